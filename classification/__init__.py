@@ -1,0 +1,1 @@
+"""Classifiers, labels and findings; abuse reports, cases and notices."""

@@ -1,0 +1,65 @@
+"""What a classifier can ask for, besides the facts of a scan type and other classifiers' results."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from lxml import etree
+
+from scans.probes.contract import Document
+from scans.probes.text import clean
+from scans.probes.web import markup
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """The domain, as the registry knows it."""
+
+    name: str
+    scanned_at: datetime  # a classifier's only clock
+    registered_at: datetime | None = None
+    cancelled_at: datetime | None = None  # the end of the previous registration, if there was one
+
+
+@dataclass(frozen=True, slots=True)
+class Previous:
+    """The labels from before this scan. Missing for a domain's first scan."""
+
+    labels: Mapping[str, Any]
+    scanned_at: datetime
+
+
+@dataclass(frozen=True)
+class Page:
+    """The main page, whatever its status. A saved file has an empty URL and no headers."""
+
+    document: Document
+
+    @cached_property
+    def is_html(self) -> bool:
+        return markup.is_html(self.document.header("content-type"), self.document.body)
+
+    @cached_property
+    def source(self) -> str:
+        return markup.decode(self.document.body, self.document.header("content-type"))
+
+    @cached_property
+    def tree(self) -> etree._Element:
+        """Shared by all classifiers: do not change it."""
+        return markup.parse(self.source if self.is_html else "")
+
+    @cached_property
+    def title(self) -> str | None:
+        for element in self.tree.iter("title"):
+            if next(element.iterancestors("svg"), None) is None:
+                return clean(" ".join("".join(element.itertext())[:4000].split()), 500) or None
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class ReportedPages:
+    """The pages that reported URLs led to. Missing when none was fetched."""
+
+    pages: tuple[Page, ...] = field(default_factory=tuple)

@@ -1,0 +1,52 @@
+"""What a classifier's result is made of: labels and findings."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Severity = Literal["error", "warning", "info"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+
+
+@dataclass(frozen=True, slots=True)
+class LabelSpec:
+    name: str
+    title: str
+    quotes_page: bool
+    facet: bool
+
+
+def label(name: str, title: str, *, quotes_page: bool = False, facet: bool = True) -> Any:
+    """Declares a field of a result as a label. Its value is anything that JSON can hold; None is left out.
+
+    `quotes_page`: it repeats words of a page, so it is kept only as long as content is.
+    `facet`: its values are few enough, and impersonal enough, to filter and count by.
+    """
+    return field(default=None, metadata={"label": LabelSpec(name, title, quotes_page, facet and not quotes_page)})
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    code: str
+    severity: Severity
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class FindingKind:
+    """Call it with what is wrong, as a sentence that quotes no page, to get a finding that also says what to do."""
+
+    code: str
+    severity: Severity
+    title: str
+    advice: str
+
+    def __call__(self, what_is_wrong: str) -> Finding:
+        return Finding(self.code, self.severity, f"{what_is_wrong} {self.advice}")
+
+
+class CouldNotTell(Exception):
+    """Raised by a classifier whose facts do not settle the question. Its earlier labels stay."""
+
+
+class NotApplicable(Exception):
+    """Raised when the thing to judge does not exist, such as the page of a domain with no address. Its labels go."""

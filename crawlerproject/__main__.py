@@ -1,0 +1,3 @@
+from crawlerproject.cli import main
+
+main()

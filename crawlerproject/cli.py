@@ -1,0 +1,70 @@
+"""The `zonewatch` command: Django's management commands, with our own help and exit codes."""
+
+import difflib
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from crawlerproject.version import VERSION
+
+
+def own_commands() -> list[str]:
+    folder = Path(__file__).parent / "management" / "commands"
+    return sorted(module.name for module in pkgutil.iter_modules([str(folder)]))
+
+
+def usage() -> str:
+    from django.core.management import load_command_class
+
+    lines = [
+        f"  {name:<12}{load_command_class('crawlerproject', name).help.splitlines()[0]}" for name in own_commands()
+    ]
+    return "\n".join(
+        [
+            "usage: zonewatch COMMAND [ARGUMENTS]\n",
+            *lines,
+            "\n`zonewatch COMMAND --help` explains one. Django's own commands, such as createsuperuser, work too.",
+        ]
+    )
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    if arguments == ["--version"]:
+        print(f"zonewatch {VERSION}")
+        return
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "crawlerproject.settings")
+    # NumPy's idle helper threads would spin on cores that the scan needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if "--settings" in arguments[:-1]:
+        os.environ["DJANGO_SETTINGS_MODULE"] = arguments[arguments.index("--settings") + 1]
+
+    import django
+    from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import execute_from_command_line, get_commands
+
+    try:
+        django.setup()
+    except ImproperlyConfigured as error:
+        sys.exit(f"zonewatch: {error}")
+    if arguments in ([], ["help"], ["-h"], ["--help"]):
+        print(usage(), file=sys.stdout if arguments else sys.stderr)
+        sys.exit(0 if arguments else 2)
+    if arguments[0] != "help" and arguments[0] not in get_commands():
+        guess = "".join(f" Did you mean {name}?" for name in difflib.get_close_matches(arguments[0], get_commands(), 1))
+        print(f"zonewatch: there is no command {arguments[0]!r}.{guess} See `zonewatch --help`.", file=sys.stderr)
+        sys.exit(2)
+    if arguments[0] in ("createsuperuser", "changepassword"):
+        from crawlerproject.schema import ensure_schema
+
+        ensure_schema()
+    try:
+        execute_from_command_line(["zonewatch", *arguments])
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)

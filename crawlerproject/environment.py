@@ -1,0 +1,139 @@
+"""Typed readers for ZONEWATCH_* variables. A bad value stops start-up and names its variable."""
+
+import ipaddress
+import math
+import os
+import secrets
+from pathlib import Path
+from typing import Any, NoReturn
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import platformdirs
+from django.core.exceptions import ImproperlyConfigured
+
+
+def refuse(name: str, problem: str) -> NoReturn:
+    raise ImproperlyConfigured(f"ZONEWATCH_{name}: {problem}")
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(f"ZONEWATCH_{name}", "").strip() or default
+
+
+def items(name: str) -> list[str]:
+    return [item.strip() for item in text(name).split(",") if item.strip()]
+
+
+def flag(name: str, default: bool = False) -> bool:
+    value = text(name, str(default)).lower()
+    if value not in ("true", "yes", "1", "false", "no", "0"):
+        refuse(name, f"{value!r} is neither true nor false")
+    return value in ("true", "yes", "1")
+
+
+def number(name: str, default: float, minimum: float = 0) -> float:
+    try:
+        value = float(text(name, str(default)))
+    except ValueError:
+        value = math.nan
+    if not minimum <= value < math.inf:
+        refuse(name, f"{text(name)!r} is not a number of at least {minimum:g}")
+    return value
+
+
+def files(name: str) -> list[str]:
+    for path in items(name):
+        if not os.path.isfile(path) or not os.access(path, os.R_OK):
+            refuse(name, f"{path} is not a readable file")
+    return items(name)
+
+
+def networks(name: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
+    try:
+        return [ipaddress.ip_network(item, strict=False) for item in items(name)]
+    except ValueError as error:
+        refuse(name, str(error))
+
+
+def servers(name: str, default_port: int) -> list[tuple[str, int]]:
+    """Addresses, each with an optional port: 192.0.2.1, 192.0.2.1:5353, 2001:db8::1 or [2001:db8::1]:5353."""
+    found = []
+    for item in items(name):
+        try:
+            parts = urlsplit(f"//[{item}]" if item.count(":") > 1 and "[" not in item else f"//{item}")
+            found.append((str(ipaddress.ip_address(parts.hostname or "")), parts.port or default_port))
+        except ValueError:
+            refuse(name, f"{item!r} is not an IP address with an optional port")
+    return found
+
+
+def home() -> Path:
+    folder = Path(text("HOME") or platformdirs.user_data_dir("zonewatch")).expanduser().absolute()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        refuse("HOME", f"cannot create {folder}: {error.strerror}")
+    return folder
+
+
+def secret_key(folder: Path) -> str:
+    if key := text("SECRET_KEY"):
+        return key
+    path = folder / "secret_key"
+    try:
+        if not path.exists():
+            draft = folder / f".secret_key.{os.getpid()}"
+            draft.touch(mode=0o600)
+            draft.write_text(secrets.token_urlsafe(50))
+            try:
+                os.link(draft, path)  # fails when another process was first, so all of them read one key
+            except FileExistsError:
+                pass
+            finally:
+                draft.unlink()
+        return path.read_text()
+    except OSError as error:
+        refuse("HOME", f"cannot keep the secret key in {folder}: {error.strerror}")
+
+
+def sqlite_database(path: Path) -> dict[str, Any]:
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": str(path),
+        "OPTIONS": {
+            # Deferred transactions fail with "database is locked" whatever the timeout.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 60,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON;",
+        },
+    }
+
+
+def postgresql_database(url: str, name: str = "DATABASE_URL") -> dict[str, Any]:
+    try:
+        parts = urlsplit(url)
+        port = parts.port
+    except ValueError:
+        refuse(name, "not a valid URL")
+    if parts.scheme not in ("postgres", "postgresql") or not parts.path.strip("/"):
+        refuse(name, "expected postgresql://USER:PASSWORD@HOST:PORT/DATABASE")
+    options = dict(parse_qsl(parts.query))
+    host = parts.netloc.rpartition("@")[2].partition(":")[0] if "%" in (parts.hostname or "") else parts.hostname
+    return {
+        "ENGINE": "django.db.backends.postgresql",
+        "NAME": unquote(parts.path.lstrip("/")),
+        "USER": options.pop("user", unquote(parts.username or "")),
+        "PASSWORD": options.pop("password", unquote(parts.password or "")),
+        "HOST": options.pop("host", unquote(host or "")),
+        "PORT": options.pop("port", port or ""),
+        "OPTIONS": {"connect_timeout": 5, **options},
+    }
+
+
+def content_store(folder: Path) -> dict[str, Any]:
+    location = text("CONTENT_STORE", str(folder / "content"))
+    if not location.startswith("s3://"):
+        return {"BACKEND": "django.core.files.storage.FileSystemStorage", "OPTIONS": {"location": location}}
+    parts = urlsplit(location)
+    options = {"bucket_name": parts.netloc, "location": parts.path.strip("/")}
+    return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options}

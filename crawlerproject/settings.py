@@ -1,0 +1,130 @@
+"""Django settings. Operators change them through ZONEWATCH_* variables; docs/settings.md lists those."""
+
+import socket
+from pathlib import Path
+from typing import Any
+
+import certifi
+import django_stubs_ext
+
+from crawlerproject import environment as env
+from crawlerproject.version import VERSION
+
+django_stubs_ext.monkeypatch()  # lets ModelAdmin[Domain] and its kin be written at run time
+
+ZONEWATCH_VERSION = VERSION
+ZONEWATCH_HOME = env.home()
+ZONEWATCH_HOST_NAME = env.text("HOST_NAME", socket.gethostname())
+
+# Scanning
+ZONEWATCH_RESOLVERS = env.servers("RESOLVERS", 53)
+ZONEWATCH_ALLOW_NETWORKS = env.networks("ALLOW_NETWORKS")
+ZONEWATCH_CA_BUNDLE = (env.files("CA_BUNDLE") or [certifi.where()])[0]
+ZONEWATCH_MMDB = env.files("MMDB")
+ZONEWATCH_DELAY = env.number("DELAY", 20)
+ZONEWATCH_ADDRESS_RATE = env.number("ADDRESS_RATE", 20)
+ZONEWATCH_TIMEOUT = env.number("TIMEOUT", 20, minimum=0.1)
+ZONEWATCH_MAX_ASSETS = int(env.number("MAX_ASSETS", 30))
+ZONEWATCH_BATCH_SIZE = int(env.number("BATCH_SIZE", 200, minimum=1))
+ZONEWATCH_LEASE = env.number("LEASE", 300, minimum=1)
+
+# Storage
+_database_url = env.text("DATABASE_URL")
+DATABASES = {
+    "default": env.postgresql_database(_database_url)
+    if _database_url
+    else env.sqlite_database(ZONEWATCH_HOME / "zonewatch.sqlite3")
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+STORAGES = {
+    "default": env.content_store(ZONEWATCH_HOME),
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+
+# Celery. docs/architecture.md gives the reasons for these values; several prevent silent loss of work.
+_broker_url = env.text("BROKER_URL")
+if _broker_url and not _broker_url.startswith(("redis://", "rediss://", "redis+socket://")):
+    env.refuse("BROKER_URL", "expected redis://HOST:PORT/NUMBER, rediss://... or redis+socket:///PATH")
+ZONEWATCH_EMBEDDED = not _broker_url
+CELERY_BROKER_URL = _broker_url or "memory://"
+CELERY_RESULT_BACKEND = _broker_url.replace("redis+socket://", "socket://") or "cache+memory://"
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = (
+    {"visibility_timeout": 3600, "unacked_restore_throttle": 1} if _broker_url else {"polling_interval": 0.05}
+)
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_RESULT_EXPIRES = 6 * 3600
+CELERY_TASK_ACKS_LATE = CELERY_TASK_REJECT_ON_WORKER_LOST = True
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_DEFAULT_QUEUE = "control"
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
+CELERY_BEAT_SYNC_EVERY = 1
+CELERY_TIMEZONE = TIME_ZONE = "UTC"
+USE_TZ = True
+USE_I18N = False
+
+# The site
+SECRET_KEY = env.secret_key(ZONEWATCH_HOME)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.items("ALLOWED_HOSTS")]
+ROOT_URLCONF = "crawlerproject.urls"
+LOGIN_URL = "admin:login"
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+INSTALLED_APPS = [
+    "crawlerproject",
+    "crawlerproject.apps.AdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_celery_beat",
+    "frontier",
+    "scans",
+    "classification",
+    "schedules",
+    "reports",
+    "retention",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+_package = Path(__file__).parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A wheel carries the templates inside this package; a checkout has them beside it.
+        "DIRS": [_package / "templates" if (_package / "templates").is_dir() else _package.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+}

@@ -1,0 +1,1 @@
+"""Who may be contacted when, URL queues, and the URL Frontier service and client."""

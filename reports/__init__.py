@@ -1,0 +1,1 @@
+"""Dashboards, public statistics, the map and exports."""

@@ -1,0 +1,1 @@
+"""Editing the limits, purge, erasure and proof."""

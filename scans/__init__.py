@@ -1,0 +1,1 @@
+"""Domains, scan types, probes and what they measured."""

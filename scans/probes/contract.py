@@ -1,0 +1,127 @@
+"""What a probe is given and what it gives back."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from scans.probes.connector import Connector, Endpoint
+from scans.probes.tls import Trust
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """The gate's answer about one site."""
+
+    granted: bool
+    wait: float = 0  # when not granted: seconds until it is worth asking again
+    crawl_delay: float | None = None  # what the site's robots.txt asked for, as last seen
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """What the holder of a site did with it."""
+
+    ended_at: float | None = None  # time.monotonic() at the end of its last request; None if it made none
+    crawl_delay: float | None = None
+
+
+class Gate(Protocol):
+    """Politeness across all workers. Each call is one write, so make it for many sites at once."""
+
+    def claim(self, sites: Collection[str], delay: float, hold: float) -> dict[str, Turn]:
+        """Take the sites that are free and rested, for at most `hold` seconds. `delay` is the default rest."""
+
+    def release(self, visits: Mapping[str, Visit]) -> None: ...
+
+    def reserve(self, requests: Mapping[str, int]) -> dict[str, list[float]]:
+        """For each address, the time.monotonic() at which each of that many requests may start."""
+
+
+class Shared(Protocol):
+    """Measurements of things that many domains have in common, made once per cycle. Keys are per scan type."""
+
+    def recall(self, hosts: Collection[str]) -> dict[str, bytes]:
+        """Everything known about these hosts or addresses, by key."""
+
+    def remember(self, entries: Collection[tuple[str, str, bytes]]) -> None:
+        """Each entry is (host or address, key, value)."""
+
+
+@dataclass(frozen=True)
+class ProbeContext:
+    """Use `gate`, `shared` and `checkpoint` only on the thread that called the probe."""
+
+    connector: Connector
+    resolvers: Sequence[Endpoint]
+    gate: Gate
+    shared: Shared
+    trust: Trust
+    user_agent: str
+    helo_name: str
+    delay: float = 20
+    max_assets: int = 30
+    time_budget: float = 3600
+    mmdb_files: Sequence[str] = ()
+    # Call it about once a second during long work. It renews the lease, and returns False when the probe should
+    # start nothing new: it then returns Waiting for whatever is unfinished.
+    checkpoint: Callable[[], bool] = lambda: True
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    domain: str
+    types: frozenset[str]  # the scan types that were asked for
+    facts: Mapping[str, Any] = field(default_factory=dict)  # of this scan's earlier stages, by scan type
+    state: bytes | None = None  # from this probe's last Waiting
+    urls: tuple[str, ...] = ()  # reported pages, to be fetched as well
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A fetched page or asset, with its body decompressed."""
+
+    url: str
+    status: int
+    headers: tuple[tuple[str, str], ...]
+    body: bytes
+    address: str = ""
+    fetched_at: float = 0
+    truncated: bool = False
+
+    def header(self, name: str) -> str:
+        return next((value for key, value in self.headers if key.lower() == name), "")
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    facts: Mapping[str, Any]  # by scan type
+    certificates: Mapping[str, bytes] = field(default_factory=dict)  # DER by SHA-256
+    documents: Sequence[Document] = ()  # to store as content
+    pages: Sequence[Document] = ()  # to hold for the classifiers until the verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Waiting:
+    """Call the probe again with this state, in `seconds` or later."""
+
+    seconds: float
+    state: bytes | None = None
+    certificates: Mapping[str, bytes] = field(default_factory=dict)
+    documents: Sequence[Document] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    """The probe itself broke on this domain. A broken domain is not this: it is Done, with facts that say so."""
+
+    reason: str
+
+
+Outcome = Done | Waiting | Failed
+# One outcome per target, in order. Raises Outage when the failure is ours.
+Probe = Callable[[ProbeContext, Sequence[Target]], Sequence[Outcome]]
+
+
+def failure(error: Exception) -> Failed:
+    # Only the type: an exception's text may quote a page, which has a shorter life than this record.
+    return Failed(f"zonewatch failed with {type(error).__name__}")

@@ -1,0 +1,1 @@
+"""The `dns` scan: records, the delegation and DNSSEC."""

@@ -1,0 +1,88 @@
+"""Domain names: their one stored form, the form that people read, and the site that a host belongs to."""
+
+import ipaddress
+import re
+from functools import cache, lru_cache
+
+import idna
+from publicsuffixlist import PublicSuffixList
+
+_LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
+_PLAIN_NAME = re.compile(rf"(?:{_LABEL}\.)*(?![0-9]+\Z){_LABEL}")
+_ODD_CHARACTER = re.compile(r"[^a-z0-9-]")
+
+
+class BadName(ValueError):
+    """Its message is the cause, written for the person who supplied the name."""
+
+
+def normalise(text: str) -> str:
+    """The lower-case A-label form without a final dot. Any `xn--` label is taken as given."""
+    name = text.strip()
+    if name.isascii():
+        name = name.lower().removesuffix(".")
+    else:
+        try:
+            labels = idna.uts46_remap(name, std3_rules=False).removesuffix(".").split(".")
+            name = ".".join(label if label.isascii() else idna.alabel(label).decode() for label in labels)
+        except (idna.IDNAError, ValueError) as error:
+            raise BadName(f"it is not a valid international name ({error})") from None
+    if len(name) > 253 or not _PLAIN_NAME.fullmatch(name):
+        raise BadName(_fault(name))
+    return name
+
+
+def _fault(name: str) -> str:
+    if not name:
+        return "it is empty"
+    if "://" in name:
+        return "it is a URL, not a domain name"
+    if is_address(name):
+        return "it is an IP address, not a domain name"
+    if len(name) > 253:
+        return "it is longer than 253 characters"
+    for label in name.split("."):
+        if odd := _ODD_CHARACTER.search(label):
+            return f"it holds {'a space' if odd[0] == ' ' else repr(odd[0])}"
+        if not label:
+            return "it has an empty label"
+        if len(label) > 63:
+            return "it has a label longer than 63 characters"
+        if label.startswith("-") or label.endswith("-"):
+            return "it has a label that starts or ends with a hyphen"
+    return "its last label is a number"
+
+
+def is_address(host: str) -> bool:
+    if ":" not in host and not host[-1:].isdigit():
+        return False
+    try:
+        ipaddress.ip_address(host)
+    except ValueError:
+        return False
+    return True
+
+
+def to_unicode(name: str) -> str:
+    """For display. A name that IDNA 2008 rejects stays in its A-label form."""
+    try:
+        return idna.decode(name) if "xn--" in name else name
+    except (idna.IDNAError, ValueError):
+        return name
+
+
+def parent_of(name: str) -> str:
+    """The name without its first label; the root is the empty string."""
+    return name.partition(".")[2]
+
+
+@cache
+def _suffixes() -> PublicSuffixList:
+    # Without the list's private section, a blog host's customers are one site, as they are one set of servers.
+    return PublicSuffixList(only_icann=True)
+
+
+@lru_cache(maxsize=16384)
+def site_of(host: str) -> str:
+    """The registrable domain, which is the unit of politeness. An address, or a public suffix, is its own site."""
+    return host if is_address(host) else _suffixes().privatesuffix(host) or host

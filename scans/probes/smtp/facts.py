@@ -1,0 +1,40 @@
+"""What the `smtp` scan stores."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from scans.probes.connector import Refusal
+from scans.probes.tls import TlsSession
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    """One connection. Domains that share a mail server share it, so `at` may be earlier than their scan."""
+
+    address: str
+    port: int
+    at: float
+    code: int | None = None  # of the greeting; None if there was none
+    banner: tuple[str, ...] = ()  # its lines, without the code
+    extensions: tuple[str, ...] = ()
+    starttls: bool | None = None  # whether it worked; None on port 465, or if the dialogue ended before that
+    tls: TlsSession | None = None
+    error: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class MailServer:
+    host: str
+    preference: int
+    sessions: tuple[Session, ...] = ()  # per port, each address that was tried until one greeted
+    resolved: Literal["ok", "no_address", "unknown"] = "ok"
+
+
+@dataclass(frozen=True, slots=True)
+class SmtpFacts:
+    mx: Literal["listed", "null", "absent", "unknown"]
+    servers: tuple[MailServer, ...] = ()  # most preferred first
+    refusals: tuple[Refusal, ...] = ()
+
+    def sessions(self, port: int) -> list[Session]:
+        return [session for server in self.servers for session in server.sessions if session.port == port]

@@ -1,0 +1,114 @@
+"""A TCP or TLS connection that cannot outlast its deadline or exceed its byte cap."""
+
+import errno
+import io
+import os
+import select
+import socket
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from OpenSSL import SSL
+
+T = TypeVar("T")
+
+
+class TooLarge(OSError):
+    pass
+
+
+class TlsError(OSError):
+    pass
+
+
+def describe(error: OSError) -> str:
+    """A few words for the record."""
+    if isinstance(error, TimeoutError):
+        return "timed out"
+    return os.strerror(error.errno).lower() if error.errno else str(error) or type(error).__name__
+
+
+def _tls_error(error: SSL.Error) -> TlsError:
+    stack = error.args[0] if error.args and isinstance(error.args[0], list) else []
+    return TlsError(f"TLS: {stack[-1][-1] if stack else 'connection closed'}")
+
+
+class Stream(io.RawIOBase):
+    """Every failure is an OSError: TimeoutError at the deadline, TooLarge at the cap, TlsError from OpenSSL."""
+
+    def __init__(self, sock: socket.socket, deadline: float, max_bytes: int) -> None:
+        sock.setblocking(False)
+        self.deadline = deadline
+        self._socket = sock
+        self._channel: socket.socket | SSL.Connection = sock
+        self._allowance = max_bytes
+        self._poll = select.poll()
+
+    def connect(self, endpoint: tuple[str, int], seconds: float) -> None:
+        code = self._socket.connect_ex(endpoint)
+        if code == errno.EINPROGRESS:
+            self._wait(select.POLLOUT, min(self.deadline, time.monotonic() + seconds))
+            code = self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
+        if code:
+            raise OSError(code, os.strerror(code))
+        # The request follows the handshake's last flight at once, and must not wait for its acknowledgement.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    def start_tls(self, context: SSL.Context, server_name: str | None) -> SSL.Connection:
+        connection = SSL.Connection(context, self._socket)
+        connection.set_connect_state()
+        if server_name:
+            connection.set_tlsext_host_name(server_name.encode())
+        try:
+            self._retry(connection.do_handshake)
+        except SSL.Error as error:
+            raise _tls_error(error) from None
+        self._channel = connection
+        return connection
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self._allowance <= 0:
+            raise TooLarge("the reply exceeds the byte cap")
+        try:
+            count: int = self._retry(self._channel.recv_into, buffer, min(len(buffer), self._allowance, 16384))
+        except (SSL.ZeroReturnError, SSL.SysCallError):  # few servers end TLS in the proper way
+            return 0
+        except SSL.Error as error:
+            raise _tls_error(error) from None
+        self._allowance -= count
+        return count
+
+    def sendall(self, data: bytes) -> None:
+        try:
+            while data:
+                data = data[self._retry(self._channel.send, data, blocked_on=select.POLLOUT) :]
+        except SSL.Error as error:
+            raise _tls_error(error) from None
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._socket.close()
+        super().close()
+
+    def _retry(self, operation: Callable[..., T], *arguments: Any, blocked_on: int = select.POLLIN) -> T:
+        while True:
+            if time.monotonic() >= self.deadline:
+                raise TimeoutError
+            try:
+                return operation(*arguments)
+            except SSL.WantReadError:
+                self._wait(select.POLLIN, self.deadline)
+            except SSL.WantWriteError:
+                self._wait(select.POLLOUT, self.deadline)
+            except BlockingIOError:
+                self._wait(blocked_on, self.deadline)
+
+    def _wait(self, event: int, deadline: float) -> None:
+        self._poll.register(self._socket, event)
+        if not self._poll.poll(max(0.0, deadline - time.monotonic()) * 1000):
+            raise TimeoutError

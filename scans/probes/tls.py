@@ -1,0 +1,133 @@
+"""The TLS handshake, and the verdict on the chain that it brought. A bad certificate stops nothing."""
+
+import hashlib
+import ipaddress
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache, cached_property, lru_cache
+from typing import Literal
+
+from cryptography import x509
+from cryptography.utils import CryptographyDeprecationWarning
+from OpenSSL import SSL, crypto
+
+from scans.probes.certificates import CertificateInfo, describe_certificate
+from scans.probes.names import is_address
+from scans.probes.stream import Stream, TlsError
+
+Verdict = Literal["valid", "expired", "not_yet_valid", "self_signed", "wrong_name", "untrusted"]
+
+_MAX_CHAIN = 10
+_DATE_ERRORS: dict[int, Verdict] = {9: "not_yet_valid", 10: "expired"}  # X509_V_ERR_CERT_*
+
+# Malformed certificates are what we are here to record, not something to warn the operator about.
+warnings.filterwarnings("ignore", category=CryptographyDeprecationWarning, module="scans.probes")
+
+
+@dataclass(frozen=True, slots=True)
+class TlsSession:
+    version: str
+    cipher: str
+    verdict: Verdict
+    reason: str  # why it is not valid
+    chain: tuple[str, ...]  # SHA-256 of each certificate as the server sent them, the leaf first
+    leaf: CertificateInfo
+
+
+@dataclass(frozen=True, slots=True)
+class Handshake:
+    version: str
+    cipher: str
+    chain: tuple[bytes, ...]  # DER
+
+    def certificates(self) -> dict[str, bytes]:
+        return {hashlib.sha256(der).hexdigest(): der for der in self.chain}
+
+
+@cache
+def _context() -> SSL.Context:
+    context = SSL.Context(SSL.TLS_CLIENT_METHOD)
+    # To report an outdated server we have to be able to talk to it.
+    context.set_min_proto_version(SSL.TLS1_VERSION)
+    context.set_cipher_list(b"ALL:!aNULL:!eNULL:!PSK:!SRP:@SECLEVEL=0")
+    context.set_options(SSL.OP_LEGACY_SERVER_CONNECT | SSL.OP_IGNORE_UNEXPECTED_EOF | SSL.OP_NO_TICKET)
+    context.set_session_cache_mode(SSL.SESS_CACHE_OFF)
+    return context
+
+
+def shake_hands(stream: Stream, host: str) -> Handshake:
+    connection = stream.start_tls(_context(), None if is_address(host) else host)
+    chain = connection.get_peer_cert_chain()
+    if not chain:
+        raise TlsError("TLS: the server sent no certificate")
+    return Handshake(
+        connection.get_protocol_version_name(),
+        connection.get_cipher_name() or "",
+        tuple(crypto.dump_certificate(crypto.FILETYPE_ASN1, certificate) for certificate in chain[:_MAX_CHAIN]),
+    )
+
+
+def covers(names: Sequence[str], host: str) -> bool:
+    """RFC 9525: a wildcard stands for exactly the first label."""
+    if is_address(host):
+        return str(ipaddress.ip_address(host)) in names
+    parent = host.partition(".")[2]
+    return host in names or ("." in parent and f"*.{parent}" in names)
+
+
+@lru_cache(maxsize=512)
+def _load(der: bytes) -> crypto.X509:
+    return crypto.load_certificate(crypto.FILETYPE_ASN1, der)
+
+
+class Trust:
+    """Judges chains against one CA bundle."""
+
+    def __init__(self, bundle: str) -> None:
+        self.bundle = bundle
+        self._path_error = lru_cache(maxsize=512)(self._find_path_error)
+
+    @cached_property
+    def store(self) -> crypto.X509Store:
+        store = crypto.X509Store()
+        store.load_locations(self.bundle)
+        return store
+
+    def judge(self, handshake: Handshake, host: str) -> TlsSession:
+        leaf, names = describe_certificate(handshake.chain[0])
+        verdict, reason = self._verdict(handshake.chain, leaf, names, host)
+        return TlsSession(handshake.version, handshake.cipher, verdict, reason, tuple(handshake.certificates()), leaf)
+
+    def _verdict(
+        self, chain: tuple[bytes, ...], leaf: CertificateInfo, names: Sequence[str], host: str
+    ) -> tuple[Verdict, str]:
+        now = datetime.now(UTC)
+        if leaf.not_after and now > leaf.not_after:
+            return "expired", f"it expired on {leaf.not_after:%Y-%m-%d}"
+        if leaf.not_before and now < leaf.not_before:
+            return "not_yet_valid", f"it is valid from {leaf.not_before:%Y-%m-%d}"
+        error = self._path_error(chain, now.replace(second=0, microsecond=0))
+        if error and leaf.self_signed:
+            return "self_signed", "it is signed with its own key"
+        if leaf.not_after and not covers(names, host):
+            return "wrong_name", f"it does not name {host}"
+        if error:
+            return _DATE_ERRORS.get(error[0], "untrusted"), f"its chain fails: {error[1]}"
+        if not leaf.not_after:
+            return "untrusted", "it is malformed"
+        if leaf.purposes and not {x509.OID_SERVER_AUTH.dotted_string, "2.5.29.37.0"} & set(leaf.purposes):
+            return "untrusted", "it was not issued for use by a server"
+        return "valid", ""
+
+    def _find_path_error(self, chain: tuple[bytes, ...], minute: datetime) -> tuple[int, str] | None:
+        """`minute` keeps a cached answer from outliving the certificates that it is about."""
+        try:
+            leaf, *issuers = map(_load, chain)
+            crypto.X509StoreContext(self.store, leaf, issuers).verify_certificate()
+        except crypto.X509StoreContextError as error:
+            return error.errors[0], error.errors[2]
+        except crypto.Error:
+            return 0, "a certificate is malformed"
+        return None

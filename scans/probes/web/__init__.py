@@ -1,0 +1,1 @@
+"""The `web` and `content` scans."""
