@@ -11,7 +11,7 @@ from functools import cache
 from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
-from classification.results import FindingKind, LabelSpec
+from classification.results import FindingKind, LabelSpec, Missing
 
 ENTRY_POINT = "zonewatch.classifiers"
 
@@ -20,10 +20,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 @dataclass(frozen=True)
 class Need:
-    """One parameter of a classifier. An optional one is None when missing; any other skips the classifier."""
+    """One parameter of a classifier. When its input is missing, `T | None` gets None, `T | Missing` is told why,
+    and a plain `T` skips the classifier.
+    """
 
     type: type
     optional: bool
+    told_why: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,9 @@ _registered: dict[str, Classifier] = {}
 
 def _need(annotation: Any) -> Need:
     options = typing.get_args(annotation)
-    if type(None) in options:
-        return Need(next(option for option in options if option is not type(None)), optional=True)
+    if type(None) in options or Missing in options:
+        wanted = next(option for option in options if option not in (type(None), Missing))
+        return Need(wanted, optional=True, told_why=Missing in options)
     return Need(annotation, optional=False)
 
 

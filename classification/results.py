@@ -44,6 +44,14 @@ class FindingKind:
         return Finding(self.code, self.severity, f"{what_is_wrong} {self.advice}")
 
 
+@dataclass(frozen=True, slots=True)
+class Missing:
+    """Stands in for an input. `absent`: the thing does not exist. Otherwise we could not tell, or did not look."""
+
+    reason: str
+    absent: bool = False
+
+
 class CouldNotTell(Exception):
     """Raised by a classifier whose facts do not settle the question. Its earlier labels stay."""
 

@@ -6,17 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from classification.registry import Classifier, classifiers
-from classification.results import CouldNotTell, Finding, NotApplicable
+from classification.results import CouldNotTell, Finding, Missing, NotApplicable
+
+__all__ = ["NOT_SCANNED", "Missing", "Result", "Runner"]
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, slots=True)
-class Missing:
-    """Stands in for an input. `absent`: the thing does not exist. Otherwise we could not tell, or did not look."""
-
-    reason: str
-    absent: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,11 +59,13 @@ class Runner:
 
 
 def _call(classifier: Classifier, arguments: list[Any]) -> tuple[Any, Result]:
+    given = []
     for need, argument in zip(classifier.needs, arguments, strict=True):
         if isinstance(argument, Missing) and not need.optional:
             return _without_value(classifier, argument)
+        given.append(None if isinstance(argument, Missing) and not need.told_why else argument)
     try:
-        value = classifier.function(*(None if isinstance(argument, Missing) else argument for argument in arguments))
+        value = classifier.function(*given)
         labels = {spec.name: v for name, spec in classifier.labels.items() if (v := getattr(value, name)) is not None}
         return value, Result(classifier.version, "done", "", labels, tuple(getattr(value, "findings", ())))
     except (CouldNotTell, NotApplicable) as error:
