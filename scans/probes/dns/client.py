@@ -1,0 +1,208 @@
+"""One batch's view of the DNS. It asks each question once, and reports a failure only when our own side works."""
+
+import os
+import random
+import socket
+import time
+from collections.abc import Callable, Coroutine, Hashable, Sequence
+from typing import Any, NamedTuple, Self, TypeVar
+
+from scans.probes.connector import Outage
+from scans.probes.contract import ProbeContext
+from scans.probes.dns import wire
+from scans.probes.dns.answers import MAX_ALIASES, Found, interpret, nothing
+from scans.probes.dns.direct import Direct, Server
+from scans.probes.dns.facts import Answer, Host
+from scans.probes.dns.loop import Future, Loop, Task
+from scans.probes.dns.resolver import Resolvers
+from scans.probes.dns.transport import Tcp, patience
+
+T = TypeVar("T")
+
+MAX_NAME_SERVERS = 13
+_SHORTEST_MEMORY = 10  # seconds for which even an empty or short-lived answer is reused
+_WITNESSES = 3  # servers of each zone above a domain that are asked before the uplink is called dead
+_WITNESS_WAIT = 1.5
+
+
+class Zone(NamedTuple):
+    name: str
+    servers: list[Server]  # those that we may ask
+
+
+def ancestors(name: str) -> list[str]:
+    """Nearest first, and ending with the root."""
+    labels = name.split(".")
+    return [".".join(labels[start:]) for start in range(1, len(labels))] + [wire.ROOT]
+
+
+class Client:
+    """The `domain` that its methods take is the one being scanned. The zones above it serve as controls."""
+
+    def __init__(self, context: ProbeContext) -> None:
+        try:
+            self.loop = Loop()
+        except OSError as error:
+            raise Outage(f"This machine cannot open a socket: {error.strerror}.") from error
+        self._tcp = Tcp(self.loop, context.connector)
+        self.resolvers = Resolvers(self.loop, self._tcp, context.connector, context.resolvers)
+        self.direct = Direct(self.loop, self._tcp, context.connector, context.gate)
+        self.patience = patience(context.connector)
+        self._lookups: dict[tuple[str, int], Task[Found]] = {}
+        self._expiry: dict[tuple[str, int], float] = {}
+        self._once: dict[Hashable, Task[Any]] = {}
+        self._next_checks: dict[str, Task[None]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.loop.close()
+        self._tcp.close()
+
+    def once(self, work: Callable[..., Coroutine[Any, None, T]], *arguments: Hashable) -> Future[T]:
+        """The same work with the same arguments is done once in a batch."""
+        key = (work, arguments)
+        if key not in self._once:
+            self._once[key] = self.loop.spawn(work(*arguments))
+        return self._once[key]
+
+    def lookup(self, name: str, rdtype: int, domain: str) -> Future[Found]:
+        """Starts at once, so start several before awaiting the first."""
+        key = (name, rdtype)
+        task = self._lookups.get(key)
+        if not task or (task.done and self._expiry.get(key, 0) < time.monotonic()):
+            task = self._lookups[key] = self.loop.spawn(self._lookup(name, rdtype, domain))
+        return task
+
+    async def hosts(self, names: Sequence[str], domain: str) -> dict[str, Host]:
+        started = [(name, self.lookup(name, wire.A, domain), self.lookup(name, wire.AAAA, domain)) for name in names]
+        return {name: Host((await a).answer, (await aaaa).answer) for name, a, aaaa in started}
+
+    async def ask_server(self, server: Server, form: wire.Form, question: bytes, domain: str) -> wire.Reply | None:
+        """None only if the server stays silent while others answer. Raises Refused."""
+        for waits in ((self.patience * 0.2, self.patience * 0.2), (self.patience * 0.3,)):
+            if reply := await self.direct.ask(server, form, question, waits):
+                return reply
+            await self.confirm_health(domain)
+        return None
+
+    async def _lookup(self, name: str, rdtype: int, domain: str) -> Found:
+        found = await self._resolve(name, rdtype)
+        if found.answer.status == "servfail":
+            found = await self.once(self._alias_loop, name) or found
+        if not found.answer.known:
+            await self.confirm_health(domain)
+            # Asked again, because our side may have been down for the first tries and have come back since.
+            found = await self._resolve(name, rdtype, (0.5,))
+            if not found.answer.known:
+                await self.confirm_health(domain)
+        self._expiry[name, rdtype] = time.monotonic() + max(found.answer.ttl, _SHORTEST_MEMORY)
+        return found
+
+    async def _resolve(self, name: str, rdtype: int, shares: Sequence[float] = (0.15, 0.35)) -> Found:
+        try:
+            question = wire.question_for(name, rdtype)
+        except wire.Malformed:
+            return nothing("nxdomain")
+        return interpret(await self.resolvers.ask(question, [share * self.patience for share in shares]), rdtype)
+
+    async def _alias_loop(self, name: str) -> Found | None:
+        """Most resolvers report a loop as a plain failure, but will give its links one at a time."""
+        names = [name]
+        while names[-1] not in names[:-1] and len(names) <= MAX_ALIASES + 1:
+            if not (targets := (await self._resolve(names[-1], wire.CNAME)).answer.values):
+                return None
+            names.append(targets[0])
+        return Found(Answer("cname_loop", aliases=tuple(names[1:])))
+
+    async def parent_zone(self, domain: str) -> Zone | None:
+        """The nearest zone above a name that resolves, which may be several labels up."""
+        for name in ancestors(domain):
+            if zone := await self.once(self._zone_at, name):
+                return zone
+        return None
+
+    async def _zone_at(self, name: str) -> Zone | None:
+        answer = (await self._resolve(name, wire.NS)).answer
+        if not answer.values or answer.aliases:
+            return None
+        hosts = answer.values[:MAX_NAME_SERVERS]
+        started = [(host, self.once(self._resolve, host, rdtype)) for host in hosts for rdtype in (wire.A, wire.AAAA)]
+        servers = [Server(host, address) for host, found in started for address in (await found).answer.values[:4]]
+        return Zone(name, [server for server in servers if not self.direct.refusal(server)])
+
+    def confirm_health(self, domain: str) -> Future[None]:
+        """Raises Outage unless the resolver and the uplink work at some time after this call."""
+        parent = ancestors(domain)[0]
+        if parent not in self._next_checks:
+            self._next_checks[parent] = self.loop.spawn(self._check_health(parent, domain))
+        return self._next_checks[parent]
+
+    async def _check_health(self, parent: str, domain: str) -> None:
+        await self.loop.sleep(0.05)  # failures come in bursts, and one check serves them all
+        del self._next_checks[parent]
+        started = time.monotonic()
+        await self._check_recursion(domain)
+        if max(self.direct.heard_at.values(), default=0) < started:
+            await self.check_uplink(domain)
+
+    async def _recurses_into(self, zone: str) -> bool:
+        # A name that no cache holds.
+        reply = await self.resolvers.control(f"zonewatch-check-{os.urandom(4).hex()}.{zone.strip('.')}", wire.SOA)
+        return bool(reply and reply.resolved)
+
+    async def _check_recursion(self, domain: str) -> None:
+        top = domain.rpartition(".")[2]
+        if await self._recurses_into(top):
+            return
+        await self.resolvers.check()
+        # One dead top-level domain must not hold up a batch for ever.
+        zone = await self.once(self._zone_at, top)
+        if (zone and await self._any_answers([zone])) or not await self._recurses_into(wire.ROOT):
+            raise self.resolvers.outage("answers, but cannot reach the name servers that it needs")
+
+    async def check_uplink(self, domain: str) -> None:
+        nearest = await self.parent_zone(domain)
+        if nearest and await self._any_answers([nearest], witnesses=1):
+            return
+        zones = await self._zones_above(domain)
+        if not zones:
+            await self.resolvers.check()
+        if await self._any_answers(zones) is False:
+            raise Outage(
+                "This machine reaches its DNS resolver but not the internet: no name server of "
+                f"{' or '.join('the root' if zone.name == wire.ROOT else zone.name for zone in zones)} answers. "
+                "Check the uplink, and that the firewall lets port 53 out."
+            )
+
+    async def ipv6_is_broken(self, domain: str) -> bool:
+        """A machine can have a route for IPv6 that leads nowhere."""
+        return socket.AF_INET6 not in self.direct.heard_at and await self.once(self._ipv6_fails, ancestors(domain)[0])
+
+    async def _ipv6_fails(self, parent: str) -> bool:
+        zones = await self._zones_above(f"_.{parent.strip('.')}".rstrip("."))
+        over_ipv6 = [Zone(name, [server for server in servers if ":" in server.address]) for name, servers in zones]
+        return await self._any_answers(over_ipv6) is False
+
+    async def _zones_above(self, domain: str) -> list[Zone]:
+        started = [self.once(self._zone_at, name) for name in ancestors(domain)]
+        return [zone for each in started if (zone := await each)]
+
+    async def _any_answers(self, zones: list[Zone], witnesses: int = _WITNESSES) -> bool | None:
+        """None if there is nobody whom we may ask."""
+        waits = [_WITNESS_WAIT] * min(2, witnesses)
+        started = [
+            self.loop.spawn(self.direct.ask(server, wire.DIRECT, wire.question_for(zone.name, wire.SOA), waits))
+            for zone in zones
+            for server in pick(zone.servers, witnesses)
+        ]
+        for reply in started:
+            if await reply:
+                return True
+        return False if started else None
+
+
+def pick(servers: list[Server], count: int) -> list[Server]:
+    """At random, to spread the load, and IPv4 first, which fails less."""
+    return sorted(random.sample(servers, len(servers)), key=lambda server: ":" in server.address)[:count]

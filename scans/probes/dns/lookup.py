@@ -1,0 +1,71 @@
+"""What the other probes and the commands need from the DNS. Call these on the thread that called the probe."""
+
+import ipaddress
+import time
+from collections.abc import Collection, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from scans.probes.connector import Connector, Endpoint
+from scans.probes.contract import ProbeContext
+from scans.probes.dns.client import Client
+from scans.probes.dns.facts import Host
+from scans.probes.dns.loop import Future, Loop
+from scans.probes.dns.resolver import Resolvers
+from scans.probes.dns.transport import Tcp
+
+_UPLINK_MEMORY = 3  # seconds
+_uplink_worked_at: WeakKeyDictionary[Connector, float] = WeakKeyDictionary()
+
+
+def _finish(client: Client, context: ProbeContext, goal: Future[object]) -> None:
+    """The lease is renewed meanwhile. Whether to stop is for the caller's next checkpoint to say."""
+    while not goal.done:
+        client.loop.run(goal, context.checkpoint)
+    goal.result()
+
+
+def lookup_hosts(context: ProbeContext, hosts: Collection[str]) -> dict[str, Host]:
+    """A and AAAA of each host, through the resolver. Raises Outage."""
+    if not hosts:
+        return {}
+    found: dict[str, Host] = {}
+    with Client(context) as client:
+
+        async def look_up_all() -> object:
+            for each in [client.loop.spawn(client.hosts([host], host)) for host in hosts]:
+                found.update(await each)
+            return found
+
+        _finish(client, context, client.loop.spawn(look_up_all()))
+    return found
+
+
+def check_resolver(connector: Connector, resolvers: Sequence[Endpoint]) -> None:
+    """Raises Outage, within about three seconds, unless one of the resolvers works."""
+    with closing(Loop()) as loop, closing(Tcp(loop, connector)) as tcp:
+        check = loop.spawn(Resolvers(loop, tcp, connector, resolvers).check())
+        loop.run(check, lambda: True)
+        check.result()
+
+
+def check_uplink(context: ProbeContext, domain: str) -> None:
+    """Raises Outage if no server of the zones above this domain answers us. Call it before recording a failure."""
+    worked_at = _uplink_worked_at.get(context.connector)
+    if worked_at is None or time.monotonic() - worked_at > _UPLINK_MEMORY:
+        with Client(context) as client:
+            _finish(client, context, client.loop.spawn(client.check_uplink(domain)))
+        _uplink_worked_at[context.connector] = time.monotonic()
+
+
+def system_resolvers(path: Path = Path("/etc/resolv.conf")) -> list[Endpoint]:
+    """Empty if the file names none. Sends nothing."""
+    found: list[Endpoint] = []
+    with suppress(OSError):
+        for line in path.read_text(errors="replace").splitlines():
+            words = line.replace("#", " # ").replace(";", " ; ").split()
+            if len(words) > 1 and words[0] == "nameserver":
+                with suppress(ValueError):
+                    found.append((str(ipaddress.ip_address(words[1])), 53))
+    return list(dict.fromkeys(found))

@@ -1,0 +1,75 @@
+"""The sockets under both the resolver's queries and the direct ones."""
+
+import errno
+import os
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from scans.probes.connector import Connector, Endpoint, Outage, family_of
+from scans.probes.dns import wire
+from scans.probes.dns.loop import Loop
+
+LARGEST_MESSAGE = 65535
+_OUR_FAULT = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
+
+
+def patience(connector: Connector) -> float:
+    """The seconds that one question may take over all its tries. Each wait is a share of this."""
+    return min(connector.timeout, 8)
+
+
+def random_id() -> bytes:
+    return os.urandom(2)
+
+
+def udp_socket(endpoint: Endpoint) -> socket.socket | None:
+    """Connected, so that the kernel drops packets from any other source. None if there is no route."""
+    sock = None
+    try:
+        sock = socket.socket(family_of(endpoint[0]), socket.SOCK_DGRAM)
+        sock.setblocking(False)
+        sock.connect(endpoint)
+    except OSError as error:
+        if sock:
+            sock.close()
+        if error.errno in _OUR_FAULT:
+            raise Outage(f"This machine cannot open a socket: {error.strerror}.") from error
+        return None
+    return sock
+
+
+class Tcp:
+    """For truncated replies. They are rare, so each gets a thread and a blocking connection."""
+
+    def __init__(self, loop: Loop, connector: Connector) -> None:
+        self._loop = loop
+        self._connector = connector
+        self._threads = ThreadPoolExecutor(16, "dns-tcp")
+
+    async def ask(self, endpoint: Endpoint, form: wire.Form, question: bytes) -> wire.Reply | None:
+        work = self._threads.submit(self._exchange, endpoint, form, question)
+        while not work.done():
+            await self._loop.sleep(0.01)
+        return work.result()
+
+    def _exchange(self, endpoint: Endpoint, form: wire.Form, question: bytes) -> wire.Reply | None:
+        query_id = random_id()
+        query = form.packet(query_id, question)
+        received = b""
+        try:
+            with self._connector.dial(endpoint, LARGEST_MESSAGE + 2) as stream:
+                stream.deadline = min(stream.deadline, time.monotonic() + patience(self._connector) / 2)
+                stream.sendall(len(query).to_bytes(2) + query)
+                while len(received) < 2 + int.from_bytes(received[:2]):
+                    if not (chunk := stream.read(16384)):
+                        return None
+                    received += chunk
+        except OSError:
+            return None
+        packet = received[2 : 2 + int.from_bytes(received[:2])]
+        reply = wire.Reply(packet, question) if wire.is_reply(packet, query_id, question) else None
+        return reply if reply and not reply.truncated else None
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
