@@ -73,6 +73,7 @@ class Dnssec:
     problems: tuple[str, ...] = ()  # such as expired_signature, ds_mismatch, missing_ds, weak_algorithm
     algorithms: tuple[str, ...] = ()
     expires_at: int | None = None  # Unix time at which the first signature runs out
+    signed_at: int | None = None  # when that signature became valid
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,13 +88,14 @@ class Origin:
 @dataclass(frozen=True, slots=True)
 class DnsFacts:
     status: Literal["ok", "nxdomain", "unreachable"]
-    records: dict[str, Answer] = field(default_factory=dict)  # at the domain itself, by type: "NS", "TXT", ...
+    records: dict[str, Answer] = field(default_factory=dict)  # at the domain, by type; A and AAAA are in `hosts`
     hosts: dict[str, Host] = field(default_factory=dict)  # the domain, www, and its mail and name servers
     mx: tuple[Mx, ...] = ()  # most preferred first; a null MX has the host "."
     dmarc: Answer | None = None
+    dmarc_inherited: bool = False  # `dmarc` is that of the registrable domain above this name
     mta_sts: Answer | None = None
     tlsa: dict[str, Answer] = field(default_factory=dict)  # by owner, such as _25._tcp.mx.example
-    spf_includes: dict[str, Answer] = field(default_factory=dict)  # TXT of each name that SPF leads to
+    spf_includes: dict[str, Answer] = field(default_factory=dict)  # the SPF records of each name that SPF leads to
     delegation: Delegation | None = None
     servers: tuple[ServerCheck, ...] = ()
     dnssec: Dnssec = Dnssec("unknown")

@@ -6,7 +6,7 @@ import selectors
 import socket
 import time
 from collections import deque
-from collections.abc import Callable, Coroutine, Generator
+from collections.abc import Callable, Coroutine, Generator, Sequence
 from typing import Any, Generic, TypeVar
 
 from scans.probes.connector import Outage
@@ -78,6 +78,13 @@ class Loop:
         self._tasks.add(task)
         self.ready.append(task)
         return task
+
+    def all_done(self, futures: Sequence[Future[Any]]) -> Future[None]:
+        async def wait() -> None:
+            for future in futures:
+                await future
+
+        return self.spawn(wait())
 
     def call_later(self, seconds: float, callback: Callable[..., object], *arguments: Any) -> None:
         heapq.heappush(self._timers, (time.monotonic() + seconds, next(self._order), callback, arguments))

@@ -1,0 +1,93 @@
+"""What the parent's servers say about a domain, and what each of the domain's own servers says."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from scans.probes.connector import Refusal
+from scans.probes.dns import wire
+from scans.probes.dns.client import MAX_NAME_SERVERS, Client, pick
+from scans.probes.dns.direct import Server
+from scans.probes.dns.facts import Delegation, Host, ServerCheck
+from scans.probes.dns.rdata import serial_of, to_text
+
+_PARENT_SERVERS_TRIED = 3
+_ADDRESSES_PER_FAMILY = 2  # of one name server
+
+
+def _name_servers(records: list[wire.Record], owner: bytes) -> tuple[str, ...]:
+    return tuple(
+        sorted({wire.name_text(each.data) for each in records if each.type == wire.NS and each.owner == owner})
+    )
+
+
+async def ask_parent(client: Client, domain: str, may_contact: bool) -> Delegation:
+    if not (parent := await client.parent_zone(domain)):
+        await client.confirm_health(domain)
+        return Delegation("", "unknown")
+    question = wire.question_for(domain, wire.NS)
+    candidates = pick(parent.servers, _PARENT_SERVERS_TRIED) if may_contact else []
+    for server in candidates:
+        tries = 1 if len(candidates) > 1 else _PARENT_SERVERS_TRIED
+        if not (reply := await client.direct.ask(server, wire.DIRECT, question, [client.patience * 0.2] * tries)):
+            continue
+        with suppress(wire.Malformed):
+            if delegation := _read_referral(reply, parent.name, server.address):
+                return delegation
+    if candidates:
+        await client.confirm_health(domain)
+    return Delegation(parent.name, "unknown")
+
+
+def _read_referral(reply: wire.Reply, parent: str, asked: str) -> Delegation | None:
+    if reply.rcode not in (wire.NOERROR, wire.NXDOMAIN):
+        return None
+    answer, authority, additional = reply.sections(3)
+    # A server that holds the child zone too answers from that, and gives no referral.
+    if servers := _name_servers(authority + answer * reply.authoritative, reply.question[:-4]):
+        glue: dict[str, tuple[str, ...]] = {}
+        for record in additional:
+            if record.type in (wire.A, wire.AAAA) and (host := wire.name_text(record.owner)) in servers:
+                glue[host] = (*glue.get(host, ()), to_text(record.type, record.data))
+        return Delegation(parent, "ok", servers, glue, asked)
+    if not reply.authoritative:
+        return None
+    return Delegation(
+        parent, "nxdomain" if reply.rcode == wire.NXDOMAIN and not answer else "not_delegated", asked=asked
+    )
+
+
+def servers_to_check(names: Sequence[str], hosts: Mapping[str, Host], delegation: Delegation) -> list[Server]:
+    servers = []
+    for name in names[: 2 * MAX_NAME_SERVERS]:
+        addresses = dict.fromkeys(delegation.glue.get(name, ()) + hosts[name].addresses)
+        for ipv6 in (False, True):
+            of_family = [address for address in addresses if (":" in address) == ipv6]
+            servers += [Server(name, address) for address in of_family[:_ADDRESSES_PER_FAMILY]]
+    return servers
+
+
+async def check_server(client: Client, domain: str, server: Server) -> ServerCheck | Refusal:
+    if refusal := client.direct.refusal(server):
+        return refusal
+    question = wire.question_for(domain, wire.SOA)
+    owner = question[:-4]
+    if not (reply := await client.ask_server(server, wire.DIRECT_WITHOUT_EDNS, question, domain)):
+        if ":" in server.address and await client.ipv6_is_broken(domain):
+            return Refusal("no_route", *server, 53)
+        return ServerCheck(*server, "no_reply")
+    records = _authoritative_records(reply)
+    soa = next((record for record in records if record.type == wire.SOA and record.owner == owner), None)
+    if not soa:
+        return ServerCheck(*server, "lame")
+    if not (listed := _name_servers(records, owner)):  # many servers add them to the first reply
+        reply = await client.ask_server(server, wire.DIRECT_WITHOUT_EDNS, wire.question_for(domain, wire.NS), domain)
+        listed = _name_servers(_authoritative_records(reply), owner) if reply else ()
+    return ServerCheck(*server, "ok", listed, serial_of(soa.data))
+
+
+def _authoritative_records(reply: wire.Reply) -> list[wire.Record]:
+    if reply.rcode == wire.NOERROR and reply.authoritative:
+        with suppress(wire.Malformed):
+            answer, authority = reply.sections(2)
+            return answer + authority
+    return []

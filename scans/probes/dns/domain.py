@@ -1,0 +1,164 @@
+"""The questions asked about one domain, in as few rounds as their dependencies allow."""
+
+import time
+from dataclasses import replace
+from typing import Literal
+
+from scans.probes.connector import Refusal
+from scans.probes.dns import dnssec, spf, wire
+from scans.probes.dns.answers import Found
+from scans.probes.dns.client import MAX_NAME_SERVERS, Client
+from scans.probes.dns.delegation import ask_parent, check_server, servers_to_check
+from scans.probes.dns.facts import Answer, Delegation, DnsFacts, Dnssec, Host, Mx, ServerCheck
+from scans.probes.dns.loop import Future
+from scans.probes.names import site_of
+
+MAX_MAIL_SERVERS = 10  # the most preferred ones are looked up
+RECORD_TYPES = {
+    "NS": wire.NS,
+    "SOA": wire.SOA,
+    "MX": wire.MX,
+    "TXT": wire.TXT,
+    "CAA": wire.CAA,
+    "HTTPS": wire.HTTPS,
+    "DS": wire.DS,
+    "DNSKEY": wire.DNSKEY,
+    "CDS": wire.CDS,
+}
+
+
+class DomainScan:
+    def __init__(self, client: Client, domain: str, opt_out: Refusal | None) -> None:
+        self.client = client
+        self.domain = domain
+        self.www = f"www.{domain}"
+        self.opt_out = opt_out
+        self.hosts: dict[str, Host] = {}
+        self.refusals = [opt_out] if opt_out else []
+
+    def lookup(self, name: str, rdtype: int) -> Future[Found]:
+        return self.client.lookup(name, rdtype, self.domain)
+
+    async def run(self) -> DnsFacts:
+        spawn = self.client.loop.spawn
+        parent = spawn(ask_parent(self.client, self.domain, may_contact=not self.opt_out))
+        # Two questions first, so that a dead domain's servers are spared the rest.
+        first = self.lookup(self.domain, wire.NS), self.lookup(self.domain, wire.A)
+        ns, a = (await first[0]).answer, (await first[1]).answer
+        servers = spawn(self._servers(parent, () if ns.aliases else ns.values))
+        if any(answer.known and (answer.status != "nxdomain" or answer.aliases) for answer in (ns, a)):
+            facts = await self._living(parent)
+        else:
+            facts = await self._dead(await parent, ns if ns.known else a)
+        checks = await servers
+        return replace(facts, delegation=await parent, servers=checks, hosts=self.hosts, refusals=tuple(self.refusals))
+
+    async def _dead(self, delegation: Delegation, answer: Answer) -> DnsFacts:
+        """The one answer stands for all the questions that were not asked."""
+        status: Literal["nxdomain", "unreachable"] = "unreachable"
+        if delegation.status == "nxdomain" or (answer.status == "nxdomain" and delegation.status != "ok"):
+            status = "nxdomain"
+        records = dict.fromkeys(RECORD_TYPES, answer)
+        if status == "unreachable":
+            records["DS"] = (await self.lookup(self.domain, wire.DS)).answer
+        self.hosts |= dict.fromkeys((self.domain, self.www), Host(answer, answer))
+        unknown = Dnssec("unknown", "The domain does not resolve.")
+        return DnsFacts(status, records, dmarc=answer, mta_sts=answer, dnssec=unknown)
+
+    async def _living(self, parent: Future[Delegation]) -> DnsFacts:
+        domain, spawn = self.domain, self.client.loop.spawn
+        asked = [(domain, rdtype) for rdtype in (*RECORD_TYPES.values(), wire.A, wire.AAAA)]
+        asked += [(self.www, wire.A), (self.www, wire.AAAA), (f"_dmarc.{domain}", wire.TXT)]
+        asked += [(f"_mta-sts.{domain}", wire.TXT)]
+        started = [self.lookup(*question) for question in asked]
+        found = {question: await each for question, each in zip(asked, started, strict=True)}
+        records = {name: found[domain, rdtype].answer for name, rdtype in RECORD_TYPES.items()}
+        for name in (domain, self.www):
+            self.hosts[name] = Host(found[name, wire.A].answer, found[name, wire.AAAA].answer)
+
+        listed = (value.split(" ", 1) for value in records["MX"].values)
+        mx = sorted((Mx(int(preference), host) for preference, host in listed), key=lambda m: (m.preference, m.host))
+        mail_hosts = [host for host in dict.fromkeys(each.host for each in mx) if host != wire.ROOT][:MAX_MAIL_SERVERS]
+        owners = [f"_25._tcp.{host}" for host in mail_hosts]
+        if records["DS"].values:  # TLSA means nothing in an unsigned zone
+            owners += [f"_443._tcp.{domain}", f"_443._tcp.{self.www}"]
+        tlsa = {owner: self.lookup(owner, wire.TLSA) for owner in owners}
+        includes = spawn(self._spf_includes(records["TXT"]))
+        await self._add_hosts(mail_hosts)
+
+        dmarc = found[f"_dmarc.{domain}", wire.TXT].answer
+        has_own = not dmarc.known or any(value.startswith("v=DMARC1") for value in dmarc.values)
+        if inherited := not has_own and site_of(domain) != domain:
+            dmarc = (await self.lookup(f"_dmarc.{site_of(domain)}", wire.TXT)).answer
+        return DnsFacts(
+            "ok",
+            records,
+            mx=tuple(mx),
+            dmarc=dmarc,
+            dmarc_inherited=inherited,
+            mta_sts=found[f"_mta-sts.{domain}", wire.TXT].answer,
+            tlsa={owner: (await each).answer for owner, each in tlsa.items()},
+            spf_includes=await includes,
+            dnssec=await self._validate(found, await parent),
+        )
+
+    async def _add_hosts(self, names: list[str]) -> dict[str, Host]:
+        hosts = await self.client.hosts(names, self.domain)
+        for name, host in hosts.items():
+            if name not in self.hosts:
+                self.hosts[name] = _without_signatures(host)
+        return hosts
+
+    async def _servers(self, parent: Future[Delegation], in_zone: tuple[str, ...]) -> tuple[ServerCheck, ...]:
+        delegation = await parent
+        names = list(dict.fromkeys(delegation.servers[:MAX_NAME_SERVERS] + in_zone[:MAX_NAME_SERVERS]))
+        servers = servers_to_check(names, await self._add_hosts(names), delegation)
+        if self.opt_out:
+            return tuple(ServerCheck(*server, "not_scanned") for server in servers)
+        started = [self.client.loop.spawn(check_server(self.client, self.domain, server)) for server in servers]
+        checks = []
+        for server, each in zip(servers, started, strict=True):
+            if isinstance(check := await each, Refusal):
+                self.refusals.append(check)
+                check = ServerCheck(*server, "not_scanned")
+            checks.append(check)
+        return tuple(checks)
+
+    async def _spf_includes(self, txt: Answer) -> dict[str, Answer]:
+        """Stops one name past the limit, which is enough to show that it is exceeded."""
+        includes: dict[str, Answer] = {}
+        records = spf.records_in(txt.values)[:1]
+        while records:
+            targets = dict.fromkeys(term.leads_to for record in records for term in spf.terms_of(record))
+            names = [name for name in targets if name and name not in includes][: spf.MAX_LOOKUPS + 1 - len(includes)]
+            records = ()
+            for name, each in [(name, self.lookup(name, wire.TXT)) for name in names]:
+                answer = (await each).answer
+                includes[name] = replace(answer, values=spf.records_in(answer.values), signatures=())
+                records += includes[name].values[:1]
+        return includes
+
+    async def _validate(self, found: dict[tuple[str, int], Found], delegation: Delegation) -> Dnssec:
+        zone, soa = self.domain, found[self.domain, wire.SOA].answer
+        ds, dnskey = found[zone, wire.DS], found[zone, wire.DNSKEY]
+        if delegation.status != "ok" and soa.known and (soa.aliases or not soa.values):
+            zone = delegation.parent  # the name is not a zone of its own
+            if zone in ("", wire.ROOT):
+                return Dnssec("unknown", "The zone that holds this name could not be found.")
+            ds, dnskey = await self.lookup(zone, wire.DS), await self.lookup(zone, wire.DNSKEY)
+        signer, name = wire.encode_name(zone), wire.encode_name(self.domain)
+        rrsets = {
+            (rrset.owner, rrset.type): rrset
+            for _, rrset in found.values()
+            if rrset and rrset.type not in (wire.DS, wire.DNSKEY)
+            # A name below may be a zone of its own, and an alias may stem from a DNAME: those go unsigned.
+            if (rrset.owner == name and rrset.type != wire.CNAME) or any(s.signer == signer for s in rrset.signatures)
+        }
+        return dnssec.validate(zone, ds, dnskey, list(rrsets.values()), time.time())
+
+
+def _without_signatures(host: Host) -> Host:
+    """Those of a provider's servers would be stored again with each of its customers."""
+    if not host.a.signatures and not host.aaaa.signatures:
+        return host
+    return Host(replace(host.a, signatures=()), replace(host.aaaa, signatures=()))

@@ -1,0 +1,61 @@
+"""The network and country of an address, from the operator's MMDB files."""
+
+import os
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+import maxminddb
+
+from scans.probes.connector import Outage
+from scans.probes.dns.facts import Origin
+from scans.probes.text import clean
+
+# Where each is found in the files of MaxMind and DB-IP, of IPinfo, and of IPLocate and ip-location-db.
+_NUMBER = ("autonomous_system_number", "traits.autonomous_system_number", "asn")
+_NAME = ("autonomous_system_organization", "traits.autonomous_system_organization", "as_name", "org", "name")
+_COUNTRY = ("country.iso_code", "country_code", "country", "registered_country.iso_code")
+
+
+@lru_cache(maxsize=8)
+def _reader(path: str, changed_at: int) -> maxminddb.Reader:
+    """`changed_at` makes a running worker notice an updated file."""
+    return maxminddb.open_database(path)
+
+
+def _values(records: list[Any], paths: Sequence[str]) -> list[str]:
+    values = []
+    for path in paths:
+        for value in records:
+            for key in path.split("."):
+                value = value.get(key) if isinstance(value, dict) else None
+            if value and isinstance(value, str | int):
+                values.append(str(value))
+    return values
+
+
+class Origins:
+    def __init__(self, paths: Sequence[str]) -> None:
+        self._readers = []
+        for path in paths:
+            try:
+                self._readers.append(_reader(path, os.stat(path).st_mtime_ns))
+            except (OSError, ValueError, maxminddb.InvalidDatabaseError) as error:
+                raise Outage(
+                    f"The MMDB file {path} cannot be read ({error}). Replace it, or stop naming it."
+                ) from error
+        self.of = cache(self._look_up)
+
+    def _look_up(self, address: str) -> Origin | None:
+        records = [
+            record
+            for reader in self._readers
+            if (":" not in address or reader.metadata().ip_version == 6) and (record := reader.get(address))
+        ]
+        if not records:
+            return None
+        numbers = (value.removeprefix("AS") for value in _values(records, _NUMBER))
+        asn = next((int(number) for number in numbers if number.isdecimal()), None)
+        names = _values(records, _NAME) if asn else []
+        country = next((value.upper() for value in _values(records, _COUNTRY) if len(value) == 2), "")
+        return Origin(asn, clean(names[0], 200) if names else "", country) if asn or country else None

@@ -1,0 +1,63 @@
+"""The `dns` scan of a batch of domains, all on the calling thread."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from scans.probes.connector import Outage
+from scans.probes.contract import Done, Failed, Outcome, ProbeContext, Target, Waiting, failure
+from scans.probes.dns.client import Client
+from scans.probes.dns.direct import SCAN_TYPE, Server
+from scans.probes.dns.domain import DomainScan
+from scans.probes.dns.facts import DnsFacts
+from scans.probes.dns.loop import Slots
+from scans.probes.dns.origins import Origins
+from scans.probes.dns.software import software_of
+
+log = logging.getLogger(__name__)
+
+_DOMAINS_AT_ONCE = 250
+
+
+def probe_dns(context: ProbeContext, targets: Sequence[Target]) -> list[Outcome]:
+    """Raises Outage when our resolver or uplink fails, at the start or on the way."""
+    origins = Origins(context.mmdb_files)
+    with Client(context) as client:
+        slots = Slots(client.loop, _DOMAINS_AT_ONCE)
+        scans = [client.loop.spawn(_scan(client, context, slots, target.domain)) for target in targets]
+        everything = client.loop.all_done(scans)
+        client.loop.run(everything, context.checkpoint)
+        results = [scan.result() if scan.done else Waiting(0) for scan in scans]
+        replied = [
+            Server(check.host, check.address)
+            for facts in results
+            if isinstance(facts, DnsFacts)
+            for check in facts.servers
+            if check.status in ("ok", "lame")
+        ]
+        software = software_of(client, context, replied, may_ask=everything.done)
+    return [_complete(result, software, origins) if isinstance(result, DnsFacts) else result for result in results]
+
+
+async def _scan(client: Client, context: ProbeContext, slots: Slots, domain: str) -> DnsFacts | Failed:
+    await slots.enter()
+    try:
+        return await DomainScan(client, domain, context.connector.refusal(SCAN_TYPE, domain, "", 53)).run()
+    except Outage:
+        raise
+    except Exception as error:
+        log.exception("the DNS scan of %s failed", domain)
+        return failure(error)
+    finally:
+        slots.leave()
+
+
+def _complete(facts: DnsFacts, software: dict[str, str], origins: Origins) -> Done:
+    servers = tuple(
+        check if check.status == "not_scanned" else replace(check, software=software.get(check.address, ""))
+        for check in facts.servers
+    )
+    addresses = [address for host in facts.hosts.values() for address in host.addresses]
+    addresses += [check.address for check in servers]
+    known = {address: origin for address in addresses if (origin := origins.of(address))}
+    return Done({SCAN_TYPE: replace(facts, servers=servers, origins=known)})
