@@ -1,0 +1,37 @@
+from typing import Any
+
+from django.db import connection, models
+
+from scans.models import Domain
+
+
+def has_label(name: str, value: Any, prefix: str = "") -> models.Q:
+    """A filter on profiles, or with the prefix "profile__" on domains."""
+    if connection.vendor == "postgresql":
+        return models.Q(**{f"{prefix}labels__contains": {name: value}})  # the form that its index serves
+    return models.Q(**{f"{prefix}labels__{name}": value})
+
+
+def has_finding(code: str, prefix: str = "") -> models.Q:
+    if connection.vendor == "postgresql":
+        return models.Q(**{f"{prefix}codes__contains": [code]})
+    return models.Q(**{f"{prefix}codes__icontains": f'"{code}"'})
+
+
+class Profile(models.Model):
+    """What is known of a domain now. Each classifier's result has its own age, so read it with `profiles.load`."""
+
+    domain = models.OneToOneField(Domain, models.DO_NOTHING, primary_key=True, db_constraint=False)
+    scanned_at = models.DateTimeField()
+    labels = models.JSONField(default=dict)
+    quotes = models.JSONField(default=dict)  # the labels that quote a page, and so are content
+    findings = models.JSONField(default=list)
+    codes = models.JSONField(default=list)  # of the findings, to filter by
+    sources = models.TextField(default="{}")  # profiles.Sources, as JSON
+    unconfirmed = models.BooleanField(default=False)  # a failure that may pass is going to be tried again
+    # The ages that the purge looks at.
+    oldest_at = models.DateTimeField(db_index=True)
+    quoted_at = models.DateTimeField(null=True, db_index=True)
+
+    def __str__(self) -> str:
+        return f"profile of domain {self.pk}"

@@ -1,0 +1,135 @@
+"""A domain's current labels and findings: merging a scan into them, and dropping what has expired."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+from django.db.models import TextField
+from django.db.models.functions import Cast
+
+from classification.models import Profile
+from classification.registry import classifiers
+from classification.results import SEVERITIES, Severity
+from classification.runner import Result
+from frontier import bulk
+from scans.limits import cutoffs as current_cutoffs
+from scans.observations import class_of
+from scans.scan_types import scan_types
+
+
+@dataclass(frozen=True, slots=True)
+class KeptFinding:
+    code: str
+    severity: Severity
+    message: str
+    classifier: str
+
+
+@dataclass(slots=True)
+class Sources:
+    results: dict[str, tuple[int, int]] = field(default_factory=dict)  # by classifier: version, Unix time
+    notes: dict[str, tuple[str, str]] = field(default_factory=dict)  # status and reason, if its last run gave no value
+    observed: dict[str, datetime] = field(default_factory=dict)  # the latest observation of each scan type
+
+
+@dataclass(slots=True)
+class Current:
+    scanned_at: datetime
+    labels: dict[str, Any] = field(default_factory=dict)  # those that quote a page too
+    findings: list[KeptFinding] = field(default_factory=list)
+    sources: Sources = field(default_factory=Sources)
+    unconfirmed: bool = False
+
+
+def label_owners() -> dict[str, tuple[str, bool]]:
+    """By label: its classifier, and whether it quotes a page."""
+    return {spec.name: (name, spec.quotes_page) for name, c in classifiers().items() for spec in c.labels.values()}
+
+
+def trim(current: Current, cutoffs: Mapping[str, datetime], owners: Mapping[str, tuple[str, bool]]) -> Current | None:
+    """Without what has expired, or has no classifier any more. None when nothing is left."""
+    web, content = cutoffs["web"].timestamp(), cutoffs["content"].timestamp()
+    types, old = scan_types(), current.sources
+    results = {name: entry for name, entry in old.results.items() if entry[1] >= web}
+    observed = {kind: at for kind, at in old.observed.items() if kind in types and at >= cutoffs[class_of(kind)]}
+    if not results and not observed:
+        return None
+    labels = {
+        name: value
+        for name, value in current.labels.items()
+        if (owner := owners.get(name)) and owner[0] in results and (not owner[1] or results[owner[0]][1] >= content)
+    }
+    findings = [finding for finding in current.findings if finding.classifier in results]
+    notes = old.notes if current.scanned_at >= cutoffs["web"] else {}
+    return Current(current.scanned_at, labels, findings, Sources(results, notes, observed), current.unconfirmed)
+
+
+def merge(before: Current | None, results: Mapping[str, Result], at: datetime, observed: Iterable[str]) -> Current:
+    """A scan replaces only what it could determine, and nothing that a later scan has found."""
+    before = before or Current(at)
+    known, moment = classifiers(), int(at.timestamp())
+    labels = dict(before.labels)
+    sources = Sources(dict(before.sources.results), dict(before.sources.notes), dict(before.sources.observed))
+    replaced: dict[str, Result] = {}
+    for name, result in results.items():
+        if name not in known or sources.results.get(name, (0, 0))[1] > moment:
+            continue
+        if result.status == "done":
+            sources.notes.pop(name, None)
+        elif result.reason != "not scanned" or name not in sources.results:
+            sources.notes[name] = (result.status, result.reason)
+        if result.determined:
+            replaced[name] = result
+            sources.results[name] = (result.version, moment)
+            for spec in known[name].labels.values():
+                labels.pop(spec.name, None)
+            labels |= result.labels
+    for kind in observed:
+        sources.observed[kind] = max(at, sources.observed.get(kind, at))
+    findings = [finding for finding in before.findings if finding.classifier not in replaced]
+    findings += [KeptFinding(f.code, f.severity, f.message, n) for n, r in replaced.items() for f in r.findings]
+    findings.sort(key=lambda finding: (SEVERITIES.index(finding.severity), finding.code))
+    return Current(max(at, before.scanned_at), labels, findings, sources, before.unconfirmed)
+
+
+_labels = msgspec.json.Decoder(dict[str, Any])
+_findings = msgspec.json.Decoder(list[KeptFinding])
+_sources = msgspec.json.Decoder(Sources)
+
+
+def load(domain_ids: Collection[int], cutoffs: Mapping[str, datetime] | None = None) -> dict[int, Current]:
+    """By domain id, without anything that has expired."""
+    cutoffs, owners = cutoffs or current_cutoffs(), label_owners()
+    as_text = [Cast(column, TextField()) for column in ("labels", "quotes", "findings")]  # msgspec is quicker
+    rows = Profile.objects.filter(pk__in=domain_ids).values_list("pk", "scanned_at", "unconfirmed", "sources", *as_text)
+    found = {}
+    for domain_id, scanned_at, unconfirmed, sources, labels, quotes, findings in rows:
+        both = _labels.decode(labels) | _labels.decode(quotes)
+        stored = Current(scanned_at, both, _findings.decode(findings), _sources.decode(sources), unconfirmed)
+        if current := trim(stored, cutoffs, owners):
+            found[domain_id] = current
+    return found
+
+
+def split_labels(labels: Mapping[str, Any], owners: Mapping[str, tuple[str, bool]]) -> tuple[dict[str, Any], ...]:
+    """Those that quote no page, and those that do."""
+    quotes = {name: value for name, value in labels.items() if owners[name][1]}
+    return {name: value for name, value in labels.items() if name not in quotes}, quotes
+
+
+def save(profiles: Mapping[int, Current]) -> None:
+    owners = label_owners()
+    rows = []
+    for domain_id, current in sorted(profiles.items()):
+        plain, quotes = split_labels(current.labels, owners)
+        results = current.sources.results
+        oldest = min((at for _, at in results.values()), default=current.scanned_at.timestamp())
+        quoted = min((results[owners[name][0]][1] for name in quotes), default=None)
+        codes = sorted({finding.code for finding in current.findings})
+        times = [None if at is None else datetime.fromtimestamp(at, UTC) for at in (oldest, quoted)]
+        values = plain, quotes, current.findings, codes, bulk.to_json(current.sources), current.unconfirmed
+        rows.append((domain_id, current.scanned_at, *values, *times))
+    names = ["scanned_at", "labels", "quotes", "findings", "codes", "sources", "unconfirmed", "oldest_at", "quoted_at"]
+    bulk.upsert(Profile, ["domain"], names, rows)

@@ -1,0 +1,57 @@
+"""The record: all that is known of a domain now, as `show`, `scan --json` and the API give it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from classification import profiles
+from classification.profiles import Current
+from scans.models import Domain
+from scans.observations import Stored, read_observations
+from scans.opt_outs import OptOutList
+from scans.scan_types import scan_types
+
+Record = dict[str, Any]
+
+
+def records(domains: Sequence[Domain]) -> list[Record]:
+    """The measurements in them are msgspec.Raw: encode a record with `bulk.to_json`, or decode those."""
+    current = profiles.load([domain.pk for domain in domains])
+    stored = read_observations(
+        [(domain_id, at, kind) for domain_id, each in current.items() for kind, at in each.sources.observed.items()]
+    )
+    opt_outs = OptOutList()
+    return [_record(domain, current.get(domain.pk), stored[domain.pk], opt_outs) for domain in domains]
+
+
+def _record(domain: Domain, current: Current | None, stored: dict[str, Stored], opt_outs: OptOutList) -> Record:
+    scans: dict[str, Any] = {}
+    for kind in scan_types():
+        if current and kind in stored:
+            failure = stored[kind].failure
+            scans[kind] = {"status": "failed" if failure else "done", "at": current.sources.observed[kind]}
+            scans[kind] |= {"reason": failure} if failure else {}
+        else:
+            scans[kind] = {"status": "opted_out" if opt_outs.covers(kind, domain.name, "") else "not_scanned"}
+    findings = current.findings if current else []
+    return {
+        "domain": domain.name,
+        "unicode": domain.unicode_name,
+        "scanned_at": current.scanned_at if current else None,
+        "labels": dict(sorted(current.labels.items())) if current else {},
+        "findings": [{"code": each.code, "severity": each.severity, "message": each.message} for each in findings],
+        "unconfirmed": bool(current and current.unconfirmed),
+        "scans": scans,
+        "classifiers": _classifiers(current) if current else {},
+        **{kind: msgspec.Raw(stored[kind].data) if kind in stored else None for kind in scans},
+    }
+
+
+def _classifiers(current: Current) -> dict[str, dict[str, Any]]:
+    found: dict[str, dict[str, Any]] = {
+        name: {"status": "done", "version": version} for name, (version, _) in current.sources.results.items()
+    }
+    for name, (status, reason) in current.sources.notes.items():
+        found[name] = found.get(name, {}) | {"status": status, "reason": reason}
+    return found

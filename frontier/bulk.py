@@ -1,0 +1,84 @@
+"""Writes many rows in few statements, on both databases. The ORM's own bulk methods cost several times the CPU."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, TypeVar
+
+import msgspec
+from django.db import connection, models
+
+T = TypeVar("T")
+Rows = Iterable[Sequence[Any]]
+
+_MAX_PARAMETERS = 30_000  # SQLite takes 32,766
+
+
+def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    iterator = iter(items)
+    while chunk := list(islice(iterator, size)):
+        yield chunk
+
+
+def to_json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def _adapter(field: Any) -> Callable[[Any], Any] | None:
+    if isinstance(field, models.JSONField):
+        return to_json
+    if isinstance(field, models.DateTimeField) and connection.vendor == "sqlite":
+        return connection.ops.adapt_datetimefield_value
+    return None
+
+
+def _execute(template: str, fields: Sequence[Any], rows: Rows, returning: bool = False) -> list[Any]:
+    """`template` has `{values}` where the rows go."""
+    adapters = [(index, adapt) for index, field in enumerate(fields) if (adapt := _adapter(field))]
+    placeholder = f"({','.join(['%s'] * len(fields))})"
+    found = []
+    with connection.cursor() as cursor:
+        for chunk in chunks(rows, _MAX_PARAMETERS // len(fields)):
+            parameters = [value for row in chunk for value in row]
+            for index, adapt in adapters:
+                column = parameters[index :: len(fields)]
+                parameters[index :: len(fields)] = [None if value is None else adapt(value) for value in column]
+            cursor.execute(template.replace("{values}", ",".join([placeholder] * len(chunk))), parameters)
+            if returning:
+                found += cursor.fetchall()
+    return found
+
+
+def _fields(model: type[models.Model], names: Sequence[str]) -> list[Any]:
+    return [model._meta.get_field(name) for name in names]
+
+
+def insert(
+    model: type[models.Model], names: Sequence[str], rows: Rows, on_conflict: str = "", returning: str = ""
+) -> list[Any]:
+    """`on_conflict` and `returning` are SQL. In them the existing row is `old`, and the new one `excluded`."""
+    fields = _fields(model, names)
+    columns = ",".join(f'"{field.column}"' for field in fields)
+    # SQLite does not know the alias in RETURNING, so columns are named bare there.
+    sql = f"INSERT INTO {model._meta.db_table} AS old ({columns}) VALUES {{values}}"
+    sql += f" ON CONFLICT {on_conflict}" if on_conflict else ""
+    sql += f" RETURNING {returning}" if returning else ""
+    return _execute(sql, fields, rows, bool(returning))
+
+
+def upsert(model: type[models.Model], key: Sequence[str], names: Sequence[str], rows: Rows) -> None:
+    """Each row holds the key's values, then the others'. Sort the rows where two writers may meet."""
+    target = ",".join(f'"{field.column}"' for field in _fields(model, key))
+    changes = ",".join(f'"{field.column}"=excluded."{field.column}"' for field in _fields(model, names))
+    insert(model, [*key, *names], rows, f"({target}) DO UPDATE SET {changes}")
+
+
+def update(model: type[models.Model], names: Sequence[str], rows: Rows) -> None:
+    """Each row holds a primary key, then the values of the named fields. Missing rows are passed over."""
+    key, fields, table = model._meta.pk, _fields(model, names), model._meta.db_table
+    cast = connection.vendor == "postgresql"  # which takes an untyped value in VALUES for text
+    changes = ",".join(
+        f'"{field.column}"=new.column{number}' + (f"::{field.cast_db_type(connection)}" if cast else "")
+        for number, field in enumerate(fields, 2)
+    )
+    sql = f'UPDATE {table} SET {changes} FROM (VALUES {{values}}) AS new WHERE {table}."{key.column}"=new.column1'
+    _execute(sql, [key, *fields], rows)

@@ -1,0 +1,115 @@
+"""Politeness across all workers: one request at a time to a site, with a rest between, and a rate per address."""
+
+import ipaddress
+import time
+import uuid
+from collections.abc import Collection, Mapping
+from functools import cached_property
+
+from django.db import connection
+
+from frontier import bulk
+from frontier.models import AddressRate, AddressSlot, SiteTurn
+from frontier.turns import Turn, Visit
+
+_CLOCK_STEP = 0.002  # SQLite's clock counts milliseconds
+_POLL = 0.2  # how soon to ask again for a site that someone else holds
+
+
+def _now() -> str:
+    """SQL for the database's clock, the one clock that all workers share."""
+    if connection.vendor == "postgresql":
+        return "date_part('epoch', clock_timestamp())"
+    return "((julianday('now') - 2440587.5) * 86400)"
+
+
+def _later(first: str, second: str) -> str:
+    return f"{'greatest' if connection.vendor == 'postgresql' else 'max'}({first}, {second})"
+
+
+def database_time() -> float:
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {_now()}")
+        return float(cursor.fetchone()[0])
+
+
+class DatabaseGate:
+    """One holder. Rows are always written in sorted order, so that two holders cannot deadlock."""
+
+    def __init__(self, address_rate: float) -> None:
+        self.address_rate = address_rate
+        self.holder = uuid.uuid4().hex
+
+    def claim(self, sites: Collection[str], delay: float, hold: float) -> dict[str, Turn]:
+        if not sites:
+            return {}
+        now = database_time()
+        turns = {}
+        for chunk in bulk.chunks(sites, 5000):
+            known = SiteTurn.objects.filter(site__in=chunk).values_list("site", "held_until", "ended_at", "crawl_delay")
+            for site, held_until, ended_at, crawl_delay in known:
+                rest = delay if crawl_delay is None else crawl_delay
+                # A holder that never came back may have sent a request up to the end of its hold.
+                wait = max(rest, _POLL) if held_until > now else max(held_until, ended_at) + rest - now
+                if wait > (_CLOCK_STEP if rest == 0 else 0):
+                    turns[site] = Turn(False, wait, crawl_delay)
+        free = sorted(set(sites) - turns.keys())
+        rest_sql = f"coalesce(old.crawl_delay, {float(delay)!r})"
+        granted = bulk.insert(
+            SiteTurn,
+            ["site", "holder", "held_until", "ended_at"],
+            [(site, self.holder, now + hold, 0) for site in free],
+            "(site) DO UPDATE SET holder = excluded.holder, held_until = excluded.held_until "
+            f"WHERE {_later('old.held_until', 'old.ended_at')} + {rest_sql} <= {now + _CLOCK_STEP!r}",
+            returning="site, crawl_delay",
+        )
+        turns |= dict.fromkeys(free, Turn(False, max(delay, _POLL)))  # stands for those that another took just now
+        return turns | {site: Turn(True, 0, crawl_delay) for site, crawl_delay in granted}
+
+    def release(self, visits: Mapping[str, Visit]) -> None:
+        if not visits:
+            return
+        before = time.monotonic()
+        offset = database_time() + _CLOCK_STEP - before  # errs towards a later end
+        bulk.insert(
+            SiteTurn,
+            ["site", "holder", "held_until", "ended_at", "crawl_delay"],
+            [
+                (site, self.holder, 0, 0 if visit.ended_at is None else visit.ended_at + offset, visit.crawl_delay)
+                for site, visit in sorted(visits.items())
+            ],
+            # Even a holder whose hold ran out must leave the end of its last request on record.
+            f"(site) DO UPDATE SET ended_at = {_later('old.ended_at', 'excluded.ended_at')}, "
+            "held_until = CASE WHEN old.holder = excluded.holder THEN 0 ELSE old.held_until END, "
+            "crawl_delay = CASE WHEN excluded.ended_at > 0 THEN excluded.crawl_delay ELSE old.crawl_delay END",
+        )
+
+    def reserve(self, requests: Mapping[str, int]) -> dict[str, list[float]]:
+        steps = {address: 1 / rate for address in requests if (rate := self._rate(address))}
+        starts = dict.fromkeys(requests, time.monotonic())
+        if steps:
+            now = database_time()
+            offset = time.monotonic() - now
+            booked = bulk.insert(
+                AddressSlot,
+                ["address", "free_at"],
+                [(address, now + requests[address] * step) for address, step in sorted(steps.items())],
+                f"(address) DO UPDATE SET free_at = {_later('old.free_at', repr(now))} + (excluded.free_at - {now!r})",
+                returning="address, free_at",
+            )
+            starts |= {address: end - requests[address] * steps[address] + offset for address, end in booked}
+        return {
+            address: [starts[address] + number * steps.get(address, 0) for number in range(count)]
+            for address, count in requests.items()
+        }
+
+    @cached_property
+    def _overrides(self) -> list[tuple[ipaddress.IPv4Network | ipaddress.IPv6Network, float]]:
+        rows = [(ipaddress.ip_network(row.network, strict=False), row.rate) for row in AddressRate.objects.all()]
+        return sorted(rows, key=lambda row: -row[0].prefixlen)
+
+    def _rate(self, address: str) -> float:
+        if not self._overrides:
+            return self.address_rate
+        parsed = ipaddress.ip_address(address)
+        return next((rate for network, rate in self._overrides if parsed in network), self.address_rate)

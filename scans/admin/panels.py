@@ -1,0 +1,31 @@
+"""Places on shared pages where any app's admin can add something of its own."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from django.utils.safestring import SafeString, mark_safe
+
+F = TypeVar("F", bound=Callable[..., str])
+
+
+class Slot:
+    """Each registered function renders a template, or returns "" for a user who may not see it."""
+
+    def __init__(self) -> None:
+        self.parts: list[tuple[int, Callable[..., str]]] = []
+
+    def add(self, position: int = 50) -> Callable[[F], F]:
+        def register(function: F) -> F:
+            self.parts.append((position, function))
+            self.parts.sort(key=lambda part: part[0])
+            return function
+
+        return register
+
+    def render(self, *arguments: Any) -> SafeString:
+        return mark_safe("".join(function(*arguments) for _, function in self.parts))
+
+
+overview_cards = Slot()  # (request): a <section class="card"> on the admin's front page
+domain_cards = Slot()  # (request, domain): a <section class="card"> on a domain's page
+domain_buttons = Slot()  # (request, domain): an <a class="button">, or a small form, at the top of it

@@ -1,0 +1,6 @@
+"""What the later apps may want to know. Receivers run inside the sender's transaction."""
+
+from django.dispatch import Signal
+
+# domain_ids: list[int]. These names have a new holder, who inherits nothing from the last one.
+registered_again = Signal()

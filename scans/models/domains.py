@@ -1,0 +1,52 @@
+"""The registry's own knowledge of its names. Nothing here was collected by a scan."""
+
+from django.db import models
+from django.utils import timezone
+
+from scans.probes.names import to_unicode
+
+
+class Zone(models.Model):
+    """One of our zones: the parent of an imported name."""
+
+    name = models.CharField(max_length=253, unique=True, blank=True)  # the root is empty
+    listed_at = models.DateTimeField("last imported whole", null=True, blank=True)
+
+    def __str__(self) -> str:
+        return self.name or "."
+
+
+class Domain(models.Model):
+    name = models.CharField(max_length=253, unique=True)
+    # Empty for a name that was only scanned by hand. Such a name is not ours, and has no schedule.
+    zone = models.ForeignKey(Zone, models.PROTECT, null=True, blank=True, db_index=False, db_constraint=False)
+    active = models.BooleanField(default=True, db_default=True)
+    added_at = models.DateTimeField(default=timezone.now)
+
+    registered_at = models.DateTimeField(null=True, blank=True)
+    registrar = models.CharField(max_length=200, blank=True, db_default="")
+    status = models.CharField(max_length=200, blank=True, db_default="")
+    contact = models.EmailField(blank=True, db_default="")
+    cancelled_at = models.DateTimeField(null=True, blank=True)  # when it last left the zone
+
+    # Each of these starts a time of daily watching.
+    new_at = models.DateTimeField(null=True, blank=True)
+    redelegated_at = models.DateTimeField(null=True, blank=True)
+    reported_at = models.DateTimeField(null=True, blank=True)  # of the last report that nobody has verified yet
+
+    # When the dispatcher next looks at it; empty for never. Setting it too early is harmless.
+    due_at = models.DateTimeField(null=True, blank=True)
+    history = models.TextField(blank=True, db_default="", editable=False)  # schedules.planning.History, as JSON
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["due_at"], name="domain_due", condition=models.Q(due_at__isnull=False)),
+        ]
+        permissions = [("view_contact", "Can see a domain's contact")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def unicode_name(self) -> str:
+        return to_unicode(self.name)

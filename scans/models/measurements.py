@@ -1,0 +1,89 @@
+"""What scans collect. Read it through `unexpired`, which hides whatever a late purge has left."""
+
+from datetime import datetime
+
+from django.db import models
+
+from scans.models.domains import Domain
+
+
+def domain_key() -> "models.ForeignKey[Domain, Domain]":
+    """For tables too large to pay for a constraint. Domains are never deleted."""
+    return models.ForeignKey(Domain, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
+
+
+class ObservationQuerySet(models.QuerySet["Observation"]):
+    def unexpired(self, cutoffs: dict[str, datetime]) -> "ObservationQuerySet":
+        condition = models.Q()
+        for name, cutoff in cutoffs.items():
+            condition |= models.Q(data_class=name, collected_at__gte=cutoff)
+        return self.filter(condition)
+
+
+class Observation(models.Model):
+    """One scan type's facts about one domain. All observations of one scan carry the time of its start.
+
+    On PostgreSQL the table is partitioned by class and time: see scans.partitions.
+    """
+
+    LABELS = "labels"  # the kind that holds a scan's labels and findings, without those that quote a page
+
+    pk = models.CompositePrimaryKey("domain_id", "collected_at", "kind", "data_class")
+    domain = domain_key()
+    collected_at = models.DateTimeField()
+    kind = models.CharField(max_length=30)  # a scan type, or LABELS
+    data_class = models.CharField(max_length=30)
+    data = models.TextField()  # JSON; "null" when the probe failed
+    failure = models.CharField(max_length=200, blank=True, db_default="")
+
+    objects = ObservationQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["data_class", "collected_at"], name="observation_age")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} at {self.collected_at:%Y-%m-%d %H:%M}"
+
+
+class Certificate(models.Model):
+    sha256 = models.CharField(primary_key=True, max_length=64)
+    der = models.BinaryField()
+    collected_at = models.DateTimeField(db_index=True)  # when it was last seen, to within a day
+
+    def __str__(self) -> str:
+        return self.sha256
+
+
+class Capture(models.Model):
+    """Where a stored page or asset lies in the WARC files."""
+
+    domain = domain_key()
+    collected_at = models.DateTimeField(db_index=True)
+    url = models.TextField()
+    status = models.PositiveSmallIntegerField()
+    content_type = models.CharField(max_length=100)
+    crawl = models.BigIntegerField(null=True, blank=True)  # the whole-site crawl that fetched it, if any
+    file = models.CharField(max_length=100)
+    offset = models.BigIntegerField()
+    length = models.IntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["domain", "collected_at"], name="capture_domain")]
+
+    def __str__(self) -> str:
+        return self.url
+
+
+class SharedMeasurement(models.Model):
+    """Something that many domains have in common, kept for less than a day. It may hold a page."""
+
+    pk = models.CompositePrimaryKey("host", "scan_type", "key")
+    host = models.CharField(max_length=300)
+    scan_type = models.CharField(max_length=30)
+    key = models.CharField(max_length=32)  # a hash of `name`, which may be too long for an index
+    name = models.TextField()
+    value = models.BinaryField()
+    collected_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,79 @@
+"""The kinds of scan. One registration gives a protocol its queue, its data class and its place in the schedule."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from importlib.metadata import entry_points
+from typing import Any
+
+import msgspec
+
+ENTRY_POINT = "zonewatch.scan_types"
+
+
+@dataclass(frozen=True, slots=True)
+class DataClass:
+    name: str
+    holds: str
+    days: int = 365  # the default maximum age
+    margin_days: int = 8  # how far ahead of it the purge may run
+
+
+@dataclass(frozen=True)
+class ScanType:
+    name: str
+    facts: type  # the dataclass that its probe returns
+    data_class: DataClass
+    probe: str = ""  # the dotted path of a scans.probes.contract.Probe, imported on first use
+    carried_by: str = ""  # instead of a probe: the scan type whose probe does this work too
+    needs: tuple[str, ...] = ()  # earlier scan types whose facts its probe reads
+    watched_days: int = 1
+    usual_days: int = 7
+    # Do these facts show a failure that may pass, and so call for another try?
+    transient: Callable[[Any], bool] = lambda facts: False
+
+    def decode(self, data: str | bytes) -> Any:
+        return _decoder(self.facts).decode(data)
+
+
+@cache
+def _decoder(facts: type) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(facts)
+
+
+_registered: dict[str, ScanType] = {}
+
+
+def register(scan_type: ScanType) -> None:
+    for name in (scan_type.name, scan_type.data_class.name):
+        if not re.fullmatch(r"[a-z][a-z0-9_]{0,19}", name):
+            raise ValueError(f"{name!r} must be up to 20 lower-case letters, digits and underscores")
+    if scan_type.name in (*_registered, "labels", "findings", "domain", "scans", "classify", "control", "urgent"):
+        raise ValueError(f"the scan type name {scan_type.name} is taken")
+    if unknown := {*scan_type.needs, scan_type.carried_by} - {*_registered, ""}:
+        raise ValueError(f"scan type {scan_type.name} depends on {', '.join(unknown)}, which must be registered first")
+    _registered[scan_type.name] = scan_type
+
+
+@cache
+def _import_modules() -> None:
+    import_module("scans.builtin_types")
+    for entry_point in entry_points(group=ENTRY_POINT):
+        entry_point.load()
+
+
+def scan_types() -> dict[str, ScanType]:
+    """In the order in which they run."""
+    _import_modules()
+    return _registered
+
+
+def stages() -> list[ScanType]:
+    """The scan types that have a probe, and so a task and a queue."""
+    return [each for each in scan_types().values() if each.probe]
+
+
+def types_of_stage(stage: str) -> set[str]:
+    return {name for name, each in scan_types().items() if stage in (name, each.carried_by)}

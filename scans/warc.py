@@ -1,0 +1,130 @@
+"""Stored content: WARC files in the content store, one per task, each record compressed on its own."""
+
+import gzip
+import io
+import uuid
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from http.client import responses
+from typing import NamedTuple
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.utils import timezone
+from warcio.archiveiterator import ArchiveIterator
+from warcio.statusandheaders import StatusAndHeaders
+from warcio.warcwriter import WARCWriter
+
+from frontier import bulk
+from scans.models import Capture
+from scans.probes.connector import Outage
+from scans.probes.contract import Document
+from scans.probes.text import clean
+
+PREFIX = "warc"
+DOMAIN_HEADER = "Zonewatch-Domain"  # lets erasure find a domain's records without the index
+# The body is stored decoded, so the headers that describe its form on the wire are set aside.
+_WIRE_HEADERS = ("content-encoding", "transfer-encoding", "content-length")
+_SET_ASIDE = "X-Archive-Orig-"
+
+
+class Fetched(NamedTuple):
+    domain_id: int
+    domain: str
+    document: Document
+
+
+class Placed(NamedTuple):
+    """A row of the index."""
+
+    domain: int
+    collected_at: datetime
+    url: str
+    status: int
+    content_type: str
+    crawl: int | None
+    file: str
+    offset: int
+    length: int
+
+
+def _collected_at(document: Document) -> datetime:
+    return datetime.fromtimestamp(document.fetched_at, UTC) if document.fetched_at else timezone.now()
+
+
+def _record(domain: str, document: Document) -> bytes:
+    headers = [
+        (_SET_ASIDE + name if name.lower() in _WIRE_HEADERS else clean(name), clean(value, 65536))
+        for name, value in document.headers
+    ]
+    status = f"{document.status} {responses.get(document.status, 'Unknown')}"
+    fields = {"WARC-Date": f"{_collected_at(document):%Y-%m-%dT%H:%M:%SZ}", DOMAIN_HEADER: domain}
+    if document.address:
+        fields["WARC-IP-Address"] = document.address
+    if document.truncated:
+        fields["WARC-Truncated"] = "length"
+    plain = io.BytesIO()
+    writer = WARCWriter(plain, gzip=False, warc_version="1.1")
+    http = StatusAndHeaders(status, [*headers, ("Content-Length", str(len(document.body)))], "HTTP/1.1")
+    writer.write_record(
+        writer.create_warc_record(
+            document.url,
+            "response",
+            payload=io.BytesIO(document.body),
+            length=len(document.body),
+            warc_headers_dict=fields,
+            http_headers=http,
+        )
+    )
+    return gzip.compress(plain.getvalue(), 2, mtime=0)  # warcio's own level costs four times the CPU
+
+
+def write_file(fetched: Sequence[Fetched], crawl: int | None = None) -> list[Placed]:
+    """Raises Outage when the store fails. Until `index` has run, the file is an orphan."""
+    if not fetched:
+        return []
+    # Named after its oldest record, so that the folder's name says when the file must go.
+    oldest = min(_collected_at(each.document) for each in fetched)
+    name = f"{PREFIX}/{oldest:%Y-%m-%d/%H}/{uuid.uuid4().hex}.warc.gz"
+    content = ContentFile(b"")
+    placed = []
+    for domain_id, domain, document in fetched:
+        offset, length = content.tell(), content.write(_record(domain, document))
+        kind = clean(document.header("content-type").partition(";")[0].strip().lower(), 100)
+        placed.append(
+            Placed(domain_id, _collected_at(document), document.url, document.status, kind, crawl, name, offset, length)
+        )
+    try:
+        default_storage.save(name, content)
+    except Exception as error:  # each storage backend has exceptions of its own
+        raise Outage(f"the content store cannot be written: {error}") from error
+    return placed
+
+
+def index(placed: Sequence[Placed]) -> None:
+    bulk.insert(Capture, Placed._fields, placed)
+
+
+def read_capture(capture: Capture) -> Document:
+    """Raises FileNotFoundError when the file has been purged. The caller has checked the capture's age."""
+    with default_storage.open(capture.file) as file:
+        file.seek(capture.offset)
+        record = next(ArchiveIterator(io.BytesIO(file.read(capture.length))))
+    headers = tuple((name.removeprefix(_SET_ASIDE), value) for name, value in record.http_headers.headers[:-1])
+    return Document(
+        capture.url,
+        capture.status,
+        headers,
+        record.raw_stream.read(),
+        record.rec_headers.get_header("WARC-IP-Address", ""),
+        capture.collected_at.timestamp(),
+        record.rec_headers.get_header("WARC-Truncated") is not None,
+    )
+
+
+def check_store() -> None:
+    """Raises Outage unless a file can be written and removed."""
+    try:
+        default_storage.delete(default_storage.save(f"check-{uuid.uuid4().hex}", ContentFile(b"check")))
+    except Exception as error:
+        raise Outage(f"the content store cannot be written: {error}") from error

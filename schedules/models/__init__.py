@@ -1,0 +1,18 @@
+from schedules.models.categories import Category, Interval, Membership, Replan
+from schedules.models.controls import Host, Operator, Pause, Worker
+from schedules.models.runs import Batch, GroupResult, Job, Run
+
+__all__ = [
+    "Batch",
+    "Category",
+    "GroupResult",
+    "Host",
+    "Interval",
+    "Job",
+    "Membership",
+    "Operator",
+    "Pause",
+    "Replan",
+    "Run",
+    "Worker",
+]
