@@ -20,6 +20,9 @@ class Session:
     starttls: bool | None = None  # whether it worked; None on port 465, or if the dialogue ended before that
     tls: TlsSession | None = None
     error: str = ""
+    # The certificate was fetched for another host at this address, and does not name this one. Its verdict is the
+    # other host's: asked by its own name, this one might have shown a different certificate.
+    for_other_host: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +31,11 @@ class MailServer:
     preference: int
     sessions: tuple[Session, ...] = ()  # per port, each address that was tried until one greeted
     resolved: Literal["ok", "no_address", "unknown"] = "ok"
+    untried: bool = False  # it has, or may have, an address that we left alone for reasons of our own
+
+    def greeted(self, port: int) -> Session | None:
+        """The session in which it greeted with 220."""
+        return next((session for session in self.sessions if session.port == port and session.code == 220), None)
 
 
 @dataclass(frozen=True, slots=True)
