@@ -1,0 +1,1 @@
+from classification.admin import policy  # noqa: F401

@@ -1,0 +1,89 @@
+"""Brands and thresholds."""
+
+import re
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest
+
+from classification.models import Threshold, WatchedBrand
+from classification.signals import SIGNALS
+from scans.probes.names import BadName, normalise
+from scans.trail import audit
+
+_SHORTEST_KEYWORD = 3
+
+
+def _words(text: str) -> list[str]:
+    return list(dict.fromkeys(word for word in re.split(r"[\s,;]+", text.lower()) if word))
+
+
+class BrandForm(forms.ModelForm[WatchedBrand]):
+    def clean_keywords(self) -> str:
+        words = _words(self.cleaned_data["keywords"])
+        if not words:
+            raise forms.ValidationError("Give at least one keyword.")
+        for word in words:
+            if not word.replace("-", "").isalnum():
+                raise forms.ValidationError(f"“{word}” cannot stand in a label: use letters, digits and hyphens.")
+            if len(word) < _SHORTEST_KEYWORD:
+                raise forms.ValidationError(f"“{word}” is too short: it would match a large part of the zone.")
+        return " ".join(words)
+
+    def clean_own_domains(self) -> str:
+        names = []
+        for word in _words(self.cleaned_data["own_domains"]):
+            try:
+                names.append(normalise(word))
+            except BadName as error:
+                raise forms.ValidationError(f"“{word}” is refused: {error}.") from None
+            if "." not in names[-1]:
+                raise forms.ValidationError(f"“{word}” would exempt a whole top-level domain.")
+        return " ".join(names)
+
+
+@admin.register(WatchedBrand)
+class BrandAdmin(admin.ModelAdmin[WatchedBrand]):
+    form = BrandForm
+    list_display = search_fields = ["name", "keywords", "own_domains"]
+
+    def save_model(self, request: HttpRequest, obj: WatchedBrand, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        audit(str(request.user), "brand changed" if change else "brand added", obj.name)
+
+    def delete_model(self, request: HttpRequest, obj: WatchedBrand) -> None:
+        audit(str(request.user), "brand removed", obj.name)
+        super().delete_model(request, obj)
+
+    def delete_queryset(self, request: HttpRequest, queryset: Any) -> None:
+        for brand in queryset:
+            self.delete_model(request, brand)
+
+
+@admin.register(Threshold)
+class ThresholdAdmin(admin.ModelAdmin[Threshold]):
+    list_display = ["title", "score", "default"]
+    list_editable = ["score"]
+    fields = ["score"]
+
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return super().get_queryset(request).filter(signal__in=SIGNALS)
+
+    @admin.display(description="Signal")
+    def title(self, threshold: Threshold) -> str:
+        return str(threshold)
+
+    def default(self, threshold: Threshold) -> float:
+        return SIGNALS[threshold.signal].threshold
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Threshold | None = None) -> bool:
+        return False
+
+    def save_model(self, request: HttpRequest, obj: Threshold, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        before, after = (score or "the default" for score in (form.initial["score"], obj.score))
+        audit(str(request.user), "threshold changed", f"{obj}: from {before} to {after}")

@@ -1,0 +1,1 @@
+"""The abuse desk: cases, their evidence and verdicts, notices and hand-overs."""
