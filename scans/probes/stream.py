@@ -68,20 +68,39 @@ class Stream(io.RawIOBase):
         self._channel = connection
         return connection
 
+    def renew(self, seconds: float) -> None:
+        """A new deadline, for another exchange on the same connection."""
+        self.deadline = time.monotonic() + seconds
+
+    def allow(self, max_bytes: int) -> None:
+        """A new byte cap, counted from now."""
+        self._allowance = max_bytes
+
+    def is_quiet(self) -> bool:
+        """Has the other side neither sent anything nor hung up since the last read?"""
+        self._poll.register(self._socket, select.POLLIN)
+        return not self._poll.poll(0)
+
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
+        data = self.receive(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def receive(self, limit: int = 16384) -> bytes:
+        """Some bytes, or none at the end."""
         if self._allowance <= 0:
             raise TooLarge("the reply exceeds the byte cap")
         try:
-            count: int = self._retry(self._channel.recv_into, buffer, min(len(buffer), self._allowance, 16384))
+            data: bytes = self._retry(self._channel.recv, min(limit, self._allowance))
         except (SSL.ZeroReturnError, SSL.SysCallError):  # few servers end TLS in the proper way
-            return 0
+            return b""
         except SSL.Error as error:
             raise _tls_error(error) from None
-        self._allowance -= count
-        return count
+        self._allowance -= len(data)
+        return data
 
     def sendall(self, data: bytes) -> None:
         try:

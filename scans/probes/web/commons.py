@@ -1,0 +1,93 @@
+"""What one scan learns about a site and another can use: replies of redirect targets, and declared delays."""
+
+import hashlib
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+import msgspec
+
+from scans.probes.contract import Shared
+from scans.probes.web.journal import Fetch, Parcel
+from scans.probes.web.urls import ROBOTS_PATH, split
+
+FAILURE_SECONDS = 1800
+
+_Delays = dict[str, float | None]
+
+
+def _shelf(url: str) -> str:
+    """The name to file a reply under. A recall gives all of a name, and a parking host has a page for each domain."""
+    parts = split(url)
+    if parts.target in ("/", ROBOTS_PATH):
+        return parts.host
+    return f"{_digest(url)[:16]}.{parts.host}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:40]
+
+
+def _key(url: str, dead_address: str = "") -> str:
+    return "reply " + _digest(f"{url} {dead_address}")
+
+
+def _is_stale(parcel: Parcel) -> bool:
+    reply = parcel.attempt.exchange
+    failed = reply.status is None or reply.status >= 500 or reply.status == 429 or bool(reply.error)
+    return failed and time.time() - reply.at > FAILURE_SECONDS
+
+
+class Commons:
+    """Serves one call of the probe. Reads and writes the store in bulk."""
+
+    def __init__(self, shared: Shared) -> None:
+        self.shared = shared
+        self._fresh: dict[tuple[str, str], Parcel] = {}  # from this call, by URL and dead address
+        self._recalled: dict[str, bytes] = {}
+        self._shelves_seen: set[str] = set()
+        self._unsaved: list[tuple[str, str, bytes]] = []
+
+    def recall(self, fetches: Iterable[Fetch], again: bool = False) -> None:
+        shelves = {_shelf(fetch.url) for fetch in fetches if fetch.shareable}
+        if shelves := shelves if again else shelves - self._shelves_seen:
+            self._shelves_seen |= shelves
+            self._recalled |= self.shared.recall(shelves)
+
+    def find(self, fetch: Fetch) -> Parcel | None:
+        parcel = self._fresh.get((fetch.url, "")) or self._fresh.get((fetch.url, fetch.address))
+        if not parcel and fetch.shareable:
+            parcel = self._stored(_key(fetch.url)) or self._stored(_key(fetch.url, fetch.address))
+        if not parcel:
+            return None
+        attempt = msgspec.structs.replace(parcel.attempt, exchange=replace(parcel.attempt.exchange, shared=True))
+        return Parcel(attempt, parcel.body, parcel.certificates)
+
+    def _stored(self, key: str) -> Parcel | None:
+        with suppress(KeyError, msgspec.DecodeError):
+            parcel = msgspec.msgpack.decode(self._recalled[key], type=Parcel)
+            if not _is_stale(parcel):
+                return parcel
+            del self._recalled[key]
+        return None
+
+    def offer(self, parcel: Parcel, lasting: bool) -> None:
+        url, dead = parcel.attempt.exchange.url, "" if parcel.attempt.sent else parcel.attempt.exchange.address
+        self._fresh[url, dead] = parcel
+        if lasting:
+            self._unsaved.append((_shelf(url), _key(url, dead), msgspec.msgpack.encode(parcel)))
+
+    def delays(self, sites: list[str]) -> dict[str, _Delays]:
+        """By site and origin, the Crawl-delay that any scan has lately read."""
+        found = self.shared.recall(sites) if sites else {}
+        keys = {site: f"delays {site}" for site in sites}
+        return {site: msgspec.msgpack.decode(found[key], type=_Delays) for site, key in keys.items() if key in found}
+
+    def offer_delays(self, site: str, delays: _Delays) -> None:
+        self._unsaved.append((site, f"delays {site}", msgspec.msgpack.encode(delays)))
+
+    def save(self) -> None:
+        if self._unsaved:
+            entries, self._unsaved = {entry[1]: entry for entry in self._unsaved}, []
+            self.shared.remember(list(entries.values()))

@@ -1,0 +1,302 @@
+"""Runs many walks at once: does whatever the gate allows now, and leaves the rest waiting.
+
+The calling thread alone resumes walks and uses the gate, the shared store and the checkpoint. A pool talks to servers.
+"""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from scans.probes.connector import Outage, Refused
+from scans.probes.contract import ProbeContext
+from scans.probes.dns.facts import Host
+from scans.probes.dns.lookup import check_uplink, lookup_hosts
+from scans.probes.web.adapter import ConnectionAdapter
+from scans.probes.web.commons import Commons
+from scans.probes.web.exchange import Trip, knock, make_trip
+from scans.probes.web.job import Job
+from scans.probes.web.journal import Fetch, Lookup, Parcel
+from scans.probes.web.pacing import GateRelay, Site, Sites, Tickets
+from scans.probes.web.urls import ROBOTS_PATH, split
+
+CALL_SECONDS = 15.0  # nothing new starts after this long
+CALL_BYTES = 64 * 1024 * 1024  # nor after this much has come in
+OUTAGE_SECONDS = 30.0
+THREADS = 128
+_TICK = 0.05  # replies are gathered for this long, so that each call of the gate serves many
+_RELEASE_SECONDS = 0.5
+_MAX_TICKET_WAIT = 4.0  # a later turn at an address is carried into the next call
+_MAX_TICKET_LATENESS = 1.0
+_KNOCK_AFTER = 1.0
+_IDLE_CONNECTIONS = 200
+
+
+class Coordinator:
+    def __init__(self, context: ProbeContext, jobs: Sequence[Job[Any]]) -> None:
+        self.context = context
+        self.jobs = list(jobs)
+        self.commons = Commons(context.shared)
+        self.sites = Sites(context, self.commons, CALL_SECONDS + _MAX_TICKET_WAIT + context.connector.timeout + 30)
+        self.tickets = Tickets(context.gate)
+        self.pool = ThreadPoolExecutor(THREADS, "web")
+        self.finished: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self.relay = GateRelay(context.gate, self.finished.put)
+        self.running = 0
+        self.trips: dict[Job[Any], Trip] = {}
+        self.idle: dict[tuple[str, str], ConnectionAdapter] = {}  # by origin and address
+        self.halt = threading.Event()
+        self.outage: Outage | None = None
+        self.progressed = self.moved = False
+        self.received = 0
+
+    def run(self) -> None:
+        """Raises Outage only if it achieved nothing. Otherwise the next call does."""
+        try:
+            self._loop()
+        finally:
+            self.halt.set()
+            self.relay.close()
+            self.pool.shutdown()
+            for trip in self.trips.values():  # left over only after a failure of the gate or the checkpoint
+                self._land(trip)
+            for adapter in self.idle.values():
+                adapter.close()
+            self.sites.release(self.sites.held())
+        if self.outage and not self.progressed:
+            raise self.outage
+        for job in self.jobs:
+            job.due = time.monotonic() + OUTAGE_SECONDS if self.outage else self._due(job)
+
+    def _loop(self) -> None:
+        started = checked = released = time.monotonic()
+        for job in self.jobs:
+            self._advance(job)
+        while True:
+            now = time.monotonic()
+            if now - checked >= 1:
+                checked = now
+                if not self.context.checkpoint():
+                    self.halt.set()
+            self.jobs = [job for job in self.jobs if job.need]
+            self.moved, wake = False, None
+            if not self.halt.is_set() and now - started < CALL_SECONDS and self.received < CALL_BYTES:
+                wake = self._dispatch()
+            if not (self.running or self.moved or wake):
+                return
+            if now - released >= _RELEASE_SECONDS:
+                released = now
+                self._release_resting()
+            if self.running or not self.moved:
+                self._collect(now + _TICK, wake)
+
+    def _collect(self, tick: float, wake: float | None) -> None:
+        if not self.running:
+            self.halt.wait(min(1.0, max(0.0, (wake or 0) - time.monotonic())))
+        with suppress(Empty):
+            while self.running:
+                self.finished.get(timeout=max(0.0, tick - time.monotonic()))()
+
+    def _due(self, job: Job[Any]) -> float:
+        if not isinstance(job.need, Fetch):
+            return 0
+        if job.ticket is not None:
+            return max(self.sites[job.need.site].free_at, job.ticket - _MAX_TICKET_WAIT / 2)
+        return max(self.sites[job.need.site].free_at, self.tickets.opens_at(job.need.address))
+
+    def _advance(self, job: Job[Any], visited: str = "") -> None:
+        self.moved = True
+        job.advance()
+        for site in {visited, job.need.site if isinstance(job.need, Fetch) else ""}:
+            if site in job.journal.sites:
+                self.sites.learn(site, job.journal.sites[site])
+
+    def _dispatch(self) -> float | None:
+        """Start what can be started. If a job waits only for its address to open in a moment, gives that time."""
+        ready = [job for job in self.jobs if not job.tasks]
+        if asking := [(job, job.need.host) for job in ready if isinstance(job.need, Lookup)]:
+            # On a thread of the pool, so that a slow name server holds up only those who wait for it.
+            context = replace(self.context, gate=self.relay, checkpoint=lambda: True)
+            lookup = partial(lookup_hosts, context, {host for _, host in asking})
+            self._submit([job for job, _ in asking], lookup, partial(self._resolved, asking))
+        waiting = self._serve([(job, job.need) for job in ready if isinstance(job.need, Fetch)])
+        front = self._line_up(waiting)
+        unclaimed = [(job, fetch) for job, fetch in front if not self.sites[fetch.site].held]
+        self.sites.claim([self.sites[fetch.site] for _, fetch in unclaimed])
+        # Whoever held a popular site until now may have fetched the very thing.
+        self._serve([(job, fetch) for job, fetch in unclaimed if fetch.shareable], again=True)
+        self.moved |= any(not self.sites[fetch.site].held for _, fetch in unclaimed)  # its turn may be too late
+        return self._launch([(job, f) for job, f in front if job.need is f and self.sites[f.site].held])
+
+    def _serve(self, waiting: list[tuple[Job[Any], Fetch]], again: bool = False) -> list[tuple[Job[Any], Fetch]]:
+        """Answer with other scans' replies where those will do. Gives the jobs that still wait."""
+        self.commons.recall((fetch for _, fetch in waiting), again)
+        unserved = []
+        for job, fetch in waiting:
+            if parcel := self.commons.find(fetch):
+                self.received += len(parcel.body)
+                job.take(parcel)
+                self._advance(job, fetch.site)
+            else:
+                unserved.append((job, fetch))
+        return unserved
+
+    def _line_up(self, waiting: list[tuple[Job[Any], Fetch]]) -> list[tuple[Job[Any], Fetch]]:
+        """The first in line at each site that is free. Defers those whose turn is beyond their time budget."""
+        now, front = time.monotonic(), []
+        lines: dict[str, dict[str, int]] = defaultdict(dict)
+        for job, fetch in sorted(waiting, key=lambda pair: pair[1].shareable):  # a site's own scan goes first
+            site, line = self.sites[fetch.site], lines[fetch.site]
+            first = not line and not site.busy
+            place = line.get(fetch.url, len(line))
+            turn = max(now, site.free_at, job.ticket or 0) + (place and place * self.sites.delay(site))
+            if turn > max(now, job.started + self.context.time_budget):
+                job.journal.deferred[fetch.url] = f"its turn at {site.name} is beyond the scan's time budget"
+                self._advance(job)
+                continue
+            line[fetch.url] = place
+            if first and site.free_at <= now and (job.ticket or 0) <= now + _MAX_TICKET_WAIT:
+                front.append((job, fetch))
+        return front
+
+    def _launch(self, cleared: list[tuple[Job[Any], Fetch]]) -> float | None:
+        now, room = time.monotonic(), THREADS - self.running
+        without_ticket: dict[str, list[Job[Any]]] = defaultdict(list)
+        wake, chosen = None, []
+        for job, fetch in cleared:
+            if len(chosen) >= room:
+                break
+            if job.ticket is None or job.ticket < now - _MAX_TICKET_LATENESS:
+                job.ticket = None
+                if (opens_at := self.tickets.opens_at(fetch.address)) > now:
+                    if opens_at < now + _MAX_TICKET_WAIT / 2:
+                        wake = min(opens_at, wake or opens_at)
+                    continue
+                without_ticket[fetch.address].append(job)
+            chosen.append((job, fetch))
+        booked = self.tickets.book({address: len(jobs) for address, jobs in without_ticket.items()})
+        for address, times in booked.items():
+            for job, ticket in zip(without_ticket[address], times, strict=False):
+                job.ticket = ticket
+        for job, fetch in chosen:
+            if job.ticket is None or job.ticket > now + _MAX_TICKET_WAIT:
+                self.moved = True
+                continue
+            site, ticket, job.ticket = self.sites[fetch.site], job.ticket, None
+            origin = split(fetch.url).origin
+            trip = Trip(fetch, self.sites.delay(site) == 0, self.idle.pop((origin, fetch.address), None))
+            trip.known_tls, site.busy, self.trips[job] = job.tls_of(origin), True, trip
+            self._submit([job], partial(self._travel, trip, ticket), partial(self._returned, job), trip)
+        self._knock_where_slow(now)
+        return wake
+
+    def _knock_where_slow(self, now: float) -> None:
+        """A host that ignores port 80 mostly ignores 443 too: wait for both at once, not for one after the other."""
+        for job, trip in self.trips.items():
+            if trip.dialling_since and now - trip.dialling_since > _KNOCK_AFTER and self.running < THREADS:
+                trip.dialling_since, (url, address, _, shareable) = None, trip.fetch
+                secure = f"https://{split(url).authority}{ROBOTS_PATH}"
+                if split(url).port == 80 and not shareable and not job.has_tried(address, 443):
+                    self._submit([job], partial(knock, self.context, secure, address), partial(self._brought, job))
+
+    def _travel(self, trip: Trip, ticket: float) -> Parcel | None:
+        early = ticket - time.monotonic()
+        if early < -_MAX_TICKET_LATENESS or (self.halt.wait(early) if early > 0 else self.halt.is_set()):
+            return None
+        return make_trip(self.context, trip)
+
+    def _submit(
+        self, jobs: list[Job[Any]], work: Callable[[], Any], then: Callable[[Any], None], trip: Trip | None = None
+    ) -> None:
+        def on_pool() -> None:
+            try:
+                outcome = work()
+            except Exception as error:
+                outcome = error
+            self.finished.put(partial(on_return, outcome))
+
+        def on_return(outcome: Any) -> None:
+            self.running -= 1
+            if trip:
+                self._land(self.trips.pop(jobs[0]), keep=not isinstance(outcome, Exception))
+            if isinstance(outcome, Parcel) and outcome.attempt.exchange.status is None:
+                outcome = self.outage or self._outage_behind(jobs[0].domain) or outcome
+            if isinstance(outcome, Outage):
+                self.outage = outcome
+                self.halt.set()
+            elif not isinstance(outcome, Exception):
+                then(outcome)
+            for job in jobs:
+                job.tasks -= 1
+                if isinstance(outcome, Refused):  # an opt-out that came in after the walk had vetted the place
+                    job.restart()
+                elif isinstance(outcome, Exception) and not isinstance(outcome, Outage):
+                    job.fail(outcome)
+                if not job.tasks:
+                    self._advance(job, job.last_site)
+
+        for job in jobs:
+            job.tasks += 1
+        self.running += 1
+        self.pool.submit(on_pool)
+
+    def _outage_behind(self, domain: str) -> Outage | None:
+        try:
+            check_uplink(self.context, domain)
+        except Outage as outage:
+            return outage
+        return None
+
+    def _land(self, trip: Trip, keep: bool = False) -> None:
+        site = self.sites[trip.fetch.site]
+        site.busy = False
+        if not keep and trip.adapter:  # it broke off, perhaps after its request
+            trip.ended_at = time.monotonic()
+        if trip.ended_at is not None:
+            site.ended_at, site.free_at = trip.ended_at, trip.ended_at + self.sites.delay(site)
+        if keep and trip.adapter:
+            self.idle[trip.adapter.origin.origin, trip.fetch.address] = trip.adapter
+            if len(self.idle) > _IDLE_CONNECTIONS:
+                self.idle.pop(next(iter(self.idle))).close()
+        else:
+            trip.hang_up()
+
+    def _resolved(self, asking: list[tuple[Job[Any], str]], hosts: dict[str, Host]) -> None:
+        for job, host in asking:
+            job.learn_host(host, hosts.get(host))
+
+    def _brought(self, job: Job[Any], parcel: Parcel | None) -> None:
+        if parcel:
+            self.progressed = True
+            self.received += len(parcel.body)
+            job.take(parcel)
+
+    def _returned(self, job: Job[Any], parcel: Parcel | None) -> None:
+        if not parcel or not isinstance(fetch := job.need, Fetch):
+            return
+        self._brought(job, parcel)
+        if job.journal.assets_from is None:
+            self.commons.offer(parcel, fetch.shareable)
+        if parcel.attempt.exchange.connected:
+            site, notes, offset = self.sites[fetch.site], job.journal.notes(fetch.site), time.time() - time.monotonic()
+            notes.ended_at = (site.ended_at or 0) + offset
+            if parcel.attempt.pause:
+                notes.paused_until = notes.ended_at + parcel.attempt.pause
+                site.paused_until = notes.paused_until - offset
+
+    def _release_resting(self) -> None:
+        now = time.monotonic()
+        wanted = {job.need.site for job in self.jobs if isinstance(job.need, Fetch) and job.ticket is None}
+        resting: list[Site] = [
+            site for site in self.sites.held() if not site.busy and (site.name not in wanted or site.free_at > now)
+        ]
+        self.sites.release(resting)
+        names = {site.name for site in resting}
+        for key in [key for key, adapter in self.idle.items() if adapter.origin.site in names]:
+            self.idle.pop(key).close()

@@ -1,0 +1,137 @@
+"""All that one domain's scan has learnt so far. It is the state that a waiting scan carries to its next round."""
+
+import time
+import zlib
+from contextlib import suppress
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct, field
+
+from scans.probes.connector import Refusal
+from scans.probes.contract import Document
+from scans.probes.web.facts import Asset, Exchange, Route
+from scans.probes.web.urls import split
+
+
+class Fetch(NamedTuple):
+    """A walk's need for one request. Policy and robots.txt have allowed it; the gate has yet to."""
+
+    url: str
+    address: str
+    site: str
+    shareable: bool  # a reply that another scan got will do
+
+
+class Lookup(NamedTuple):
+    """A walk's need for a host's addresses."""
+
+    host: str
+
+
+class Attempt(Struct, array_like=True):
+    exchange: Exchange
+    sent: bool = True  # False: the connection or its handshake failed, and another address may be tried
+    location: str = ""
+    bad_location: str = ""  # why the redirect cannot be followed
+    rules: str = ""  # of a robots.txt
+    digest: str = ""  # SHA-256 of the body, if that is kept
+    pause: float = 0  # Retry-After
+
+
+class Parcel(Struct, array_like=True):
+    """An attempt, with the bulky things that it brought."""
+
+    attempt: Attempt
+    body: bytes = b""
+    certificates: dict[str, bytes] = {}
+
+
+class Robots(Struct, array_like=True):
+    """What an origin's robots.txt came to. Unless `route` ends in a reply, it may keep us from the origin."""
+
+    route: Route
+    rules: str = ""
+    bars: bool = False
+    for_assets: bool = False
+
+
+class SiteNotes(Struct, array_like=True):
+    delays: dict[str, float | None] = {}  # by origin: the Crawl-delay of each robots.txt that was read
+    ended_at: float = 0  # Unix time, of our last request
+    paused_until: float = 0
+
+
+class Journal(Struct, array_like=True, dict=True):
+    started: float  # Unix time, moved on by any time that the scan lay waiting for a worker
+    due: float = 0
+    ticket: tuple[str, float] | None = None  # an address, and the Unix time of our turn at it
+    attempts: list[Attempt] = []
+    hosts: dict[str, tuple[str, ...] | None] = {}  # None: the lookup failed
+    robots: dict[str, Robots] = {}
+    routes: dict[str, Route] = {}  # by the URL that they start from
+    deferred: dict[str, str] = {}  # by URL, the reason
+    sites: dict[str, SiteNotes] = {}
+    refusals: list[Refusal] = []
+    packed: dict[str, bytes] = {}  # bodies from earlier rounds, compressed, by digest
+    certificates: set[str] = field(default_factory=set)  # already handed over
+    assets_from: int | None = None  # the number of attempts before the first for an asset
+    asset_queue: list[str] = []
+    icons: list[str] = []
+    assets: list[Asset] = []
+    assets_over_limit: int = 0
+
+    def __post_init__(self) -> None:
+        self.replies = {attempt.exchange.url: attempt for attempt in self.attempts if attempt.sent}
+        self.bodies: dict[str, bytes] = {}
+
+    def record(self, attempt: Attempt, body: bytes) -> None:
+        self.attempts.append(attempt)
+        if attempt.sent:
+            self.replies[attempt.exchange.url] = attempt
+        if attempt.digest and attempt.digest not in self.packed:
+            self.bodies[attempt.digest] = body
+
+    def notes(self, site: str) -> SiteNotes:
+        return self.sites.get(site) or self.sites.setdefault(site, SiteNotes())
+
+    def failure_at(self, url: str, address: str) -> Exchange | None:
+        """What makes it pointless to dial this address for this URL."""
+        wanted = split(url)
+        for attempt in self.attempts:
+            if not attempt.sent and attempt.exchange.address == address:
+                tried = split(attempt.exchange.url)
+                if tried.origin == wanted.origin or (tried.port == wanted.port and not attempt.exchange.connected):
+                    return attempt.exchange
+        return None
+
+    def document(self, url: str) -> Document | None:
+        """The reply to this URL, if its body is at hand."""
+        attempt = self.replies.get(url)
+        if not attempt or not (attempt.digest in self.bodies or attempt.digest in self.packed):
+            return None
+        if attempt.digest not in self.bodies:
+            self.bodies[attempt.digest] = zlib.decompress(self.packed[attempt.digest])
+        reply, body = attempt.exchange, self.bodies[attempt.digest]
+        return Document(url, reply.status or 0, reply.headers, body, reply.address, reply.at, bool(reply.error))
+
+    def save(self, seconds: float) -> bytes:
+        self.due = time.time() + seconds
+        for digest in self.bodies.keys() - self.packed.keys():
+            self.packed[digest] = zlib.compress(self.bodies[digest], 1)
+        return _encoder.encode(self)
+
+
+_encoder = msgspec.msgpack.Encoder()
+_decoder = msgspec.msgpack.Decoder(Journal)
+
+
+def load(state: bytes | None) -> Journal:
+    """A state that cannot be read, such as another version's, starts the scan again."""
+    now = time.time()
+    with suppress(msgspec.DecodeError):
+        if state:
+            journal = _decoder.decode(state)
+            journal.started += max(0.0, now - journal.due)  # our lateness must not use up the site's time
+            return journal
+    return Journal(now)
