@@ -1,0 +1,1 @@
+from frontier.admin import queues  # noqa: F401

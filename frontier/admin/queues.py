@@ -1,0 +1,162 @@
+"""Read-only pages for crawls and queues. Each query walks an index and stops after a fixed number of rows."""
+
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib import admin
+from django.core.paginator import Paginator
+from django.db.models import Count, QuerySet, Sum
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.html import format_html
+
+from frontier import queues
+from frontier.models.queues import Queue, QueuedCrawl, QueuedUrl
+from frontier.queues import clock, nodes, sql
+from frontier.queues.reading import CRAWL_IDS
+
+COUNTED_QUEUES = 10_000
+URLS_SHOWN = 50
+_LAST_CHARACTER = "\U0010ffff"
+
+
+def _moment(seconds: int) -> str:
+    try:
+        return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S} UTC"
+    except (OverflowError, OSError, ValueError):
+        return "the far future"
+
+
+def _badge(kind: str, text: str) -> str:
+    return format_html('<span class="badge {}">{}</span>', kind, text)
+
+
+class CappedPaginator(Paginator[Any]):
+    @cached_property
+    def count(self) -> int:
+        rows: Any = self.object_list
+        return int(rows.values("pk")[:COUNTED_QUEUES].count())
+
+
+class ReadOnlyAdmin(admin.ModelAdmin[Any]):
+    change_list_template = "admin/frontier/list.html"
+    paginator = CappedPaginator
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+    sortable_by = ()
+    ordering = ("crawl", "key")
+    actions = None
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        context = {
+            "title": str(self.opts.verbose_name_plural).replace("frontier", "Frontier"),
+            "frontier_active": queues.is_active(),
+            "frontier_nodes": nodes.list_nodes(),
+            "counted": COUNTED_QUEUES,
+        }
+        return super().changelist_view(request, context | (extra_context or {}))
+
+
+@admin.register(QueuedCrawl)
+class CrawlAdmin(ReadOnlyAdmin):
+    list_display = ("name", "owner", "queue_count", "active_urls", "completed_urls")
+    list_display_links = None
+    list_per_page = 20
+    search_fields = ("crawl",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[QueuedCrawl]:
+        first = "SELECT id FROM frontier_queue WHERE crawl = crawls.name ORDER BY key LIMIT 1"
+        ids = sql.run(f"SELECT ({first}) FROM ({CRAWL_IDS}) crawls LIMIT {COUNTED_QUEUES}")
+        return QueuedCrawl.objects.filter(pk__in=[pk for (pk,) in ids]).order_by("crawl", "key")
+
+    @admin.display(description="Crawl")
+    def name(self, crawl: QueuedCrawl) -> str:
+        link = f"{reverse('admin:frontier_queue_changelist')}?{urlencode({'crawl': crawl.crawl})}"
+        return format_html('<a href="{}">{}</a>', link, crawl.crawl)
+
+    @admin.display(description="Belongs to")
+    def owner(self, crawl: QueuedCrawl) -> str:
+        return "zonewatch" if crawl.own else "outside clients"
+
+    @admin.display(description="Queues")
+    def queue_count(self, crawl: QueuedCrawl) -> str:
+        return _total(crawl, "queues")
+
+    @admin.display(description="Active URLs")
+    def active_urls(self, crawl: QueuedCrawl) -> str:
+        return _total(crawl, "urls")
+
+    @admin.display(description="Completed URLs")
+    def completed_urls(self, crawl: QueuedCrawl) -> str:
+        return _total(crawl, "done")
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        return redirect("admin:frontier_queuedcrawl_changelist")  # the row is a queue, which only stands for its crawl
+
+
+def _total(crawl: QueuedCrawl, name: str) -> str:
+    if "totals" not in vars(crawl):
+        counted = Queue.objects.filter(crawl=crawl.crawl).order_by("key")[:COUNTED_QUEUES]
+        vars(crawl)["totals"] = counted.aggregate(queues=Count("*"), urls=Sum("active"), done=Sum("completed"))
+    totals = vars(crawl)["totals"]
+    return f"{'at least ' if totals['queues'] == COUNTED_QUEUES else ''}{totals[name] or 0:,}"
+
+
+@admin.register(Queue)
+class QueueAdmin(ReadOnlyAdmin):
+    change_form_template = "admin/frontier/queue.html"
+    list_display = ("key", "crawl", "state", "active", "completed", "last_served")
+    search_fields = ("key",)
+    search_help_text = "The start of a key, such as a host name."
+    fields = ("key",)
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        return lookup == "crawl"  # any other filter would read the whole table
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Queue], search_term: str
+    ) -> tuple[QuerySet[Queue], bool]:
+        if start := search_term.strip():
+            # Naming the crawls lets the index on (crawl, key) find the keys.
+            crawls = [request.GET["crawl"]] if "crawl" in request.GET else [crawl for (crawl,) in sql.run(CRAWL_IDS)]
+            queryset = queryset.filter(crawl__in=crawls, key__gte=start, key__lt=start + _LAST_CHARACTER)
+        return queryset, False
+
+    def state(self, queue: Queue) -> str:
+        if queue.blocked_until >= clock.now():
+            return _badge("warning", f"blocked until {_moment(queue.blocked_until)}")
+        if not queue.active:
+            return _badge("", "nothing to fetch")
+        if 0 < queue.crawl_limit <= queue.completed:
+            return _badge("warning", "limit reached")
+        return _badge("good", "ready") if queue.ready_at <= clock.now() else _badge("", "waiting")
+
+    def last_served(self, queue: Queue) -> str:
+        return _moment(queue.served_at) if queue.served_at else "never"
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        queue, now = context["original"], clock.now()
+        urls = QueuedUrl.objects.filter(queue=queue).defer("metadata")
+        context |= {
+            "title": "URL queue",
+            "state": self.state(queue),
+            "last_served": self.last_served(queue),
+            "in_process": queues.stats(queue.crawl, queue.key).in_process,
+            "next_urls": [
+                (url.url, _moment(url.due), _moment(url.leased_until) if url.leased_until > now else "")
+                for url in urls.filter(due__gt=0).order_by("due", "url")[:URLS_SHOWN]
+            ],
+        }
+        return super().render_change_form(request, context, *args, **kwargs)

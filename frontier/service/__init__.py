@@ -1,0 +1,1 @@
+"""The URL Frontier gRPC service, over `frontier.queues`. Its modules need the `frontier` extra."""
