@@ -1,0 +1,53 @@
+"""Splits lines into cells. A stray quote spoils one line at most, where the csv module would swallow the rest."""
+
+import csv
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from scans.importers.rows import Line
+
+SEPARATORS = ("\t", ",", ";", "|", " ")
+_MAX_LINES_IN_CELL = 30
+
+
+def is_filler(text: str) -> bool:
+    """An empty row, a comment, a rule, or the fence around text that was copied from Markdown."""
+    return not text.strip(' \t\xa0\u200b,;|"-=:') or text.lstrip(' \t"').startswith(("#", "```", "//"))
+
+
+def split_rows(lines: Iterable[Line], separator: str) -> Iterator[tuple[int, list[str]]]:
+    source = iter(lines)
+    ahead: deque[Line] = deque()
+
+    def continuation(first: str) -> Iterator[str]:
+        yield first + "\n"
+        for index in range(_MAX_LINES_IN_CELL):
+            if index == len(ahead):
+                if (line := next(source, None)) is None:
+                    return
+                ahead.append(line)
+            yield ahead[index][1] + "\n"
+
+    while line := ahead.popleft() if ahead else next(source, None):
+        number, text = line
+        if '"' not in text or text.startswith("#"):
+            yield number, text.split(None if separator == " " else separator)
+            continue
+        reader = csv.reader(continuation(text), delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            cells = next(reader)
+        except csv.Error:
+            cells = _leniently(text, separator)
+        else:
+            for _ in range(reader.line_num - 1):
+                ahead.popleft()
+        yield number, cells
+
+
+def _leniently(text: str, separator: str) -> list[str]:
+    if text.count('"') % 2 == 0:
+        try:
+            return next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+        except csv.Error:
+            pass
+    return [cell.strip(' "') for cell in text.split(separator)]

@@ -1,0 +1,54 @@
+"""JSON Lines: on each line an object, or a name as a string."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from scans.importers.cells import is_filler
+from scans.importers.fields import DETAILS, Record, columns_by_field, fold, to_rows
+from scans.importers.rows import Hints, Line, Names, OnBadRow, Row, Unreadable, quote
+from scans.probes.names import BadName
+
+
+def read_json_lines(lines: Iterable[Line], origin: str | None, hints: Hints, on_bad_row: OnBadRow) -> Iterator[Row]:
+    return to_rows(_records(lines, Names(origin), hints, on_bad_row), hints, on_bad_row)
+
+
+@lru_cache(maxsize=256)
+def _keys(keys: tuple[str, ...], hints: Hints) -> list[str | None]:
+    """The key of the name, then that of each of DETAILS."""
+    fields = {field: keys[columns[0]] for field, columns in columns_by_field(keys).items()}
+    name = next((key for key in keys if fold(key) == fold(hints.column)), None) if hints.column else fields.get("name")
+    return [name, *(None if hints.names_only else fields.get(field) for field in DETAILS)]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    return "" if value is None else str(value)
+
+
+def _records(lines: Iterable[Line], names: Names, hints: Hints, on_bad_row: OnBadRow) -> Iterator[Record]:
+    for number, text in lines:
+        if is_filler(text) or text.strip() in ("[", "]"):
+            continue
+        try:
+            value = msgspec.json.decode(text.strip().removesuffix(","))
+        except (ValueError, RecursionError):
+            if text.strip() == "{":
+                raise Unreadable(f"The object on line {number} spans lines. JSON Lines has one on each.") from None
+            on_bad_row(number, "it is not valid JSON")
+            continue
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, str):
+                item = {hints.column or "domain": item}
+            if not isinstance(item, dict) or (keys := _keys(tuple(item), hints))[0] is None:
+                on_bad_row(number, f"it has no key {quote(hints.column or 'domain')}")
+                continue
+            name, date, registrar, status, contact = (_text(item.get(key)) for key in keys)
+            try:
+                yield number, names.read(name), date, registrar, status, contact
+            except BadName as error:
+                on_bad_row(number, f"{quote(name)}: {error}")

@@ -1,0 +1,119 @@
+"""Reads domain names from a file of any supported format, as a stream. Nothing here uses the database."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from scans.importers.cells import is_filler
+from scans.importers.json_lines import read_json_lines
+from scans.importers.rows import Hints, Line, OnBadRow, Row, Truncated, Unreadable
+from scans.importers.streams import File, Text
+from scans.importers.tables import read_table
+from scans.importers.zone_files import ZoneFile, is_zone_file
+from scans.probes.names import BadName, normalise
+
+__all__ = ["Hints", "Reading", "Row", "Unreadable", "read_names", "zone_name"]
+
+_HEAD_LINES = 200
+_HEAD_CHARACTERS = 2**18
+_MAX_BAD_AT_START = 1000
+
+
+def read_names(
+    file: File, on_bad_row: OnBadRow, origin: str | None = None, hints: Hints | None = None
+) -> Iterator[Row]:
+    """The rows of a path, a binary file or "-" (standard input), in order. A name may come more than once.
+
+    With `origin`, names outside that zone are bad rows. Unreadable may be raised at any point, also for a file that
+    turns out to hold no name.
+    """
+    return iter(Reading(file, on_bad_row, origin, hints))
+
+
+def zone_name(text: str) -> str:
+    """The stored form of an origin as it was typed. That of the root, ".", is empty."""
+    try:
+        return "" if text.strip() == "." else normalise(text.strip().removeprefix("."))
+    except BadName as error:
+        raise Unreadable(f"The zone's name is wrong: {error}.") from None
+
+
+class Reading:
+    """One pass over a file, with what else it shows."""
+
+    def __init__(self, file: File, on_bad_row: OnBadRow, origin: str | None = None, hints: Hints | None = None) -> None:
+        self.hints = hints or Hints()
+        self.text = Text(file, self.hints.encoding)
+        self.origin = origin and zone_name(origin)
+        self.notes: list[str] = []  # what was assumed
+        self.doubt = ""  # why the file, though readable, seems to lack its end
+        self._on_bad_row = on_bad_row
+        self._found = False
+        self._bad = 0
+        self._first_bad = ""
+
+    def __iter__(self) -> Iterator[Row]:
+        try:
+            rows = self._rows()
+            first = next(rows, None)
+            if first is None:
+                raise self._no_names()
+            self._found = True
+            yield first
+            yield from rows
+        finally:
+            self.notes += self.text.notes
+
+    def _no_names(self) -> Unreadable:
+        return Unreadable(f"It holds no domain names{self._first_bad}.")
+
+    def _bad_row(self, line: int, cause: str) -> None:
+        self._bad += 1
+        self._first_bad = self._first_bad or f" (line {line}: {cause})"
+        if line == self.text.open_line:
+            self.doubt = f"It breaks off in the middle of line {line}, so it seems truncated."
+        if self._bad > _MAX_BAD_AT_START and not self._found:
+            raise Unreadable(f"Its first {_MAX_BAD_AT_START:,} rows are all bad{self._first_bad}.")
+        self._on_bad_row(line, cause)
+
+    def _rows(self) -> Iterator[Row]:
+        cut: list[Truncated] = []
+        rest = _until_cut(self.text.lines(), cut)
+        head = _head(rest)
+        lines = chain(head, rest)
+        first = next((text.lstrip() for _, text in head if not is_filler(text)), "")
+        if first.lower().startswith(("<!doctype", "<html", "<?xml")):
+            raise Unreadable("It is a web page or XML, not a list of names.")
+        if first.startswith(("{", "[{", '["')) or first.strip() == "[" or _mostly_objects(head):
+            yield from read_json_lines(lines, self.origin, self.hints, self._bad_row)
+        elif is_zone_file(head):
+            zone = ZoneFile(self.origin, self._bad_row)
+            yield from zone.rows(lines)
+            if zone.lacks_last_soa:
+                self.doubt = "A CZDS file ends with its SOA record and this one does not, so it seems truncated."
+        else:
+            yield from read_table(head, lines, self.origin, self.hints, self._bad_row, self.notes)
+        if cut:
+            raise cut[0]
+
+
+def _until_cut(lines: Iterator[Line], cut: list[Truncated]) -> Iterator[Line]:
+    """Lets a reader finish with the lines that it has read ahead."""
+    try:
+        yield from lines
+    except Truncated as error:
+        cut.append(error)
+
+
+def _mostly_objects(head: list[Line]) -> bool:
+    return sum(text.startswith('{"') for _, text in head) * 2 > len(head)
+
+
+def _head(lines: Iterator[Line]) -> list[Line]:
+    head, size = [], 0
+    for line in lines:
+        if line[1].strip():
+            head.append(line)
+            size += len(line[1])
+            if len(head) >= _HEAD_LINES or size > _HEAD_CHARACTERS:
+                break
+    return head

@@ -1,0 +1,69 @@
+"""What every reader yields, takes and raises."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from scans.probes.names import BadName, normalise
+from scans.probes.text import clean
+
+OnBadRow = Callable[[int, str], None]  # line number, cause
+Line = tuple[int, str]  # number, text without the line end
+
+
+class Row(NamedTuple):
+    name: str
+    registered_at: datetime | None = None
+    registrar: str = ""
+    status: str = ""
+    contact: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Hints:
+    """Settles what a file leaves ambiguous."""
+
+    encoding: str = ""
+    date_order: str = ""  # "dmy" or "mdy"
+    column: str = ""  # the title or number of the column, or the JSON key, that holds the names
+    names_only: bool = False  # registration data is not read, so it cannot be ambiguous
+
+
+class Unreadable(Exception):
+    """The file cannot be read, or not without guessing. The message is written for the person who supplied it."""
+
+
+class Truncated(Unreadable):
+    """Raised after the last complete row."""
+
+
+def quote(text: str) -> str:
+    return f'"{clean(text, 80)}{"…" if len(text) > 80 else ""}"'
+
+
+class Names:
+    """Turns what a list holds into a domain name. With `bare`, it holds labels that leave out the origin."""
+
+    def __init__(self, origin: str | None, bare: bool = False) -> None:
+        self.origin = origin
+        self.bare = bare or origin == ""
+        self.suffix = f".{origin}" if origin else ""
+
+    def read(self, text: str) -> str:
+        name = normalise(text)
+        if "." not in name:
+            if self.bare:
+                return normalise(name + self.suffix)
+            if not text.rstrip().endswith("."):
+                raise BadName("it has no dot")
+        if not name.endswith(self.suffix):
+            raise BadName(f"it is not under {self.origin}")
+        return name
+
+    def fits(self, text: str) -> bool:
+        try:
+            self.read(text)
+        except BadName:
+            return False
+        return True

@@ -1,0 +1,158 @@
+"""Plain lists, and tables with any separator. The layout is worked out from the first lines."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from scans.importers.cells import SEPARATORS, is_filler, split_rows
+from scans.importers.fields import DETAILS, Record, columns_by_field, fold, to_rows
+from scans.importers.rows import Hints, Line, Names, OnBadRow, Row, Unreadable, quote
+from scans.probes.names import BadName
+
+_WRAPPING = " \t\xa0\"'“”‘’"
+_COMMENT = re.compile(r"\s+(#|//|; ).*")
+_BULLET = re.compile(r"^\s*([-*•]|\d+[.)])\s+")
+_HEADER_WITHIN = 30  # lines that are not filler
+
+
+@dataclass(frozen=True, slots=True)
+class _Layout:
+    separator: str
+    header_line: int  # 0 for none
+    titles: list[str]
+    rows: list[list[str]]  # the sample below the header
+    hits: Counter[int]  # by column: how many of its cells are names
+
+    @property
+    def merit(self) -> tuple[int, int]:
+        return max(self.hits.values(), default=0), len(columns_by_field(self.titles))
+
+
+def read_table(
+    head: list[Line], lines: Iterable[Line], origin: str | None, hints: Hints, on_bad_row: OnBadRow, notes: list[str]
+) -> Iterator[Row]:
+    """`lines` starts with `head` again."""
+    names = Names(origin)
+    layout = _best_layout(head, names, hints)
+    if origin and not layout.hits and not _best_layout(head, Names(None), hints).hits:
+        names = Names(origin, bare=True)
+        layout = _best_layout(head, names, hints)
+    body = (line for line in lines if line[0] > layout.header_line)
+    if _is_list(layout, names, hints):
+        return _read_list(body, names, on_bad_row)
+    column = _name_column(layout, hints)
+    fields = {} if hints.names_only else columns_by_field(layout.titles)
+    details = [fields.get(field, [-1])[0] for field in DETAILS]
+    if not layout.titles and not hints.names_only:
+        notes.append(f"There is no header, so only the names in column {column + 1} were read.")
+    return to_rows(_records(body, layout, column, details, names, on_bad_row), hints, on_bad_row)
+
+
+def _best_layout(head: list[Line], names: Names, hints: Hints) -> _Layout:
+    return max((_layout(head, separator, names, hints) for separator in SEPARATORS), key=lambda each: each.merit)
+
+
+def _layout(head: list[Line], separator: str, names: Names, hints: Hints) -> _Layout:
+    rows = list(split_rows(head, separator))
+    header_line, titles, best, seen, named = 0, [], 0, 0, 0
+    for number, cells in rows:
+        filler = is_filler(separator.join(cells))
+        holds_name = not filler and any(names.fits(cell) for cell in cells)
+        # Among bare labels a title looks like a name, and "name" and "host" are top-level domains.
+        if (not names.bare and not holds_name) or (names.bare and not named and (len(cells) > 1 or not seen)):
+            known = len(columns_by_field(cells)) + any(fold(cell) == fold(hints.column) != "" for cell in cells)
+            prose = filler or (separator == " " and known < len(cells))
+            if known > max(best, prose) or (known == best > prose and not named):
+                header_line, titles, best, named, holds_name = number, cells, known, 0, False
+        seen += not filler
+        named += holds_name
+        if named > 1 or seen > _HEADER_WITHIN:
+            break
+        if named and not names.bare and "." + cells[0].rpartition(".")[2].lower() not in (".csv", ".txt", ".xlsx"):
+            break  # only a file's name may stand above the header
+    sample = [cells for number, cells in rows if number > header_line and not is_filler(separator.join(cells))]
+    hits = Counter(index for cells in sample for index, cell in enumerate(cells[:200]) if _is_name(cell, names))
+    return _Layout(separator, header_line, titles, sample, hits)
+
+
+def _is_name(cell: str, names: Names) -> bool:
+    return names.fits(cell.strip(_WRAPPING)) and (not names.bare or any(letter.isalpha() for letter in cell))
+
+
+def _is_list(layout: _Layout, names: Names, hints: Hints) -> bool:
+    """One name a line, or names that are merely strung together."""
+    if hints.column or sum(bool(title.strip()) for title in layout.titles) > 1:
+        return False
+    rows = [[cell for cell in cells if cell.strip()] for cells in layout.rows]
+    widths = [len(cells) for cells in rows if any(_is_name(cell, names) for cell in cells)]
+    if widths.count(1) * 2 >= len(widths):
+        return True
+    all_names = sum(widths) == layout.hits.total()
+    return all_names and (len(widths) == 1 or len(set(widths)) > 1)
+
+
+def _name_column(layout: _Layout, hints: Hints) -> int:
+    if hints.column:
+        titles = [fold(title) for title in layout.titles]
+        if fold(hints.column) in titles:
+            return titles.index(fold(hints.column))
+        if hints.column.isdecimal() and 0 < int(hints.column) <= max(map(len, layout.rows), default=0):
+            return int(hints.column) - 1
+        raise Unreadable(f"It has no column {quote(hints.column)}.")
+    fields = columns_by_field(layout.titles)
+    titled = fields.pop("name", [])
+    for column in titled:
+        if layout.hits[column] or fold(layout.titles[column]).startswith("dom"):
+            return column
+    taken = {column for columns in fields.values() for column in columns}  # a registrar may be called Names.example
+    hits = {column: count for column, count in layout.hits.items() if column not in taken}
+    likely = sorted(column for column, count in hits.items() if count * 2 > max(hits.values()))
+    if len(likely) > 1:
+        raise Unreadable(
+            f"Columns {likely[0] + 1} and {likely[1] + 1} both hold domain names. "
+            f'Give one of them the title "domain", or say which to read: --column {likely[0] + 1}.'
+        )
+    if not likely and not titled:
+        raise Unreadable('No column holds domain names. If one does, give it the title "domain", or use --column.')
+    return (likely or titled)[0]
+
+
+def _read_list(lines: Iterable[Line], names: Names, on_bad_row: OnBadRow) -> Iterator[Row]:
+    for number, text in lines:
+        try:
+            yield Row(names.read(text))
+        except BadName:
+            if not is_filler(text):
+                yield from _untidy_line(number, text, names, on_bad_row)
+
+
+def _untidy_line(number: int, text: str, names: Names, on_bad_row: OnBadRow) -> list[Row]:
+    bare = _BULLET.sub("", _COMMENT.sub("", " ".join(text[:65536].split()))).strip(_WRAPPING + ",;|")
+    pieces = [piece.strip(_WRAPPING) for piece in re.split(r"[\s,;|]+", bare)]
+    if len(text) <= 65536 and not names.bare and all(map(names.fits, pieces)):
+        return [Row(names.read(piece)) for piece in pieces]
+    try:
+        return [Row(names.read(bare))]
+    except BadName as error:
+        on_bad_row(number, f"{quote(bare or text)}: {error}")
+        return []
+
+
+def _records(
+    lines: Iterable[Line], layout: _Layout, column: int, details: list[int], names: Names, on_bad_row: OnBadRow
+) -> Iterator[Record]:
+    date, registrar, status, contact = details
+    width = max(column, *details) + 1
+    for number, cells in split_rows(lines, layout.separator):
+        cells += [""] * max(width - len(cells), 1)  # a missing field has the column -1, so that one must be empty
+        if cells[0].startswith("#"):
+            continue
+        text = cells[column].strip(_WRAPPING)
+        try:
+            name = names.read(text)
+        except BadName as error:
+            if not is_filler(" ".join(cells)) and cells[: len(layout.titles) or None] != layout.titles:
+                on_bad_row(number, f"{quote(text)}: {error}" if text else f"column {column + 1} has no name")
+            continue
+        yield number, name, cells[date], cells[registrar], cells[status], cells[contact]
