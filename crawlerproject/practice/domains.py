@@ -104,3 +104,10 @@ class PracticeDomain:
     headers: Headers = (("Server", "nginx"),)  # on every reply but a Raw one
     canonical: str = ""  # an origin such as "https://www.shop.test", to which all others redirect
     cert: CertificateKind | None = "valid"  # None: every handshake fails
+
+    # What the registry knows. The servers ignore it.
+    registrar: str = ""
+    contact: str = ""
+    registered_days_ago: int | None = None
+    cancelled_days_ago: int | None = None  # the end of the previous registration, if there was one
+    reported_urls: Sequence[str] = ()  # that someone has reported as suspicious

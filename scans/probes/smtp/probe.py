@@ -1,6 +1,7 @@
 """The `smtp` probe: each MX host on each mail port, address after address until one greets."""
 
 import json
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -12,6 +13,8 @@ from scans.probes.smtp.facts import MailServer, Session, SmtpFacts
 from scans.probes.smtp.plan import HostPlan, Plan, make_plan
 from scans.probes.smtp.survey import Result, Survey
 from scans.probes.tls import Trust, covers
+
+log = logging.getLogger(__name__)
 
 PORTS = (25, 465, 587)
 
@@ -44,6 +47,7 @@ def _plan(context: ProbeContext, target: Target) -> Plan | Failed:
     except Outage:
         raise
     except Exception as error:
+        log.exception("the mail scan of %s failed", target.domain)
         return failure(error)
 
 
@@ -80,6 +84,7 @@ def _outcome(plan: Plan, survey: Survey, trust: Trust, judged: dict[tuple[str, E
                 try:
                     session = judged[name, endpoint] = judged.get((name, endpoint)) or _judge(result, name, trust)
                 except Exception as error:
+                    log.exception("the certificate of %s could not be judged", name)
                     return failure(error)
                 sessions.append(session)
                 certificates |= result.handshake.certificates() if result.handshake else {}

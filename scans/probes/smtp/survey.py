@@ -1,5 +1,6 @@
 """Gets each address and port measured once per cycle, by whichever worker comes first."""
 
+import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
@@ -10,6 +11,8 @@ import msgspec
 from scans.probes.connector import Endpoint, Outage, Refusal, Refused
 from scans.probes.contract import Failed, ProbeContext, Visit, failure
 from scans.probes.smtp.dialogue import Measurement, measure
+
+log = logging.getLogger(__name__)
 
 Result = Measurement | Refusal | Failed
 
@@ -84,6 +87,7 @@ class Survey:
         except Outage:
             raise
         except Exception as error:
+            log.exception("the mail scan of %s failed", key_of(endpoint))
             return failure(error)
 
     def _collect(self) -> None:
