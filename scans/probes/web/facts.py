@@ -69,6 +69,14 @@ class WebFacts:
     def main_route(self) -> Route:
         return self.routes[self.main]
 
+    @property
+    def trail(self) -> tuple[str, ...]:
+        """The main route's URLs. If it stopped because robots.txt was sent where we could not follow, those too."""
+        route = self.main_route
+        robots = self.robots.get("/".join(route.urls[-1].split("/", 3)[:3]))
+        stuck = robots and robots.end != "reply" and route.end in ("deferred", "no_reply", "no_route")
+        return route.urls + (robots.urls[1:] if robots and stuck else ())
+
     def exchange(self, url: str) -> Exchange | None:
         """The last attempt at a URL."""
         return next((exchange for exchange in reversed(self.exchanges) if exchange.url == url), None)

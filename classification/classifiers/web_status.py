@@ -1,0 +1,75 @@
+from dataclasses import dataclass
+
+from classification.registry import classifier
+from classification.results import CouldNotTell, Finding, FindingKind, NotApplicable, label
+from scans.probes.web.facts import Exchange, Route, WebFacts
+
+REDIRECT_LOOP = FindingKind(
+    "web.redirect_loop",
+    "error",
+    "Redirects never reach a page",
+    "Check the redirect rules of the server, the application and any proxy for one that undoes another.",
+)
+TRUNCATED = FindingKind(
+    "web.truncated",
+    "warning",
+    "Page is too large or too slow",
+    "Only its start was judged. Make the page smaller, or have the server finish its reply sooner.",
+)
+
+# Ends that say nothing of what is at the URL.
+UNMEASURED = ("deferred", "opted_out", "no_route", "lookup_failed", "robots_denied")
+
+_STATUS_AT_START = {
+    "no_reply": "unreachable",
+    "not_http": "error",
+    "bad_redirect": "error",
+    "redirect_loop": "error",
+    "no_address": "no_address",
+    "robots_denied": "robots_denied",
+    "forbidden": "forbidden",
+    "deferred": "deferred",
+}
+_STATUS_AFTER_REDIRECT = _STATUS_AT_START | {"no_address": "error", "lookup_failed": "unreachable"}
+
+
+@dataclass(frozen=True)
+class WebStatus:
+    status: str | None = label("web.status", "Web")
+    findings: tuple[Finding, ...] = ()
+
+
+def without_reply(route: Route) -> Exception:
+    """What to raise for a route that has no reply to judge."""
+    return (CouldNotTell if route.end in UNMEASURED else NotApplicable)(route.detail)
+
+
+def main_reply(web: WebFacts) -> Exchange:
+    if final := web.final:
+        return final
+    raise without_reply(web.main_route)
+
+
+def _findings(web: WebFacts) -> tuple[Finding, ...]:
+    found: dict[str, Finding] = {}
+    for route in (web.main_route, *web.routes):
+        if route.end == "redirect_loop":
+            found.setdefault(route.end, REDIRECT_LOOP(f"From {route.urls[0]}, {route.detail}."))
+        elif route.end == "reply" and (reply := web.exchange(route.urls[-1])) and reply.truncated:
+            what = f"The page that {route.urls[0]} leads to was cut off after {reply.size:,} bytes: {reply.error}."
+            found.setdefault(route.end, TRUNCATED(what))
+    return tuple(found.values())
+
+
+@classifier("web_status", version=1, findings=[REDIRECT_LOOP, TRUNCATED])
+def classify(web: WebFacts) -> WebStatus:
+    """How the request for the main page ended.
+
+    A redirect to a name with no address is an error, and one to a host that does not reply is unreachable.
+    """
+    route = web.main_route
+    if final := web.final:
+        return WebStatus("ok" if 200 <= (final.status or 0) < 300 else "error", _findings(web))
+    if status := (_STATUS_AFTER_REDIRECT if len(route.urls) > 1 else _STATUS_AT_START).get(route.end):
+        return WebStatus(status, _findings(web))
+    raise CouldNotTell(route.detail)
