@@ -1,15 +1,19 @@
 """On PostgreSQL, observations are partitioned by data class and then by time, so that a purge drops tables."""
 
+import time
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 
 from scans.limits import data_classes
 
 TABLE = "scans_observation"
 _ADVISORY_LOCK = 0x7A6F6E66
 _A_MONDAY = datetime(2001, 1, 1, tzinfo=UTC)
+_LOCK_TROUBLE = ("55P03", "40P01")  # lock_not_available, deadlock_detected
+_DROP_ATTEMPTS = 5
+_LOCK_WAIT = 0.2  # seconds; scans queue behind a drop that waits for its lock
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,3 +74,21 @@ def _attach(parent: str, table: str, options: str, bounds: str) -> None:
         with connection.cursor() as cursor:
             cursor.execute(f"CREATE TABLE {table} (LIKE {parent} INCLUDING DEFAULTS INCLUDING COMPRESSION) {options}")
             cursor.execute(f"ALTER TABLE {parent} ATTACH PARTITION {table} FOR VALUES {bounds}")
+
+
+def drop_partition(partition: Partition) -> int | None:
+    """The number of rows that went with it, or None when other queries keep it in use."""
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT count(*) FROM {partition.table}")
+        rows: int = cursor.fetchone()[0]
+    for _ in range(_DROP_ATTEMPTS):
+        try:
+            with transaction.atomic(), connection.cursor() as cursor:
+                cursor.execute(f"SET LOCAL lock_timeout = '{_LOCK_WAIT}s'")
+                cursor.execute(f"DROP TABLE {partition.table}")
+            return rows
+        except OperationalError as error:
+            if getattr(error.__cause__, "pgcode", None) not in _LOCK_TROUBLE:
+                raise
+            time.sleep(_LOCK_WAIT)
+    return None

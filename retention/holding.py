@@ -1,0 +1,89 @@
+"""What purge, erasure, download and proof ask of each place where collected data lies."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from django.db.models import Model
+
+from scans.models import Domain
+from scans.probes.names import parent_of
+
+SLICE = 2000  # rows per transaction, so that a scan never waits long
+
+
+class Due(NamedTuple):
+    """What a purge is to remove."""
+
+    before: datetime  # everything collected before this must go
+    at_most: datetime  # a file or partition may go whole if all of it was collected before this
+
+
+class Attachment(NamedTuple):
+    """A file in a domain's download."""
+
+    name: str
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The domain that is erased or downloaded."""
+
+    domain: Domain
+
+    @cached_property
+    def _registered_under(self) -> set[str]:
+        under = Domain.objects.filter(name__endswith=f".{self.domain.name}", zone__isnull=False)
+        return set(under.values_list("name", flat=True))
+
+    def owns_host(self, host: str) -> bool:
+        """Its name and those under it, except where one of those is a registration of its own."""
+        host = host.lower().removesuffix(".")
+        while host.endswith(f".{self.domain.name}") and host not in self._registered_under:
+            host = parent_of(host)
+        return host == self.domain.name
+
+    def owns_url(self, url: str) -> bool:
+        try:
+            return self.owns_host(urlsplit(url).hostname or "")
+        except ValueError:
+            return False
+
+
+class Holding(ABC):
+    """Each method that removes something leaves a consistent store if it is killed, and is safe to run again."""
+
+    name: str  # for people, in the plural; unique within its class
+    data_class: str
+    models: tuple[type[Model], ...] = ()  # those that it answers for
+    keep: timedelta | None = None  # for working copies, which go after this time if that is before the limit
+    position: int = 50  # lower goes first: an index goes before the files that it points to
+
+    @abstractmethod
+    def oldest(self) -> datetime | None:
+        """The collection time of the oldest item that is really there."""
+
+    @abstractmethod
+    def count(self, due: Due) -> int:
+        """How many items a purge would remove."""
+
+    @abstractmethod
+    def purge(self, due: Due) -> int:
+        """Remove a bounded slice and count its items. It is called until it returns 0."""
+
+    @abstractmethod
+    def erase(self, subject: Subject) -> Iterable[int]:
+        """Remove all that is about one domain, yielding the count of each slice."""
+
+    @abstractmethod
+    def download(self, subject: Subject, cutoff: datetime) -> Iterable[Mapping[str, Any] | Attachment]:
+        """What is held about one domain and was collected at or after `cutoff`. Mappings become lines of JSON."""
+
+    def erase_late_arrivals(self, subject: Subject, start: datetime, end: datetime) -> int:
+        """Called once after an erasure, for what tasks that were running between these times have left behind."""
+        return 0

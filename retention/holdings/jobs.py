@@ -1,0 +1,64 @@
+"""Scans in progress. One that was paused or abandoned would hold its pages for ever, so it starts afresh instead."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from frontier import bulk
+from retention.holding import SLICE
+from retention.holdings import Attachment, Due, Rows, Subject, housekeeping, register
+from retention.rows import delete_slice, holds_bytes, until_done
+from scans.scan_types import scan_types
+from schedules.models import GroupResult, Job
+
+
+def _restart(jobs: QuerySet[Job]) -> int:
+    """Taking a job out of its batch also keeps a task that still has it from storing anything."""
+    with transaction.atomic():
+        rows = list(jobs.select_for_update().order_by("pk").values_list("pk", "todo", "done", "judged")[:SLICE])
+        GroupResult.objects.filter(job_id__in=[row[0] for row in rows]).delete()
+        Job.objects.filter(pk__in=[pk for pk, _, _, judged in rows if judged]).delete()
+        fresh = [
+            (pk, " ".join(name for name in scan_types() if name in f"{todo} {done}".split()), "", None, None)
+            for pk, todo, done, _ in rows
+        ]
+        bulk.update(Job, ["todo", "done", "batch", "started_at"], fresh)
+        Job.objects.filter(pk__in=[row[0] for row in rows]).update(state=None, pages=None, borrowed="{}", crashes=0)
+    return len(rows)
+
+
+class Started(Rows):
+    def purge(self, due: Due) -> int:
+        return _restart(self.expired(due))
+
+    def erase(self, subject: Subject) -> Iterator[int]:
+        own = self.about(subject)
+        yield from until_done(lambda: delete_slice(own))
+        # The scan of a domain that redirects here holds the same page.
+        for field in ("state", "pages"):
+            urls = holds_bytes(field, f"/{subject.domain.name}/") | holds_bytes(field, f".{subject.domain.name}/")
+            for chunk in bulk.chunks(list(Job.objects.filter(urls).values_list("pk", flat=True)), SLICE):
+                yield _restart(Job.objects.filter(pk__in=chunk))
+
+    def download(self, subject: Subject, cutoff: datetime) -> list[Attachment]:
+        return []  # working copies
+
+
+class Waiting(Rows):
+    def download(self, subject: Subject, cutoff: datetime) -> list[dict[str, Any]]:
+        return []  # copies of the reports' URLs
+
+
+# First of all: tasks store results only for jobs that still exist, so nothing comes back during an erasure.
+_started = Started(Job, "content", "started_at", name="scans in progress", keep=timedelta(hours=22), position=0)
+_started.models = (Job, GroupResult)
+register(_started)
+register(Waiting(Job, "web", "wake_at", domain=None, where=~Q(urls=""), name="reported URLs waiting for a scan"))
+
+
+@housekeeping("results without a scan")
+def drop_stray_results() -> int:
+    return delete_slice(GroupResult.objects.exclude(job_id__in=Job.objects.values("pk")))

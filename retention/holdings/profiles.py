@@ -1,0 +1,76 @@
+"""Current labels and findings. Each classifier's result in a row has an age of its own."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
+
+from classification import profiles
+from classification.models import Profile
+from frontier import bulk
+from retention.holdings import Due, Rows, Subject, housekeeping, register
+from retention.rows import delete_slice
+from scans.limits import cutoffs
+
+_SLICE = 500
+# Such a row only points at observations of a class that is kept for longer than labels are.
+_BARE = Q(sources__startswith=bulk.to_json(profiles.Sources()).partition(',"observed"')[0])
+
+
+def _lock(rows: QuerySet[Profile]) -> list[int]:
+    """A verdict may be writing the same rows, and does so in this order."""
+    return list(rows.select_for_update().order_by("pk").values_list("pk", flat=True))
+
+
+def _rewrite(domain_ids: Sequence[int], kept: dict[int, profiles.Current]) -> int:
+    profiles.save(kept)
+    Profile.objects.filter(pk__in=set(domain_ids) - kept.keys()).delete()
+    return len(domain_ids)
+
+
+class Results(Rows):
+    def purge(self, due: Due) -> int:
+        while picked := list(self.expired(due).values_list("pk", flat=True)[:_SLICE]):
+            with transaction.atomic():
+                if locked := _lock(self.expired(due).filter(pk__in=picked)):
+                    return _rewrite(locked, profiles.load(locked, cutoffs() | {self.data_class: due.before}))
+        return 0
+
+
+class Labels(Results):
+    def erase(self, subject: Subject) -> Iterator[int]:
+        yield delete_slice(Profile.objects.filter(pk=subject.domain.pk))
+
+    def download(self, subject: Subject, cutoff: datetime) -> Iterator[dict[str, Any]]:
+        for current in profiles.load([subject.domain.pk]).values():
+            yield {"scanned_at": current.scanned_at, "labels": current.labels, "findings": current.findings}
+
+
+class Quotes(Results):
+    def erase(self, subject: Subject) -> Iterator[int]:
+        """A domain that redirects to the erased one has that one's title as its own."""
+        quoting = self.rows().filter(quoted_at__isnull=False).alias(text=Cast("labels", TextField()))
+        final_urls = quoting.filter(text__contains=subject.domain.name).values_list("pk", "labels__web.final_url")
+        owners = profiles.label_owners()
+        for chunk in bulk.chunks([pk for pk, url in final_urls if url and subject.owns_url(url)], _SLICE):
+            with transaction.atomic():
+                locked = _lock(Profile.objects.filter(pk__in=chunk))
+                kept = {
+                    pk: replace(current, labels=profiles.split_labels(current.labels, owners)[0])
+                    for pk, current in profiles.load(locked).items()
+                }
+                _rewrite(locked, kept)
+            yield len(locked)
+
+
+register(Labels(Profile, "web", "oldest_at", where=~_BARE, name="current labels and findings"))
+register(Quotes(Profile, "content", "quoted_at", domain=None, name="titles and excerpts", position=51))
+
+
+@housekeeping("empty profiles")
+def drop_empty_profiles() -> int:
+    return delete_slice(Profile.objects.filter(_BARE, oldest_at__lt=min(cutoffs().values())))

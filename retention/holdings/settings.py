@@ -1,0 +1,28 @@
+"""What the operator and the registry supply. No scan collected it."""
+
+from django.contrib.auth.models import Group, Permission, User
+from django.contrib.contenttypes.models import ContentType
+from django_celery_beat import models as beat
+
+from classification.models import Threshold, WatchedBrand
+from frontier.models import AddressRate, OptOut
+from retention.holdings import exempt
+from scans.models import Alarm, AuditEntry, Domain, Limit, Zone
+from schedules.models import Batch, Category, Host, Interval, Membership, Operator, Pause, Replan, Run, Worker
+
+exempt("The registry's own list of names, with their schedule. Erasure clears the contact.", Domain, Zone)
+exempt("A request to be left alone, which has to last until it is withdrawn.", OptOut)
+exempt("Settings that an admin chose.", AddressRate, Category, Interval, Limit, Membership, Operator, Pause)
+exempt("What admins decided about the abuse signals.", Threshold, WatchedBrand)
+exempt("Our own machines and the progress of their work. They name no domain.", Batch, Host, Replan, Run, Worker)
+exempt("The record of what the installation and its users did. It holds no collected data.", Alarm, AuditEntry)
+exempt("Staff accounts and their rights.", ContentType, Group, Permission, User)
+exempt(
+    "The timetable of periodic tasks.",
+    beat.ClockedSchedule,
+    beat.CrontabSchedule,
+    beat.IntervalSchedule,
+    beat.PeriodicTask,
+    beat.PeriodicTasks,
+    beat.SolarSchedule,
+)
