@@ -1,4 +1,4 @@
-"""Stored content: WARC files in the content store, one per task, each record compressed on its own."""
+"""Stored content: WARC files in the content store, one per task and hour, each record compressed on its own."""
 
 import gzip
 import io
@@ -81,11 +81,15 @@ def _record(domain: str, document: Document) -> bytes:
 
 def write_file(fetched: Sequence[Fetched], crawl: int | None = None) -> list[Placed]:
     """Raises Outage when the store fails. Until `index` has run, the file is an orphan."""
-    if not fetched:
-        return []
-    # Named after its oldest record, so that the folder's name says when the file must go.
-    oldest = min(_collected_at(each.document) for each in fetched)
-    name = f"{PREFIX}/{oldest:%Y-%m-%d/%H}/{uuid.uuid4().hex}.warc.gz"
+    # A folder says when its files must go, so a page that was fetched in another hour gets a file of its own.
+    by_hour: dict[str, list[Fetched]] = {}
+    for each in fetched:
+        by_hour.setdefault(f"{_collected_at(each.document):%Y-%m-%d/%H}", []).append(each)
+    return [placed for hour, some in by_hour.items() for placed in _write_hour(hour, some, crawl)]
+
+
+def _write_hour(hour: str, fetched: Sequence[Fetched], crawl: int | None) -> list[Placed]:
+    name = f"{PREFIX}/{hour}/{uuid.uuid4().hex}.warc.gz"
     content = ContentFile(b"")
     placed = []
     for domain_id, domain, document in fetched:
