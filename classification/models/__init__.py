@@ -1,5 +1,6 @@
+from classification.models.feeds import Feed, FeedEntry
 from classification.models.policy import Threshold, WatchedBrand
 from classification.models.profiles import Profile
 from classification.models.reports import Report
 
-__all__ = ["Profile", "Report", "Threshold", "WatchedBrand"]
+__all__ = ["Feed", "FeedEntry", "Profile", "Report", "Threshold", "WatchedBrand"]

@@ -1,4 +1,5 @@
 from scans.models.domains import Domain, Zone
+from scans.models.imports import Coverage, Import, Source
 from scans.models.limits import Limit
 from scans.models.measurements import Capture, Certificate, Observation, SharedMeasurement
 from scans.models.trail import Alarm, AuditEntry
@@ -8,9 +9,12 @@ __all__ = [
     "AuditEntry",
     "Capture",
     "Certificate",
+    "Coverage",
     "Domain",
+    "Import",
     "Limit",
     "Observation",
     "SharedMeasurement",
+    "Source",
     "Zone",
 ]
