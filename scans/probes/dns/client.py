@@ -90,7 +90,8 @@ class Client:
     async def _lookup(self, name: str, rdtype: int, domain: str) -> Found:
         found = await self._resolve(name, rdtype)
         if found.answer.status == "servfail":
-            found = await self.once(self._alias_loop, name) or found
+            looping = await self.once(self._alias_loop, name)
+            found = looping or found
         if not found.answer.known:
             await self.confirm_health(domain)
             # Asked again, because our side may have been down for the first tries and have come back since.
@@ -166,7 +167,7 @@ class Client:
         nearest = await self.parent_zone(domain)
         if nearest and await self._any_answers([nearest], witnesses=1):
             return
-        zones = await self._zones_above(domain)
+        zones = await self._zones_at(ancestors(domain))
         if not zones:
             await self.resolvers.check()
         if await self._any_answers(zones) is False:
@@ -178,15 +179,15 @@ class Client:
 
     async def ipv6_is_broken(self, domain: str) -> bool:
         """A machine can have a route for IPv6 that leads nowhere."""
-        return socket.AF_INET6 not in self.direct.heard_at and await self.once(self._ipv6_fails, ancestors(domain)[0])
+        return socket.AF_INET6 not in self.direct.heard_at and await self.once(self._ipv6_fails, *ancestors(domain))
 
-    async def _ipv6_fails(self, parent: str) -> bool:
-        zones = await self._zones_above(f"_.{parent.strip('.')}".rstrip("."))
+    async def _ipv6_fails(self, *above: str) -> bool:
+        zones = await self._zones_at(above)
         over_ipv6 = [Zone(name, [server for server in servers if ":" in server.address]) for name, servers in zones]
         return await self._any_answers(over_ipv6) is False
 
-    async def _zones_above(self, domain: str) -> list[Zone]:
-        started = [self.once(self._zone_at, name) for name in ancestors(domain)]
+    async def _zones_at(self, names: Sequence[str]) -> list[Zone]:
+        started = [self.once(self._zone_at, name) for name in names]
         return [zone for each in started if (zone := await each)]
 
     async def _any_answers(self, zones: list[Zone], witnesses: int = _WITNESSES) -> bool | None:

@@ -1,7 +1,8 @@
 """The network and country of an address, from the operator's MMDB files."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from typing import Any
 
@@ -34,24 +35,29 @@ def _values(records: list[Any], paths: Sequence[str]) -> list[str]:
     return values
 
 
+@contextmanager
+def _reading(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, maxminddb.InvalidDatabaseError) as error:
+        raise Outage(f"The MMDB file {path} cannot be read ({error}). Replace it, or stop naming it.") from error
+
+
 class Origins:
     def __init__(self, paths: Sequence[str]) -> None:
-        self._readers = []
+        self._readers = {}
         for path in paths:
-            try:
-                self._readers.append(_reader(path, os.stat(path).st_mtime_ns))
-            except (OSError, ValueError, maxminddb.InvalidDatabaseError) as error:
-                raise Outage(
-                    f"The MMDB file {path} cannot be read ({error}). Replace it, or stop naming it."
-                ) from error
+            with _reading(path):
+                reader = _reader(path, os.stat(path).st_mtime_ns)
+                self._readers[path] = reader, reader.metadata().ip_version
         self.of = cache(self._look_up)
 
     def _look_up(self, address: str) -> Origin | None:
-        records = [
-            record
-            for reader in self._readers
-            if (":" not in address or reader.metadata().ip_version == 6) and (record := reader.get(address))
-        ]
+        records = []
+        for path, (reader, ip_version) in self._readers.items():
+            with _reading(path):
+                if (ip_version == 6 or ":" not in address) and (record := reader.get(address)):
+                    records.append(record)
         if not records:
             return None
         numbers = (value.removeprefix("AS") for value in _values(records, _NUMBER))

@@ -3,7 +3,7 @@
 import socket
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from scans.probes.connector import Connector, Endpoint, Outage
@@ -12,7 +12,7 @@ from scans.probes.dns.loop import Future, Loop, Slots
 from scans.probes.dns.transport import LARGEST_MESSAGE, Tcp, random_id, udp_socket
 
 _WINDOW = 100  # fresh questions in flight; more would overflow a socket's default buffer
-_FRESH = 0.3  # seconds after which a question is taken to be slow, and stops holding up the others
+_FRESH = 0.3  # seconds after which a question that later ones have overtaken stops holding up the others
 _SILENCE = 1.0  # seconds without any reply after which the resolver itself is in doubt
 _CONTROL = 3.0  # seconds that it then has to answer
 
@@ -23,6 +23,7 @@ class _Exchange:
     arrival: Future[tuple[int, wire.Reply] | None]
     resolver: int = 0
     holds_slot: bool = False
+    asked_at: float = field(default_factory=time.monotonic)
 
 
 class Resolvers:
@@ -38,6 +39,7 @@ class Resolvers:
         self._window = Slots(loop, _WINDOW)
         self._preferred = 0
         self._heard_at = time.monotonic()
+        self._answered_up_to = 0.0  # when the newest of the answered questions was asked
         loop.spawn(self._watch_for_silence())
 
     def outage(self, fault: str) -> Outage:
@@ -47,7 +49,7 @@ class Resolvers:
         """One try for each wait, and at least one at each resolver. None if there was no reply."""
         await self._window.enter()
         exchange = _Exchange(question, Future(self._loop), holds_slot=True)
-        self._loop.call_later(_FRESH, self._free_slot, exchange)
+        self._loop.call_later(_FRESH, self._step_aside, exchange)
         return await self._converse(exchange, waits)
 
     async def control(self, name: str, rdtype: int) -> wire.Reply | None:
@@ -104,6 +106,13 @@ class Resolvers:
             self._free_slot(exchange)
         return min(rejections.values(), key=lambda reply: reply.rcode != wire.SERVFAIL, default=None)
 
+    def _step_aside(self, exchange: _Exchange) -> None:
+        # If nothing has overtaken it, the resolver is slow rather than the domain, and more questions would swamp it.
+        if self._answered_up_to > exchange.asked_at:
+            self._free_slot(exchange)
+        elif exchange.holds_slot:
+            self._loop.call_later(_FRESH, self._step_aside, exchange)
+
     def _free_slot(self, exchange: _Exchange) -> None:
         if exchange.holds_slot:
             exchange.holds_slot = False
@@ -137,6 +146,7 @@ class Resolvers:
             exchange = self._open.get(packet[:2])
             if exchange and wire.is_reply(packet, packet[:2], exchange.question):
                 self._heard_at = time.monotonic()
+                self._answered_up_to = max(self._answered_up_to, exchange.asked_at)
                 exchange.arrival.resolve((resolver, wire.Reply(packet, exchange.question)))
 
     def _give_up_on(self, resolver: int) -> None:

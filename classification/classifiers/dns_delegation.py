@@ -1,0 +1,77 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from classification.dns_evidence import listing, require_existing
+from classification.registry import classifier
+from classification.results import CouldNotTell, Finding, FindingKind, NotApplicable
+from scans.probes.dns.facts import Delegation, DnsFacts
+
+LAME = FindingKind(
+    "dns.lame_server",
+    "error",
+    "Lame name server",
+    "Load the zone on that server, or have the registrar remove it from the delegation.",
+)
+UNREACHABLE = FindingKind(
+    "dns.unreachable_server",
+    "warning",
+    "Unreachable name server",
+    "Lookups are slow or fail when they go there: repair the server, or stop listing it.",
+)
+NS_MISMATCH = FindingKind(
+    "dns.ns_mismatch",
+    "warning",
+    "Parent and zone list different name servers",
+    "Make the zone's NS records and the registrar's list the same.",
+)
+SERIAL_MISMATCH = FindingKind(
+    "dns.serial_mismatch",
+    "info",
+    "Name servers hold different versions of the zone",
+    "If this lasts, and one operator runs them all, check the zone transfers.",
+)
+
+
+@dataclass(frozen=True)
+class DelegationHealth:
+    findings: tuple[Finding, ...] = ()
+
+
+def _server_faults(dns: DnsFacts, delegation: Delegation) -> Iterator[Finding]:
+    lame = {check.host for check in dns.servers if check.status == "lame"}
+    if delegated := lame.intersection(delegation.servers):
+        yield LAME(f"Listed by the parent, but replying without authority for the zone: {listing(delegated)}.")
+    faults = []
+    if silent := [f"{check.host} ({check.address})" for check in dns.servers if check.status == "no_reply"]:
+        faults.append(f"No reply came from {listing(silent)}.")
+    listed = {*delegation.servers, *(dns.records["NS"].values if "NS" in dns.records else ())}
+    unchecked = listed - {check.host for check in dns.servers}
+    if missing := [name for name in unchecked if (host := dns.hosts.get(name)) and host.known and not host.addresses]:
+        faults.append(f"There is no address for {listing(missing)}.")
+    if extra := lame - delegated:
+        faults.append(f"The zone is not served by {listing(extra)}, which it lists.")
+    if faults:
+        yield UNREACHABLE(" ".join(faults))
+
+
+def _disagreements(dns: DnsFacts, delegation: Delegation) -> Iterator[Finding]:
+    in_parent = set(delegation.servers)
+    versions = [set(check.servers) for check in dns.servers if check.servers]
+    if not versions and (resolved := dns.records.get("NS")) and resolved.values and not resolved.aliases:
+        versions = [set(resolved.values)]
+    if in_zone := next((version for version in versions if version != in_parent), None):
+        sides = {"parent": in_parent - in_zone, "zone": in_zone - in_parent}
+        yield NS_MISMATCH(" ".join(f"Only the {side} lists {listing(only)}." for side, only in sides.items() if only))
+    if len(serials := {str(check.serial) for check in dns.servers if check.serial is not None}) > 1:
+        yield SERIAL_MISMATCH(f"The name servers give different serial numbers: {listing(serials)}.")
+
+
+@classifier("dns_delegation", version=1, findings=[LAME, UNREACHABLE, NS_MISMATCH, SERIAL_MISMATCH])
+def classify(dns: DnsFacts) -> DelegationHealth:
+    """Does each name server answer with authority, and agree with the parent? One that was not asked is not judged."""
+    require_existing(dns)
+    if not dns.delegation or dns.delegation.status == "unknown":
+        raise CouldNotTell("the parent's servers were not asked, or gave no answer")
+    if dns.delegation.status != "ok":
+        raise NotApplicable("the name is not a zone of its own")
+    return DelegationHealth((*_server_faults(dns, dns.delegation), *_disagreements(dns, dns.delegation)))
