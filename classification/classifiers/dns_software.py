@@ -17,7 +17,7 @@ _PRODUCTS = {
     "coredns": r"\bcoredns\b",
     "gdnsd": r"\bgdnsd\b",
     "yadifa": r"\byadifa\b",
-    "bind": r"\bbind ?9?\b|^[89]\.[0-9]{1,2}\.[0-9]",  # it gives its version alone
+    "bind": r"(?<![.\w])bind9?\b|^[89]\.[0-9]{1,2}\.[0-9]",  # it gives its version alone
 }
 _VERSION = re.compile(r"(?<![0-9.])[0-9]{1,3}(?:\.[0-9]{1,5}){1,2}")
 

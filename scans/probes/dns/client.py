@@ -194,7 +194,9 @@ class Client:
         """None if there is nobody whom we may ask."""
         waits = [_WITNESS_WAIT] * min(2, witnesses)
         started = [
-            self.loop.spawn(self.direct.ask(server, wire.DIRECT, wire.question_for(zone.name, wire.SOA), waits))
+            self.loop.spawn(
+                self.direct.ask(server, wire.DIRECT, wire.question_for(zone.name, wire.SOA), waits, urgent=True)
+            )
             for zone in zones
             for server in pick(zone.servers, witnesses)
         ]

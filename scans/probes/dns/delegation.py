@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import cycle, islice
 
 from scans.probes.connector import Refusal
 from scans.probes.dns import wire
@@ -10,7 +11,7 @@ from scans.probes.dns.direct import Server
 from scans.probes.dns.facts import Delegation, Host, ServerCheck
 from scans.probes.dns.rdata import serial_of, to_text
 
-_PARENT_SERVERS_TRIED = 3
+_TRIES_AT_PARENT = 3
 _ADDRESSES_PER_FAMILY = 2  # of one name server
 
 
@@ -25,16 +26,14 @@ async def ask_parent(client: Client, domain: str, may_contact: bool) -> Delegati
         await client.confirm_health(domain)
         return Delegation("", "unknown")
     question = wire.question_for(domain, wire.NS)
-    candidates = pick(parent.servers, _PARENT_SERVERS_TRIED) if may_contact else []
-    for server in candidates:
-        tries = 1 if len(candidates) > 1 else _PARENT_SERVERS_TRIED
-        if not (reply := await client.direct.ask(server, wire.DIRECT, question, [client.patience * 0.2] * tries)):
+    candidates = pick(parent.servers, _TRIES_AT_PARENT) if may_contact else []
+    for server in islice(cycle(candidates), _TRIES_AT_PARENT):
+        if not (reply := await client.direct.ask(server, wire.DIRECT, question, [client.patience * 0.2])):
+            await client.confirm_health(domain)
             continue
         with suppress(wire.Malformed):
             if delegation := _read_referral(reply, parent.name, server.address):
                 return delegation
-    if candidates:
-        await client.confirm_health(domain)
     return Delegation(parent.name, "unknown")
 
 

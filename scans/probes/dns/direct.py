@@ -43,11 +43,12 @@ class Turns:
         self._taken = 0
         self._scheduled = False
 
-    def take(self, address: str) -> Future[None]:
+    def take(self, address: str, urgent: bool = False) -> Future[None]:
         turn: Future[None] = Future(self._loop)
         if address not in self._lines:
             self._lines[address] = _Line()
-        self._lines[address].waiting.append(turn)
+        line = self._lines[address].waiting
+        line.insert(0 if urgent else len(line), turn)
         self._schedule()
         return turn
 
@@ -91,14 +92,16 @@ class Direct:
     def refusal(self, server: Server) -> Refusal | None:
         return self._refusal(server.host, server.address, 53)
 
-    async def ask(self, server: Server, form: wire.Form, question: bytes, waits: Sequence[float]) -> wire.Reply | None:
-        """One try for each wait. None if there was no reply. Raises Refused."""
+    async def ask(
+        self, server: Server, form: wire.Form, question: bytes, waits: Sequence[float], urgent: bool = False
+    ) -> wire.Reply | None:
+        """One try for each wait. None if there was no reply. An urgent one is first in our own line. Raises Refused."""
         if refusal := self.refusal(server):
             raise Refused(refusal)
         endpoint = self._connector.locate(server.address, 53)
         reply = None
         for wait in waits:
-            await self._turns.take(server.address)
+            await self._turns.take(server.address, urgent)
             try:
                 reply = await self._over_udp(endpoint, form, question, wait)
             finally:
