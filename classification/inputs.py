@@ -8,9 +8,13 @@ from typing import Any
 
 from lxml import etree
 
+from classification.pages.outline import Outline
 from scans.probes.contract import Document
 from scans.probes.text import clean
 from scans.probes.web import markup
+
+MAX_PARSED = 2_000_000  # characters
+_PLAIN_TYPES = ("text/", "application/json", "application/xml")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +52,7 @@ class Page:
     @cached_property
     def tree(self) -> etree._Element:
         """Shared by all classifiers: do not change it."""
-        return markup.parse(self.source if self.is_html else "")
+        return markup.parse(self.source[:MAX_PARSED] if self.is_html else "")
 
     @cached_property
     def title(self) -> str | None:
@@ -56,6 +60,13 @@ class Page:
             if next(element.iterancestors("svg"), None) is None:
                 return clean(" ".join("".join(element.itertext())[:4000].split()), 500) or None
         return None
+
+    @cached_property
+    def outline(self) -> Outline:
+        """Its text, links, fields and so on, gathered once."""
+        kind = self.document.header("content-type").lower()
+        is_plain = not self.is_html and (not kind or kind.startswith(_PLAIN_TYPES))
+        return Outline(self.tree, self.title or "", self.source[:20_000] if is_plain else "")
 
 
 @dataclass(frozen=True, slots=True)

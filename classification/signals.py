@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 from classification.datafiles import rules
+from classification.lookalikes import BrandIndex, brand_index
 
 
 class Signal(NamedTuple):
@@ -40,6 +42,10 @@ class AbusePolicy:
 
     def threshold(self, signal: str) -> float:
         return self.thresholds.get(signal, SIGNALS[signal].threshold)
+
+    @cached_property
+    def brand_index(self) -> BrandIndex:
+        return brand_index(self.brands)
 
 
 DEFAULT_BRANDS = tuple(

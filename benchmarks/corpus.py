@@ -1,0 +1,28 @@
+"""Reads a labelled corpus: a folder whose labels.tsv has the columns file, task and label."""
+
+import csv
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from classification.inputs import Page
+from classification.saved_pages import read_page
+
+
+@dataclass
+class Example:
+    path: Path
+    labels: dict[str, str] = field(default_factory=dict)  # by task
+
+    def page(self) -> Page:
+        return read_page(self.path)
+
+
+def examples(folder: Path) -> list[Example]:
+    if not (folder / "labels.tsv").is_file():
+        sys.exit(f"{folder} has no labels.tsv")
+    found: dict[str, Example] = {}
+    with (folder / "labels.tsv").open(encoding="utf-8") as file:
+        for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE):
+            found.setdefault(row["file"], Example(folder / row["file"])).labels[row["task"]] = row["label"]
+    return [found[name] for name in sorted(found)]

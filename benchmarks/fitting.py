@@ -1,0 +1,96 @@
+"""Fits the models that classification.pages.model and classification.spelling read."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from classification.pages.model import Bags
+from classification.spelling import LETTERS
+
+# The corpus has a stand-in for each mail address, and none of a live page's scripts or generator tags.
+_ARTEFACTS = frozenset({"someone", "example", "test", "generator", "javascript", "void"})
+_MEASURE_SCALE = 0.1
+
+
+@dataclass(frozen=True)
+class Sample:
+    group: str  # pages with one title are copies, and count as little more than one
+    bags: Bags
+    measures: Mapping[str, float]
+    answer: str
+
+
+def _vocabulary(samples: Sequence[Sample], name: str, min_groups: int) -> dict[str, float]:
+    """Each word that enough different pages have, with its rarity."""
+    groups: dict[str, set[str]] = {}
+    for sample in samples:
+        groups.setdefault(sample.group, set()).update(sample.bags[name])
+    counts = Counter(word for words in groups.values() for word in words)
+    # Numbers are mostly years, which tell when a page was collected.
+    kept = (w for w, n in counts.items() if n >= min_groups and len(w) < 30 and not w.isdigit() and w not in _ARTEFACTS)
+    return {word: round(1 + math.log(len(groups) / counts[word]), 1) for word in sorted(kept)}
+
+
+def _matrix(samples: Sequence[Sample], name: str, vocabulary: dict[str, float]) -> Any:
+    column = {word: number for number, word in enumerate(vocabulary)}
+    rarity = np.array(list(vocabulary.values()))
+    rows = [sorted(column[word] for word in sample.bags[name] if word in column) for sample in samples]
+    values = np.concatenate([rarity[row] / (np.linalg.norm(rarity[row]) or 1) for row in rows])
+    starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    columns = np.array([each for row in rows for each in row], dtype=np.int32)
+    return sparse.csr_matrix((values, columns, starts), shape=(len(rows), len(column)))
+
+
+def fit_linear(
+    samples: Sequence[Sample], estimator: Any, scales: Mapping[str, float], min_groups: int
+) -> dict[str, Any]:
+    """`scales` says how much each bag may weigh. Of two classes, only the one that sorts last gets a score."""
+    vocabularies = {name: _vocabulary(samples, name, min_groups) for name in scales}
+    names = list(samples[0].measures)
+    measures = np.log1p([[float(sample.measures[name]) for name in names] for sample in samples])
+    mean, spread = measures.mean(axis=0), np.maximum(measures.std(axis=0), 0.05) / _MEASURE_SCALE
+    blocks = [_matrix(samples, name, vocabularies[name]) * scale for name, scale in scales.items()]
+    copies = Counter(sample.group for sample in samples)
+    estimator.fit(
+        sparse.hstack([*blocks, sparse.csr_matrix((measures - mean) / spread)], format="csr"),
+        [sample.answer for sample in samples],
+        sample_weight=[copies[sample.group] ** -0.5 for sample in samples],
+    )
+    *parts, by_measure = np.split(estimator.coef_, np.cumsum([len(each) for each in vocabularies.values()]), axis=1)
+    by_measure = by_measure / spread
+    return {
+        "classes": estimator.classes_.tolist()[-len(estimator.coef_) :],
+        "bias": (estimator.intercept_ - by_measure @ mean).round(3).tolist(),
+        "measures": dict(zip(names, by_measure.T.round(3).tolist(), strict=True)),
+        "bags": {
+            name: {
+                "words": "|".join(vocabulary),
+                "rarity": list(vocabulary.values()),
+                "weights": ((part * scales[name]).round(2) + 0.0).tolist(),
+            }
+            for (name, vocabulary), part in zip(vocabularies.items(), parts, strict=True)
+        },
+    }
+
+
+def fit_spelling(words: Iterable[str]) -> dict[str, list[float]]:
+    """For each two letters, the bits that each next letter takes. Names join words, so any word may follow any."""
+    counts: Counter[str] = Counter()
+    for word in words:
+        padded = f"^^{word}"
+        counts.update(padded[at - size : at + 1] for at in range(2, len(padded)) for size in (0, 1, 2))
+
+    def chances(context: str) -> Any:
+        seen = np.array([counts[context + letter] for letter in LETTERS[1:]], dtype=float)
+        if not context:
+            return (seen + 1) / (seen + 1).sum()
+        return (seen + 10 * chances(context[1:])) / (seen.sum() + 10)
+
+    contexts = ("".join(pair) for pair in product(LETTERS, repeat=2))
+    return {pair: (-np.log2(0.93 * chances(pair) + 0.07 * chances("^^"))).round(1).tolist() for pair in contexts}

@@ -1,0 +1,120 @@
+"""Makes the models in classification/data, and prints how the page classifiers do on pages they were not fitted to.
+
+Usage: python -m benchmarks.train CORPUS [--folds N] [--seed N] [--into FOLDER]
+"""
+
+import argparse
+import json
+import random
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
+
+from benchmarks.corpus import Example, examples
+from benchmarks.fitting import Sample, fit_linear, fit_spelling
+from classification.datafiles import FOLDER
+from classification.pages import model
+from classification.pages.kinds import kind_of
+from classification.pages.lures import lures_of
+from classification.pages.site_types import site_features
+from classification.pages.words import unaccented
+from classification.saved_pages import PageClassifier, labels_of
+
+
+@dataclass(frozen=True)
+class Prepared:
+    example: Example
+    group: str
+    phishing: Sample | None
+    site_type: Sample | None
+    words: frozenset[str]  # of a legitimate page
+
+
+def prepare(example: Example) -> Prepared:
+    page, labels = example.page(), example.labels
+    outline, lures = page.outline, lures_of(page)
+    group = outline.title.lower() or outline.text[:200] or example.path.name
+    phishing = site_type = None
+    legitimate = labels.get("abuse.phishing") == "false"
+    # Many listed phishing URLs led to an error or an unrelated page. Those would teach that small means phishing.
+    if legitimate or ("abuse.phishing" in labels and lures.is_candidate(kind_of(outline) is None)):
+        phishing = Sample(group, lures.bags(), lures.measures(), "legitimate" if legitimate else "phishing")
+    if answer := labels.get("content.site_type"):
+        site_type = Sample(group, site_features(outline, shop=False, forum=False).bags, {}, answer)
+    return Prepared(example, group, phishing, site_type, frozenset(outline.words.distinct if legitimate else ()))
+
+
+def fit(pages: Sequence[Prepared]) -> dict[str, Any]:
+    return {
+        "phishing": fit_linear(
+            [page.phishing for page in pages if page.phishing],
+            LogisticRegression(C=50, solver="liblinear", random_state=0),
+            {"text": 1, "title": 0.6, "markup": 0.8, "links": 0.8, "fields": 0.6},
+            min_groups=4,
+        ),
+        "site_type": fit_linear(
+            [page.site_type for page in pages if page.site_type],
+            LinearSVC(class_weight="balanced", random_state=0),
+            {"text": 1, "title": 0.6, "markup": 0.6, "links": 1},
+            min_groups=3,
+        ),
+    }
+
+
+def cross_validate(pages: Sequence[Prepared], folds: int, seed: int) -> list[tuple[Example, dict[str, Any]]]:
+    """Each page's labels from the real classifiers, with models that saw no page with its title."""
+    groups = sorted({page.group for page in pages})
+    random.Random(seed).shuffle(groups)
+    fold_of = {group: number % folds for number, group in enumerate(groups)}
+    classifier, answers = PageClassifier(), []
+    for fold in range(folds):
+        models = {name: model.Model(data) for name, data in fit([p for p in pages if fold_of[p.group] != fold]).items()}
+        with patch.object(model, "load", models.__getitem__):
+            held_out = (page.example for page in pages if fold_of[page.group] == fold)
+            answers += [(example, labels_of(classifier.results(example.page()))) for example in held_out]
+    return answers
+
+
+def report(answers: Sequence[tuple[Example, dict[str, Any]]]) -> None:
+    hits: dict[str, list[bool]] = defaultdict(list)
+    for example, labels in answers:
+        for task, truth in example.labels.items():
+            if task.startswith("abuse."):
+                hits[f"{task} {'found' if truth == 'true' else 'false alarms'}"].append(labels.get(task) is True)
+            else:
+                hits[f"{task} right"].append(labels.get(task) == truth)
+        if "content.site_type" in example.labels:
+            hits["real sites called content"].append(labels.get("content.type") == "content")
+    for name, each in sorted(hits.items()):
+        print(f"{name:30} {sum(each) / len(each):6.1%}  {sum(each):4} of {len(each)}")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--folds", type=int, default=10, help="0 skips the cross-validation")
+    parser.add_argument("--seed", type=int, default=0, help="of the split into folds")
+    parser.add_argument("--into", type=Path, default=FOLDER, help="where to write the models")
+    options = parser.parse_args(arguments)
+    pages = [prepare(example) for example in examples(options.corpus)]
+    counts = Counter(unaccented(word) for page in pages for word in page.words)
+    words = (
+        word for word, count in counts.items() if count > 1 and len(word) > 3 and word.isascii() and word.isalpha()
+    )
+    with threadpool_limits(1):
+        for name, data in (fit(pages) | {"spelling": fit_spelling(words)}).items():
+            text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+            (options.into / f"{name}.model.json").write_text(f"{text}\n", encoding="utf-8")
+        if options.folds:
+            report(cross_validate(pages, options.folds, options.seed))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import median
+
+from classification.classifiers.abuse_phishing import is_withheld
+from classification.classifiers.content_type import ContentType
+from classification.inputs import Page, Subject
+from classification.lookalikes import readable
+from classification.pages.offers import Offers, has_contact_details, offers_of
+from classification.pages.outline import Outline, host_of
+from classification.pages.words import phrases, unaccented
+from classification.registry import classifier
+from classification.results import CouldNotTell, label
+from classification.signals import AbusePolicy, Clue, Scored
+
+
+@dataclass(frozen=True)
+class FakeShop(Scored):
+    fired: bool | None = label("abuse.fake_shop", "Fake shop")
+    score: float | None = label("abuse.fake_shop_score", "Fake shop score", facet=False)
+    reasons: list[str] | None = label("abuse.fake_shop_reasons", "Fake shop reasons", quotes_page=True)
+
+
+def _page_clues(outline: Outline, offers: Offers, says: dict[str, list[str]]) -> Iterator[Clue]:
+    steep = len(offers.discounts)
+    if steep >= 4 and steep >= 0.5 * offers.count:
+        typical = median(offers.discounts)
+        weight = 0.6 if steep >= 0.75 * offers.count and typical >= 0.5 else 0.4
+        yield Clue(
+            weight,
+            f"{min(steep, offers.count)} of {offers.count} offers are steeply discounted, typically by {typical:.0%}.",
+        )
+    if "company" not in says and not has_contact_details(outline):
+        yield Clue(0.3, "The page shows no telephone number, company mail address or registration number.")
+    if "labels" in says and "bargain" in says:
+        yield Clue(0.15, f'It offers often counterfeited goods ("{says["labels"][0]}") as "{says["bargain"][0]}".')
+
+
+def _name_clues(page: Page, subject: Subject) -> Iterator[Clue]:
+    registered, cancelled = subject.registered_at, subject.cancelled_at
+    if registered and cancelled and (subject.scanned_at - registered).days <= 730:
+        gap = (registered - cancelled).days
+        if 0 <= gap <= 90:  # long enough for the usual quarantine
+            yield Clue(0.4, f"The name was registered again {gap} days after its previous registration ended.")
+    host = host_of(page.document.url)
+    if host and not f".{host}".endswith(f".{subject.name}"):
+        return  # a shop's second name, which redirects to it, need not match its goods
+    name = readable(subject.name.partition(".")[0])
+    # A template prints the whole domain name in its title and footer, which says nothing about the goods.
+    text = unaccented(page.outline.words.lower.replace(subject.name, " ")).replace(" ", "").replace("-", "")
+    letters = unaccented(name).replace("-", "")
+    size = min(5, len(letters))
+    if not any(letters[at : at + size] in text for at in range(len(letters) - size + 1)):
+        yield Clue(0.2, f'Nothing on the page relates to the name "{name}".')
+
+
+@classifier("abuse_fake_shop", version=1)
+def classify(page: Page, kind: ContentType, subject: Subject | None, policy: AbusePolicy) -> FakeShop:
+    """Is the main page a shop that will not deliver, or will deliver fakes?
+
+    Of a page with priced offers it weighs steep discounts throughout, no real contact details, goods unrelated to
+    the name, and a name registered again just after it expired. No one of these is enough.
+    """
+    if is_withheld(page, kind):
+        raise CouldNotTell("the server withheld the page")
+    threshold, outline = policy.threshold("fake_shop"), page.outline
+    says = phrases("shops", "text").find(outline.words)
+    if kind.type != "content" or (
+        "cart" not in says and "cart" not in outline.link_words.distinct and "%" not in outline.text
+    ):
+        return FakeShop.weigh([], threshold)
+    offers = offers_of(outline)
+    if offers.count < 4 or not ("cart" in says or len(offers.discounts) >= 4):
+        return FakeShop.weigh([], threshold)
+    return FakeShop.weigh(
+        [*_page_clues(outline, offers, says), *(_name_clues(page, subject) if subject else ())], threshold
+    )

@@ -1,0 +1,51 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from classification.classifiers.abuse_footprint import earlier_servers, network_of
+from classification.inputs import Previous, Subject
+from classification.registry import classifier
+from classification.results import CouldNotTell, label
+from classification.signals import AbusePolicy, Clue, Scored, combine
+from scans.probes.dns.facts import Answer, DnsFacts
+
+_SHORT_TTL = 600
+# Without AS numbers, a cloud's load balancer would pass for many networks. The large clouds fill these /8s.
+_CLOUDS = frozenset({"3", "13", "15", "16", "18", "20", "34", "35", "40", "44", "52", "54", "99", "104"})
+
+
+@dataclass(frozen=True)
+class FastFlux(Scored):
+    fired: bool | None = label("abuse.fast_flux", "Fast flux")
+    score: float | None = label("abuse.fast_flux_score", "Fast flux score", facet=False)
+    reasons: list[str] | None = label("abuse.fast_flux_reasons", "Fast flux reasons", facet=False)
+
+
+def _clues(name: str, answer: Answer, dns: DnsFacts, before: list[str]) -> Iterator[Clue]:
+    networks = {network_of(address, dns) for address in answer.values}
+    owners = {"cloud" if network.partition(".")[0] in _CLOUDS else network for network in networks}
+    if len(owners) < 3 or answer.ttl > _SHORT_TTL:
+        return
+    weight = 0.7 if len(owners) >= 5 else 0.5 if len(owners) == 4 else 0.4
+    spread = f"{len(answer.values)} addresses in {len(networks)} networks"
+    yield Clue(weight, f"{name} has {spread}, which may be cached for only {answer.ttl} seconds.")
+    countries = {origin.country for address in answer.values if (origin := dns.origins.get(address))} - {""}
+    if len(countries) >= 3:
+        yield Clue(0.3, f"They are in {len(countries)} countries: {', '.join(sorted(countries))}.")
+    new = networks - set(before)
+    if before and len(new) * 2 > len(networks):
+        yield Clue(0.5, f"{len(new)} of these networks are new since the previous scan.")
+
+
+@classifier("abuse_fast_flux", version=1)
+def classify(subject: Subject, dns: DnsFacts, previous: Previous | None, policy: AbusePolicy) -> FastFlux:
+    """Is the name served from ever-changing machines, as a botnet does it?
+
+    It takes short-lived addresses in several unrelated networks; more if they are in many countries, or are others
+    than last time. A CDN has short-lived addresses too, but in one network.
+    """
+    hosts = {name: dns.hosts[name].a for name in (subject.name, f"www.{subject.name}") if name in dns.hosts}
+    if dns.status != "nxdomain" and not any(answer.known for answer in hosts.values()):
+        raise CouldNotTell("the addresses could not be looked up")
+    before = earlier_servers(previous).get("web", [])
+    found = [list(_clues(name, answer, dns, before)) for name, answer in hosts.items()]
+    return FastFlux.weigh(max(found, key=combine, default=[]), policy.threshold("fast_flux"))

@@ -1,0 +1,31 @@
+from dataclasses import dataclass
+
+from classification.inputs import Page
+from classification.pages.software import Product, products
+from classification.registry import classifier
+from classification.results import label
+
+
+@dataclass(frozen=True)
+class SiteSoftware:
+    cms: str | None = label("content.cms", "CMS")
+    cms_version: str | None = label("content.cms_version", "CMS version")
+    shop: str | None = label("content.shop", "Shop software")
+    shop_version: str | None = label("content.shop_version", "Shop software version")
+    forum: str | None = label("content.forum", "Forum software")
+    forum_version: str | None = label("content.forum_version", "Forum software version")
+
+
+def _first(found: list[Product], *kinds: str) -> tuple[str | None, str | None]:
+    return next(((product.name, product.version) for product in found if product.kind in kinds), (None, None))
+
+
+@classifier("content_software", version=1)
+def classify(page: Page) -> SiteSoftware:
+    """Which CMS, shop and forum software made the main page, and which versions?
+
+    A generator tag or header is believed. Otherwise paths, class names, cookies and footers decide. Shop or forum
+    software that makes the whole page is its CMS too.
+    """
+    found = products(page)
+    return SiteSoftware(*_first(found, "cms", "shop", "forum"), *_first(found, "shop"), *_first(found, "forum"))

@@ -1,0 +1,1 @@
+"""What the page classifiers share: one reading of a page, phrase matching, models and fingerprints."""

@@ -1,0 +1,52 @@
+"""A MinHash of a page's words and structure, to find pages that are nearly the same.
+
+It is 64 hex digits: one byte for each of 32 hash functions. Two pages agree in a byte about as often as they
+share features. To search, index `bands` and look for an equal one; then confirm with `is_near`.
+"""
+
+import hashlib
+import zlib
+from functools import cache
+from typing import Any
+
+from classification.pages.outline import Outline
+
+BANDS = 4
+NEAR = 0.75
+_HASHES = 32
+
+
+@cache
+def _multipliers() -> Any:
+    import numpy as np
+
+    return np.frombuffer(hashlib.shake_128(b"zonewatch").digest(4 * _HASHES), dtype="<u4")[:, None] | 1
+
+
+def fingerprint(outline: Outline) -> str | None:
+    """None for a page with too little in it to resemble another."""
+    import numpy as np
+
+    tags = outline.tags[:400]
+    # Words with digits are prices, dates and ids, which differ between copies.
+    features = set(filter(str.isalpha, outline.words.distinct | outline.markup_words.distinct))
+    features.update(map(">".join, set(zip(tags, tags[1:], strict=False))))
+    if len(features) < 8:
+        return None
+    hashes = np.fromiter(map(zlib.crc32, map(str.encode, features)), dtype=np.uint32, count=len(features))
+    return bytes(((_multipliers() * hashes).min(axis=1) >> 4).astype(np.uint8)).hex()
+
+
+def bands(value: str) -> list[str]:
+    """Keys of 17 characters. Pages with 95% of their features in common share one 99 times in 100; with 50%, twice."""
+    size = len(value) // BANDS
+    return [f"{band}{value[band * size : (band + 1) * size]}" for band in range(BANDS)]
+
+
+def similarity(one: str, other: str) -> float:
+    """From 0 to 1: an estimate of the share of features that two pages have in common."""
+    return sum(one[at : at + 2] == other[at : at + 2] for at in range(0, 2 * _HASHES, 2)) / _HASHES
+
+
+def is_near(one: str, other: str) -> bool:
+    return similarity(one, other) >= NEAR

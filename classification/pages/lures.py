@@ -1,0 +1,159 @@
+"""What a page asks of its visitor and how it presses: the facts behind the phishing score."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache
+
+from classification.datafiles import rules
+from classification.inputs import Page
+from classification.pages.kinds import text_size
+from classification.pages.model import Bags, bag
+from classification.pages.outline import Outline, host_of
+from classification.pages.words import Words, entries, phrases
+
+_DEAD_LINKS = ("", "#", "javascript:void(0)", "javascript:void(0);", "javascript:;")
+_DISGUISED_PASSWORD = re.compile(r"p\W{0,2}[a@*]\W{0,2}[s$*]\W{0,2}[s$*]\W{0,2}w|m[o0]t.de.pa")
+_MAIL_PROVIDERS = frozenset({"gmail", "yahoo", "aol", "hotmail", "outlook", "office365"})
+_MIXED_SCRIPTS = re.compile("[a-z][\u0370-\u04ff]|[\u0370-\u04ff][a-z]")
+_SAVED_FROM = re.compile(r"<!-- (?:saved from url=\(\d+\)|Mirrored from )(\S{1,200})")
+_SCRIPT_ACTION = re.compile(r"(?:\./)?[\w.-]+\.php\b")
+_GROUPS = {
+    "asks": ("password", "card", "identity", "wallet", "account"),
+    "says": ("pressure", "document", "wallet", "crypto", "prize", "parcel", "sign_in", "bank", "mail", "sign_up"),
+    "uses": ("builder", "saved_copy", "stock_login"),
+}
+
+
+@cache
+def _imitated_labels() -> frozenset[str]:
+    # Every other page links to these, and loads from them.
+    everywhere = {"google", "facebook", "instagram", "linkedin", "whatsapp", "apple", "itunes", "amazon", "discord"}
+    return frozenset(name.replace(" ", "") for name in entries(rules("phishing")["names"]["imitated"])) - everywhere
+
+
+def _is_imitated(host: str) -> bool:
+    return not _imitated_labels().isdisjoint(host.split(".")[-3:-1])
+
+
+def _borrowed(link_hosts: Counter[str], resource_hosts: Counter[str]) -> int:
+    """The links to the most linked site, if nothing is loaded from it. A saved copy keeps the original's links."""
+    for host, count in link_hosts.most_common(1):
+        if all(other.split(".")[-2:] != host.split(".")[-2:] for other in resource_hosts):
+            return count
+    return 0
+
+
+@dataclass(frozen=True)
+class Lures:
+    outline: Outline
+    field_words: Words
+    asks: dict[str, list[str]]  # by the groups of data/phishing.toml, as are the next two
+    says: dict[str, list[str]]
+    uses: dict[str, list[str]]
+    titled_as: list[str]  # often imitated names in the title
+    names: list[str]  # and anywhere in the text
+    password_fields: int
+    unmasked_password: bool  # it asks for one in a plain text field
+    dead_links: int
+    saved_from: str
+
+    @property
+    def asks_for_secret(self) -> bool:
+        return bool(self.password_fields or self.asks.keys() - {"account"})
+
+    def is_candidate(self, is_content: bool) -> bool:
+        """Does it ask for or promise anything? A page that does not is no phishing page, however small or odd."""
+        if self.asks_for_secret or not is_content:
+            return self.asks_for_secret
+        if self.titled_as or self.says.keys() - {"sign_up", "sign_in", "bank", "mail"}:
+            return True
+        outline = self.outline
+        about_access = self.says.keys() & {"sign_in", "bank", "mail"}
+        if outline.visible_fields and not any(field.kind == "textarea" for field in outline.fields):
+            return bool(about_access or self.names)
+        return bool(about_access) and text_size(outline) < 1500
+
+    @property
+    def mail_providers(self) -> list[str]:
+        return sorted(_MAIL_PROVIDERS & (self.outline.words.distinct | self.outline.markup_words.distinct))
+
+    def bags(self) -> Bags:
+        outline = self.outline
+        return {
+            "text": bag(outline.words),
+            "title": bag(outline.title_words),
+            "markup": outline.markup_words.distinct,
+            "links": outline.link_words.distinct,
+            "fields": self.field_words.distinct,
+        }
+
+    def measures(self) -> dict[str, float]:
+        outline, links = self.outline, self.outline.links[:150]
+        link_hosts = Counter(filter(None, map(host_of, links)))
+        resources = outline.resources[:60]
+        resource_hosts = Counter(filter(None, map(host_of, resources)))
+        rooted = [url.startswith("/") and not url.startswith("//") for url in (*links, *resources)]
+        rooted_links, rooted_resources = sum(rooted[: len(links)]), sum(rooted[len(links) :])
+        own_resources = rooted_resources / (len(resources) or 1)
+        counts: dict[str, float] = {
+            f"{kind}_{group}": len(getattr(self, kind).get(group, ()))
+            for kind, groups in _GROUPS.items()
+            for group in groups
+        }
+        return counts | {
+            "text_size": text_size(outline),
+            "links": len(outline.links),
+            "dead_links": self.dead_links / (len(links) or 1),
+            "absolute_links": link_hosts.total() / (len(links) or 1),
+            "rooted_links": rooted_links / (len(links) or 1),
+            "link_hosts": len(link_hosts),
+            "resource_hosts": len(resource_hosts),
+            "rooted_resources": own_resources,
+            "local_resources": 1 - (resource_hosts.total() + rooted_resources) / len(resources) if resources else 0,
+            "password_fields": self.password_fields,
+            "unmasked_password": self.unmasked_password,
+            "visible_fields": len(outline.visible_fields),
+            "posts_to_script": any(_SCRIPT_ACTION.match(action) for action in outline.actions),
+            "posts_to_root": any(action.startswith("/") for action in outline.actions),
+            "posts_nowhere": any(action in _DEAD_LINKS for action in outline.actions),
+            "has_token": any("csrf" in (name := field.name.lower()) or "token" in name for field in outline.fields),
+            "imitated_title": len(self.titled_as),
+            "imitated_text": len(self.names),
+            "imitated_links": sum(count for host, count in link_hosts.items() if _is_imitated(host))
+            / (len(links) or 1),
+            "imitated_resources": sum(map(_is_imitated, resource_hosts)),
+            "borrowed_links": _borrowed(link_hosts, resource_hosts) / (len(links) or 1) * (1 - own_resources),
+            "message_box": any(field.kind == "textarea" for field in outline.fields),
+            "mail_providers": len(self.mail_providers),
+            "mixed_scripts": bool(_MIXED_SCRIPTS.search(outline.title_words.lower)),
+            "saved_from": bool(self.saved_from),
+            "title_size": len(outline.title),
+            "description_size": len(outline.meta.get("description", "")),
+            "no_index": "noindex" in outline.meta.get("robots", "").lower(),
+        }
+
+
+def lures_of(page: Page) -> Lures:
+    outline = page.outline
+    fields = outline.visible_fields[:40]
+    field_words = Words(" ".join(f"{field.before} {field.name}" for field in fields))
+    asks = phrases("phishing", "fields").find(field_words)
+    passwords = sum(field.kind == "password" for field in fields)
+    unmasked = not passwords and ("password" in asks or bool(_DISGUISED_PASSWORD.search(field_words.lower)))
+    if unmasked:
+        asks.setdefault("password", ["password"])
+    saved = _SAVED_FROM.search(page.source, 0, 1000)
+    return Lures(
+        outline,
+        field_words,
+        asks,
+        phrases("phishing", "text").find(outline.words),
+        phrases("phishing", "markup").find(outline.markup_words),
+        phrases("phishing", "names").find(outline.title_words).get("imitated", []),
+        phrases("phishing", "names").find(outline.words).get("imitated", []),
+        passwords,
+        unmasked,
+        sum(link in _DEAD_LINKS for link in outline.links[:150]),
+        saved[1] if saved else "",
+    )

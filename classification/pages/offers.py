@@ -1,0 +1,59 @@
+"""A shop's prices, discounts and contact details, as its page shows them."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+from classification.pages.outline import Outline
+
+STEEP = 0.4
+_SIGN = r"(?:[€$£¥₽₺]|\b(?:eur|usd|gbp|chf|sek|nok|dkk|pln|czk|huf|ron|kr|zł|kč|ft|lei)\b\.?)"
+_SIGN_WORDS = frozenset(
+    {"eur", "usd", "gbp", "chf", "sek", "nok", "dkk", "pln", "czk", "huf", "ron", "kr", "zł", "kč", "ft", "lei"}
+)
+_AMOUNT = r"\d{1,3}(?:[., ]\d{3}(?!\d)|\d{1,3})?(?:[.,]\d\d?)?"
+_PRICE = re.compile(rf"{_SIGN} ?({_AMOUNT})|(?<![\d.,])({_AMOUNT})(?:,-)? ?{_SIGN}")
+_CENTS = re.compile(r"[.,]\d\d?$")
+_PERCENT_OFF = re.compile(
+    r"(?:[-−–]|save:? |bespaar:? |sparen sie:? )(\d\d) ?%|(\d\d) ?% ?(?:off|korting|rabatt|de r|sleva)"
+)
+_RANGE = frozenset({"-", "–", "to", "tot", "bis", "à", "/"})
+_PHONE = re.compile(r"(?:\+|\b0|\(|\b1-)\d[\d ()./-]{7,16}\d|\b\d{3}[-. ]\d{3}[-. ]\d{3,4}\b")
+_MAIL_HOST = re.compile(r"\w@([a-z0-9-]+)\.[a-z]")
+_FREE_MAIL = frozenset({"gmail", "hotmail", "outlook", "yahoo", "163", "126", "qq", "aol", "yeah", "sina", "proton"})
+
+
+@dataclass(frozen=True)
+class Offers:
+    count: int  # a price with its former price is one offer
+    discounts: list[float]  # the steep ones, as fractions
+
+
+def _value(amount: str) -> float:
+    cents = _CENTS.search(amount)
+    whole = re.sub(r"\D", "", amount[: cents.start()] if cents else amount)
+    return float(f"{whole}.{cents[0][1:] if cents else 0}")
+
+
+def offers_of(outline: Outline) -> Offers:
+    text = outline.words.lower
+    if _SIGN_WORDS.isdisjoint(outline.words.distinct) and not any(sign in text for sign in "€$£¥₽₺"):
+        return Offers(0, [])
+    prices = [(match.start(), match.end(), _value(match[1] or match[2])) for match in _PRICE.finditer(text)]
+    cuts, taken = [], -1
+    for (start, end, one), (following, _, other) in pairwise(prices):
+        between = text[end:following].strip()
+        # Two prices with a word or less between them are a former and a present one.
+        if start != taken and len(between) <= 12 and " " not in between and between not in _RANGE and one and other:
+            cuts.append(1 - min(one, other) / max(one, other))
+            taken = following
+    steep = [cut for cut in cuts if STEEP <= cut < 0.97]
+    stated = [int(a or b) / 100 for a, b in _PERCENT_OFF.findall(text)] if "%" in text else []
+    return Offers(len(prices) - len(cuts), max(steep, [cut for cut in stated if cut >= STEEP], key=len))
+
+
+def has_contact_details(outline: Outline) -> bool:
+    """A telephone number, or a mail address that is not a free one."""
+    links = " ".join(link.lower() for link in outline.links if link[:4].lower() in ("tel:", "mail"))
+    mail_hosts = set(_MAIL_HOST.findall(f"{links} {outline.words.lower}"))
+    return "tel:" in links or bool(mail_hosts - _FREE_MAIL) or _PHONE.search(outline.text) is not None

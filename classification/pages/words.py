@@ -1,0 +1,88 @@
+"""Finds many phrases in a text at the cost of splitting it once."""
+
+import re
+import string
+import unicodedata
+from collections.abc import Iterator, Mapping
+from functools import cache, cached_property
+
+from classification.datafiles import rules
+
+_SEPARATORS = string.punctuation.encode() + bytes(range(32))
+_TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
+_WIDE_SEPARATORS = re.compile("[\x80-\xbf\u060c\u2000-\u2bff\u3000-\u303f\uff00-\uff0f\uff1a-\uff20\uff5c\ufeff]")
+# Thai, kana, Han and Hangul: their words are not found by splitting at spaces.
+UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+
+
+def split(lower: str) -> list[str]:
+    if not lower.isascii():
+        lower = _WIDE_SEPARATORS.sub(" ", lower)
+    # Several times quicker than a regular expression.
+    return lower.encode(errors="replace").translate(_TO_SPACES).decode().split()
+
+
+def unaccented(text: str) -> str:
+    return text if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+
+
+class Words:
+    def __init__(self, text: str) -> None:
+        self.lower = text.lower()
+        self.sequence = split(self.lower)
+        self.distinct = set(self.sequence)
+
+    @cached_property
+    def spaced(self) -> str:
+        return f" {' '.join(self.sequence)} "
+
+    @cached_property
+    def has_unspaced(self) -> bool:
+        return not self.lower.isascii() and UNSPACED.search(self.lower) is not None
+
+
+def entries(listing: str) -> Iterator[str]:
+    """A list in a data file is one string, with a bar or a new line between its entries."""
+    return filter(None, (entry.strip().lower() for entry in re.split(r"[|\n]", listing)))
+
+
+class Phrases:
+    """Groups of phrases, matched as whole words. Punctuation is ignored unless they are `literal`, as markup is."""
+
+    def __init__(self, groups: Mapping[str, str], *, literal: bool = False) -> None:
+        self._literal = literal
+        self._by_word: dict[str, list[tuple[str, str, str]]] = {}
+        self._unspaced: list[tuple[str, str, str]] = []
+        for group, listing in groups.items():
+            for phrase in dict.fromkeys(entries(listing)):
+                if UNSPACED.search(phrase):
+                    self._unspaced.append((group, phrase, phrase))
+                    continue
+                for spelling in dict.fromkeys((phrase, unaccented(phrase))):
+                    words = split(spelling)
+                    needle = spelling if literal else f" {' '.join(words)} "
+                    self._by_word.setdefault(max(words, key=len), []).append((group, phrase, needle))
+        self._keys = frozenset(self._by_word)
+
+    def find(self, words: Words) -> dict[str, list[str]]:
+        """The phrases that occur, by group."""
+        found: dict[str, list[str]] = {}
+        for key in sorted(self._keys & words.distinct):
+            for group, phrase, needle in self._by_word[key]:
+                if len(needle) == len(key) + 2 * (not self._literal) or needle in self._haystack(words):
+                    found.setdefault(group, []).append(phrase)
+        if self._unspaced and words.has_unspaced:
+            for group, phrase, needle in self._unspaced:
+                if needle in words.lower:
+                    found.setdefault(group, []).append(phrase)
+        return found
+
+    def _haystack(self, words: Words) -> str:
+        return words.lower if self._literal else words.spaced
+
+
+@cache
+def phrases(file: str, table: str) -> Phrases:
+    """A table of a data file. One whose name ends in `markup` is matched literally."""
+    return Phrases(rules(file)[table], literal=table.endswith("markup"))
