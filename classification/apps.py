@@ -7,5 +7,6 @@ class ClassificationConfig(AppConfig):
 
     def ready(self) -> None:
         from classification.desk import policy
+        from classification.suspicious import receivers  # noqa: F401
 
         post_migrate.connect(policy.install_defaults, sender=self)

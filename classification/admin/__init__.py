@@ -1,1 +1,4 @@
-from classification.admin import policy  # noqa: F401
+from classification.admin import (
+    policy,  # noqa: F401
+    suspicious,  # noqa: F401
+)

@@ -1,0 +1,1 @@
+from scans.admin import imports  # noqa: F401

@@ -71,9 +71,10 @@ class Text:
         """How much has been read; None for a pipe."""
         return min(self._meter.count / self._size, 1) if self._meter and self._size else None
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self, blocks: Iterator[str] | None = None) -> Iterator[Line]:
+        """Pass `blocks` after having looked at the first of them."""
         number, rest = 0, ""
-        for block in self.blocks():
+        for block in blocks or self.blocks():
             text = rest + block
             held = "\r" if text.endswith("\r") else ""  # its line feed may come with the next block
             lines = text.removesuffix(held).replace("\r\n", "\n").replace("\r", "\n").split("\n")

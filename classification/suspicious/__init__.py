@@ -1,0 +1,1 @@
+"""Reports of suspicious names and URLs, from people and from feeds."""

@@ -1,0 +1,92 @@
+"""One name or URL, as a feed lists it or a person types it."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from scans.probes.names import BadName, is_address, normalise
+
+MAX_URL = 8192
+
+_DOT = r" ?[\[({] ?(?:\.|dot) ?[\])}] ?|\\\."
+_FANGS = [
+    (re.compile(pattern, re.I), plain)
+    for pattern, plain in (
+        (_DOT, "."),
+        (r"\[://\]|\[:\]//|\[:/\]/|:\[//\]", "://"),
+        (r"\[:\]", ":"),
+        (r"\[/\]", "/"),
+        (r"\[@\]|\[at\]|\(at\)", "@"),
+        (r"^\[(\w+)\](?=://)", r"\1"),
+        (r"^h(?:xx|\*\*|\[tt\]|\[xx\]|xt|tx)p(?:\[?(s)\]?)?(?=://)", r"http\1"),
+        (r"^fxp(?=://)", "ftp"),
+    )
+]
+_SCHEME = re.compile(r"[a-z][a-z0-9+-]*://", re.I)
+_UP_TO_PATH = re.compile(r"(?:[^/?#]*//)?[^/?#]*")
+_SPACED_DOT = re.compile(_DOT, re.I)
+_SUBDOMAIN = re.compile(r"[a-z0-9_-]{1,63}")
+
+
+class Indicator(NamedTuple):
+    host: str  # a name in its stored form, or an IP address
+    url: str = ""  # only ever http or https
+    note: str = ""
+    offline: bool = False  # says the feed
+
+
+def close_up(text: str) -> str:
+    """Lets `shop [.] test` survive being split at spaces."""
+    return _SPACED_DOT.sub(lambda match: match[0].replace(" ", ""), text)
+
+
+def refang(text: str) -> str:
+    """A URL whose scheme and host are not defanged is left alone: brackets in its path are real."""
+    start = _UP_TO_PATH.match(text)
+    if not any(pattern.search(start[0] + "/]" if start else text) for pattern, _ in _FANGS):
+        return text
+    for pattern, plain in _FANGS:
+        text = pattern.sub(plain, text)
+    return text
+
+
+def parse_indicator(text: str) -> Indicator:
+    """Raises BadName. Any user, password and fragment are left out."""
+    if len(text) > MAX_URL:
+        raise BadName(f"it is longer than {MAX_URL:,} characters")
+    if not text.isprintable():
+        raise BadName("it holds a control character")
+    if is_address(text):
+        return Indicator(text)
+    has_scheme = _SCHEME.match(text)
+    # A browser ends the host at a backslash, so that is where a victim would go.
+    location, mark, query = text.partition("?")
+    whole = ("" if has_scheme else "http://") + location.replace("\\", "/") + mark + query
+    try:
+        parts = urlsplit(whole)
+        host, port = unquote(parts.hostname or ""), parts.port
+    except ValueError:
+        raise BadName("it is not a valid URL") from None
+    if is_address(host):
+        return Indicator(host)
+    host = _host(host.removeprefix("*."))
+    is_page = has_scheme or port or parts.query or parts.path.strip("/")
+    if parts.scheme not in ("http", "https") or not is_page:
+        return Indicator(host)
+    place = host if port in (None, {"http": 80, "https": 443}[parts.scheme]) else f"{host}:{port}"
+    path = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+    return Indicator(host, f"{parts.scheme}://{place}{path.replace(' ', '%20')}")
+
+
+def _host(text: str) -> str:
+    """Below the registered name, browsers take labels that no registry would."""
+    try:
+        host = normalise(text)
+    except BadName:
+        *below, second, top = ["", *text.removesuffix(".").split(".")]
+        if len(text) > 253 or len(below) < 2 or not all(map(_SUBDOMAIN.fullmatch, below[1:])):
+            raise
+        host = ".".join([*below[1:], normalise(f"{second}.{top}")])
+    if "." not in host:
+        raise BadName("it has no dot")
+    return host

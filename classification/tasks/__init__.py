@@ -1,0 +1,1 @@
+from classification.tasks import feeds  # noqa: F401

@@ -1,0 +1,142 @@
+"""The admin of whatever is fetched on a schedule. Its address and header can be written, but never read back."""
+
+import re
+from datetime import timedelta
+from typing import Any
+from urllib.parse import urlsplit
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.timesince import timesince
+
+from scans.models.imports import Fetched
+from scans.trail import audit, clear_alarm
+
+_HEADER = re.compile(r"[A-Za-z0-9-]+: *[!-~][ -~]*")
+
+
+class _WriteOnly(forms.TextInput):
+    def __init__(self) -> None:
+        super().__init__({"autocomplete": "off", "class": "vLargeTextField", "spellcheck": "false"})
+
+    def format_value(self, value: Any) -> None:
+        return None
+
+
+class FetchedForm(forms.ModelForm[Any]):
+    schemes: tuple[str, ...] = ("https://", "http://")
+
+    address = forms.CharField(max_length=2000, widget=_WriteOnly)
+    header = forms.CharField(
+        label="Secret header",
+        max_length=2000,
+        required=False,
+        widget=_WriteOnly,
+        help_text="If the server wants one, like “Auth-Key: 1a2b3c”. It is kept until the address changes.",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if address := self.fields.get("address"):
+            address.required = not self.instance.pk
+            address.help_text = (
+                f"{', '.join(f'{scheme}…' for scheme in self.schemes[:3])} or the full path of a file on the workers. "
+                "A URL may hold a key or password, so it is never shown again."
+            ) + (" Leave this empty to keep it." if self.instance.pk else "")
+
+    def clean_address(self) -> str:
+        address: str = self.cleaned_data["address"]
+        if not address:
+            return str(self.instance.address)
+        if not address.startswith(("/", *self.schemes)):
+            raise forms.ValidationError(f"It must start with {', '.join(self.schemes)} or /.")
+        try:
+            parts = urlsplit(address)
+            valid = parts.port != 0 and (parts.hostname or not address.startswith("http"))
+        except ValueError:
+            valid = False
+        # With a slash in a password, a part of the password would be taken for the host, which is shown.
+        if not valid or (not address.startswith("/") and address.count("@") > parts.netloc.count("@")):
+            raise forms.ValidationError("It is not a valid URL. Percent-encode a password's symbols, and any other @.")
+        return address
+
+    def clean_header(self) -> str:
+        header: str = self.cleaned_data["header"]
+        if header and not _HEADER.fullmatch(header):
+            raise forms.ValidationError("Write it as “Name: value”.")
+        # Or whoever may change the address could have the secret sent to them.
+        moved = self.cleaned_data.get("address") != self.instance.address
+        return header or ("" if moved else str(self.instance.header))
+
+
+class FetchedAdmin(admin.ModelAdmin[Any]):
+    actions = ["fetch_now"]
+    ordering = ["name"]
+    settings_fields: list[str]
+    state_fields = ["place", "health", "succeeded_at", "due_at", "last_error"]
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        fields = self.settings_fields
+        if obj and not self.has_change_permission(request, obj):  # a read-only page prints its fields' values
+            fields = [field for field in fields if field not in ("address", "header")]
+        return [(None, {"fields": fields}), *([("State", {"fields": self.state_fields})] if obj else [])]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return self.state_fields
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        """A filter such as ?address__startswith= would spell out a secret."""
+        return lookup == "enabled__exact"
+
+    @admin.display(description="From")
+    def place(self, item: Fetched) -> str:
+        return item.place
+
+    @admin.display(description="Last error")
+    def last_error(self, item: Fetched) -> str:
+        return item.error or "none"
+
+    @admin.display(description="Age")
+    def last_success(self, item: Fetched) -> str:
+        return timesince(item.succeeded_at) if item.succeeded_at else "never fetched"
+
+    @admin.display(description="Health")
+    def health(self, item: Fetched) -> str:
+        cases = [
+            (not item.enabled, "", "off"),
+            (bool(item.error), "error", "failing"),
+            (item.is_stale, "warning", "stale"),
+            (not item.succeeded_at, "", "waiting"),
+            (True, "good", "up to date"),
+        ]
+        return format_html('<span class="badge {}">{}</span>', *next(case[1:] for case in cases if case[0]))
+
+    @admin.action(description="Fetch now", permissions=["change"])
+    def fetch_now(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
+        count = queryset.filter(enabled=True).update(due_at=timezone.now())
+        self.message_user(
+            request, f"{count} will be fetched within a minute, unless sending is paused or not approved."
+        )
+
+    def save_model(self, request: HttpRequest, obj: Fetched, form: Any, change: bool) -> None:
+        if obj.error or not obj.succeeded_at or form.data.get("address"):
+            obj.due_at = timezone.now()
+        else:
+            obj.due_at = obj.succeeded_at + timedelta(minutes=obj.every_minutes)
+        super().save_model(request, obj, form, change)
+        if not obj.enabled:
+            clear_alarm(obj.alarm_key)
+        audit(str(request.user), f"{self.opts.verbose_name} {'changed' if change else 'added'}", f"{obj}: {obj.place}")
+
+    def delete_model(self, request: HttpRequest, obj: Fetched) -> None:
+        clear_alarm(obj.alarm_key)
+        audit(str(request.user), f"{self.opts.verbose_name} removed", obj.name)
+        super().delete_model(request, obj)
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
+        for item in queryset:
+            self.delete_model(request, item)

@@ -1,0 +1,102 @@
+"""Downloads a list from an address that an admin gave. No message or log line from here holds any of that address."""
+
+import ipaddress
+import logging
+import socket
+import time
+from contextvars import ContextVar
+from http import HTTPStatus
+from typing import IO
+from urllib.parse import urljoin, urlsplit
+
+import requests
+import urllib3
+from django.conf import settings
+
+from scans.importers.rows import Unreadable
+
+_MAX_REDIRECTS = 5
+_downloading: ContextVar[bool] = ContextVar("downloading", default=False)
+
+for _name in ("connection", "connectionpool", "response"):  # urllib3 logs whole URLs
+    logging.getLogger(f"urllib3.{_name}").addFilter(lambda _: not _downloading.get())
+
+
+class _Session(requests.Session):
+    def get_redirect_target(self, resp: requests.Response) -> None:
+        """Even with redirects off, requests would read a redirect's body without a limit."""
+
+
+def download(url: str, header: str, into: IO[bytes], *, max_bytes: int, seconds: float) -> None:
+    """`header` is empty, or like "Auth-Key: secret". Raises Unreadable."""
+    token = _downloading.set(True)
+    try:
+        with _Session() as session:
+            session.trust_env = False
+            deadline = time.monotonic() + seconds
+            with _follow(session, url, header) as response:
+                _save(response, into, max_bytes, deadline)
+    except (requests.exceptions.SSLError, urllib3.exceptions.SSLError):
+        raise Unreadable("TLS failed; the server's certificate may not be trusted.") from None
+    except (requests.Timeout, urllib3.exceptions.ReadTimeoutError):
+        raise Unreadable("The server did not answer in time.") from None
+    except (requests.ConnectionError, socket.gaierror):
+        raise Unreadable("The server could not be reached.") from None
+    except urllib3.exceptions.HTTPError:
+        raise Unreadable("The download broke off before its end.") from None
+    except (requests.RequestException, ValueError):
+        raise Unreadable("The address, the header or a redirect is not valid.") from None
+    finally:
+        _downloading.reset(token)
+
+
+def _follow(session: requests.Session, url: str, header: str) -> requests.Response:
+    agent = {"User-Agent": f"zonewatch/{settings.ZONEWATCH_VERSION} (a domain registry's crawler; fetching a list)"}
+    name, _, value = header.partition(":")
+    first = urlsplit(url)
+    for _ in range(_MAX_REDIRECTS + 1):
+        parts = urlsplit(url)
+        at_home = (parts.scheme, parts.hostname, parts.port) == (first.scheme, first.hostname, first.port)
+        response = session.get(
+            url,
+            headers=agent | ({name.strip(): value.strip()} if header and at_home else {}),
+            stream=True,
+            allow_redirects=False,
+            timeout=settings.ZONEWATCH_TIMEOUT,
+            verify=settings.ZONEWATCH_CA_BUNDLE,
+        )
+        if not response.is_redirect:
+            return response
+        response.close()
+        url = urljoin(url, response.headers["Location"])
+        target = urlsplit(url)
+        if target.scheme not in ("https", parts.scheme):
+            raise Unreadable("The server redirects to an address without TLS.")
+        if target.hostname != first.hostname and not _is_public(target.hostname or ""):
+            raise Unreadable("The server redirects to an address that is not public.")
+    raise Unreadable(f"The server redirects more than {_MAX_REDIRECTS} times.")
+
+
+def _is_public(host: str) -> bool:
+    addresses = [ipaddress.ip_address(each[4][0]) for each in socket.getaddrinfo(host, None)]
+    return all(
+        address.is_global or any(address in network for network in settings.ZONEWATCH_ALLOW_NETWORKS)
+        for address in addresses
+    )
+
+
+def _save(response: requests.Response, into: IO[bytes], max_bytes: int, deadline: float) -> None:
+    if response.status_code != HTTPStatus.OK:
+        advice = " Check the key or password." if response.status_code in (401, 403) else ""
+        raise Unreadable(f"The server answered with status {response.status_code}.{advice}")
+    too_large = Unreadable(f"It is larger than the limit of {max_bytes / 2**20:,.0f} MiB.")
+    if (response.raw.length_remaining or 0) > max_bytes:
+        raise too_large
+    size = 0
+    while data := response.raw.read1(2**16, decode_content=True):  # returns with whatever has come
+        size += len(data)
+        if size > max_bytes:
+            raise too_large
+        if time.monotonic() > deadline:
+            raise Unreadable("The download took too long.")
+        into.write(data)

@@ -1,0 +1,68 @@
+"""What import sources and abuse feeds share: whose turn it is, getting the file, and the alarm."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import IO, TypeVar
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from scans.importers.rows import Unreadable
+from scans.models.imports import Fetched
+from scans.trail import clear_alarm, raise_alarm
+
+log = logging.getLogger(__name__)
+F = TypeVar("F", bound=Fetched)
+
+RETRY_AFTER = timedelta(hours=1)
+
+
+class NeedsConfirming(Exception):
+    """Trying again sooner than usual would not help."""
+
+
+def fetch_due(items: QuerySet[F], fetch: Callable[[F], object], *, use_network: bool) -> None:
+    """Each is claimed by moving its due time, so two workers never fetch the same one."""
+    for item in items.filter(enabled=True, due_at__lte=timezone.now()).order_by("due_at"):
+        if not (use_network or item.is_local):
+            continue
+        now, every, row = timezone.now(), timedelta(minutes=item.every_minutes), items.filter(pk=item.pk)
+        # Counted from the due time, or a daily fetch would drift, and a daily `tick` miss every other one.
+        due_at = item.due_at + every if item.due_at + every > now + every / 2 else now + every
+        if not row.filter(due_at=item.due_at).update(due_at=due_at):
+            continue
+        try:
+            fetch(item)
+        except Exception as error:  # one failure must not keep the others from their turn
+            expected = isinstance(error, Unreadable | NeedsConfirming)
+            if not expected:
+                log.exception("Fetching %s failed", item.name)
+            row.update(error=str(error) if expected else f"It was stopped by {type(error).__name__}; see the log.")
+            if not isinstance(error, NeedsConfirming):
+                row.filter(due_at__gt=now + RETRY_AFTER).update(due_at=now + RETRY_AFTER)
+            trouble = "was refused, and waits to be confirmed" if isinstance(error, NeedsConfirming) else "failed"
+            raise_alarm(item.alarm_key, f'The {item._meta.verbose_name} "{item.name}" {trouble}. Its page says why.')
+        else:
+            row.update(succeeded_at=now, error="")
+            clear_alarm(item.alarm_key)
+
+
+@contextmanager
+def opened(item: Fetched, *, max_bytes: int, seconds: float) -> Iterator[IO[bytes]]:
+    """The file at a path or URL."""
+    if item.is_local:
+        if not (os.path.isfile(item.address) and os.access(item.address, os.R_OK)):
+            raise Unreadable("There is no readable file at this path on the worker's machine.")
+        with open(item.address, "rb") as local:
+            yield local
+        return
+    from scans.importers.downloads import download
+
+    with tempfile.TemporaryFile() as file:
+        download(item.address, item.header, file, max_bytes=max_bytes, seconds=seconds)
+        file.seek(0)
+        yield file

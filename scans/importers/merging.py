@@ -1,0 +1,195 @@
+"""Compares the staged rows with the domain table and changes it, in a few statements. Call it in a transaction."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import connection
+
+from scans.events import registered_again
+from scans.models import Coverage, Zone
+
+NEW_FOR = timedelta(days=30)
+# Two spellings of one moment differ by less: one may be a date without a time, in another time zone.
+CLEARLY_LATER_DAYS = 2
+_ADVISORY_LOCK = 0x696D706F
+
+_NEW_AT = """CASE WHEN r.registered_at IS NULL THEN %(undated)s WHEN r.registered_at > %(now)s THEN %(now)s
+    WHEN r.registered_at >= %(since)s THEN r.registered_at END"""
+_NEW_BY_DATE = """CASE WHEN r.registered_at > %(now)s THEN %(now)s
+    WHEN r.registered_at >= %(recent)s THEN r.registered_at END"""
+_DETAILS = ("registrar", "status", "contact")
+_GONE = """active AND zone_id IN (SELECT id FROM import_scope)
+    AND NOT EXISTS (SELECT 1 FROM import_rows r WHERE r.name = scans_domain.name)"""
+
+
+@dataclass(slots=True)
+class Changes:
+    added: int = 0
+    new: int = 0
+    gone: int = 0
+    redelegated: int = 0
+    registered_again: int = 0
+    updated: int = 0
+
+
+def is_implausible(lost: int, total: int) -> bool:
+    return any(lost > floor and lost > total * share for floor, share in ((2, 0.5), (10, 0.1), (1000, 0.05)))
+
+
+def _later(first: str, second: str) -> str:
+    if connection.vendor == "postgresql":
+        return f"{first} > {second} + interval '{CLEARLY_LATER_DAYS} days'"
+    return f"julianday({first}) > julianday({second}) + {CLEARLY_LATER_DAYS}"
+
+
+class Merge:
+    """`plan` adds only zones, so roll back if its doubts stand. `origin` is None unless the rows are a whole zone."""
+
+    def __init__(self, cursor: Any, origin: str | None, now: datetime) -> None:
+        self.cursor, self.origin, self.now = cursor, origin, now
+        self.changes = Changes()
+        self.doubts: list[str] = []
+        self.notes: list[str] = []
+        if connection.vendor == "postgresql":
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_ADVISORY_LOCK])
+            cursor.execute("SET LOCAL work_mem = '32MB'; SET LOCAL jit = off")
+        compared = origin is not None and Zone.objects.filter(name=origin, listed_at__isnull=False).exists()
+        moments = {
+            "now": now,
+            "recent": now - NEW_FOR,
+            "since": now.replace(1970, 1, 1) if compared else now - NEW_FOR,
+            "undated": now if compared else None,
+        }
+        self.values = {key: connection.ops.adapt_datetimefield_value(value) for key, value in moments.items()}
+        self.values["origin"] = origin
+
+    def _run(self, sql: str) -> int:
+        self.cursor.execute(sql, self.values)
+        return int(self.cursor.rowcount)
+
+    def _ask(self, sql: str) -> list[Any]:
+        self._run(sql)
+        return list(self.cursor.fetchall())
+
+    def _analyse(self, table: str) -> None:
+        if connection.vendor == "postgresql":
+            self._run(f"ANALYZE {table}")
+
+    def plan(self, names: int) -> None:
+        self._plan_zones()
+        self._plan_changes()
+        counts = dict(self._ask("SELECT kind, count(*) FROM import_changes GROUP BY kind"))
+        [(unknown, new)] = self._ask(
+            f"SELECT count(*), count({_NEW_AT}) FROM import_rows r "
+            "WHERE NOT EXISTS (SELECT 1 FROM scans_domain d WHERE d.name = r.name)"
+        )
+        [(new_among_known,)] = self._ask("SELECT count(new_at) FROM import_changes")
+        changes = self.changes = Changes(
+            added=unknown + counts.get("adopted", 0),
+            new=new + new_among_known,
+            redelegated=counts.get("back", 0),
+            registered_again=counts.get("again", 0),
+            updated=counts.get("updated", 0),
+        )
+        if outdated := counts.get("outdated"):
+            self.notes.append(
+                f"Rows with an earlier registration date than the one on record: {outdated:,}. "
+                "They may describe a former holder, so their data was not used."
+            )
+        known = names - changes.added
+        if changes.registered_again > 10 and is_implausible(changes.registered_again, known):
+            self.doubts.append(
+                f"It gives {changes.registered_again:,} of {known:,} known names a later registration date, "
+                "which would clear their verdicts and contacts."
+            )
+        if self.origin is not None:
+            [(changes.gone,)] = self._ask(f"SELECT count(*) FROM scans_domain WHERE {_GONE}")
+            [(active,)] = self._ask(
+                "SELECT count(*) FROM scans_domain WHERE active AND zone_id IN (SELECT id FROM import_scope)"
+            )
+            if is_implausible(changes.gone, active):
+                self.doubts.append(
+                    f"It would remove {changes.gone:,} of the zone's {active:,} names ({changes.gone / active:.0%})."
+                )
+
+    def _plan_zones(self) -> None:
+        self._run(
+            "INSERT INTO scans_zone (name) SELECT parent FROM (SELECT DISTINCT parent FROM import_rows) AS parents "
+            "WHERE NOT EXISTS (SELECT 1 FROM scans_zone WHERE name = parent) ON CONFLICT DO NOTHING"
+        )
+        if self.origin is not None:
+            Zone.objects.get_or_create(name=self.origin)
+            # A zone below the origin that has a file of its own is none of this file's business.
+            self._run(
+                """CREATE TEMPORARY TABLE import_scope AS SELECT z.id FROM scans_zone z
+                LEFT JOIN scans_coverage c ON c.zone_id = z.id
+                WHERE z.name = %(origin)s OR c.origin = %(origin)s
+                    OR (c.origin IS NULL AND z.name IN (SELECT DISTINCT parent FROM import_rows))"""
+            )
+            self._analyse("import_scope")
+
+    def _plan_changes(self) -> None:
+        differs = " OR ".join(f"(r.{field} <> '' AND r.{field} <> d.{field})" for field in _DETAILS)
+        self._run(
+            f"""CREATE TEMPORARY TABLE import_changes AS
+            SELECT r.*, CASE WHEN kind = 'adopted' THEN {_NEW_AT}
+                WHEN kind IN ('back', 'again') OR (kind = 'updated' AND undated) THEN {_NEW_BY_DATE} END AS new_at
+            FROM (
+                SELECT r.*, d.id AS domain_id, z.id AS zone_id, d.registered_at IS NULL AS undated, CASE
+                    WHEN d.zone_id IS NULL THEN 'adopted'
+                    WHEN NOT d.active THEN 'back'
+                    WHEN {_later("r.registered_at", "coalesce(d.registered_at, d.redelegated_at, d.added_at)")}
+                        THEN 'again'
+                    WHEN {_later("d.registered_at", "r.registered_at")} THEN 'outdated'
+                    WHEN d.zone_id <> z.id OR (d.registered_at IS NULL AND r.registered_at IS NOT NULL) OR {differs}
+                        THEN 'updated'
+                END AS kind
+                FROM import_rows r JOIN scans_domain d ON d.name = r.name JOIN scans_zone z ON z.name = r.parent
+            ) AS r WHERE kind IS NOT NULL"""
+        )
+        self._analyse("import_changes")
+
+    def apply(self) -> None:
+        if self.changes.gone:
+            self._run(f"UPDATE scans_domain SET active = false, cancelled_at = %(now)s, due_at = NULL WHERE {_GONE}")
+        self._update()
+        self._start_afresh()
+        if self.changes.added:
+            self._run(
+                f"""INSERT INTO scans_domain
+                    (name, zone_id, added_at, due_at, new_at, registered_at, registrar, status, contact)
+                SELECT r.name, z.id, %(now)s, %(now)s, {_NEW_AT}, r.registered_at, r.registrar, r.status, r.contact
+                FROM import_rows r JOIN scans_zone z ON z.name = r.parent
+                WHERE NOT EXISTS (SELECT 1 FROM scans_domain d WHERE d.name = r.name)"""
+            )
+        if self.origin is not None:
+            Zone.objects.filter(name=self.origin).update(listed_at=self.now)
+            self._run(
+                f"INSERT INTO {Coverage._meta.db_table} (zone_id, origin) SELECT id, %(origin)s FROM import_scope "
+                "WHERE true ON CONFLICT (zone_id) DO UPDATE SET origin = excluded.origin"
+            )
+
+    def _update(self) -> None:
+        """An empty value in a row leaves the stored one alone."""
+        details = ", ".join(f"{field} = coalesce(nullif(c.{field}, ''), d.{field})" for field in _DETAILS)
+        self._run(
+            f"""UPDATE scans_domain AS d SET {details}, zone_id = c.zone_id, active = true,
+                registered_at = coalesce(d.registered_at, c.registered_at), new_at = coalesce(c.new_at, d.new_at),
+                due_at = CASE WHEN c.kind = 'adopted' OR c.new_at IS NOT NULL OR c.zone_id <> d.zone_id
+                    OR c.registrar NOT IN ('', d.registrar) THEN %(now)s ELSE d.due_at END
+            FROM import_changes c WHERE c.domain_id = d.id AND c.kind IN ('adopted', 'updated')"""
+        )
+
+    def _start_afresh(self) -> None:
+        details = ", ".join(f"{field} = c.{field}" for field in (*_DETAILS, "registered_at", "new_at", "zone_id"))
+        if not self._run(
+            f"""UPDATE scans_domain AS d SET {details}, active = true, reported_at = NULL, history = '',
+                due_at = %(now)s, redelegated_at = CASE WHEN c.kind = 'back' THEN %(now)s END
+            FROM import_changes c WHERE c.domain_id = d.id AND c.kind IN ('back', 'again')"""
+        ):
+            return
+        with connection.chunked_cursor() as cursor:
+            cursor.execute("SELECT domain_id FROM import_changes WHERE kind IN ('back', 'again') ORDER BY domain_id")
+            while found := cursor.fetchmany(5000):
+                registered_again.send(Merge, domain_ids=[row[0] for row in found])

@@ -1,0 +1,88 @@
+"""Holds a file's rows in temporary tables, which on SQLite take no write lock. `import_rows` has each name once."""
+
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime
+
+from django.db import DatabaseError, InterfaceError, connection
+
+from scans.importers.rows import Row
+
+CHUNK = 5000  # SQLite takes 32,766 parameters
+_TABLES = ("import_raw", "import_rows", "import_changes", "import_scope")
+_COLUMNS = "parent, registered_at, registrar, status, contact"
+
+
+def _drop() -> None:
+    with connection.cursor() as cursor:
+        for table in _TABLES:
+            cursor.execute(f"DROP TABLE IF EXISTS {'pg_temp' if connection.vendor == 'postgresql' else 'temp'}.{table}")
+
+
+def _stored(moment: datetime | None) -> str | None:
+    """As Django writes a time on SQLite. Its PostgreSQL sessions are in UTC, so it suits those too."""
+    return moment.isoformat(" ").removesuffix("+00:00") if moment else None
+
+
+def _copy_line(position: int, row: Row) -> str:
+    name, moment, registrar, status, contact = row
+    # Readers leave no control characters, so the backslash is all that needs escaping.
+    details = f"{registrar}\t{status}\t{contact}".replace("\\", "\\\\")
+    date = _stored(moment) or r"\N"
+    return f"{position}\t{name}\t{name.partition('.')[2]}\t{date}\t{details}\n"
+
+
+class Stage:
+    def __init__(self) -> None:
+        self.rows = 0
+
+    def add(self, rows: Sequence[Row]) -> None:
+        with connection.cursor() as cursor:
+            if connection.vendor == "postgresql":
+                text = "".join([_copy_line(position, row) for position, row in enumerate(rows, self.rows)])
+                with connection.wrap_database_errors:
+                    cursor.copy_expert("COPY import_raw FROM STDIN", io.BytesIO(text.encode()), 2**16)
+            else:
+                values = [
+                    value
+                    for position, (name, moment, *details) in enumerate(rows, self.rows)
+                    for value in (position, name, name.partition(".")[2], _stored(moment), *details)
+                ]
+                cursor.execute(
+                    "INSERT INTO import_raw VALUES " + ",".join(["(%s,%s,%s,%s,%s,%s,%s)"] * len(rows)), values
+                )
+        self.rows += len(rows)
+
+    def finish(self) -> int:
+        """Of a name's rows the one with the latest date holds, else the last. Returns the number of names."""
+        postgresql = connection.vendor == "postgresql"
+        name = 'name COLLATE "default" AS name' if postgresql else "name"  # as in the index on domains
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"""CREATE TEMPORARY TABLE import_rows AS SELECT {name}, {_COLUMNS} FROM (
+                    SELECT *, row_number() OVER (
+                        PARTITION BY name ORDER BY registered_at DESC NULLS LAST, position DESC
+                    ) AS place FROM import_raw
+                ) AS ranked WHERE place = 1"""
+            )
+            cursor.execute("DROP TABLE import_raw")
+            cursor.execute("ANALYZE import_rows" if postgresql else "CREATE INDEX import_name ON import_rows (name)")
+            cursor.execute("SELECT count(*) FROM import_rows")
+            return int(cursor.fetchone()[0])
+
+
+@contextmanager
+def staging() -> Iterator[Stage]:
+    name, moment = ('text COLLATE "C"', "timestamptz") if connection.vendor == "postgresql" else ("text", "text")
+    _drop()
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"CREATE TEMPORARY TABLE import_raw (position bigint, name {name}, parent text, registered_at {moment}, "
+            "registrar text, status text, contact text)"
+        )
+    try:
+        yield Stage()
+    finally:
+        with suppress(DatabaseError, InterfaceError):  # a lost connection took them with it
+            _drop()

@@ -1,0 +1,1 @@
+from scans.tasks import imports  # noqa: F401
