@@ -1,0 +1,31 @@
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from crawlerproject.management import base
+from retention.models.records import describe_counts
+from retention.purge import preview, purge
+from scans.trail import shell_user
+
+
+class Command(base.Command):
+    help = "Remove the data that has reached its maximum age, or is about to."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        choice = parser.add_mutually_exclusive_group()
+        choice.add_argument("--dry-run", action="store_true", help="count what would go, and change nothing")
+        choice.add_argument(
+            "--compact", action="store_true", help="rebuild SQLite's file however large it is; scans wait meanwhile"
+        )
+
+    def handle(self, *args: Any, dry_run: bool, compact: bool, **options: Any) -> None:
+        if dry_run:
+            try:
+                self.stdout.write(describe_counts("Would remove", preview()))
+            except OSError as error:
+                raise CommandError(f"a store cannot be read: {error}") from error
+            return
+        record = purge(shell_user(), compact=compact)
+        self.stdout.write(describe_counts("Removed", record.removed))
+        if record.error:
+            raise CommandError(f"the purge is not complete: {record.error}")

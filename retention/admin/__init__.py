@@ -1,0 +1,1 @@
+from retention.admin import erasures, limits, proof  # noqa: F401

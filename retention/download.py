@@ -1,0 +1,40 @@
+"""All that is held about one domain as a ZIP file, to answer a request for access."""
+
+import shutil
+import tempfile
+import zipfile
+from typing import IO, Any
+
+import msgspec
+from django.utils import timezone
+from django.utils.text import slugify
+
+from retention.holding import Attachment, Subject
+from retention.registry import holdings
+from scans.limits import cutoffs
+from scans.models import Domain
+from scans.trail import audit
+
+_REGISTRATION = ("name", "active", "added_at", "registered_at", "cancelled_at", "registrar", "status", "contact")
+_encoder = msgspec.json.Encoder(enc_hook=str)
+
+
+def write_download(domain: Domain, actor: str, target: IO[bytes]) -> None:
+    subject, limits = Subject(domain), cutoffs()
+    registration: dict[str, Any] = {name: getattr(domain, name) for name in _REGISTRATION}
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("domain.json", _encoder.encode(registration | {"downloaded_at": timezone.now()}))
+        for holding in holdings():
+            # A ZIP file takes one member at a time, and attachments come between the lines.
+            with tempfile.SpooledTemporaryFile(10_000_000) as lines:
+                for item in holding.download(subject, limits[holding.data_class]):
+                    if isinstance(item, Attachment):
+                        archive.writestr(item.name, item.content)
+                    else:
+                        lines.write(_encoder.encode(dict(item)) + b"\n")
+                if lines.tell():
+                    lines.seek(0)
+                    name = f"{holding.data_class}/{slugify(holding.name)}.jsonl"
+                    with archive.open(name, "w", force_zip64=True) as member:
+                        shutil.copyfileobj(lines, member)
+    audit(actor, "data downloaded", domain.name)

@@ -1,0 +1,85 @@
+"""What retention has done. These rows hold counts, never the data."""
+
+from django.db import models
+from django.utils import timezone
+
+from scans.models import Domain, Limit
+
+Counts = dict[str, dict[str, int]]  # by data class and holding
+REASON_LENGTH = 200
+
+
+def count_lines(counts: Counts) -> list[tuple[str, str, int]]:
+    return sorted((data_class, *entry) for data_class, entries in counts.items() for entry in entries.items())
+
+
+def describe_counts(verb: str, counts: Counts) -> str:
+    lines = [f"{count:>12,}  {holding} ({data_class})" for data_class, holding, count in count_lines(counts)]
+    return "\n".join([f"{verb}:", *lines]) if lines else f"{verb} nothing."
+
+
+class Removal(models.Model):
+    actor = models.CharField(max_length=200)
+    started_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True, blank=True)
+    removed = models.JSONField(default=dict)  # Counts
+    error = models.TextField(blank=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def total(self) -> int:
+        return sum(sum(counts.values()) for counts in self.removed.values())
+
+    @property
+    def lines(self) -> list[tuple[str, str, int]]:
+        return count_lines(self.removed)
+
+    def add(self, data_class: str, holding: str, count: int) -> None:
+        """Saved slice by slice, so that a killed run still shows what it removed."""
+        if count:
+            counts = self.removed.setdefault(data_class, {})
+            counts[holding] = counts.get(holding, 0) + count
+            self.save(update_fields=["removed"])
+
+
+class Purge(Removal):
+    overdue = models.JSONField(default=list)  # the classes in which it found data over the limit
+    compacted = models.BooleanField(default=False)  # SQLite's file was rebuilt
+
+    def __str__(self) -> str:
+        return f"purge {self.pk}"
+
+
+class Erasure(Removal):
+    """The receipt. It is written first, so that the next purge finishes an erasure that was killed."""
+
+    domain = models.ForeignKey(Domain, models.PROTECT, related_name="+")
+    reason = models.CharField(max_length=REASON_LENGTH, blank=True)
+    opted_out = models.BooleanField(default=False)
+    swept = models.BooleanField(default=False)  # of what tasks that were running at the time left behind
+
+    class Meta:
+        permissions = [("download_domain", "Can download all data about a domain")]
+
+    def __str__(self) -> str:
+        return f"erasure {self.pk}"
+
+
+class Policy(Limit):
+    """Gives the limits a page and permissions in this app."""
+
+    class Meta:
+        proxy = True
+        default_permissions = ["view", "change"]
+        verbose_name = "limit"
+
+
+class Proof(Purge):
+    """Gives the proof a page and a permission."""
+
+    class Meta:
+        proxy = True
+        default_permissions = ["view"]
+        verbose_name = verbose_name_plural = "proof"

@@ -1,0 +1,86 @@
+"""The purge: removes, in slices, whatever is about to reach its limit."""
+
+from datetime import timedelta
+from functools import partial
+
+from django.db import transaction
+from django.utils import timezone
+
+from retention import erasure, proof
+from retention.failures import Failures
+from retention.locks import exclusively
+from retention.margins import due_for
+from retention.models import Purge
+from retention.models.records import Counts
+from retention.registry import holdings, housekeepers
+from retention.rows import until_done
+from retention.scrub import is_too_large_to_rebuild, scrub
+from scans.limits import Period, cutoff, periods
+from scans.trail import audit
+
+HOUSEKEEPING = "housekeeping"
+INTERRUPTED = "it was interrupted"
+
+
+def preview(histories: dict[str, list[Period]] | None = None) -> Counts:
+    """What a purge would remove now: in every class, or in the given ones under the given limits."""
+    now = timezone.now()
+    histories = histories or periods(now)
+    counts: Counts = {}
+    for holding in holdings():
+        if (history := histories.get(holding.data_class)) and (count := holding.count(due_for(holding, history, now))):
+            counts.setdefault(holding.data_class, {})[holding.name] = count
+    return counts
+
+
+def purge(actor: str, *, wait: bool = True, compact: bool = False) -> Purge:
+    """A failure is in the result's `error`. Raises Busy if another purge is running and it may not wait."""
+    with exclusively("purge", wait):
+        for killed in Purge.objects.filter(finished_at=None, error=""):
+            _close(killed, INTERRUPTED)
+        previous = Purge.objects.last()
+        record, failures = Purge.objects.create(actor=actor[:200]), Failures()
+        with failures.noting("finishing erasures"):
+            erasure.finish_open_erasures()
+        _remove_expired(record, failures)
+        with failures.noting("clearing SQLite's files"):
+            record.compacted = scrub(compact or _should_rebuild(record, previous))
+        record.finished_at = timezone.now()
+        _close(record, str(failures))
+    proof.check()
+    return record
+
+
+def _remove_expired(record: Purge, failures: Failures) -> None:
+    # One moment for all holdings, so that an index and its files agree on what goes.
+    now = timezone.now()
+    histories = periods(now)
+    for holding in holdings():
+        with failures.noting(f"{holding.name} ({holding.data_class})"):
+            name, history = holding.data_class, histories[holding.data_class]
+            if name not in record.overdue and (oldest := holding.oldest()) and oldest < cutoff(history, now):
+                record.overdue.append(name)
+                record.save(update_fields=["overdue"])
+            for count in until_done(partial(holding.purge, due_for(holding, history, now))):
+                record.add(name, holding.name, count)
+    for name, tidy in housekeepers().items():
+        with failures.noting(name):
+            record.add(HOUSEKEEPING, name, sum(until_done(tidy)))
+
+
+def _should_rebuild(record: Purge, previous: Purge | None) -> bool:
+    """Scans delete and replace rows too, so it is done daily even when the purge finds nothing."""
+    lately = Purge.objects.filter(compacted=True, started_at__gt=record.started_at - timedelta(hours=23))
+    needed = record.removed.keys() - {HOUSEKEEPING} or (previous and previous.error) or not lately.exists()
+    return bool(needed) and not is_too_large_to_rebuild()
+
+
+def _close(record: Purge, error: str) -> None:
+    record.error = error
+    counts = ", ".join(f"{name} {sum(counts.values())}" for name, counts in sorted(record.removed.items()))
+    notes = [f"{record} removed {counts or 'nothing'}", error]
+    if record.overdue:
+        notes.append(f"it found data over the limit in {', '.join(record.overdue)}")
+    with transaction.atomic():
+        record.save()
+        audit(record.actor, "purge failed" if error else "purge", "; ".join(filter(None, notes)))

@@ -1,0 +1,1 @@
+from retention.tasks import purging  # noqa: F401
