@@ -110,9 +110,10 @@ class Client:
 
     async def _alias_loop(self, name: str) -> Found | None:
         """Most resolvers report a loop as a plain failure, but will give its links one at a time."""
-        names = [name]
+        names, deadline = [name], time.monotonic() + self.patience
         while names[-1] not in names[:-1] and len(names) <= MAX_ALIASES + 1:
-            if not (targets := (await self._resolve(names[-1], wire.CNAME)).answer.values):
+            targets = (await self._resolve(names[-1], wire.CNAME)).answer.values
+            if not targets or time.monotonic() > deadline:
                 return None
             names.append(targets[0])
         return Found(Answer("cname_loop", aliases=tuple(names[1:])))

@@ -128,7 +128,8 @@ class DomainScan:
         """Stops one name past the limit, which is enough to show that it is exceeded."""
         includes: dict[str, Answer] = {}
         records = spf.records_in(txt.values)[:1]
-        while records:
+        deadline = time.monotonic() + 2.5 * self.client.patience  # a chain of slow names must not hold up the batch
+        while records and time.monotonic() < deadline:
             targets = dict.fromkeys(term.leads_to for record in records for term in spf.terms_of(record))
             names = [name for name in targets if name and name not in includes][: spf.MAX_LOOKUPS + 1 - len(includes)]
             records = ()

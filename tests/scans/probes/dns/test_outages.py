@@ -81,6 +81,11 @@ def test_a_resolver_that_has_only_its_cache(scan, meddle):
         scan(SHOP)
 
 
+def test_a_dead_top_level_domain_is_no_outage(scan, meddle):
+    meddle(addresses.RESOLVER, lambda packet: failing(packet) if b"\7example\0" in packet else [packet])
+    assert scan(PracticeDomain("shop.example")).status == "unreachable"
+
+
 def test_a_passing_failure_is_not_recorded(scan, meddle):
     healthy = []
 

@@ -1,5 +1,6 @@
 """What the probe learns through the resolver."""
 
+import time
 from dataclasses import replace
 
 import msgspec
@@ -96,6 +97,19 @@ def test_spf_is_followed_only_just_past_its_limit(scan):
     assert list(facts.spf_includes) == [f"s{n}.shop.test" for n in range(11)]
     assert len(facts.spf_includes["s0.shop.test"].values) == 1
     assert codes(judge("mail_spf", facts)) == {"mail.spf_too_many_lookups"}
+
+
+def test_a_chain_of_slow_spf_records_is_given_up(scan, meddle):
+    def delay(packet):
+        time.sleep(0.6 if b"\4slow" in packet[:22] else 0)
+        return [packet]
+
+    meddle(addresses.RESOLVER, delay)
+    records = ['@ TXT "v=spf1 include:0.slow.shop.test -all"']
+    records += [f'{n}.slow TXT "v=spf1 include:{n + 1}.slow.shop.test"' for n in range(12)]
+    facts = scan(PracticeDomain("shop.test", records=records))
+    assert 0 < len(facts.spf_includes) < 10
+    assert codes(judge("mail_spf", facts)) == set()
 
 
 def test_a_bug_on_one_domain_spares_the_others(practice, practice_context, monkeypatch):
