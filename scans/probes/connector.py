@@ -13,8 +13,8 @@ from scans.probes.stream import Stream
 Endpoint = tuple[str, int]
 RefusalKind = Literal["forbidden_address", "forbidden_port", "opted_out", "no_route"]
 
-_NO_ROUTE = (errno.ENETUNREACH, errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT)
-_OUR_FAULT = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
+_NO_ROUTE = (errno.ENETUNREACH, errno.EHOSTUNREACH, errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT, errno.EACCES)
+_OUR_FAULT = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM, errno.EADDRNOTAVAIL)
 _CLOSED_PORT = ("127.0.0.1", 9)
 
 

@@ -7,7 +7,10 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028\u2029\u202a-\u202e\
 
 
 def clean(text: str, limit: int = 4096) -> str:
-    return _UNSAFE.sub(lambda match: " " if match[0] in "\t\r\n" else "\ufffd", text[:limit])
+    text = text[:limit]
+    if text.isascii() and text.isprintable():
+        return text
+    return _UNSAFE.sub(lambda match: " " if match[0] in "\t\r\n" else "\ufffd", text)
 
 
 def from_wire(raw: bytes, limit: int = 4096) -> str:

@@ -14,6 +14,7 @@ from cryptography.utils import CryptographyDeprecationWarning
 from OpenSSL import SSL, crypto
 
 from scans.probes.certificates import CertificateInfo, describe_certificate
+from scans.probes.connector import Outage
 from scans.probes.names import is_address
 from scans.probes.stream import Stream, TlsError
 
@@ -92,7 +93,10 @@ class Trust:
     @cached_property
     def store(self) -> crypto.X509Store:
         store = crypto.X509Store()
-        store.load_locations(self.bundle)
+        try:
+            store.load_locations(self.bundle)
+        except crypto.Error:  # judging without it would call every site's certificate untrusted
+            raise Outage(f"the CA bundle {self.bundle} cannot be read") from None
         return store
 
     def judge(self, handshake: Handshake, host: str) -> TlsSession:

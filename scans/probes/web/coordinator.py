@@ -55,6 +55,7 @@ class Coordinator:
         self.outage: Outage | None = None
         self.progressed = self.moved = False
         self.received = 0
+        self.next_turn = 0.0  # the earliest time at which a resting site is worth a look
 
     def run(self) -> None:
         """Raises Outage only if it achieved nothing. Otherwise the next call does."""
@@ -75,7 +76,8 @@ class Coordinator:
             job.due = time.monotonic() + OUTAGE_SECONDS if self.outage else self._due(job)
 
     def _loop(self) -> None:
-        started = checked = released = time.monotonic()
+        started = released = time.monotonic()
+        checked = started - 1
         for job in self.jobs:
             self._advance(job)
         while True:
@@ -85,7 +87,7 @@ class Coordinator:
                 if not self.context.checkpoint():
                     self.halt.set()
             self.jobs = [job for job in self.jobs if job.need]
-            self.moved, wake = False, None
+            self.moved, self.next_turn, wake = False, now + _RELEASE_SECONDS, None
             if not self.halt.is_set() and now - started < CALL_SECONDS and self.received < CALL_BYTES:
                 wake = self._dispatch()
             if not (self.running or self.moved or wake):
@@ -100,6 +102,9 @@ class Coordinator:
         if not self.running:
             self.halt.wait(min(1.0, max(0.0, (wake or 0) - time.monotonic())))
         with suppress(Empty):
+            if self.running and not self.moved:
+                until = max(tick, min(self.next_turn, wake or self.next_turn))
+                self.finished.get(timeout=max(0.0, until - time.monotonic()))()
             while self.running:
                 self.finished.get(timeout=max(0.0, tick - time.monotonic()))()
 
@@ -161,6 +166,8 @@ class Coordinator:
                 self._advance(job)
                 continue
             line[fetch.url] = place
+            if site.free_at > now:
+                self.next_turn = min(self.next_turn, site.free_at)
             if first and site.free_at <= now and (job.ticket or 0) <= now + _MAX_TICKET_WAIT:
                 front.append((job, fetch))
         return front

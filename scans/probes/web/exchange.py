@@ -7,7 +7,7 @@ from datetime import UTC
 from email.utils import parsedate_to_datetime
 
 from scans.probes.contract import ProbeContext
-from scans.probes.stream import describe
+from scans.probes.stream import TlsError, describe
 from scans.probes.text import from_wire
 from scans.probes.tls import TlsSession
 from scans.probes.web import robots, wire
@@ -119,7 +119,7 @@ def make_trip(context: ProbeContext, trip: Trip) -> Parcel | None:
         connected = trip.adapter is not None
         trip.hang_up()
         trip.ended_at = time.monotonic() if connected else None
-        if reused and isinstance(error, wire.Silence | ConnectionError):
+        if reused and isinstance(error, wire.Silence | ConnectionError | TlsError):
             return None
         exchange = Exchange(
             trip.fetch.url,

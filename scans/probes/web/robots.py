@@ -47,9 +47,16 @@ def our_rules(body: bytes, truncated: bool = False, token: str = TOKEN) -> str:
     return b"\n".join(groups.get(ours, groups.get(b"*", []))).decode()
 
 
-@lru_cache(maxsize=64)
-def _parsed(rules: str) -> Protego:
+def _parse(rules: str) -> Protego:
     return Protego.parse(f"user-agent: *\n{rules}")
+
+
+# Many sites have the same few lines. The parsed form of a large file takes megabytes.
+_parse_small, _parse_large = lru_cache(maxsize=512)(_parse), lru_cache(maxsize=4)(_parse)
+
+
+def _parsed(rules: str) -> Protego:
+    return _parse_small(rules) if len(rules) < 4096 else _parse_large(rules)
 
 
 def allows(rules: str, url: str) -> bool:
