@@ -37,6 +37,8 @@ _MAX_TICKET_LATENESS = 1.0
 _KNOCK_AFTER = 1.0
 _IDLE_CONNECTIONS = 200
 
+_Request = tuple[Job[Any], Fetch]
+
 
 class Coordinator:
     def __init__(self, context: ProbeContext, jobs: Sequence[Job[Any]]) -> None:
@@ -53,7 +55,8 @@ class Coordinator:
         self.idle: dict[tuple[str, str], ConnectionAdapter] = {}  # by origin and address
         self.halt = threading.Event()
         self.outage: Outage | None = None
-        self.progressed = self.moved = False
+        self.progressed = False  # a server has been heard, or found dead
+        self.moved = False  # something changed in this pass, so another may achieve more
         self.received = 0
         self.next_turn = 0.0  # the earliest time at which a resting site is worth a look
 
@@ -139,7 +142,7 @@ class Coordinator:
         self.moved |= any(not self.sites[fetch.site].held for _, fetch in unclaimed)  # its turn may be too late
         return self._launch([(job, f) for job, f in front if job.need is f and self.sites[f.site].held])
 
-    def _serve(self, waiting: list[tuple[Job[Any], Fetch]], again: bool = False) -> list[tuple[Job[Any], Fetch]]:
+    def _serve(self, waiting: list[_Request], again: bool = False) -> list[_Request]:
         """Answer with other scans' replies where those will do. Gives the jobs that still wait."""
         self.commons.recall((fetch for _, fetch in waiting), again)
         unserved = []
@@ -152,7 +155,7 @@ class Coordinator:
                 unserved.append((job, fetch))
         return unserved
 
-    def _line_up(self, waiting: list[tuple[Job[Any], Fetch]]) -> list[tuple[Job[Any], Fetch]]:
+    def _line_up(self, waiting: list[_Request]) -> list[_Request]:
         """The first in line at each site that is free. Defers those whose turn is beyond their time budget."""
         now, front = time.monotonic(), []
         lines: dict[str, dict[str, int]] = defaultdict(dict)
@@ -172,10 +175,12 @@ class Coordinator:
                 front.append((job, fetch))
         return front
 
-    def _launch(self, cleared: list[tuple[Job[Any], Fetch]]) -> float | None:
+    def _launch(self, cleared: list[_Request]) -> float | None:
+        """Book turns at the addresses, and hand the pool each request whose turn is near."""
         now, room = time.monotonic(), THREADS - self.running
         without_ticket: dict[str, list[Job[Any]]] = defaultdict(list)
-        wake, chosen = None, []
+        chosen: list[_Request] = []
+        wake = None
         for job, fetch in cleared:
             if len(chosen) >= room:
                 break
@@ -221,6 +226,8 @@ class Coordinator:
     def _submit(
         self, jobs: list[Job[Any]], work: Callable[[], Any], then: Callable[[Any], None], trip: Trip | None = None
     ) -> None:
+        """Run `work` on the pool, then `then` with its result on this thread, and then resume the jobs."""
+
         def on_pool() -> None:
             try:
                 outcome = work()
@@ -232,7 +239,7 @@ class Coordinator:
             self.running -= 1
             if trip:
                 self._land(self.trips.pop(jobs[0]), keep=not isinstance(outcome, Exception))
-            if isinstance(outcome, Parcel) and outcome.attempt.exchange.status is None:
+            if isinstance(outcome, Parcel) and outcome.attempt.exchange.error:
                 outcome = self.outage or self._outage_behind(jobs[0].domain) or outcome
             if isinstance(outcome, Outage):
                 self.outage = outcome
@@ -296,6 +303,7 @@ class Coordinator:
             if parcel.attempt.pause:
                 notes.paused_until = notes.ended_at + parcel.attempt.pause
                 site.paused_until = notes.paused_until - offset
+                site.free_at = max(site.free_at, site.paused_until)
 
     def _release_resting(self) -> None:
         now = time.monotonic()

@@ -1,3 +1,6 @@
+import socket
+import threading
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -7,9 +10,11 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding
 from hypothesis import given
 from hypothesis import strategies as st
+from OpenSSL import SSL
 
 from scans.probes.certificates import describe_certificate
-from scans.probes.tls import Handshake, Trust, covers
+from scans.probes.stream import Stream
+from scans.probes.tls import Handshake, Trust, covers, shake_hands
 
 KEYS = {name: ec.derive_private_key(n, ec.SECP256R1()) for n, name in enumerate(("Root", "Issuer", "a.test"), 1)}
 
@@ -81,3 +86,22 @@ def test_the_summary_of_a_certificate():
 def test_a_damaged_certificate_is_judged_and_never_valid(trust, place, flip):
     damaged = LEAF[:place] + bytes([LEAF[place] ^ flip]) + LEAF[place + 1 :]
     assert trust.judge(Handshake("TLSv1.3", "", (damaged, ISSUER)), "a.test").verdict != "valid"
+
+
+@pytest.mark.parametrize(("highest", "name"), [(SSL.TLS1_VERSION, "TLSv1"), (SSL.TLS1_2_VERSION, "TLSv1.2")])
+def test_we_can_talk_to_an_outdated_server(highest, name):
+    context = SSL.Context(SSL.TLS_SERVER_METHOD)
+    context.set_min_proto_version(SSL.TLS1_VERSION)
+    context.set_max_proto_version(highest)
+    context.set_cipher_list(b"ALL:@SECLEVEL=0")
+    context.use_certificate(x509.load_der_x509_certificate(LEAF))
+    context.use_privatekey(KEYS["a.test"])
+    ours, theirs = socket.socketpair()
+    server = SSL.Connection(context, theirs)
+    server.set_accept_state()
+    thread = threading.Thread(target=server.do_handshake)
+    thread.start()
+    with theirs, Stream(ours, time.monotonic() + 30, 1000) as stream:
+        handshake = shake_hands(stream, "a.test")
+        thread.join()
+    assert (handshake.version, handshake.chain) == (name, (LEAF,))
