@@ -37,7 +37,7 @@ def _carry_out(receipt: Erasure) -> None:
         with failures.noting(f"{holding.name} ({holding.data_class})"):
             for count in holding.erase(subject):
                 receipt.add(holding.data_class, holding.name, count)
-    Domain.objects.filter(pk=receipt.domain_id).update(contact="", reported_at=None)
+    Domain.objects.filter(pk=receipt.domain_id).update(contact="", reported_at=None, history="")
     with failures.noting("clearing SQLite's files"):
         scrub(rebuild=not is_too_large_to_rebuild())
     receipt.error, receipt.finished_at = str(failures), None if failures else timezone.now()

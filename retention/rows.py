@@ -90,6 +90,10 @@ class Rows(Holding):
         rows = self.about(subject)
         return until_done(lambda: self.remove_slice(rows))
 
+    def erase_late_arrivals(self, subject: Subject, start: datetime, end: datetime) -> int:
+        rows = self.about(subject).filter(**{f"{self.time}__lt": start})
+        return sum(until_done(lambda: self.remove_slice(rows)))
+
     def download(self, subject: Subject, cutoff: datetime) -> Iterable[Mapping[str, Any] | Attachment]:
         rows = self.about(subject).exclude(**{f"{self.time}__lt": cutoff})
         return rows.order_by(self.time).values(*self._own_fields()).iterator()

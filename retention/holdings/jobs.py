@@ -11,23 +11,21 @@ from frontier import bulk
 from retention.holding import SLICE
 from retention.holdings import Attachment, Due, Rows, Subject, housekeeping, register
 from retention.rows import delete_slice, holds_bytes, until_done
-from scans.scan_types import scan_types
 from schedules.models import GroupResult, Job
 
 
 def _restart(jobs: QuerySet[Job]) -> int:
-    """Taking a job out of its batch also keeps a task that still has it from storing anything."""
+    """As new rows, so that a task that still has the old ones stores nothing."""
     with transaction.atomic():
-        rows = list(jobs.select_for_update().order_by("pk").values_list("pk", "todo", "done", "judged")[:SLICE])
-        GroupResult.objects.filter(job_id__in=[row[0] for row in rows]).delete()
-        Job.objects.filter(pk__in=[pk for pk, _, _, judged in rows if judged]).delete()
+        old = list(jobs.select_for_update().order_by("pk").defer("state", "pages", "borrowed")[:SLICE])
+        Job.objects.filter(pk__in=[job.pk for job in old]).only("pk").delete()
         fresh = [
-            (pk, " ".join(name for name in scan_types() if name in f"{todo} {done}".split()), "", None, None)
-            for pk, todo, done, _ in rows
+            (job.run_id, job.domain_id, f"{job.done} {job.todo}".strip(), job.urls, job.wake_at)
+            for job in old
+            if not job.judged
         ]
-        bulk.update(Job, ["todo", "done", "batch", "started_at"], fresh)
-        Job.objects.filter(pk__in=[row[0] for row in rows]).update(state=None, pages=None, borrowed="{}", crashes=0)
-    return len(rows)
+        bulk.insert(Job, ["run", "domain", "todo", "urls", "wake_at"], fresh)
+    return len(old)
 
 
 class Started(Rows):

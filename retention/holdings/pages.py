@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -107,12 +108,21 @@ class Index(Rows):
         return super().expired(due._replace(before=hour if hour == due.before else hour + _HOUR))
 
     def erase(self, subject: Subject) -> Iterator[int]:
+        return self._erase(
+            self.about(subject), lambda offsets, each: each.offset in offsets or _is_about(subject, each)
+        )
+
+    def erase_late_arrivals(self, subject: Subject, start: datetime, end: datetime) -> int:
+        late = self.about(subject).filter(collected_at__lt=start)
+        return sum(self._erase(late, lambda offsets, each: each.offset in offsets))
+
+    def _erase(self, captures: QuerySet[Capture], unwanted: Callable[[set[int], Record], bool]) -> Iterator[int]:
         # A file is cleaned before its rows go: they are how the next attempt would find it.
-        by_file: dict[str, list[int]] = {}
-        for name, pk in self.about(subject).values_list("file", "pk").iterator():
-            by_file.setdefault(name, []).append(pk)
+        by_file: dict[str, dict[int, int]] = {}
+        for name, pk, offset in captures.values_list("file", "pk", "offset").iterator():
+            by_file.setdefault(name, {})[pk] = offset
         for name, rows in by_file.items():
-            _take_out(name, lambda record: _is_about(subject, record))
+            _take_out(name, partial(unwanted, set(rows.values())))
             yield sum(Capture.objects.filter(pk__in=chunk).delete()[0] for chunk in bulk.chunks(rows, SLICE))
 
     def download(self, subject: Subject, cutoff: datetime) -> Iterator[dict[str, Any] | Attachment]:
@@ -168,21 +178,19 @@ class WarcFiles(Holding):
 
     def erase(self, subject: Subject) -> Iterator[int]:
         for name in _orphans():
-            yield min(1, _take_out(name, lambda record: _is_about(subject, record)))
+            yield min(1, _take_out(name, partial(_is_about, subject)))
 
     def erase_late_arrivals(self, subject: Subject, start: datetime, end: datetime) -> int:
         """A task writes its file before it learns that a job is gone, and then indexes only the other records."""
         indexed = set(Capture.objects.filter(_captures_about(subject)).values_list("file", "offset"))
-        latest, changed = f"{end:%Y-%m-%dT%H:%M:%SZ}", 0
-        for hour, _, names in _places():
-            for name in names if start - 2 * _HOUR < hour <= end else ():
+        latest = f"{end:%Y-%m-%dT%H:%M:%SZ}"
 
-                def is_late(record: Record, name: str = name) -> bool:
-                    stray = (name, record.offset) not in indexed and record.fields.get("WARC-Date", "") <= latest
-                    return stray and _is_about(subject, record)
+        def is_late(name: str, record: Record) -> bool:
+            stray = (name, record.offset) not in indexed and record.fields.get("WARC-Date", "") <= latest
+            return stray and _is_about(subject, record)
 
-                changed += min(1, _take_out(name, is_late))
-        return changed
+        recent = (name for hour, _, names in _places() if start - 2 * _HOUR < hour <= end for name in names)
+        return sum(min(1, _take_out(name, partial(is_late, name))) for name in recent)
 
     def download(self, subject: Subject, cutoff: datetime) -> list[Attachment]:
         return []  # the index hands out the pages

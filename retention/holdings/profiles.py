@@ -45,6 +45,9 @@ class Labels(Results):
     def erase(self, subject: Subject) -> Iterator[int]:
         yield delete_slice(Profile.objects.filter(pk=subject.domain.pk))
 
+    def erase_late_arrivals(self, subject: Subject, start: datetime, end: datetime) -> int:
+        return 0  # a verdict is given only for a job that still exists
+
     def download(self, subject: Subject, cutoff: datetime) -> Iterator[dict[str, Any]]:
         for current in profiles.load([subject.domain.pk]).values():
             yield {"scanned_at": current.scanned_at, "labels": current.labels, "findings": current.findings}
@@ -52,8 +55,14 @@ class Labels(Results):
 
 class Quotes(Results):
     def erase(self, subject: Subject) -> Iterator[int]:
+        return self._unquote(subject, self.rows().filter(quoted_at__isnull=False))
+
+    def erase_late_arrivals(self, subject: Subject, start: datetime, end: datetime) -> int:
+        return sum(self._unquote(subject, self.rows().filter(quoted_at__lt=start.replace(microsecond=0))))
+
+    def _unquote(self, subject: Subject, rows: QuerySet[Profile]) -> Iterator[int]:
         """A domain that redirects to the erased one has that one's title as its own."""
-        quoting = self.rows().filter(quoted_at__isnull=False).alias(text=Cast("labels", TextField()))
+        quoting = rows.alias(text=Cast("labels", TextField()))
         final_urls = quoting.filter(text__contains=subject.domain.name).values_list("pk", "labels__web.final_url")
         owners = profiles.label_owners()
         for chunk in bulk.chunks([pk for pk, url in final_urls if url and subject.owns_url(url)], _SLICE):

@@ -9,7 +9,7 @@ from django.db.models import Q
 
 from retention.holdings import Attachment, Rows, Subject, register
 from retention.rows import holds_bytes
-from scans.models import Certificate, SharedMeasurement
+from scans.models import Certificate, Observation, SharedMeasurement
 
 
 def _is_for(subject: Subject, der: bytes) -> bool:
@@ -30,6 +30,11 @@ def _certificates_for(subject: Subject) -> Q:
 
 
 class Certificates(Rows):
+    def erase_late_arrivals(self, subject: Subject, start: datetime, end: datetime) -> int:
+        if Observation.objects.filter(domain=subject.domain).exists():  # it has been scanned again
+            return 0
+        return super().erase_late_arrivals(subject, end, end)
+
     def download(self, subject: Subject, cutoff: datetime) -> Iterator[Attachment]:
         for each in self.about(subject).filter(collected_at__gte=cutoff):
             yield Attachment(f"certificates/{each.sha256}.pem", ssl.DER_cert_to_PEM_cert(bytes(each.der)).encode())
