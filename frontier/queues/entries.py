@@ -16,7 +16,7 @@ MAX_METADATA_BYTES = 64 * 1024  # as JSON
 
 Metadata = Mapping[str, Sequence[str]]
 
-_UP_TO_DELIMITER = re.compile(r"[^:/?&]*")
+_HOST = re.compile(r"(?:.*?://)?([^:/?&]*)", re.DOTALL)
 
 
 class Entry(msgspec.Struct, gc=False):
@@ -52,9 +52,8 @@ def resolve_crawl(crawl: str) -> str:
 
 
 def default_key(url: str) -> str:
-    start = url.find("://")
-    host = _UP_TO_DELIMITER.match(url, start + 3 if start >= 0 else 0)
-    return host[0] if host else ""
+    host = _HOST.match(url)
+    return host[1] if host else ""
 
 
 def name_fits(name: str) -> bool:

@@ -1,7 +1,8 @@
-"""Putting URLs: a fixed number of statements, however many URLs and queues there are."""
+"""Putting URLs: a few statements, however many URLs and queues there are."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from operator import itemgetter
 
 from frontier.models.queues import NEVER
 from frontier.queues import clock, line, sql
@@ -16,9 +17,44 @@ from frontier.queues.entries import (
     url_fits,
 )
 
-Name = tuple[str, str]  # crawl and key
-Discovered = dict[Name, dict[str, tuple[int, str]]]  # for each URL, its place among the entries and its metadata
-Known = dict[Name, dict[str, tuple[int, str]]]  # for each URL, its date and its metadata
+Changes = dict[int, list[int]]  # for each queue id, what to add to [active, completed]
+
+
+class _Plan:
+    """The entries, checked and reduced to one write for each URL. Queues are numbered in the order of first mention."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.stored = [False] * len(entries)
+        self.numbers: dict[str, dict[str, int]] = {}  # by crawl and key
+        self.queue_count = 0
+        self.discovered: dict[tuple[int, str], tuple[int, str]] = {}  # (queue, URL): (place among entries, metadata)
+        self.known: dict[tuple[int, str], tuple[int, str]] = {}  # (queue, URL): (date, metadata)
+        crawl: str | None = None
+        keys: dict[str, int] | None = None
+        for place, entry in enumerate(entries):
+            if entry.crawl != crawl:
+                crawl = entry.crawl
+                keys = self.numbers.setdefault(name, {}) if name_fits(name := resolve_crawl(crawl)) else None
+            url, due = entry.url, entry.due
+            metadata = pack_metadata(entry.metadata) if entry.metadata and due != COMPLETED else ""
+            if keys is None or metadata is None or not url_fits(url):
+                continue
+            key = entry.key or default_key(url)
+            if (queue := keys.get(key)) is None:
+                if not name_fits(key):
+                    continue
+                queue = keys[key] = self.queue_count
+                self.queue_count += 1
+            identity = (queue, url)
+            if due is None:
+                if identity in self.discovered or (self.known and identity in self.known):
+                    continue
+                self.discovered[identity] = (place, metadata)
+            elif due < 0:
+                raise ValueError(f"a date cannot be negative: {due}")
+            else:
+                self.known[identity] = (min(int(due), NEVER), metadata)
+            self.stored[place] = True
 
 
 def put(entries: Sequence[Entry]) -> list[bool]:
@@ -26,69 +62,54 @@ def put(entries: Sequence[Entry]) -> list[bool]:
 
     Says of each whether it was stored: not so a discovered URL that is there already, or anything beyond the limits.
     """
-    stored = [False] * len(entries)
-    discovered: Discovered = {}  # holds every queue, in the order of first mention
-    known: Known = {}
-    for place, entry in enumerate(entries):
-        url, due = entry.url, entry.due
-        metadata = pack_metadata(entry.metadata) if entry.metadata and due != COMPLETED else ""
-        if metadata is None or not url_fits(url):
-            continue
-        name = (resolve_crawl(entry.crawl), entry.key or default_key(url))
-        if (urls := discovered.get(name)) is None:
-            if not (name_fits(name[0]) and name_fits(name[1])):
-                continue
-            urls = discovered[name] = {}
-        if due is not None:
-            if due < 0:
-                raise ValueError(f"a date cannot be negative: {due}")
-            known.setdefault(name, {})[url] = (min(int(due), NEVER), metadata)
-            stored[place] = True
-        elif url not in urls and not (known and url in known.get(name, ())):
-            urls[url] = (place, metadata)
-    if not discovered:
-        return stored
-
-    with sql.writing():
-        now = clock.now()
-        ids = _open_queues(discovered, now)
-        changes: dict[int, list[int]] = defaultdict(lambda: [0, 0])
-        for queue, place, is_new in _insert(discovered, ids, now):
-            if is_new:
-                stored[place] = True
-            else:
-                changes[queue][0] -= 1
-        _replace(known, ids, now, changes)
-        line.settle([(queue, active, completed) for queue, (active, completed) in changes.items()])
-    return stored
+    plan = _Plan(entries)
+    if plan.queue_count:
+        with sql.writing():
+            now = clock.now()
+            ids = _open_queues(plan, now)
+            changes: Changes = defaultdict(lambda: [0, 0])
+            _insert(plan, ids, now, changes)
+            _replace(plan, ids, now, changes)
+            line.settle([(queue, active, completed) for queue, (active, completed) in changes.items()])
+    return plan.stored
 
 
-def _open_queues(discovered: Discovered, now: int) -> dict[Name, int]:
-    """Create or lock the queues. It counts every discovered URL as new, so that new URLs need no second write."""
-    first = clock.take_turns(len(discovered))
-    rows = [
-        (crawl, key, is_own(crawl), len(urls), first + place)
-        for place, ((crawl, key), urls) in enumerate(discovered.items())
-    ]
-    rows.sort()  # one order of locking for all writers, so none deadlocks
-    opened = sql.run_over(
-        rows,
-        "crawl text, key text, own boolean, active bigint, turn bigint",
-        f"""INSERT INTO frontier_queue AS q (crawl, key, own, active, turn, ready_at)
-            SELECT crawl, key, own, active, turn, %(now)s FROM given WHERE true
-            ON CONFLICT (crawl, key) DO UPDATE SET active = q.active + excluded.active,
-                ready_at = CASE WHEN q.ready_at <= %(now)s THEN q.ready_at
-                           ELSE LEAST(q.ready_at, GREATEST(%(now)s, {line.allowed_from()})) END
-            RETURNING crawl, key, id""",
-        now=now,
-    )
-    return {(crawl, key): queue for crawl, key, queue in opened}
+def _open_queues(plan: _Plan, now: int) -> list[int]:
+    """Create or lock the queues, and return their ids by number.
+
+    It counts every discovered URL as new, so that new URLs need no second write.
+    """
+    first = clock.take_turns(plan.queue_count)
+    counts = Counter([queue for queue, _ in plan.discovered])
+    ids = [0] * plan.queue_count
+    for crawl, keys in sorted(plan.numbers.items()):  # one order of locking for all writers, so none deadlocks
+        opened = sql.run_over(
+            [(key, counts.get(keys[key], 0), keys[key]) for key in sorted(keys)],
+            "key text, active bigint, number bigint",
+            """INSERT INTO frontier_queue AS q (crawl, key, own, active, turn, ready_at)
+               SELECT %(crawl)s, key, %(own)s, active, %(first)s + number, %(now)s FROM given WHERE true
+               ON CONFLICT (crawl, key) DO UPDATE SET active = q.active + excluded.active
+               RETURNING key, id, ready_at""",
+            crawl=crawl,
+            own=is_own(crawl),
+            first=first,
+            now=now,
+        )
+        for key, queue, _ in opened:
+            ids[keys[key]] = queue
+        sql.run_over(
+            [(queue,) for key, queue, ready_at in opened if ready_at > now and keys[key] in counts],
+            "id bigint",
+            f"""UPDATE frontier_queue AS q SET ready_at = GREATEST(%(now)s, {line.allowed_from()})
+                WHERE q.id {sql.among("SELECT id FROM given")} AND q.ready_at > {line.allowed_from()}""",
+            now=now,
+        )
+    return ids
 
 
-def _insert(discovered: Discovered, ids: dict[Name, int], now: int) -> list[tuple[int, int, bool]]:
-    """For each discovered URL: its queue, its place among the entries, and whether it was new."""
-    queues = [(queue, discovered[name]) for name, queue in ids.items()]
-    rows = [(queue, url, metadata) for queue, urls in queues for url, (_, metadata) in urls.items()]
+def _insert(plan: _Plan, ids: list[int], now: int, changes: Changes) -> None:
+    rows = [(ids[queue], url, metadata) for (queue, url), (_, metadata) in plan.discovered.items()]
+    rows.sort(key=itemgetter(0))  # neighbours in the indexes
     inserted = sql.run_over(
         rows,
         "queue_id bigint, url text, metadata text",
@@ -97,15 +118,16 @@ def _insert(discovered: Discovered, ids: dict[Name, int], now: int) -> list[tupl
            ON CONFLICT (queue_id, url) DO NOTHING RETURNING queue_id, url""",
         now=now,
     )
-    new = None if len(inserted) == len(rows) else set(inserted)
-    return [
-        (queue, place, new is None or (queue, url) in new) for queue, urls in queues for url, (place, _) in urls.items()
-    ]
+    if len(inserted) < len(plan.discovered):
+        new = set(inserted)
+        for (queue, url), (place, _) in plan.discovered.items():
+            if (ids[queue], url) not in new:
+                plan.stored[place] = False
+                changes[ids[queue]][0] -= 1
 
 
-def _replace(known: Known, ids: dict[Name, int], now: int, changes: dict[int, list[int]]) -> None:
-    """Write the known URLs, and add to `changes` what that does to each queue's [active, completed]."""
-    rows = [(ids[name], url, due, metadata) for name, urls in known.items() for url, (due, metadata) in urls.items()]
+def _replace(plan: _Plan, ids: list[int], now: int, changes: Changes) -> None:
+    rows = [(ids[queue], url, due, metadata) for (queue, url), (due, metadata) in plan.known.items()]
     before = sql.run_over(
         [row[:2] for row in rows],
         "queue_id bigint, url text",

@@ -57,6 +57,7 @@ def tune_connection() -> None:
             cursor.execute("SET jit = off; SET enable_seqscan = off; SET enable_bitmapscan = off")
         else:
             cursor.execute("PRAGMA cache_size = -16384")  # KiB; a large batch then writes each page once
+            cursor.execute("PRAGMA temp_store = MEMORY")  # for the journal that each many-row statement keeps
 
 
 def first_line(error: Exception) -> str:

@@ -1,6 +1,7 @@
 """`frontier serve`: a node that runs until it is signalled."""
 
 import asyncio
+import gc
 import signal
 import ssl
 import sys
@@ -48,4 +49,7 @@ def serve(host: str, port: int, tls: Tls | None, advertise: str) -> None:
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
         await node.serve(stop, listening)
 
+    # A batch makes many short-lived objects and no cycles; looking for cycles at the usual rate takes a third of a put.
+    gc.freeze()
+    gc.set_threshold(100_000)
     asyncio.run(run())
