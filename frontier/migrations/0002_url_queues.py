@@ -54,7 +54,11 @@ class Migration(migrations.Migration):
                 "verbose_name": "URL queue",
                 "indexes": [
                     models.Index(fields=["own", "ready_at", "turn"], name="frontier_queue_line"),
-                    models.Index(fields=["crawl", "ready_at", "turn"], name="frontier_queue_crawl_line"),
+                    models.Index(
+                        condition=models.Q(("turn__gt", 0)),
+                        fields=["crawl", "ready_at", "turn"],
+                        name="frontier_queue_crawl_line",
+                    ),
                 ],
                 "constraints": [models.UniqueConstraint(fields=("crawl", "key"), name="frontier_queue_identity")],
             },

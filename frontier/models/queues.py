@@ -39,7 +39,10 @@ class Queue(models.Model):
         constraints = [models.UniqueConstraint(fields=["crawl", "key"], name="frontier_queue_identity")]
         indexes = [
             models.Index(fields=["own", "ready_at", "turn"], name="frontier_queue_line"),
-            models.Index(fields=["crawl", "ready_at", "turn"], name="frontier_queue_crawl_line"),
+            # Every turn is above 0. The condition keeps a planner with stale statistics from looking for a key here.
+            models.Index(
+                fields=["crawl", "ready_at", "turn"], condition=models.Q(turn__gt=0), name="frontier_queue_crawl_line"
+            ),
         ]
 
     def __str__(self) -> str:

@@ -115,7 +115,7 @@ class _Turn:
             rest = "AND key = %(key)s FOR UPDATE"
         else:
             rest = "AND key = %(key)s " if self.key else ""
-            rest += "ORDER BY ready_at, turn LIMIT %(count)s FOR UPDATE SKIP LOCKED"
+            rest += "AND turn > 0 ORDER BY ready_at, turn LIMIT %(count)s FOR UPDATE SKIP LOCKED"
         rows = sql.run(
             f"""SELECT {", ".join(_Queue._fields)} FROM frontier_queue
                 WHERE {scope} AND (ready_at, turn) > (%(ready_at)s, %(turn)s) AND ready_at <= %(started)s {rest}""",

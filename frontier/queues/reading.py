@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from django.db.models import Count, Q, QuerySet, Sum
 
 from frontier.models.queues import Queue, QueuedUrl
-from frontier.queues import clock, sql
+from frontier.queues import clock, line, sql
 from frontier.queues.entries import StoredUrl, default_key, is_own, name_fits, unpack_metadata, url_fits
 
 SLICE = 1000
@@ -54,17 +54,18 @@ def stats(crawl: str, key: str = "") -> Stats:
         queues=Count("*"),
         busy=Count("id", filter=Q(active__gt=0)),
     )
-    in_process = 0
-    if totals["urls"]:
-        ((in_process,),) = sql.run(
-            f"""SELECT COUNT(*) FROM frontier_queuedurl u {"" if key or sql.on_postgresql() else "CROSS"}
-                JOIN frontier_queue q ON q.id = u.queue_id WHERE u.leased_until > 0 AND u.leased_until > %(now)s
-                AND q.crawl = %(crawl)s {"AND q.key = %(key)s" if key else ""}""",
-            now=clock.now(),
-            crawl=crawl,
-            key=key,
-        )
+    in_process = _count_leases(crawl, key, totals["queues"]) if totals["urls"] else 0
     return Stats(int(totals["urls"] or 0), in_process, int(totals["done"] or 0), totals["queues"], totals["busy"])
+
+
+def _count_leases(crawl: str, key: str, queues: int) -> int:
+    if queues <= SLICE:
+        statement = f"""SELECT COALESCE(SUM((SELECT COUNT(*) {line.LIVE_LEASES})), 0) FROM frontier_queue q
+            WHERE q.crawl = %(crawl)s {"AND q.key = %(key)s" if key else ""}"""
+    else:  # there are far fewer leases than queues
+        statement = """SELECT COUNT(*) FROM frontier_queuedurl u WHERE u.leased_until > 0 AND u.leased_until > %(now)s
+            AND (SELECT crawl FROM frontier_queue WHERE id = u.queue_id) = %(crawl)s"""
+    return int(sql.run(statement, now=clock.now(), crawl=crawl, key=key)[0][0])
 
 
 def find_url(crawl: str, url: str, key: str = "") -> StoredUrl | None:

@@ -65,7 +65,9 @@ def test_pages_of_queues_hold_100_and_do_not_follow_the_rotation(remote):
     assert len(remote.queues(size=2**32 - 1)) == 130
 
 
-def test_stats_of_a_crawl_a_queue_and_the_unknown(remote):
+@pytest.mark.parametrize("few_queues", [1, 1000])  # leases are counted in another way for a crawl of many queues
+def test_stats_of_a_crawl_a_queue_and_the_unknown(remote, monkeypatch, few_queues):
+    monkeypatch.setattr("frontier.queues.reading.SLICE", few_queues)
     remote.put(A1, A2, known(A3, 0), known(B1, 0), discovered(C1, crawl="other"))
     remote.get(max_urls_per_queue=1)
     counts = {"completed": 2, "active_queues": 1}
