@@ -26,7 +26,11 @@ ZONEWATCH_ADDRESS_RATE = env.number("ADDRESS_RATE", 20)
 ZONEWATCH_TIMEOUT = env.number("TIMEOUT", 20, minimum=0.1)
 ZONEWATCH_MAX_ASSETS = int(env.number("MAX_ASSETS", 30))
 ZONEWATCH_BATCH_SIZE = int(env.number("BATCH_SIZE", 200, minimum=1))
-ZONEWATCH_LEASE = env.number("LEASE", 300, minimum=1)
+ZONEWATCH_LEASE = env.number("LEASE", 120, minimum=1)
+ZONEWATCH_MIN_FREE_MEMORY = env.number("MIN_FREE_MEMORY", 200)
+ZONEWATCH_MIN_FREE_DISK = env.number("MIN_FREE_DISK", 500)
+# Only the demo and the tests set this, in code. It sends all traffic to loopback ports.
+ZONEWATCH_ADDRESS_MAP: dict[tuple[str, int], tuple[str, int]] | None = None
 
 # Storage
 _database_url = env.text("DATABASE_URL")
@@ -59,6 +63,7 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_DEFAULT_QUEUE = "control"
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_DB_REUSE_MAX = 1_000_000  # keep the connection between tasks; crawlerproject.celery replaces a broken one
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
 CELERY_BEAT_SYNC_EVERY = 1

@@ -14,16 +14,20 @@ class Chore:
     task: Any  # a Celery task without arguments, which is safe to run twice at once
     every: timedelta
     first: bool
+    after_scans: bool
 
 
 CHORES: list[Chore] = []
 
 
-def chore(title: str, *, every: timedelta, first: bool = False) -> Callable[[T], T]:
-    """Put it above `@shared_task` in an app's tasks. A `first` chore also runs at start-up, before any scan."""
+def chore(title: str, *, every: timedelta, first: bool = False, after_scans: bool = False) -> Callable[[T], T]:
+    """Put it above `@shared_task` in an app's tasks. A `first` chore also runs at start-up, before any scan.
+
+    `tick` runs a chore before its scans, unless it works on their results and says `after_scans`.
+    """
 
     def register(task: T) -> T:
-        CHORES.append(Chore(title, task, every, first))
+        CHORES.append(Chore(title, task, every, first, after_scans))
         return task
 
     return register

@@ -9,8 +9,9 @@ for _name in [name for name in os.environ if name.startswith("ZONEWATCH_")]:
     del os.environ[_name]
 _home = tempfile.mkdtemp(prefix="zonewatch-test-")
 _owner = os.getpid()
-atexit.register(lambda: os.getpid() == _owner and shutil.rmtree(_home, ignore_errors=True))
+atexit.register(lambda: shutil.rmtree(_home, ignore_errors=True) if os.getpid() == _owner else None)
 os.environ |= {"ZONEWATCH_HOME": _home, "ZONEWATCH_RESOLVERS": "127.0.0.1:9", "ZONEWATCH_TIMEOUT": "2"}
+os.environ |= {"ZONEWATCH_DELAY": "0", "ZONEWATCH_ADDRESS_RATE": "0"}
 if "TEST_DATABASE_URL" in os.environ:  # set by tests.support.servers
     os.environ["ZONEWATCH_DATABASE_URL"] = os.environ["TEST_DATABASE_URL"]
 

@@ -2,9 +2,11 @@
 
 import argparse
 import math
+import signal
 import sys
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import InterfaceError, OperationalError
 
@@ -23,6 +25,22 @@ def non_negative(text: str) -> float:
     if not 0 <= value < math.inf:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number of at least 0")
     return value
+
+
+def port(text: str) -> int:
+    """An argparse type."""
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port number")
+    return int(text)
+
+
+def require_cluster(role: str) -> None:
+    if settings.ZONEWATCH_EMBEDDED:
+        raise CommandError(f"`{role}` is for a cluster: set ZONEWATCH_BROKER_URL. Embedded, `serve` does its work.")
+
+
+def exit_on_sigterm() -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
 
 class Command(BaseCommand):

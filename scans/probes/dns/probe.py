@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from scans.probes.connector import Outage
+from scans.probes.connector import Outage, Refusal
 from scans.probes.contract import Done, Failed, Outcome, ProbeContext, Target, Waiting, failure
 from scans.probes.dns.client import Client
 from scans.probes.dns.direct import SCAN_TYPE, Server
@@ -24,7 +24,7 @@ def probe_dns(context: ProbeContext, targets: Sequence[Target]) -> list[Outcome]
     origins = Origins(context.mmdb_files)
     with Client(context) as client:
         slots = Slots(client.loop, _DOMAINS_AT_ONCE)
-        scans = [client.loop.spawn(_scan(client, context, slots, target.domain)) for target in targets]
+        scans = [client.loop.spawn(_scan(client, context, slots, target)) for target in targets]
         everything = client.loop.all_done(scans)
         client.loop.run(everything, context.checkpoint)
         results = [scan.result() if scan.done else Waiting(0) for scan in scans]
@@ -39,10 +39,14 @@ def probe_dns(context: ProbeContext, targets: Sequence[Target]) -> list[Outcome]
     return [_complete(result, software, origins) if isinstance(result, DnsFacts) else result for result in results]
 
 
-async def _scan(client: Client, context: ProbeContext, slots: Slots, domain: str) -> DnsFacts | Failed:
+async def _scan(client: Client, context: ProbeContext, slots: Slots, target: Target) -> DnsFacts | Failed:
+    domain = target.domain
+    refusal = context.connector.refusal(SCAN_TYPE, domain, "", 53)
+    if SCAN_TYPE not in target.types:  # another probe needs addresses, which the resolver has
+        refusal = Refusal("opted_out", domain, "", 53)
     await slots.enter()
     try:
-        return await DomainScan(client, domain, context.connector.refusal(SCAN_TYPE, domain, "", 53)).run()
+        return await DomainScan(client, domain, refusal).run()
     except Outage:
         raise
     except Exception as error:

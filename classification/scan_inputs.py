@@ -1,0 +1,59 @@
+"""Turns one scan's stored facts into what the classifiers ask for."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from classification.inputs import Page, ReportedPages, Subject
+from classification.registry import Classifier, classifiers
+from classification.runner import NOT_SCANNED, Missing, Runner
+from scans.models import Domain
+from scans.probes.contract import Document
+from scans.probes.web.facts import WebFacts
+from scans.scan_types import scan_types
+
+RECORDS, PAGES = GROUPS = ("records", "pages")
+DOUBTFUL = Missing("a failure that may pass; it will be tried again")
+
+
+def group_members(group: str) -> list[Classifier]:
+    """Only one group has to load and parse the pages."""
+    runner = Runner()
+    return [
+        each
+        for each in classifiers().values()
+        if (runner.reaches(each, Page) or runner.reaches(each, ReportedPages)) == (group == PAGES)
+    ]
+
+
+def scan_inputs(
+    domain: Domain,
+    at: datetime,
+    facts: Mapping[str, Any],
+    failures: Mapping[str, str],
+    pages: Sequence[Document] = (),
+    doubtful: Collection[str] = (),
+) -> dict[type, Any]:
+    """The facts of `doubtful` scan types are withheld, so that the labels that rest on them stay as they are."""
+    inputs: dict[type, Any] = {Subject: Subject(domain.name, at, domain.registered_at, domain.cancelled_at)}
+    for name, scan_type in scan_types().items():
+        missing = Missing(failures[name]) if name in failures else NOT_SCANNED
+        inputs[scan_type.facts] = DOUBTFUL if name in doubtful else facts.get(name, missing)
+    if web := facts.get("web"):
+        by_url = {document.url: Page(document) for document in pages}
+        main = _main_page(web, by_url)
+        inputs[Page] = DOUBTFUL if "web" in doubtful and (web.final is None or web.final.status >= 400) else main
+        reported = tuple(by_url[route.urls[-1]] for route in web.reported if route.urls[-1] in by_url)
+        inputs[ReportedPages] = ReportedPages(reported) if reported else NOT_SCANNED
+    else:
+        inputs[Page] = inputs[WebFacts]
+    return inputs
+
+
+def _main_page(web: WebFacts, by_url: Mapping[str, Page]) -> Page | Missing:
+    route = web.main_route
+    if route.end == "reply" and route.urls[-1] in by_url:
+        return by_url[route.urls[-1]]
+    if route.end == "no_address":
+        return Missing("the domain has no web site", absent=True)
+    return Missing(f"the main page was not fetched: {route.end.replace('_', ' ')}")

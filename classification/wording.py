@@ -1,0 +1,33 @@
+"""Labels as people read them, in a terminal or on a page."""
+
+from collections.abc import Mapping
+from typing import Any
+
+_HEADINGS = {"dns": "DNS", "mail": "Mail", "web": "Web", "tls": "TLS", "content": "Content", "abuse": "Abuse"}
+_HEADINGS |= {"hosting": "Hosting", "ipv6": "IPv6"}
+_FIRST = (".status", ".type", ".flagged")
+
+
+def label_text(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list | tuple):
+        return "; ".join(map(label_text, value))
+    return str(value)
+
+
+def _worth_reading(name: str, labels: Mapping[str, Any]) -> bool:
+    """Hashes are for machines, and a signal that found nothing needs no score."""
+    if name.endswith(("fingerprint", "favicon")) or labels[name] in ([], ()) or isinstance(labels[name], dict):
+        return False
+    return not name.endswith("_score") or bool(labels.get(name.removesuffix("_score") + "_reasons"))
+
+
+def group_labels(labels: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """By heading, each group with its status first."""
+    groups: dict[str, dict[str, Any]] = {heading: {} for heading in _HEADINGS.values()}
+    for name in sorted(labels, key=lambda name: (not name.endswith(_FIRST), name)):
+        if _worth_reading(name, labels):
+            prefix = name.partition(".")[0]
+            groups.setdefault(_HEADINGS.get(prefix, prefix.capitalize()), {})[name] = labels[name]
+    return {heading: group for heading, group in groups.items() if group}

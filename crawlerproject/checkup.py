@@ -1,0 +1,110 @@
+"""The checks of `doctor` and of the readiness endpoint. None of them contacts anyone else's server."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from django.conf import settings
+from django.db import connection
+
+from crawlerproject.celery import app
+from crawlerproject.schema import ensure_schema
+from scans import surroundings
+from scans.models import Alarm
+from scans.probes.connector import Outage
+from scans.probes.dns.lookup import check_resolver
+from scans.warc import check_store
+from schedules import controls, hosts
+
+
+class Check(NamedTuple):
+    status: Literal["ok", "note", "FAILED"]
+    subject: str
+    detail: str
+
+
+class Note(Exception):
+    """Worth knowing, but scans can run."""
+
+
+def _resolver() -> str:
+    resolvers = surroundings.resolvers()
+    check_resolver(surroundings.connector(), resolvers)
+    return ", ".join(address for address, _ in resolvers)
+
+
+def _database() -> str:
+    ensure_schema()
+    version = ".".join(map(str, connection.get_database_version()))
+    return f"{connection.display_name} {version}, {connection.settings_dict['NAME']}"
+
+
+def check_broker() -> str:
+    if settings.ZONEWATCH_EMBEDDED:
+        return "in memory (embedded)"
+    with app.connection_for_write(connect_timeout=3, transport_options={"socket_connect_timeout": 3}) as broker:
+        broker.ensure_connection(max_retries=0)
+        policy = broker.default_channel.client.info("memory").get("maxmemory_policy")  # type: ignore[attr-defined]
+    if policy != "noeviction":
+        raise Note(f"Redis answers, but may drop queues: set maxmemory-policy to noeviction, not {policy}")
+    return "Redis answers"
+
+
+def _store() -> str:
+    check_store()
+    options = settings.STORAGES["default"]["OPTIONS"]
+    return "/".join(options[key] for key in ("bucket_name", "location") if key in options)
+
+
+def _room() -> str:
+    if short := hosts.shortage():
+        raise Outage(short)
+    return "enough is free"
+
+
+def _ipv6() -> str:
+    if not surroundings.connector().has_ipv6():
+        raise Note("no route: IPv6 addresses are not tried, and no domain is blamed for that")
+    return "there is a route"
+
+
+def _approval() -> str:
+    if reason := controls.lacking_permission(controls.this_host()):
+        raise Note(f"no scheduled scans: {reason}")
+    if paused := controls.paused_scopes():
+        raise Note(f"paused: {', '.join(sorted(paused))}")
+    return "this host may scan on a schedule"
+
+
+def _workers() -> str:
+    if settings.ZONEWATCH_EMBEDDED:
+        return "each command runs its own"
+    from schedules.tasks.graph import all_queues
+
+    workers = list(hosts.live_workers())
+    if unserved := set(all_queues()) - {queue for worker in workers for queue in worker.queues.split()}:
+        raise Note(f"no worker is running for {', '.join(sorted(unserved))}")
+    return f"{len(workers)} running"
+
+
+def _alarms() -> str:
+    if messages := Alarm.objects.filter(cleared_at=None).values_list("message", flat=True):
+        raise Note(" ".join(messages))
+    return "none"
+
+
+def run_check(subject: str, check: Callable[[], str]) -> Check:
+    try:
+        return Check("ok", subject, check())
+    except Note as note:
+        return Check("note", subject, str(note))
+    except Exception as error:  # whatever goes wrong is this check's result
+        return Check("FAILED", subject, " ".join(str(error).split()) or type(error).__name__)
+
+
+def check_everything() -> list[Check]:
+    database = run_check("Database", _database)
+    checks = {"Resolver": _resolver, "Broker": check_broker, "Content store": _store, "Memory and disk": _room}
+    checks["IPv6"] = _ipv6
+    if database.status == "ok":
+        checks |= {"Approval": _approval, "Workers": _workers, "Alarms": _alarms}
+    return [database, *(run_check(subject, check) for subject, check in checks.items())]

@@ -1,0 +1,156 @@
+"""What `scan`, `tick` and `demo` do while the task graph works: feed it, show progress, and take Ctrl-C."""
+
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.core.management.base import CommandError
+from django.db import InterfaceError, OperationalError, connection
+from django.utils import timezone
+from kombu.exceptions import OperationalError as BrokerError
+from redis.exceptions import RedisError
+
+from classification.records import Record, records
+from crawlerproject.management.progress import Progress
+from scans import surroundings
+from scans.models import Domain
+from scans.probes.connector import Outage
+from schedules import controls, dispatch, hosts, runs
+from schedules.models import Job, Run
+from schedules.tasks.graph import send
+
+log = logging.getLogger(__name__)
+
+_POLL = 0.25  # seconds
+_PATIENCE_AT_FIRST, _PATIENCE_LATER = 30, 300  # seconds without a worker that can scan
+NO_IPV6 = "This machine has no IPv6. IPv6 addresses are not tried, and no domain is blamed for that."
+
+
+@contextmanager
+def stop_requests() -> Iterator[threading.Event]:
+    """The first Ctrl-C or SIGTERM sets the event; the second ends the process."""
+    asked = threading.Event()
+
+    def handle(*_: object) -> None:
+        if asked.is_set():
+            os._exit(130)
+        asked.set()
+
+    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield asked
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def check_ready(progress: Progress) -> None:
+    """Refuse at once what could only end in waiting."""
+    if controls.everything_paused():
+        raise CommandError("everything is paused; an admin can resume it on the front page")
+    if paused := controls.paused_scopes():
+        progress.say(f"Paused, and so left out: {', '.join(sorted(paused))}.")
+    if not settings.ZONEWATCH_EMBEDDED:
+        if any(worker.host.has_ipv6 is False for worker in hosts.live_workers()):
+            progress.say(NO_IPV6.replace("This machine", "A worker's machine"))
+        return
+    if reason := controls.lacking_permission(host := controls.this_host(), typed_on=settings.ZONEWATCH_HOST_NAME):
+        raise CommandError(reason)
+    if reason := hosts.shortage():
+        raise CommandError(reason)
+    try:
+        hosts.check_own_services()
+    except Outage as outage:
+        raise CommandError(f"{outage}. Nothing was scanned.") from None
+    if host.trouble:
+        hosts.end_outage(host)
+    if not surroundings.connector().has_ipv6():
+        progress.say(NO_IPV6)
+
+
+def _attend(step: Callable[[], bool], typed_on: str | None, progress: Progress, stop: threading.Event) -> str:
+    """Call `step` until it says that all is done. Gives the reason for giving up sooner, if any."""
+    worked_at, patience = time.monotonic(), _PATIENCE_AT_FIRST
+    while not stop.is_set():
+        try:
+            if step():
+                return ""
+            _, obstacle = hosts.able_slots(typed_on)
+            if controls.everything_paused():
+                obstacle = "everything is paused"
+            if not obstacle and patience < _PATIENCE_LATER and Job.objects.exclude(done="")[:1].exists():
+                patience = _PATIENCE_LATER
+        except (OperationalError, InterfaceError, BrokerError, RedisError) as error:
+            obstacle = f"the database or the broker failed ({' '.join(str(error).split())})"
+            connection.close()
+        if not obstacle:
+            worked_at = time.monotonic()
+        elif time.monotonic() - worked_at > patience:
+            return obstacle
+        else:
+            progress.say(f"Waiting: {obstacle}.")
+        stop.wait(_POLL)
+    progress.say("Stopping: the requests under way end first. Press Ctrl-C again to leave at once.")
+    return "interrupted"
+
+
+def _hand_over(run: Run, take: Callable[[list[Record]], None]) -> None:
+    while jobs := dict(Job.objects.filter(run=run, judged=True).values_list("pk", "domain_id")[:200]):
+        finished = records(list(Domain.objects.filter(pk__in=jobs.values()).order_by("name")))
+        Job.objects.filter(pk__in=jobs).only("pk").delete()
+        take(finished)
+
+
+def attend_run(run: Run, take: Callable[[list[Record]], None], progress: Progress, stop: threading.Event) -> str:
+    """See a hand-typed run through, handing each record to `take`. Gives the reason if it ended early."""
+
+    def step() -> bool:
+        run.refresh_from_db()
+        if (timezone.now() - run.fed_at).total_seconds() > 10:
+            Run.objects.filter(pk=run.pk).update(fed_at=timezone.now())
+        send(dispatch.feed(run))
+        over = run.state == Run.State.CANCELLED or runs.close_finished(run)
+        _hand_over(run, take)
+        progress.show(run.finished, run.total, Job.objects.filter(batch__run=run).count())
+        return over
+
+    reason = "an error"
+    try:
+        reason = _attend(step, run.origin, progress, stop)
+    finally:
+        if run.state == Run.State.CANCELLED:
+            reason = "cancelled by an admin"
+        if reason:
+            runs.cancel_run(run, run.started_by)
+            while not runs.wind_up(run):
+                time.sleep(_POLL)
+    _hand_over(run, take)
+    run.refresh_from_db()
+    progress.clear()
+    return reason
+
+
+def attend_due_work(progress: Progress, stop: threading.Event) -> tuple[int, str]:
+    """Scan what is due now. Gives the number of domains scanned, and the reason if it ended early."""
+    now = timezone.now()
+    before = dict(dispatch.unattended_runs().values_list("pk", "finished"))
+    newest = max(Run.objects.order_by("-pk").values_list("pk", flat=True)[:1], default=0)
+    total = dispatch.due_domains(now).count() + Job.objects.filter(run__in=before).count()
+    finished = 0
+
+    def step() -> bool:
+        nonlocal finished
+        send(dispatch.dispatch(now))
+        ours = Run.objects.exclude(kind=Run.Kind.HAND).filter(pk__gt=newest) | Run.objects.filter(pk__in=before)
+        finished = sum(run.finished - before.get(run.pk, 0) for run in ours)
+        progress.show(finished, max(total, finished), Job.objects.filter(batch__run__in=ours).count())
+        return not dispatch.work_is_left(now)
+
+    reason = _attend(step, None, progress, stop)
+    progress.clear()
+    return finished, reason

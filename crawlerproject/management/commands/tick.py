@@ -1,0 +1,32 @@
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandError
+
+from crawlerproject import runtime
+from crawlerproject.management import attending, base
+from crawlerproject.management.progress import Progress, duration
+from schedules import controls, periodic
+from schedules.tasks.graph import dispatch
+
+
+class Command(base.Command):
+    help = "Do everything that is due now, and exit. For cron."
+
+    def handle(self, *_: Any, **options: Any) -> None:
+        progress = Progress()
+        periodic.install_chores()
+        periodic.run_first_chores()
+        if not controls.current_operator():
+            raise CommandError(controls.NO_OPERATOR)
+        attending.check_ready(progress)
+        if settings.ZONEWATCH_EMBEDDED and (reason := controls.lacking_permission(controls.this_host())):
+            raise CommandError(reason)
+        with runtime.unattended_work(), runtime.embedded_worker():
+            periodic.run_due_chores(leave_out=dispatch.name, after_scans=False)
+            with attending.stop_requests() as stop:
+                scanned, reason = attending.attend_due_work(progress, stop)
+            if reason:
+                raise CommandError(f"stopped after {scanned:,} domains: {reason}. The next tick goes on from here.")
+            periodic.run_due_chores(leave_out=dispatch.name, after_scans=True)
+        self.stdout.write(f"Scanned {scanned:,} domain{'s' * (scanned != 1)} in {duration(progress.elapsed)}.")

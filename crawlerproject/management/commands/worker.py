@@ -1,0 +1,39 @@
+import os
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandError
+
+from crawlerproject import runtime
+from crawlerproject.management import base
+from schedules import controls
+from schedules.tasks.graph import all_queues
+
+
+class Command(base.Command):
+    help = "Run a cluster's worker."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--queues", "-Q", help=f"separated by commas (default: {','.join(all_queues())})")
+        parser.add_argument(
+            "--concurrency",
+            "-c",
+            type=int,
+            default=max(4, 2 * (os.cpu_count() or 1)),
+            help="tasks at once (default: twice the cores, and at least 4)",
+        )
+        parser.add_argument("--pool", choices=["prefork", "threads"], default="prefork", help="(default: prefork)")
+
+    def handle(self, *_: Any, **options: Any) -> None:
+        queues = (options["queues"] or "").replace(",", " ").split() or all_queues()
+        if unknown := set(queues) - set(all_queues()):
+            message = f"there is no queue {min(unknown)!r}; choose from {', '.join(all_queues())}"
+            raise CommandError(message, returncode=base.USAGE)
+        if options["concurrency"] < 1:
+            raise CommandError("--concurrency must be at least 1", returncode=base.USAGE)
+        base.require_cluster("worker")
+        self.warn(f"Worker on {settings.ZONEWATCH_HOST_NAME}, for the queues {', '.join(queues)}.")
+        if reason := controls.lacking_permission(controls.this_host()):
+            self.warn(f"It does no scheduled scans yet: {reason}.")
+        runtime.run_worker(queues, options["concurrency"], options["pool"])

@@ -1,0 +1,50 @@
+"""Progress on standard error: one changing line on a terminal, else a line now and then."""
+
+import sys
+import time
+from collections import deque
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+class Progress:
+    def __init__(self) -> None:
+        self.started = self._shown = time.monotonic()
+        self._live = sys.stderr.isatty()
+        self._dirty = False
+        self._samples = deque([(self.started, 0)], maxlen=600)
+        self._said: set[str] = set()
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self.started
+
+    def show(self, finished: int, total: int, under_way: int) -> None:
+        now = time.monotonic()
+        if now - self._shown < (0.5 if self._live else 10):
+            return
+        self._shown = now
+        self._samples.append((now, finished))
+        since, before = self._samples[0]
+        rate = (finished - before) / (now - since)
+        line = f"{finished:,} of {total:,} done, {under_way:,} under way, {duration(self.elapsed)} so far"
+        if rate:
+            line += f", {rate:.3g} a second, about {duration((total - finished) / rate)} left"
+        print(f"\r\x1b[K{line}" if self._live else line, end="" if self._live else "\n", file=sys.stderr, flush=True)
+        self._dirty = self._live
+
+    def say(self, message: str) -> None:
+        """Each message is said once."""
+        if message not in self._said:
+            self._said.add(message)
+            self.clear()
+            print(message, file=sys.stderr, flush=True)
+
+    def clear(self) -> None:
+        if self._dirty:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            self._dirty = False

@@ -1,0 +1,46 @@
+"""The application server, for `serve` and `demo`."""
+
+import logging
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandError
+
+from crawlerproject import runtime
+from crawlerproject.management import base
+
+_MAX_UPLOAD = 8 * 2**30
+
+
+def listen(host: str, port: int) -> Any:
+    from waitress import create_server
+
+    from crawlerproject.wsgi import application
+
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    try:
+        return create_server(
+            application,
+            host=host,
+            port=port,
+            threads=8,
+            ident="zonewatch",
+            max_request_body_size=_MAX_UPLOAD,
+            # Django reads X-Forwarded-Proto only when it is told that a proxy sets it.
+            clear_untrusted_proxy_headers=not settings.SECURE_PROXY_SSL_HEADER,
+        )
+    except (OSError, ValueError) as error:
+        raise CommandError(f"cannot listen on {host} port {port}: {error}") from None
+
+
+def address(server: Any) -> str:
+    several = getattr(server, "effective_listen", None)  # a name such as localhost has more than one address
+    host, port = several[0] if several else (server.effective_host, server.effective_port)
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}/"
+
+
+def serve(server: Any) -> None:
+    """Until Ctrl-C or SIGTERM."""
+    base.exit_on_sigterm()
+    with runtime.unattended_work(), runtime.embedded_beat(), runtime.embedded_worker():
+        server.run()

@@ -1,0 +1,160 @@
+"""Runs Celery's worker and beat: as processes of their own on a cluster, or as threads of a command when embedded."""
+
+import fcntl
+import gc
+import logging
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from celery import beat, signals
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db import connection
+
+from crawlerproject.celery import app
+from schedules import batches, controls, hosts, leases, periodic
+from schedules.tasks.graph import CONTROL, all_queues
+
+log = logging.getLogger(__name__)
+
+EMBEDDED_SLOTS = 6
+# Gossip and mingle make a worker crash when Redis restarts.
+_WORKER_OPTIONS: dict[str, Any] = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
+
+
+@contextmanager
+def heartbeat(queues: Sequence[str], slots: int, follow: Callable[[bool], None] | None = None) -> Iterator[None]:
+    """`follow` hears, on each beat, whether this host may scan."""
+    stop = threading.Event()
+
+    def pulse() -> None:
+        host = hosts.heartbeat(" ".join(queues), slots)
+        if follow:
+            follow(not controls.hindrance(host, typed_on=""))
+
+    def keep_pulsing() -> None:
+        while not stop.wait(hosts.HEARTBEAT):
+            try:
+                pulse()
+            except Exception as error:  # the database may be restarting
+                log.warning("no heartbeat: %s", " ".join(str(error).split()))
+                connection.close()
+        connection.close()
+
+    pulse()
+    thread = threading.Thread(target=keep_pulsing, name="heartbeat", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join(5)
+        with suppress(DatabaseError):
+            hosts.sign_off()
+
+
+def _settle_memory() -> None:
+    """Scans make many short-lived objects. The collector need not walk what start-up made each time."""
+    gc.freeze()
+    gc.set_threshold(50_000, 10, 10)
+
+
+@contextmanager
+def embedded_worker() -> Iterator[None]:
+    """A worker on a thread of this process. On a cluster, nothing."""
+    if not settings.ZONEWATCH_EMBEDDED:
+        yield
+        return
+    from celery.worker import WorkController
+
+    queues = all_queues()
+    worker: Any = WorkController(app=app, pool="threads", concurrency=EMBEDDED_SLOTS, queues=queues, **_WORKER_OPTIONS)
+    _settle_memory()
+    with heartbeat(queues, EMBEDDED_SLOTS):
+        threading.Thread(target=worker.start, name="worker", daemon=True).start()
+        try:
+            yield
+        finally:
+            leases.stopping.set()
+            # Running tasks store what they have. The consumer's thread holds nothing, and ends with the process.
+            worker.pool.executor.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def unattended_work() -> Iterator[None]:
+    """Around `serve` and `tick`. Embedded, the first process to start takes up the batches of the last."""
+    with (settings.ZONEWATCH_HOME / "unattended.lock").open("w") as lock:
+        if settings.ZONEWATCH_EMBEDDED:
+            with suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                batches.expire_unattended_leases()
+            fcntl.flock(lock, fcntl.LOCK_SH)
+        yield
+
+
+def _beat_service() -> Any:
+    from django_celery_beat.schedulers import DatabaseScheduler
+
+    periodic.install_chores()
+    periodic.run_first_chores()
+    return beat.Service(app, max_interval=1, scheduler_cls=DatabaseScheduler)
+
+
+@contextmanager
+def embedded_beat() -> Iterator[None]:
+    if not settings.ZONEWATCH_EMBEDDED:
+        yield
+        return
+    service = _beat_service()
+    threading.Thread(target=service.start, name="beat", daemon=True).start()
+    try:
+        yield
+    finally:
+        service.stop()
+
+
+def run_beat() -> None:
+    """Until interrupted. It outlives a restart of the database or the broker."""
+    pause = threading.Event()
+    while True:
+        try:
+            _beat_service().start()
+            return
+        except Exception as error:
+            log.warning("beat starts again: %s", " ".join(str(error).split()))
+            connection.close()
+            pause.wait(2)
+
+
+def run_worker(queues: Sequence[str], concurrency: int, pool: str) -> None:
+    """A cluster's worker, until it is stopped."""
+    from schedules.warmup import load_everything
+
+    load_everything()  # before the fork, so that the processes share it
+    _settle_memory()
+    name = hosts.worker_name()
+    worker: Any = app.Worker(
+        hostname=name, pool=pool, concurrency=concurrency, queues=queues, quiet=True, **_WORKER_OPTIONS
+    )
+    outward = [queue for queue in queues if queue not in (CONTROL, leases.CLASSIFY)]
+    ready, listening = threading.Event(), [True]
+    stopped = threading.Event()
+    signals.worker_shutting_down.connect(lambda **_: stopped.set(), weak=False)
+    signals.worker_ready.connect(lambda **_: ready.set(), weak=False)
+
+    def follow(may_scan: bool) -> None:
+        """A host that may not scan leaves those queues to the others."""
+        if ready.is_set() and may_scan != listening[0]:
+            listening[0] = may_scan
+            consumer = worker.consumer
+            for queue in outward:
+                consumer.call_soon(consumer.add_task_queue if may_scan else consumer.cancel_task_queue, queue)
+
+    with heartbeat(queues, concurrency, follow):
+        connection.close()
+        worker.start()
+    if worker.exitcode and not stopped.is_set():
+        sys.exit(1)

@@ -1,0 +1,79 @@
+"""Forms batches from a run's waiting jobs, and takes back those whose lease has run out."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from frontier import bulk
+from scans.scan_types import stages
+from schedules.leases import CLASSIFY, dissolve, lease_end
+from schedules.models import Batch, Job, Run
+
+# A job that workers keep dying with is tried in ever smaller batches, and in the end recorded as failed.
+MAX_CRASHES = 5
+_SIZE_AFTER_CRASHES = {2: 14, 3: 1}
+_ACTIVE_PER_SLOT = 2
+_IN_FLIGHT_PER_SLOT = 60  # most of them are waiting out a site's delay
+
+
+def waiting(run: Run) -> QuerySet[Job]:
+    return Job.objects.filter(run=run, batch=None, judged=False, wake_at__lte=timezone.now())
+
+
+def room(run: Run, slots: int) -> int:
+    """How many more batches would keep the workers busy without filling the queues."""
+    batches = Batch.objects.filter(run=run)
+    active = batches.filter(Q(busy__gt=0) | Q(wake_at__lte=timezone.now()), parked=False).count()
+    return max(0, min(slots * _ACTIVE_PER_SLOT - active, slots * _IN_FLIGHT_PER_SLOT - batches.count()))
+
+
+def _size(crashes: int) -> int:
+    size: int = settings.ZONEWATCH_BATCH_SIZE
+    return min([size, *(small for least, small in _SIZE_AFTER_CRASHES.items() if crashes >= least)])
+
+
+def form(run: Run, count: int) -> list[Batch]:
+    """About `count` batches. The caller sends them; if it dies first, their leases run out."""
+    if not count or not waiting(run).exists():
+        return []
+    by_size = defaultdict(list)
+    with transaction.atomic():
+        # The latest to wake come first, so that stragglers go before scans that have not begun.
+        chosen = waiting(run).select_for_update(skip_locked=True).order_by("-wake_at")
+        for *job, crashes in chosen.values_list("pk", "todo", "crashes")[: count * _size(0)]:
+            by_size[_size(crashes)].append(job)
+        return [_batch(run, chunk) for size, jobs in by_size.items() for chunk in bulk.chunks(jobs, size)]
+
+
+def _batch(run: Run, jobs: list[list[object]]) -> Batch:
+    stage = stages()[0].name if any(todo for _, todo in jobs) else CLASSIFY
+    now = timezone.now()
+    batch = Batch.objects.create(run=run, token=uuid.uuid4().hex, stage=stage, wake_at=now, lease_until=lease_end())
+    Job.objects.filter(pk__in=[pk for pk, _ in jobs]).update(batch=batch)
+    return batch
+
+
+def recover(runs: Iterable[Run]) -> list[Batch]:
+    """Gives the batches whose message was lost, to be sent again. One whose worker died is dissolved."""
+    expired = Batch.objects.filter(run__in=runs, parked=False, lease_until__lte=timezone.now())
+    if not expired.exists():
+        return []
+    with transaction.atomic():
+        found = list(expired.select_for_update(skip_locked=True, of=["self"]).select_related("run"))
+        for batch in found:
+            if batch.busy:
+                dissolve(batch.pk, crashed=True)
+        # The token stays: the message may only be stuck in a long queue, and whichever copy comes first does the work.
+        lost = [batch for batch in found if not batch.busy]
+        Batch.objects.filter(pk__in=[batch.pk for batch in lost]).update(lease_until=lease_end())
+    return lost
+
+
+def expire_unattended_leases() -> None:
+    """For an embedded start: the messages of the last process went with it."""
+    Batch.objects.exclude(run__kind=Run.Kind.HAND).update(lease_until=timezone.now())

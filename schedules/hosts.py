@@ -1,0 +1,160 @@
+"""The health of worker hosts: heartbeats, outages, shortages and silence."""
+
+import os
+import re
+import shutil
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+
+from django.conf import settings
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from scans import surroundings
+from scans.probes.connector import Outage
+from scans.probes.dns.lookup import check_resolver, check_uplink
+from scans.trail import clear_alarm, raise_alarm
+from scans.warc import check_store
+from schedules import controls, leases
+from schedules.models import Batch, Host, Job, Run, Worker
+
+HEARTBEAT = 2  # seconds
+
+
+def silence() -> timedelta:
+    return timedelta(seconds=max(5 * HEARTBEAT, min(60, settings.ZONEWATCH_LEASE)))
+
+
+def live_workers() -> QuerySet[Worker]:
+    return Worker.objects.filter(seen_at__gte=timezone.now() - silence()).select_related("host")
+
+
+def worker_name() -> str:
+    return f"{os.getpid()}@{settings.ZONEWATCH_HOST_NAME}"[:100]
+
+
+def heartbeat(queues: str, slots: int) -> Host:
+    """Say that this worker is alive, and see whether its host's troubles are over."""
+    host, now = controls.this_host(), timezone.now()
+    state = {"host": host, "queues": queues[:500], "slots": slots, "seen_at": now}
+    if not Worker.objects.filter(name=worker_name()).update(**state):
+        Worker.objects.create(name=worker_name(), **state)
+        host.has_ipv6 = surroundings.connector().has_ipv6()
+        clear_alarm(f"silent:{host.name}")
+    if (short := shortage()) != host.shortage:
+        if short:
+            raise_alarm(f"shortage:{host.name}", f"{host.name} takes no new batch: {short}.")
+        else:
+            clear_alarm(f"shortage:{host.name}")
+    host.seen_at, host.shortage = now, short
+    host.save(update_fields=["seen_at", "shortage", "has_ipv6"])
+    if host.trouble and host.state != Host.State.BLOCKED:
+        _see_if_over(host)
+    return host
+
+
+def sign_off() -> None:
+    Worker.objects.filter(name=worker_name()).delete()
+
+
+def _free_memory() -> float:
+    """In bytes, within the container's limit if there is one. Unknown counts as plenty."""
+    free = [float("inf")]
+    with suppress(OSError, IndexError):
+        free.append(int(re.findall(r"MemAvailable:\s+(\d+)", Path("/proc/meminfo").read_text())[0]) * 1024)
+    with suppress(OSError, IndexError, ValueError):
+        group = Path("/sys/fs/cgroup") / Path("/proc/self/cgroup").read_text().strip().removeprefix("0::/")
+        used = int(re.findall(r"^anon (\d+)", (group / "memory.stat").read_text(), re.M)[0])
+        free.append(int((group / "memory.max").read_text()) - used)
+    return min(free)
+
+
+def shortage() -> str:
+    if _free_memory() < (least := settings.ZONEWATCH_MIN_FREE_MEMORY) * 2**20:
+        return f"less than {least:.0f} MB of memory is free"
+    store = settings.STORAGES["default"]
+    folders = [settings.ZONEWATCH_HOME, *([store["OPTIONS"]["location"]] if "FileSystem" in store["BACKEND"] else [])]
+    for folder in filter(os.path.isdir, folders):
+        if shutil.disk_usage(folder).free < (least := settings.ZONEWATCH_MIN_FREE_DISK) * 2**20:
+            return f"less than {least:.0f} MB of disk is free in {folder}"
+    return ""
+
+
+def check_own_services() -> None:
+    check_resolver(surroundings.connector(), surroundings.resolvers())
+    check_store()
+
+
+def _check_internet(batches: QuerySet[Batch]) -> None:
+    if name := Job.objects.filter(batch__in=batches).values_list("domain__name", flat=True).first():
+        check_uplink(surroundings.probe_context("dns", controls.user_agent()), name)
+
+
+def _see_if_over(host: Host) -> None:
+    with suppress(Outage):
+        check_own_services()
+        if host.state != Host.State.PAUSED and not controls.everything_paused():
+            _check_internet(Batch.objects.filter(host=host.name, parked=True))
+        end_outage(host)
+
+
+def end_outage(host: Host) -> None:
+    host.trouble = ""
+    host.save(update_fields=["trouble"])
+    controls.release_batches(host)
+    clear_alarm(f"outage:{host.name}")
+
+
+def _is_cut_off(lease: leases.Lease) -> bool:
+    """Do our own services work, while the internet does not answer?"""
+    try:
+        check_own_services()
+    except Outage:
+        return False
+    try:
+        _check_internet(Batch.objects.filter(pk=lease.batch.pk))
+    except Outage:
+        return True
+    return False
+
+
+def report_outage(lease: leases.Lease, outage: Outage) -> None:
+    """The host keeps the batch: handing it to another would work around what may be a deliberate block."""
+    host = controls.this_host()
+    blocked = lease.batch.run.kind != Run.Kind.HAND and _is_cut_off(lease)
+    lease.park()
+    if blocked:
+        Host.objects.filter(pk=host.pk).update(state=Host.State.BLOCKED)
+        raise_alarm(
+            f"blocked:{host.name}",
+            f"{host.name} reaches the database but not the internet. It has paused and keeps its batches. "
+            "Find out whether it was blocked on purpose, then decide on its page under Hosts.",
+        )
+    else:
+        Host.objects.filter(pk=host.pk).update(trouble=str(outage))
+        raise_alarm(f"outage:{host.name}", f"On {host.name}, {outage}. Its batches wait until that is over.")
+
+
+def notice_silence() -> None:
+    """A host whose workers vanished without signing off loses its leases."""
+    silent = Worker.objects.filter(seen_at__lt=timezone.now() - silence())
+    hosts = list(Host.objects.filter(workers__in=silent).distinct())
+    if not hosts:
+        return
+    silent.delete()
+    for host in hosts:
+        if not host.workers.exists():
+            raise_alarm(f"silent:{host.name}", f"{host.name} has fallen silent. Check the machine and its workers.")
+            lost = Q(busy__gt=0) if host.state == Host.State.BLOCKED else Q(busy__gt=0) | Q(parked=True)
+            Batch.objects.filter(lost, host=host.name).update(parked=False, lease_until=timezone.now())
+
+
+def able_slots(typed_on: str | None) -> tuple[int, str]:
+    """How many tasks can run at once on this kind of work; if none, why not."""
+    workers = list(live_workers())
+    if settings.ZONEWATCH_EMBEDDED:  # each process has its own broker
+        workers = [worker for worker in workers if worker.name == worker_name()]
+    reasons = {host.pk: controls.hindrance(host, typed_on) for host in {worker.host for worker in workers}}
+    slots = sum(worker.slots for worker in workers if not reasons[worker.host_id])
+    return slots, "" if slots else "; ".join(sorted(set(reasons.values()))) or "no worker is running"

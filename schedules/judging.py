@@ -1,0 +1,182 @@
+"""The end of the graph: the classifier groups, and the verdict that makes their results a domain's labels."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+import msgspec
+from django.db.models import F
+from django.utils import timezone
+
+from classification import events, profiles
+from classification.desk.policy import current_policy
+from classification.history import history_entry
+from classification.inputs import Previous
+from classification.runner import Result, Runner
+from classification.scan_inputs import GROUPS, PAGES, group_members, scan_inputs
+from classification.signals import AbusePolicy
+from frontier import bulk
+from scans import observations
+from scans.models import Domain, Observation
+from scans.observations import Collected
+from scans.probes.contract import Document
+from scans.scan_types import scan_types
+from schedules.batches import MAX_CRASHES
+from schedules.leases import CLASSIFY, Lease, leased
+from schedules.models import Batch, GroupResult, Job, Run
+from schedules.planning import History, Planner
+
+_results = msgspec.json.Decoder(dict[str, Result])
+_pages = msgspec.msgpack.Decoder(list[Document])
+
+
+@dataclass(frozen=True, slots=True)
+class Scan:
+    """A job whose probes have finished."""
+
+    job_id: int
+    domain: Domain
+    at: datetime
+    facts: dict[str, Any]
+    failures: dict[str, str]  # why a scan type has no facts
+    hopeless: bool  # judging it keeps failing
+
+    @property
+    def kinds(self) -> list[str]:
+        return [*self.facts, *self.failures]
+
+    def may_pass(self) -> set[str]:
+        """The scan types that failed in a way that calls for another try."""
+        types = scan_types()
+        failed = {*self.failures, *(kind for kind, facts in self.facts.items() if types[kind].transient(facts))}
+        return failed | {kind for kind in self.facts if types[kind].carried_by in failed}
+
+
+def _scans(lease: Lease) -> list[Scan]:
+    jobs = list(lease.jobs.values_list("pk", "domain_id", "started_at", "done", "crashes"))
+    domains = Domain.objects.in_bulk([job[1] for job in jobs])
+    stored = observations.read_observations(
+        [(domain_id, at, kind) for _, domain_id, at, done, _ in jobs if at for kind in done.split()]
+    )
+    return [
+        Scan(
+            pk,
+            domains[domain_id],
+            at or timezone.now(),
+            observations.decode_facts(stored[domain_id]),
+            {kind: each.failure for kind, each in stored[domain_id].items() if each.failure},
+            crashes >= MAX_CRASHES,
+        )
+        for pk, domain_id, at, _, crashes in jobs
+    ]
+
+
+def _held_pages(job_ids: list[int]) -> dict[int, list[Document]]:
+    rows = Job.objects.filter(pk__in=job_ids, pages__isnull=False).values_list("pk", "pages")
+    return defaultdict(list, {pk: _pages.decode(pages) for pk, pages in rows if pages})
+
+
+def _pages_of(job_id: int) -> list[Document]:
+    return _held_pages([job_id])[job_id]
+
+
+def _doubtful(scan: Scan, run: Run) -> set[str]:
+    """A first result is labelled at once, and so is one that a person is waiting for."""
+    if not run.day or not (failed := scan.may_pass()):
+        return set()
+    history = History.of(scan.domain)
+    return {kind for kind in failed if kind in history.last and history.will_retry(kind, scan.at.timestamp())}
+
+
+def classify_group(batch_id: int, token: str, group: str) -> None:
+    """Raises Stale."""
+    with leased(batch_id, token, CLASSIFY) as lease:
+        scans = _scans(lease)
+        earlier = profiles.load([scan.domain.pk for scan in scans])
+        runner, members, policy = Runner(), group_members(group), current_policy()
+        gave_up = {each.name: Result(each.version, "failed", "judging it failed each time") for each in members}
+        rows = []
+        for chunk in bulk.chunks(scans, 50):  # bounds the pages in memory
+            pages = _held_pages([scan.job_id for scan in chunk] if group == PAGES else [])
+            for scan in chunk:
+                lease.renew()
+                doubtful = _doubtful(scan, lease.batch.run)
+                inputs = scan_inputs(scan.domain, scan.at, scan.facts, scan.failures, pages[scan.job_id], doubtful)
+                inputs[AbusePolicy] = policy
+                if before := earlier.get(scan.domain.pk):
+                    inputs[Previous] = Previous(before.labels, before.scanned_at)
+                results = gave_up if scan.hopeless else runner.run(inputs, members)
+                rows.append((scan.job_id, group, bulk.to_json(results)))
+        with lease.writing() as alive:
+            bulk.upsert(GroupResult, ["job", "group"], ["results"], [row for row in rows if row[0] in alive])
+            lease.end()
+
+
+def give_verdict(batch_id: int, token: str) -> None:
+    """Labels, findings, cases and next due times, in one transaction that also ends the batch. Raises Stale."""
+    with leased(batch_id, token, CLASSIFY) as lease:
+        scans = _scans(lease)
+        stored = list(GroupResult.objects.filter(job__batch_id=batch_id).values_list("job_id", "results"))
+        if len(stored) < len(scans) * len(GROUPS):  # a duplicate message completed the chord; the lease will run out
+            lease.end()
+            return
+        results: dict[int, dict[str, Result]] = defaultdict(dict)
+        for job_id, text in stored:
+            results[job_id] |= _results.decode(text)
+        owners = profiles.label_owners()
+        entries = {}
+        for scan in scans:
+            if scan.kinds:
+                entry = history_entry(results[scan.job_id], owners)
+                entries[scan.job_id] = Collected(scan.domain.pk, scan.at, Observation.LABELS, entry)
+        observations.make_room(list(entries.values()))
+        with lease.writing() as alive:
+            scans = [scan for scan in scans if scan.job_id in alive]
+            observations.store_observations([entry for job_id, entry in entries.items() if job_id in alive])
+            _settle(scans, results)
+            _finish(lease, scans, results)
+
+
+def _settle(scans: list[Scan], results: Mapping[int, Mapping[str, Result]]) -> None:
+    ids = [scan.domain.pk for scan in scans]
+    # Locked and read again: another run, a report or an import may have changed them meanwhile.
+    domains = Domain.objects.order_by("pk").select_for_update(no_key=True).in_bulk(ids)
+    earlier, planner, now = profiles.load(ids), Planner(ids), timezone.now()
+    judged, plans = [], []
+    for scan in scans:
+        domain = domains[scan.domain.pk]
+        history, failed = History.of(domain), scan.may_pass()
+        for kind in scan.kinds:
+            history.note(kind, scan.at.timestamp(), kind in failed)
+        plan = planner.plan(domain, now, history)
+        plans.append((domain.pk, plan.look_again_at, bulk.to_json(history)))
+        if scan.kinds:
+            before = earlier.get(domain.pk)
+            after = profiles.merge(before, results[scan.job_id], scan.at, scan.kinds)
+            after.unconfirmed = any(kind in plan.due for kind in history.retries)
+            judged.append(events.Judged(domain, scan.at, scan.facts, before, after, partial(_pages_of, scan.job_id)))
+    profiles.save({each.domain.pk: each.after for each in judged})
+    bulk.update(Domain, ["due_at", "history"], plans)
+    hopeless = {scan.domain.pk for scan in scans if scan.hopeless}
+    events.judged.send(Batch, judged=[each for each in judged if each.domain.pk not in hopeless])
+
+
+def _finish(lease: Lease, scans: list[Scan], results: Mapping[int, Mapping[str, Result]]) -> None:
+    run = lease.batch.run
+    complete = set(lease.jobs.filter(todo="").values_list("pk", flat=True))  # the others were cut short by a cancel
+    broke = [
+        scan.job_id
+        for scan in scans
+        if scan.failures or any(result.status == "failed" for result in results[scan.job_id].values())
+    ]
+    GroupResult.objects.filter(job__in=lease.jobs).delete()
+    if run.kind == Run.Kind.HAND:
+        lease.jobs.filter(todo="").update(judged=True, batch=None, pages=None)
+    lease.jobs.only("pk").delete()
+    Batch.objects.filter(pk=lease.batch.pk).delete()
+    Run.objects.filter(pk=run.pk).update(
+        finished=F("finished") + len(complete), failed=F("failed") + len(complete.intersection(broke))
+    )

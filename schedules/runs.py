@@ -1,0 +1,153 @@
+"""Starting, pausing, cancelling and closing runs."""
+
+import random
+import uuid
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q
+from django.utils import timezone
+
+from classification.models import Report
+from classification.scan_inputs import GROUPS
+from frontier import bulk
+from scans.models import Domain
+from scans.scan_types import scan_types
+from scans.trail import audit
+from schedules.judging import classify_group, give_verdict
+from schedules.leases import CLASSIFY, Stale, dissolve, lease_end
+from schedules.models import Batch, Job, Run
+from schedules.planning import with_carriers
+
+OPEN = (Run.State.RUNNING, Run.State.PAUSED)
+_MAX_REPORTED_URLS = 5
+
+
+def checked_types(types: Iterable[str] | None) -> set[str]:
+    """All of them by default. Raises ValueError."""
+    chosen = set(scan_types() if types is None else types)
+    if unknown := chosen - scan_types().keys():
+        raise ValueError(f"there is no scan type {min(unknown)!r}; choose from {', '.join(scan_types())}")
+    if not chosen:
+        raise ValueError(f"name at least one scan type of {', '.join(scan_types())}")
+    return with_carriers(chosen)
+
+
+def add_jobs(run: Run, jobs: Iterable[tuple[int, Collection[str], Collection[str]]]) -> int:
+    """Each is a domain's id, scan types and reported URLs. A domain that is in the run already is passed over."""
+    now = timezone.now()
+    # A random place in the line keeps one hoster's or registrant's names from arriving together.
+    rows = [
+        (run.pk, domain_id, " ".join(types), "\n".join(urls), now - timedelta(seconds=1 + random.random()))
+        for domain_id, types, urls in jobs
+    ]
+    added = len(bulk.insert(Job, ["run", "domain", "todo", "urls", "wake_at"], rows, "DO NOTHING", returning="id"))
+    if added:
+        Run.objects.filter(pk=run.pk).update(total=F("total") + added)
+    return added
+
+
+def domain_ids(names: Collection[str]) -> list[int]:
+    """Names that are not known yet are added, outside any zone."""
+    now = timezone.now()
+    known = Domain.objects.filter(name__in=names)
+    missing = set(names) - set(known.values_list("name", flat=True))
+    bulk.insert(Domain, ["name", "added_at"], [(name, now) for name in sorted(missing)], "DO NOTHING")
+    return list(known.values_list("pk", flat=True))
+
+
+def start_by_hand(names: Iterable[str], types: Collection[str], started_by: str, **options: Any) -> Run:
+    """The caller feeds the run. If reading the names fails, nothing is left to scan."""
+    run = Run.objects.create(kind=Run.Kind.HAND, started_by=started_by, origin=settings.ZONEWATCH_HOST_NAME, **options)
+    try:
+        for chunk in bulk.chunks(names, 2000):
+            add_jobs(run, [(domain_id, types, ()) for domain_id in domain_ids(chunk)])
+            Run.objects.filter(pk=run.pk).update(fed_at=timezone.now())
+    except BaseException:
+        Job.objects.filter(run=run).only("pk").delete()
+        run.delete()
+        raise
+    run.refresh_from_db()
+    return run
+
+
+def open_report_urls(domain_ids: Collection[int]) -> dict[int, list[str]]:
+    """The latest few reported pages of each domain that nobody has verified yet."""
+    found: dict[int, list[str]] = {}
+    reports = Report.objects.filter(domain__in=domain_ids, verified_at=None).exclude(url="").order_by("-pk")
+    for domain_id, url in reports.values_list("domain_id", "url"):
+        if url not in (urls := found.setdefault(domain_id, [])) and len(urls) < _MAX_REPORTED_URLS:
+            urls.append(url)
+    return found
+
+
+def request_scan(
+    domains: Iterable[Domain], started_by: str, *, urgent: bool = False, types: Iterable[str] | None = None
+) -> Run:
+    """For the admin and the API. The dispatcher takes it up once the operator is recorded. Raises ValueError."""
+    chosen = checked_types(types)
+    with transaction.atomic():
+        run = Run.objects.create(kind=Run.Kind.URGENT if urgent else Run.Kind.REQUESTED, started_by=started_by[:200])
+        for chunk in bulk.chunks((domain.pk for domain in domains), 2000):
+            urls = open_report_urls(chunk) if urgent else {}
+            add_jobs(run, [(domain_id, chosen, urls.get(domain_id, ())) for domain_id in chunk])
+    run.refresh_from_db()
+    return run
+
+
+def pause_run(run: Run, actor: str) -> bool:
+    return _change(run, [Run.State.RUNNING], Run.State.PAUSED, actor, "paused a run")
+
+
+def resume_run(run: Run, actor: str) -> bool:
+    return _change(run, [Run.State.PAUSED], Run.State.RUNNING, actor, "resumed a run")
+
+
+def cancel_run(run: Run, actor: str) -> bool:
+    """Nothing more is sent. `wind_up` then gives what was measured its labels. Scheduled scans stay due."""
+    return _change(run, OPEN, Run.State.CANCELLED, actor, "cancelled a run")
+
+
+def _change(run: Run, before: Collection[str], after: str, actor: str, action: str) -> bool:
+    """False if the run was in another state."""
+    changed = bool(Run.objects.filter(pk=run.pk, state__in=before).update(state=after))
+    if changed:
+        audit(actor, action, str(run))
+    run.refresh_from_db()
+    return changed
+
+
+def wind_up(run: Run) -> bool:
+    """Judge what a cancelled run had measured, here and now. False while a task is still at work on it."""
+    jobs = Job.objects.filter(run=run, judged=False)
+    with transaction.atomic():
+        idle = Batch.objects.filter(Q(busy=0) | Q(lease_until__lte=timezone.now()), run=run)
+        for batch in idle.select_for_update():
+            dissolve(batch.pk, crashed=batch.busy > 0)
+    while unstarted := list(jobs.filter(batch=None, done="").values_list("pk", flat=True)[:5000]):
+        Job.objects.filter(pk__in=unstarted).only("pk").delete()
+    while measured := list(jobs.filter(batch=None).values_list("pk", flat=True)[: settings.ZONEWATCH_BATCH_SIZE]):
+        lease = {"token": uuid.uuid4().hex, "wake_at": timezone.now(), "lease_until": lease_end()}
+        batch = Batch.objects.create(run=run, stage=CLASSIFY, **lease)
+        jobs.filter(pk__in=measured, batch=None).update(batch=batch)
+        with suppress(Stale):
+            for group in GROUPS:
+                classify_group(batch.pk, batch.token, group)
+            give_verdict(batch.pk, batch.token)
+    if jobs.exists():
+        return False
+    Run.objects.filter(pk=run.pk, finished_at=None).update(finished_at=timezone.now())
+    return True
+
+
+def close_finished(run: Run) -> bool:
+    """A day's run stays open until its day is over, and while it is paused."""
+    if run.day and (run.day == timezone.now().date() or run.state == Run.State.PAUSED):
+        return False
+    unfinished = Exists(Job.objects.filter(run=OuterRef("pk"), judged=False))
+    finished = Run.objects.filter(~unfinished, pk=run.pk, state__in=OPEN)
+    return finished.exists() and bool(finished.update(state=Run.State.DONE, finished_at=timezone.now()))

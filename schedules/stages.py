@@ -1,0 +1,219 @@
+"""One probe's turn at a batch: read the jobs, probe, and store the outcomes in one transaction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+import msgspec
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from frontier import bulk
+from scans import observations, surroundings, warc
+from scans.observations import Collected
+from scans.probes.connector import Outage
+from scans.probes.contract import Done, Failed, Outcome, ProbeContext, Target, Waiting
+from scans.scan_types import ScanType, scan_types, stages, types_of_stage
+from schedules import controls, hosts
+from schedules.batches import MAX_CRASHES
+from schedules.leases import CLASSIFY, Lease, Stale, dissolve, leased
+from schedules.models import Job, Run
+
+SHARING_CYCLE = timedelta(hours=12)
+_MAX_COUNTDOWN = 60  # seconds; jobs that must wait longer leave their batch
+_SLACK = 1.0  # seconds; jobs that wake this close together share a round
+_COLUMNS = ("pk", "domain_id", "domain__name", "todo", "done", "urls", "started_at", "wake_at", "crashes", "borrowed")
+
+
+@dataclass(slots=True)
+class Work:
+    """A job, as one stage sees it."""
+
+    id: int
+    domain_id: int
+    domain: str
+    todo: set[str]
+    done: set[str]
+    urls: tuple[str, ...]
+    started_at: datetime
+    wake_at: datetime
+    crashes: int
+    borrowed: dict[str, msgspec.Raw]
+    state: bytes | None = None
+    changed: bool = False
+
+    def needs(self, stage: str) -> bool:
+        """For its own sake, or because a later stage reads its facts."""
+        if self.todo & types_of_stage(stage):
+            return True
+        types = scan_types()
+        wanted = any(stage in types[types[name].carried_by or name].needs for name in self.todo)
+        return wanted and stage not in self.done and stage not in self.borrowed
+
+
+@dataclass
+class Harvest:
+    """What a round brought, by job."""
+
+    collected: list[tuple[int, Collected]] = field(default_factory=list)
+    fetched: list[warc.Fetched] = field(default_factory=list)
+    certificates: dict[str, bytes] = field(default_factory=dict)
+    pages: list[tuple[int, bytes]] = field(default_factory=list)
+
+
+def run_stage(batch_id: int, token: str, stage: str) -> float | None:
+    """One round. Gives the seconds until the next, or None when the batch goes on to the next stage. Raises Stale."""
+    with leased(batch_id, token, stage) as lease:
+        if not lease.may_probe():
+            lease.give_up()
+            raise Stale
+        context = _context(lease, stage)
+        jobs = _read_jobs(lease, context)
+        soon = timezone.now() + timedelta(seconds=_SLACK)
+        ready = [job for job in jobs if job.needs(stage) and job.wake_at <= soon]
+        try:
+            harvest = _probe(scan_types()[stage], context, ready)
+            wait, finished = _store(lease, stage, jobs, harvest)
+        except Outage as outage:
+            hosts.report_outage(lease, outage)
+            raise Stale from outage
+    if not finished and wait is None:
+        raise Stale
+    return wait
+
+
+def _context(lease: Lease, stage: str) -> ProbeContext:
+    run = lease.batch.run
+    cycle_start = timezone.now() - SHARING_CYCLE
+    if run.kind == Run.Kind.URGENT:
+        cycle_start = timezone.now() - timedelta(minutes=10)
+    return surroundings.probe_context(
+        stage,
+        controls.user_agent(),
+        # Whoever asks for a scan wants to know how things are now.
+        shared_since=cycle_start if run.day else max(cycle_start, run.created_at),
+        delay=run.delay,
+        address_rate=run.address_rate,
+        max_assets=run.max_assets,
+        checkpoint=lease.checkpoint,
+    )
+
+
+def _read_jobs(lease: Lease, context: ProbeContext) -> list[Work]:
+    now, paused, known = timezone.now(), controls.paused_scopes(), scan_types()
+    opted_out = context.connector.opt_outs.covers
+    jobs = []
+    for pk, domain_id, name, todo, done, urls, started_at, wake_at, crashes, lent in lease.jobs.values_list(*_COLUMNS):
+        asked = set(todo.split())
+        allowed = {kind for kind in asked if kind in known and kind not in paused and not opted_out(kind, name, "")}
+        borrowed = msgspec.json.decode(lent, type=dict[str, msgspec.Raw])
+        progress = started_at or now, wake_at, crashes, borrowed
+        job = Work(pk, domain_id, name, allowed, set(done.split()), tuple(urls.splitlines()), *progress)
+        job.changed = allowed != asked
+        jobs.append(job)
+    return jobs
+
+
+def _targets(stage: ScanType, jobs: Sequence[Work]) -> list[Target]:
+    states: dict[int, Any] = dict(
+        Job.objects.filter(pk__in=[job.id for job in jobs], state__isnull=False).values_list("pk", "state")
+    )
+    stored = observations.read_observations(
+        [(job.domain_id, job.started_at, kind) for job in jobs for kind in stage.needs if kind in job.done]
+    )
+    targets = []
+    for job in jobs:
+        facts = observations.decode_facts(stored[job.domain_id])
+        for kind, raw in job.borrowed.items():
+            if bytes(raw) != b"null":
+                facts[kind] = scan_types()[kind].decode(bytes(raw))
+        state = states.get(job.id)
+        targets.append(Target(job.domain, frozenset(job.todo), facts, state and bytes(state), job.urls))
+    return targets
+
+
+def _probe(stage: ScanType, context: ProbeContext, jobs: Sequence[Work]) -> Harvest:
+    harvest = Harvest()
+    hopeful = [job for job in jobs if job.crashes < MAX_CRASHES]
+    outcomes = import_string(stage.probe)(context, _targets(stage, hopeful)) if hopeful else []
+    by_job = {job.id: outcome for job, outcome in zip(hopeful, outcomes, strict=True)}
+    now = timezone.now()
+    for job in jobs:
+        _apply(stage.name, job, by_job.get(job.id, Failed("its worker died each time that it was tried")), harvest, now)
+    return harvest
+
+
+def _apply(stage: str, job: Work, outcome: Outcome, harvest: Harvest, now: datetime) -> None:
+    job.changed = True
+    if not isinstance(outcome, Failed):
+        harvest.certificates |= outcome.certificates
+        harvest.fetched += [warc.Fetched(job.domain_id, job.domain, document) for document in outcome.documents]
+    if isinstance(outcome, Waiting):
+        job.state, job.wake_at = outcome.state, now + timedelta(seconds=outcome.seconds)
+        return
+    facts: Any = outcome.facts if isinstance(outcome, Done) else {}
+    reason = outcome.reason if isinstance(outcome, Failed) else "its probe gave no result"
+    kinds = job.todo & types_of_stage(stage)
+    for kind in kinds:
+        collected = Collected(job.domain_id, job.started_at, kind, facts.get(kind), "" if kind in facts else reason)
+        harvest.collected.append((job.id, collected))
+    if not kinds:
+        job.borrowed[stage] = msgspec.Raw(msgspec.json.encode(facts.get(stage)))
+    if isinstance(outcome, Done) and outcome.pages:
+        harvest.pages.append((job.id, msgspec.msgpack.encode(list(outcome.pages))))
+    job.todo -= kinds
+    job.done |= kinds
+    job.crashes = 0
+
+
+def _countdown(waits: list[float]) -> float:
+    """A little past the first job's turn, so that one round serves many."""
+    first = min(waits)
+    return max(0, *(wait for wait in waits if wait <= first + min(2 * _SLACK, first / 4)))
+
+
+def _store(lease: Lease, stage: str, jobs: list[Work], harvest: Harvest) -> tuple[float | None, bool]:
+    """Gives the wait until the next round, if there is one, and whether the batch has finished the stage."""
+    if harvest.fetched:
+        kept = set(lease.jobs.values_list("domain_id", flat=True))  # a domain may have been erased meanwhile
+        harvest.fetched = [each for each in harvest.fetched if each.domain_id in kept]
+    placed = warc.write_file(harvest.fetched)
+    observations.make_room([collected for _, collected in harvest.collected])
+    observations.store_certificates(harvest.certificates)
+    stragglers = [job for job in jobs if job.needs(stage)]
+    now = timezone.now()
+    wait = _countdown([(job.wake_at - now).total_seconds() for job in stragglers]) if stragglers else 0
+    with lease.writing() as alive:
+        domains = {job.domain_id for job in jobs if job.id in alive}
+        observations.store_observations([collected for job_id, collected in harvest.collected if job_id in alive])
+        warc.index([each for each in placed if each.domain in domains])
+        _save_jobs([job for job in jobs if job.changed])
+        bulk.update(Job, ["pages"], harvest.pages)
+        if 2 * len(stragglers) > len(jobs) and wait <= _MAX_COUNTDOWN:
+            lease.end(wait)
+            return wait, False
+        if stragglers and len(stragglers) == len(jobs):
+            dissolve(lease.batch.pk)
+            return None, False
+        Job.objects.filter(pk__in=[job.id for job in stragglers]).update(batch=None)
+        names = [*(each.name for each in stages()), CLASSIFY]
+        lease.end(stage=names[names.index(stage) + 1])
+    return None, True
+
+
+def _save_jobs(jobs: list[Work]) -> None:
+    rows = [
+        (
+            job.id,
+            " ".join(job.todo),
+            " ".join(job.done),
+            job.started_at,
+            job.wake_at,
+            job.crashes,
+            bulk.to_json(job.borrowed if job.todo else {}),
+            job.state,
+        )
+        for job in jobs
+    ]
+    bulk.update(Job, ["todo", "done", "started_at", "wake_at", "crashes", "borrowed", "state"], rows)

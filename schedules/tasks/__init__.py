@@ -1,0 +1,3 @@
+from schedules.tasks import graph
+
+__all__ = ["graph"]
