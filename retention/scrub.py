@@ -11,6 +11,10 @@ from django.db import connection
 REBUILD_UP_TO = 500_000_000  # bytes; writers wait while the file is rebuilt
 _ATTEMPTS = 10
 _WAIT = 1.0  # seconds; writers also wait while a checkpoint waits for readers
+TOO_LARGE = (
+    "SQLite's file is too large to be rebuilt while scans run, so fragments of removed rows may be left in it. "
+    "`zonewatch purge --compact` clears them."
+)
 
 
 class LogInUse(Exception):

@@ -9,6 +9,7 @@ from crawlerproject.management import base
 from retention.download import write_download
 from retention.erasure import erase
 from retention.models.records import REASON_LENGTH, describe_counts
+from retention.scrub import TOO_LARGE, is_too_large_to_rebuild
 from scans.models import Domain
 from scans.probes.names import BadName, normalise
 from scans.trail import shell_user
@@ -45,6 +46,8 @@ class Command(base.Command):
             f"Receipt {receipt.pk}: {domain}, {receipt.started_at:%Y-%m-%d %H:%M} UTC, by {receipt.actor}"
         )
         self.stdout.write(describe_counts("Removed", receipt.removed))
+        if is_too_large_to_rebuild():
+            self.warn(TOO_LARGE)
         if receipt.error:
             raise CommandError(f"the erasure is not complete ({receipt.error}); each purge tries again")
         if opt_out:

@@ -5,6 +5,7 @@ from django.core.management.base import CommandError, CommandParser
 from crawlerproject.management import base
 from retention.models.records import describe_counts
 from retention.purge import preview, purge
+from retention.scrub import TOO_LARGE, is_too_large_to_rebuild
 from scans.trail import shell_user
 
 
@@ -27,5 +28,7 @@ class Command(base.Command):
             return
         record = purge(shell_user(), compact=compact)
         self.stdout.write(describe_counts("Removed", record.removed))
+        if not compact and is_too_large_to_rebuild():
+            self.warn(TOO_LARGE)
         if record.error:
             raise CommandError(f"the purge is not complete: {record.error}")
