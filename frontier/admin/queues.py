@@ -123,7 +123,7 @@ class QueueAdmin(ReadOnlyAdmin):
     fields = ("key",)
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        return lookup == "crawl"  # any other filter would read the whole table
+        return lookup == "crawl" and "\0" not in value  # any other filter would read the whole table
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Queue], search_term: str

@@ -22,10 +22,9 @@ def whole_number(most: int) -> Callable[[str], int]:
 
 def _utf8(text: str) -> str:
     try:
-        text.encode()
-    except UnicodeEncodeError:
+        return text.encode(errors="surrogateescape").decode()  # an ASCII locale leaves the other bytes undecoded
+    except UnicodeError:
         raise argparse.ArgumentTypeError(f"{text!a} is not valid UTF-8") from None
-    return text
 
 
 def _text(flags: str, explanation: str, default: str | None = "", **more: Any) -> Option:

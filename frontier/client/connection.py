@@ -56,7 +56,7 @@ def connect(options: Namespace) -> Connection:
     except grpc.RpcError as error:
         if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
             connection.channel.close()
-            cause = printable(error.details() or "").rpartition("last error: ")[2]
+            cause = printable(error.details() or "").rpartition("last error: ")[2].removeprefix("UNKNOWN: ")
             raise Failure(f"Cannot connect to the Frontier at {address}: {cause}") from None
     return connection
 

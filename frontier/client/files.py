@@ -15,6 +15,7 @@ from frontier.protocol import urlfrontier_pb2 as wire
 # A larger message than gRPC's usual limit would end the stream, on most servers.
 MAX_ITEM_BYTES = 4 * 2**20 - 1024
 _MAX_LINE = MAX_ITEM_BYTES // 2  # a plain URL travels twice: as itself, and in its ID
+_NO_URL_STARTS = "#[`\"'"  # a comment, a JSON array, a code fence, a quoted cell
 
 
 class Unreadable(Exception):
@@ -43,7 +44,7 @@ def open_output(path: Path | None, *, may_compress: bool = False) -> AbstractCon
 
 def read_items(file: TextIO, bad_line: Callable[[int, str], None]) -> Iterator[str | wire.URLItem]:
     """A plain URL comes as a string."""
-    number = 0
+    number, warned = 0, False
     try:
         while raw := file.readline(_MAX_LINE):
             number += 1
@@ -60,6 +61,11 @@ def read_items(file: TextIO, bad_line: Callable[[int, str], None]) -> Iterator[s
                 except BadLine as error:
                     bad_line(number, str(error))
             elif line:
+                if line[0] in _NO_URL_STARTS and not warned:
+                    warned = True
+                    print(
+                        f"Line {number} does not look like a URL, but is sent as one, like any other", file=sys.stderr
+                    )
                 yield line
     except (OSError, EOFError, zlib.error) as error:
         raise Unreadable(getattr(error, "strerror", None) or str(error)) from None

@@ -90,6 +90,11 @@ def test_bad_and_endless_lines_are_numbered_from_1_with_blank_lines_counted(tmp_
     assert read(tmp_path / "urls", content.encode()) == (["# note", A], [2, 4, 5])
 
 
+def test_the_first_line_that_is_plainly_no_url_gets_a_warning(tmp_path, capsys):
+    assert read(tmp_path / "urls", f"{A}\n# one\n# two".encode()) == ([A, "# one", "# two"], [])
+    assert [line[:32] for line in capsys.readouterr().err.splitlines()] == ["Line 2 does not look like a URL,"]
+
+
 def test_gzip_members_are_read_through(tmp_path):
     assert read(tmp_path / "urls.gz", gzip.compress(f"{A}\n".encode()) + gzip.compress(B.encode())) == ([A, B], [])
 
