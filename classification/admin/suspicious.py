@@ -43,7 +43,7 @@ class ReportAdmin(admin.ModelAdmin[Report]):
     search_fields = ["domain__name__exact"]
     search_help_text = f"A domain's exact name. Without a search, the latest {_LISTED:,} reports are listed."
     ordering = ["-id"]
-    sortable_by: list[str] = []
+    sortable_by = ()
     show_full_result_count = False
     actions = None
 
@@ -72,7 +72,7 @@ class ReportAdmin(admin.ModelAdmin[Report]):
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         if not self.has_add_permission(request):
             raise PermissionDenied
-        form = PasteForm(request.POST) if request.method == "POST" else PasteForm()
+        form: Any = PasteForm(request.POST) if request.method == "POST" else PasteForm()
         outcome: Outcome | None = None
         if form.is_valid():
             try:

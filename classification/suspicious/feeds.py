@@ -29,12 +29,12 @@ def fetch_feed(feed: Feed) -> Outcome:
     with opened(feed, max_bytes=MAX_BYTES, seconds=DOWNLOAD_SECONDS) as file:
         found = list(matched(read_indicators(file, outcome.bad_row), outcome, by_hand=False))
     if not found and set(outcome.dropped) == {UNREADABLE}:
-        raise Unreadable(f"None of its entries can be read ({outcome.examples[0]}).")
+        raise Unreadable("None of its entries is a URL or a host name.")
     for chunk in chunks(found, 2000):
         with transaction.atomic():
             Feed.objects.select_for_update().get(pk=feed.pk)
             _report_unseen(feed, chunk, outcome)
-    Feed.objects.filter(pk=feed.pk).update(summary=outcome.summary)
+    Feed.objects.filter(pk=feed.pk).update(summary=outcome.summary if found or outcome.dropped else "It is empty.")
     return outcome
 
 

@@ -1,8 +1,9 @@
 """One name or URL, as a feed lists it or a person types it."""
 
 import re
+import string
 from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from scans.probes.names import BadName, is_address, normalise
 
@@ -75,7 +76,7 @@ def parse_indicator(text: str) -> Indicator:
         return Indicator(host)
     place = host if port in (None, {"http": 80, "https": 443}[parts.scheme]) else f"{host}:{port}"
     path = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
-    return Indicator(host, f"{parts.scheme}://{place}{path.replace(' ', '%20')}")
+    return Indicator(host, f"{parts.scheme}://{place}{quote(path, safe=string.punctuation)}")
 
 
 def _host(text: str) -> str:

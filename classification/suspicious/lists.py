@@ -20,6 +20,7 @@ MAX_BYTES = 256 * 2**20
 _TITLES = ("url", "urls", "domain", "domains", "domainname", "host", "hostname", "fqdn", "indicator", "ioc")
 _NOTE_TITLES = ("target", "threat", "note", "reason")
 _JSON = re.compile(r'[\s\ufeff]*(\[\s*[{"\]]|\{\s*["}])')
+_PREAMBLE = re.compile(r"(?:[\s\ufeff]*(?:#|//|```).*\n)*")
 _OWN_NAMES = re.compile(r"localhost(\.localdomain)?|local|broadcasthost|ip6-\w+|localhost[46](\.localdomain[46])?")
 _BULLET = re.compile(r"^([-*•]|\d+[.)])\s+")
 _NEXT_URL = re.compile(r"[,;](?=\[?h[tx]{2}ps?\W)", re.I)
@@ -46,8 +47,8 @@ def read_indicators(file: File, on_bad_row: OnBadRow, *, typed: bool = False) ->
     parser = _Parser(on_bad_row, typed)
     if start.lstrip("\ufeff \r\n").lower().startswith(("<!doctype", "<html", "<?xml")):
         raise Unreadable("It is a web page or XML, not a list.")
-    if _JSON.match(start):
-        yield from parser.json("".join(blocks).lstrip("\ufeff"))
+    if _JSON.match(_PREAMBLE.sub("", start, count=1)):
+        yield from parser.json(_PREAMBLE.sub("", "".join(blocks), count=1).strip("\ufeff` \r\n"))
         return
     lines = (line for line in text.lines(blocks) if line[1].strip())
     head = list(islice(lines, 50))
@@ -112,7 +113,7 @@ class _Parser:
             yield from self.lines(lines)
             return
         for number, cells in split_rows(lines, separator):
-            if is_filler(" ".join(cells)):
+            if is_filler(",".join(cells)):
                 continue
             row = dict(zip(titles, cells, strict=False))
             value = next((row[title] for title in _TITLES if row.get(title, "").strip()), "")

@@ -83,7 +83,7 @@ class FetchedAdmin(admin.ModelAdmin[Any]):
         fields = self.settings_fields
         if obj and not self.has_change_permission(request, obj):  # a read-only page prints its fields' values
             fields = [field for field in fields if field not in ("address", "header")]
-        return [(None, {"fields": fields}), *([("State", {"fields": self.state_fields})] if obj else [])]
+        return [*([(None, {"fields": self.state_fields})] if obj else []), ("Settings", {"fields": fields})]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return self.state_fields

@@ -58,7 +58,6 @@ class UploadForm(_OptionsForm):
 @admin.register(Import)
 class ImportAdmin(admin.ModelAdmin[Import]):
     list_display = ["title", "zone", "badge", "result", "started_by", "started_at"]
-    list_filter = ["state"]
     ordering = ["-started_at"]
     sortable_by = ["started_at"]
     show_full_result_count = False
@@ -71,7 +70,8 @@ class ImportAdmin(admin.ModelAdmin[Import]):
         )
 
     def result(self, record: Import) -> str:
-        return record.summary if record.state == Import.State.DONE else record.message
+        text = record.summary if record.state == Import.State.DONE else record.message
+        return format_html('<div style="min-width: 16em">{}</div>', text)
 
     def has_delete_permission(self, request: HttpRequest, obj: Import | None = None) -> bool:
         return False

@@ -1,6 +1,7 @@
 """Splits lines into cells. A stray quote spoils one line at most, where the csv module would swallow the rest."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 
@@ -8,11 +9,17 @@ from scans.importers.rows import Line
 
 SEPARATORS = ("\t", ",", ";", "|", " ")
 _MAX_LINES_IN_CELL = 30
+_SPREADSHEET_ERROR = re.compile(r'#(N/A|[A-Z/0]{3,7}[!?]|###+)"?([,;\t|]|$)')
+
+
+def is_comment(text: str) -> bool:
+    return text.startswith("#") and not (_SPREADSHEET_ERROR.match(text) and "." in text)
 
 
 def is_filler(text: str) -> bool:
     """An empty row, a comment, a rule, or the fence around text that was copied from Markdown."""
-    return not text.strip(' \t\xa0\u200b,;|"-=:') or text.lstrip(' \t"').startswith(("#", "```", "//"))
+    start = text.lstrip(' \t"')
+    return not text.strip(' \t\xa0\u200b,;|"-=:') or is_comment(start) or start.startswith(("```", "//"))
 
 
 def split_rows(lines: Iterable[Line], separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -30,7 +37,7 @@ def split_rows(lines: Iterable[Line], separator: str) -> Iterator[tuple[int, lis
 
     while line := ahead.popleft() if ahead else next(source, None):
         number, text = line
-        if '"' not in text or text.startswith("#"):
+        if '"' not in text or is_comment(text):
             yield number, text.split(None if separator == " " else separator)
             continue
         reader = csv.reader(continuation(text), delimiter=separator, skipinitialspace=True, strict=True)

@@ -25,6 +25,7 @@ _RANKS = {title: (field, rank) for field, titles in TITLES.items() for rank, tit
 DETAILS = ("registered_at", "registrar", "status", "contact")
 _NOTHING = {"", "-", "--", "–", "—", "?", "n/a", "na", "#n/a", "null", "none", "nan", "unknown", "\\n"}
 _EMAIL = re.compile(r"(?:[^<>@]*<|mailto:)?([^\s@<>,;:\"\\]{1,64}@[\w.-]{1,180}\.[\w-]{2,})>?")
+_DEBRIS = re.compile(r"\x1b\[[\d;]*m|[\0\u200b\ufeff]")  # colour codes and padding
 _MAX_HELD = 50_000
 
 # Line number, name, then the text of each of DETAILS.
@@ -71,7 +72,7 @@ def to_rows(records: Iterable[Record], hints: Hints, on_bad_row: OnBadRow) -> It
 
 @lru_cache(maxsize=4096)
 def _words(text: str) -> str:
-    text = " ".join(unicodedata.normalize("NFC", text).split())
+    text = " ".join(unicodedata.normalize("NFC", _DEBRIS.sub("", text)).split())
     return "" if text.lower() in _NOTHING else clean(text, 200)
 
 

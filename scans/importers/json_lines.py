@@ -1,5 +1,6 @@
 """JSON Lines: on each line an object, or a name as a string."""
 
+import json
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
@@ -9,6 +10,7 @@ import msgspec
 from scans.importers.cells import is_filler
 from scans.importers.fields import DETAILS, Record, columns_by_field, fold, to_rows
 from scans.importers.rows import Hints, Line, Names, OnBadRow, Row, Unreadable, quote
+from scans.importers.streams import MAX_LINE
 from scans.probes.names import BadName
 
 
@@ -30,15 +32,34 @@ def _text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
+def _objects(lines: Iterable[Line]) -> Iterator[Line]:
+    """Joins the lines of an indented object, so that a pretty-printed array is read too."""
+    source = iter(lines)
+    for number, text in source:
+        if text.strip() == "{":
+            end = text.rstrip().replace("{", "}")
+            for _, more in source:
+                text += more
+                if more.startswith(end) or len(text) > MAX_LINE:
+                    break
+            if len(text) > MAX_LINE:
+                raise Unreadable(f"The object on line {number} is longer than the limit of {MAX_LINE:,} characters.")
+        if not is_filler(text) and text.strip() not in ("[", "]"):
+            yield number, text.strip().removesuffix(",")
+
+
+def _decode(text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except ValueError:
+        return json.loads(text)  # slower, but takes the NaN that Python and pandas write
+
+
 def _records(lines: Iterable[Line], names: Names, hints: Hints, on_bad_row: OnBadRow) -> Iterator[Record]:
-    for number, text in lines:
-        if is_filler(text) or text.strip() in ("[", "]"):
-            continue
+    for number, text in _objects(lines):
         try:
-            value = msgspec.json.decode(text.strip().removesuffix(","))
+            value = _decode(text)
         except (ValueError, RecursionError):
-            if text.strip() == "{":
-                raise Unreadable(f"The object on line {number} spans lines. JSON Lines has one on each.") from None
             on_bad_row(number, "it is not valid JSON")
             continue
         for item in value if isinstance(value, list) else [value]:

@@ -77,6 +77,9 @@ class Merge:
             self._run(f"ANALYZE {table}")
 
     def plan(self, names: int) -> None:
+        if connection.vendor == "postgresql" and names > 50_000:
+            # Statistics from when the domain table was small would have it read again for every name.
+            self._run("SET LOCAL enable_nestloop = off")
         self._plan_zones()
         self._plan_changes()
         counts = dict(self._ask("SELECT kind, count(*) FROM import_changes GROUP BY kind"))

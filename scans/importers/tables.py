@@ -12,6 +12,7 @@ from scans.probes.names import BadName
 
 _WRAPPING = " \t\xa0\"'“”‘’"
 _COMMENT = re.compile(r"\s+(#|//|; ).*")
+_SEPARATOR = re.compile(r"[\s,;|]+")
 _BULLET = re.compile(r"^\s*([-*•]|\d+[.)])\s+")
 _HEADER_WITHIN = 30  # lines that are not filler
 
@@ -26,7 +27,7 @@ class _Layout:
 
     @property
     def merit(self) -> tuple[int, int]:
-        return max(self.hits.values(), default=0), len(columns_by_field(self.titles))
+        return max(self.hits.values(), default=0) + bool(self.titles), len(columns_by_field(self.titles))
 
 
 def read_table(
@@ -46,6 +47,9 @@ def read_table(
     details = [fields.get(field, [-1])[0] for field in DETAILS]
     if not layout.titles and not hints.names_only:
         notes.append(f"There is no header, so only the names in column {column + 1} were read.")
+    unused = [title for index, title in enumerate(layout.titles) if title.strip() and index not in (column, *details)]
+    if unused and not hints.names_only:
+        notes.append(f"These columns were not used: {', '.join(map(quote, unused[:12]))}.")
     return to_rows(_records(body, layout, column, details, names, on_bad_row), hints, on_bad_row)
 
 
@@ -88,8 +92,9 @@ def _is_list(layout: _Layout, names: Names, hints: Hints) -> bool:
     widths = [len(cells) for cells in rows if any(_is_name(cell, names) for cell in cells)]
     if widths.count(1) * 2 >= len(widths):
         return True
-    all_names = sum(widths) == layout.hits.total()
-    return all_names and (len(widths) == 1 or len(set(widths)) > 1)
+    words = [_SEPARATOR.split(" ".join(cells).strip()) for cells in rows]
+    widths = [len(each) for each in words if all(_is_name(word, names) for word in each)]
+    return len(widths) * 2 > len(rows) and (len(widths) == 1 or len(set(widths)) > 1)
 
 
 def _name_column(layout: _Layout, hints: Hints) -> int:
@@ -129,7 +134,7 @@ def _read_list(lines: Iterable[Line], names: Names, on_bad_row: OnBadRow) -> Ite
 
 def _untidy_line(number: int, text: str, names: Names, on_bad_row: OnBadRow) -> list[Row]:
     bare = _BULLET.sub("", _COMMENT.sub("", " ".join(text[:65536].split()))).strip(_WRAPPING + ",;|")
-    pieces = [piece.strip(_WRAPPING) for piece in re.split(r"[\s,;|]+", bare)]
+    pieces = [piece.strip(_WRAPPING) for piece in _SEPARATOR.split(bare)]
     if len(text) <= 65536 and not names.bare and all(map(names.fits, pieces)):
         return [Row(names.read(piece)) for piece in pieces]
     try:
@@ -146,13 +151,13 @@ def _records(
     width = max(column, *details) + 1
     for number, cells in split_rows(lines, layout.separator):
         cells += [""] * max(width - len(cells), 1)  # a missing field has the column -1, so that one must be empty
-        if cells[0].startswith("#"):
+        if cells[0].startswith("#") and is_filler(",".join(cells)):
             continue
         text = cells[column].strip(_WRAPPING)
         try:
             name = names.read(text)
         except BadName as error:
-            if not is_filler(" ".join(cells)) and cells[: len(layout.titles) or None] != layout.titles:
+            if not is_filler(",".join(cells)) and cells[: len(layout.titles) or None] != layout.titles:
                 on_bad_row(number, f"{quote(text)}: {error}" if text else f"column {column + 1} has no name")
             continue
         yield number, name, cells[date], cells[registrar], cells[status], cells[contact]

@@ -13,7 +13,7 @@ from django.utils import timezone
 from scans.importers.importing import State, new_import, run_import
 from scans.importers.rows import Hints
 from scans.models import Import, Source
-from scans.trail import audit, clear_alarm
+from scans.trail import audit, clear_alarm, raise_alarm
 
 PREFIX = "imports"
 KEEP_REFUSED = timedelta(days=7)
@@ -91,6 +91,8 @@ def tidy() -> list[int]:
                     record.state = State.WAITING
                 else:
                     record.state, record.message = State.FAILED, "The process that ran it stopped."
+                    if source := record.source:
+                        raise_alarm(source.alarm_key, f'The import from "{source}" stopped before its end.')
                 record.save(update_fields=["state", "message"])
     unsettled = Import.objects.filter(state__in=(State.REFUSED, State.WAITING), started_at__lt=now - KEEP_REFUSED)
     if unsettled.exists():

@@ -22,7 +22,7 @@ def start(record: Import) -> None:
 
     def send() -> None:
         try:
-            run_upload.apply_async([record.pk], retry=False)
+            run_upload.apply_async((record.pk,), retry=False)
         except OperationalError:
             log.warning("The broker is away, so import %s starts later.", record.pk)
 
