@@ -1,6 +1,7 @@
 """On PostgreSQL, observations are partitioned by data class and then by time, so that a purge drops tables."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -76,16 +77,16 @@ def _attach(parent: str, table: str, options: str, bounds: str) -> None:
             cursor.execute(f"ALTER TABLE {parent} ATTACH PARTITION {table} FOR VALUES {bounds}")
 
 
-def drop_partition(partition: Partition) -> int | None:
-    """The number of rows that went with it, or None when other queries keep it in use."""
+def drop_partitions(going: Sequence[Partition]) -> int | None:
+    """The number of rows that went with them, or None when other queries keep them in use."""
     with connection.cursor() as cursor:
-        cursor.execute(f"SELECT count(*) FROM {partition.table}")
+        cursor.execute("SELECT " + " + ".join(f"(SELECT count(*) FROM {each.table})" for each in going))
         rows: int = cursor.fetchone()[0]
     for _ in range(_DROP_ATTEMPTS):
         try:
             with transaction.atomic(), connection.cursor() as cursor:
                 cursor.execute(f"SET LOCAL lock_timeout = '{_LOCK_WAIT}s'")
-                cursor.execute(f"DROP TABLE {partition.table}")
+                cursor.execute(f"DROP TABLE {', '.join(each.table for each in going)}")
             return rows
         except OperationalError as error:
             if getattr(error.__cause__, "pgcode", None) not in _LOCK_TROUBLE:

@@ -1,8 +1,9 @@
+from collections.abc import Callable
 from typing import Any
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 
@@ -29,7 +30,7 @@ class RecordAdmin(admin.ModelAdmin[Any]):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
-    def route(self, pattern: str, view: Any, name: str) -> URLPattern:
+    def route(self, pattern: str, view: Callable[..., HttpResponseBase], name: str) -> URLPattern:
         return path(pattern, self.admin_site.admin_view(view), name=f"retention_{name}")
 
     def page(self, request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:

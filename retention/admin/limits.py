@@ -1,5 +1,6 @@
 """The limits: what holds now, what is announced, and changing one after a preview."""
 
+from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -8,12 +9,14 @@ from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.shortcuts import redirect
 from django.urls import URLPattern
+from kombu.exceptions import OperationalError
 
 from retention import policies
 from retention.admin.base import RecordAdmin, require
 from retention.models import Policy
 from retention.models.records import count_lines
 from retention.purge import preview
+from retention.tasks.purging import purge_expired
 from scans.limits import data_classes
 
 CHANGE = "retention.change_policy"
@@ -27,6 +30,11 @@ class LimitForm(forms.Form):
         widget=forms.DateInput({"type": "date"}),
         help_text="Only for a longer limit. It starts at 00:00 UTC, and the public about page announces it until then.",
     )
+
+
+def _purge_soon() -> None:
+    with suppress(OperationalError):  # without a broker, the hourly purge does it
+        purge_expired.apply_async(retry=False)
 
 
 @admin.register(Policy)
@@ -59,6 +67,8 @@ class PolicyAdmin(RecordAdmin):
             try:
                 if request.POST.get("confirm") == previewed:
                     change = policies.set_limit(name, days, str(request.user), starts_on)
+                    if not change.is_longer:
+                        _purge_soon()
                     outcome = "is announced" if change.is_longer else "holds now; the next purge removes what is older"
                     messages.success(request, f"The new limit for {name} {outcome}.")
                     return redirect("admin:retention_policy_changelist")

@@ -9,13 +9,15 @@ from django.db.models import Q
 
 from retention.holdings import Due, Rows, Subject, register_per_class
 from scans.models import Observation
-from scans.partitions import Partition, drop_partition, partitions
+from scans.partitions import Partition, drop_partitions, partitions
+
+_PARTITIONS_PER_SLICE = 16
 
 
 class Observations(Rows):
     def __init__(self, data_class: str) -> None:
         super().__init__(Observation, data_class, where=Q(data_class=data_class))
-        self.in_use: set[Partition] = set()
+        self.in_use = False
 
     def _droppable(self, due: Due) -> list[Partition]:
         own = [each for each in partitions() if each.data_class == self.data_class]
@@ -26,13 +28,10 @@ class Observations(Rows):
         return super().count(due._replace(before=before))
 
     def purge(self, due: Due) -> int:
-        for partition in self._droppable(due):
-            if partition not in self.in_use:
-                dropped = drop_partition(partition)
-                if dropped is None:  # a long query reads it, so its rows go now and the table in a later purge
-                    self.in_use.add(partition)
-                elif dropped:
-                    return dropped
+        while not self.in_use and (going := self._droppable(due)[:_PARTITIONS_PER_SLICE]):
+            if dropped := drop_partitions(going):
+                return dropped
+            self.in_use = dropped is None  # by a long query, so the rows go now and the tables in a later purge
         return super().purge(due)
 
     def download(self, subject: Subject, cutoff: datetime) -> Iterator[dict[str, Any]]:

@@ -12,6 +12,7 @@ from retention.admin.erasures import retention_buttons
 from retention.admin.proof import retention_card
 from retention.models import Erasure, Purge
 from retention.purge import purge
+from retention.tasks.purging import purge_expired
 from scans.models import Limit, Observation
 from tests.retention import store
 from tests.retention.store import ago
@@ -21,6 +22,13 @@ pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("content_store")]
 
 def url(name, *arguments):
     return reverse(f"admin:retention_{name}", args=arguments)
+
+
+@pytest.fixture(autouse=True)
+def queued(monkeypatch):
+    sent = []
+    monkeypatch.setattr(purge_expired, "apply_async", lambda **options: sent.append(options))
+    return sent
 
 
 @pytest.fixture
@@ -63,7 +71,7 @@ def test_a_get_changes_nothing_and_records_cannot_be_deleted(admin_client, owner
     assert admin_client.get(url("policy_edit", "nothing")).status_code == 404
 
 
-def test_a_limit_changes_only_after_its_own_preview(admin_client, owner):
+def test_a_limit_changes_only_after_its_own_preview(admin_client, owner, queued):
     edit = url("policy_edit", "content")
     assert "from 1 to" in admin_client.post(edit, {"days": 0}).text
     assert "needs a start date" in admin_client.post(edit, {"days": 60}).text
@@ -73,7 +81,7 @@ def test_a_limit_changes_only_after_its_own_preview(admin_client, owner):
     admin_client.post(edit, {"days": 1, "confirm": shown["previewed"]})
     assert not Limit.objects.exists()
     admin_client.post(edit, {"days": 10, "confirm": shown["previewed"]})
-    assert Limit.objects.values_list("days", "set_by").get() == (10, "admin")
+    assert Limit.objects.values_list("days", "set_by").get() == (10, "admin") and len(queued) == 1
 
 
 def test_the_proof_looks_at_the_data_and_not_at_the_last_purge(admin_client, owner, rf, admin_user):
