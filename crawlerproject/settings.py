@@ -51,7 +51,7 @@ if _broker_url and not _broker_url.startswith(("redis://", "rediss://", "redis+s
     env.refuse("BROKER_URL", "expected redis://HOST:PORT/NUMBER, rediss://... or redis+socket:///PATH")
 ZONEWATCH_EMBEDDED = not _broker_url
 CELERY_BROKER_URL = _broker_url or "memory://"
-CELERY_RESULT_BACKEND = _broker_url.replace("redis+socket://", "socket://") or "cache+memory://"
+CELERY_RESULT_BACKEND = _broker_url or "cache+memory://"
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = (
     {"visibility_timeout": 3600, "unacked_restore_throttle": 1} if _broker_url else {"polling_interval": 0.05}
 )
