@@ -1,5 +1,19 @@
-from django.apps import AppConfig
+from typing import Any
+
+from django.apps import AppConfig, apps
 from django.contrib.admin import apps as admin_apps
+from django.db.models.signals import post_migrate
+
+
+def build_groups_last(sender: AppConfig, using: str, **kwargs: Any) -> None:
+    """The signal comes once for each app that has models, and the groups need the permissions of all."""
+    from django.contrib.auth.management import create_permissions
+
+    from scans.access.groups import build_groups
+
+    if sender is [each for each in apps.get_app_configs() if each.models_module][-1]:
+        create_permissions(sender, verbosity=0, using=using)
+        build_groups(using)
 
 
 class ProjectConfig(AppConfig):
@@ -8,6 +22,8 @@ class ProjectConfig(AppConfig):
 
     def ready(self) -> None:
         from crawlerproject import celery  # noqa: F401  (makes it the app that shared tasks bind to)
+
+        post_migrate.connect(build_groups_last)
 
 
 class AdminConfig(admin_apps.AdminConfig):

@@ -6,7 +6,7 @@ import os
 import secrets
 from pathlib import Path
 from typing import Any, NoReturn
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
@@ -29,6 +29,27 @@ def flag(name: str, default: bool = False) -> bool:
     if value not in ("true", "yes", "1", "false", "no", "0"):
         refuse(name, f"{value!r} is neither true nor false")
     return value in ("true", "yes", "1")
+
+
+def choice(name: str, options: list[str]) -> str:
+    """The first is the default."""
+    if (value := text(name, options[0]).lower()) not in options:
+        refuse(name, f"{text(name)!r} is not one of {', '.join(options)}")
+    return value
+
+
+def origin(name: str) -> SplitResult | None:
+    if not (value := text(name).lower().rstrip("/")):
+        return None
+    try:
+        parts = urlsplit(value)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and "@" not in value
+    except ValueError:
+        valid = False
+    if not valid or value != f"{parts.scheme}://{parts.netloc}":
+        refuse(name, "expected https://HOST or https://HOST:PORT, with no path")
+    # A browser leaves the default port out of its Origin header.
+    return parts._replace(netloc=parts.netloc.removesuffix(":443" if parts.scheme == "https" else ":80"))
 
 
 def number(name: str, default: float, minimum: float = 0) -> float:

@@ -1,6 +1,7 @@
 """Django settings. Operators change them through ZONEWATCH_* variables; docs/settings.md lists those."""
 
 import socket
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -126,10 +127,30 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
 
+_log_format = env.choice("LOG_FORMAT", ["plain", "json"])
+_log_level = env.choice("LOG_LEVEL", ["warning", "debug", "info", "error"]).upper()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "formatters": {"plain": {"()": "crawlerproject.logs.Plain"}, "json": {"()": "crawlerproject.logs.Json"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format, "level": _log_level}},
+    "root": {"handlers": ["stderr"], "level": _log_level},
 }
+
+# The API's documentation page. Finding the package does not import it.
+if (_ninja := find_spec("ninja")) and _ninja.origin:
+    STATICFILES_DIRS = [("ninja", Path(_ninja.origin).parent / "static" / "ninja")]
+
+# Behind a proxy that ends TLS, and sets X-Forwarded-Proto on every request.
+ZONEWATCH_PUBLIC_URL = ""
+if _public := env.origin("PUBLIC_URL"):
+    ZONEWATCH_PUBLIC_URL = _public.geturl()
+    ALLOWED_HOSTS.append(_public.netloc.removesuffix(f":{_public.port}"))
+    CSRF_TRUSTED_ORIGINS = [ZONEWATCH_PUBLIC_URL]
+    if _public.scheme == "https":
+        SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+        SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+        SECURE_SSL_HOST = _public.netloc
+        SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]  # monitors may bypass the proxy
+        SECURE_HSTS_SECONDS = 365 * 86400
+        SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True

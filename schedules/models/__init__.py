@@ -1,10 +1,14 @@
 from schedules.models.categories import Category, Interval, Membership, Replan
 from schedules.models.controls import Host, Operator, Pause, Worker
+from schedules.models.public import AboutPage, Complaint, Conduct
 from schedules.models.runs import Batch, GroupResult, Job, Run
 
 __all__ = [
+    "AboutPage",
     "Batch",
     "Category",
+    "Complaint",
+    "Conduct",
     "GroupResult",
     "Host",
     "Interval",

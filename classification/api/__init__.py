@@ -1,0 +1,6 @@
+from ninja import Router
+
+from classification.api import reports
+
+router = Router()
+router.add_router("", reports.router)

@@ -1,0 +1,101 @@
+"""What API routes share. An app's `api` package has a `router`, and each of its routes says what it needs:
+
+@router.get("/things", response=Page[ThingOut], auth=Needs("read", "scans.view_thing"))
+def list_things(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
+    things, cursor = paging.cut(Thing.objects.all())
+    return {"items": things, "next": cursor}
+"""
+
+import base64
+from typing import Any, Generic, TypeVar
+
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+from ninja import Field, Schema
+from ninja.errors import HttpError
+from ninja.security import HttpBearer
+
+from scans.access import tokens
+from scans.models import Domain, Token
+from scans.probes.names import BadName, normalise
+
+M = TypeVar("M", bound=Model)
+T = TypeVar("T")
+
+
+class Needs(HttpBearer):
+    """A valid token with this scope, whose user has these permissions. That user becomes `request.user`."""
+
+    def __init__(self, scope: str, permission: str, *more: str) -> None:
+        if scope not in tokens.SCOPES:
+            raise ValueError(f"add {scope!r} to scans.access.tokens.SCOPES")
+        super().__init__()
+        self.scope, self.permissions = scope, (permission, *more)
+
+    def authenticate(self, request: HttpRequest, token: str) -> Token | None:
+        if not (found := tokens.find_valid(token)):
+            return None
+        if reason := tokens.refusal(found, self.scope, *self.permissions):
+            raise HttpError(403, reason)
+        if "%00" in request.get_full_path():  # PostgreSQL cannot even compare such text
+            raise HttpError(400, "The URL holds a NUL character.")
+        request.user = found.user
+        return found
+
+
+def _token(request: HttpRequest) -> Token:
+    token: Token = request.auth  # type: ignore[attr-defined]
+    return token
+
+
+def may(request: HttpRequest, scope: str, *permissions: str) -> bool:
+    """For a part of an answer that not every caller gets."""
+    return not tokens.refusal(_token(request), scope, *permissions)
+
+
+def actor(request: HttpRequest) -> str:
+    """For the audit trail."""
+    return f"{request.user} (token {_token(request).prefix})"
+
+
+def domain_or_404(name: str) -> Domain:
+    try:
+        return Domain.objects.get(name=normalise(name))
+    except BadName as error:
+        raise HttpError(400, f"That is not a domain name: {error}.") from None
+    except Domain.DoesNotExist:
+        raise HttpError(404, "There is no such domain.") from None
+
+
+class Page(Schema, Generic[T]):
+    items: list[T]
+    next: str | None = Field(description="The `cursor` of the next page. Only null means that this is the last.")
+
+
+def cursor_at(position: int) -> str:
+    return base64.urlsafe_b64encode(position.to_bytes(9)).decode()
+
+
+class Paging(Schema):
+    """By key and with no total, so the last page costs what the first does, and new rows shift nothing."""
+
+    cursor: str = Field("", description="The `next` of the page before.")
+    limit: int = Field(100, ge=1, le=1000)
+
+    def position(self) -> int | None:
+        if not self.cursor:
+            return None
+        try:
+            raw = base64.urlsafe_b64decode(self.cursor)
+        except ValueError:
+            raw = b""
+        if len(raw) != 9 or (position := int.from_bytes(raw)) >= 2**57:
+            raise HttpError(400, "That is not a cursor that this API gave out.")
+        return position
+
+    def cut(self, rows: QuerySet[M, Any], *, newest_first: bool = False) -> tuple[list[M], str | None]:
+        """One page of rows that have a whole-number key, and the cursor of the next."""
+        if (position := self.position()) is not None:
+            rows = rows.filter(pk__lt=position) if newest_first else rows.filter(pk__gt=position)
+        found = list(rows.order_by("-pk" if newest_first else "pk")[: self.limit + 1])
+        return found[: self.limit], cursor_at(found[-2].pk) if len(found) > self.limit else None

@@ -1,0 +1,72 @@
+"""Which domains a list is about."""
+
+import re
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from ninja import Field, Schema
+from ninja.errors import HttpError
+
+from classification import profiles
+from classification.models.profiles import has_finding, has_label
+from classification.registry import classifiers
+from scans.importers.reading import zone_name
+from scans.importers.rows import Unreadable
+from scans.models import Domain
+
+
+def _readings(text: str) -> list[Any]:
+    """A URL has no types, so 4.96 may be a version's text or a number."""
+    if text in ("true", "false"):
+        return [text == "true"]
+    if re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]{1,15})?", text):
+        return [text, float(text) if "." in text else int(text)]
+    return [text]
+
+
+class DomainFilter(Schema):
+    label: list[str] = Field([], description="NAME:VALUE, such as dns.dnssec:bogus. Repeat it, and all must hold.")
+    finding: list[str] = Field([], description="A code, such as dns.lame_server. Repeat it, and all must hold.")
+    zone: str | None = None
+    registrar: str | None = None
+    active: bool | None = Field(None, description="False gives the names that have left their zone.")
+
+    def _labels(self) -> list[tuple[str, list[Any]]]:
+        owners, wanted = profiles.label_owners(), []
+        for name, colon, value in (each.partition(":") for each in self.label):
+            if name not in owners or not colon:
+                raise HttpError(400, f"Write a label as NAME:VALUE, with a name from: {', '.join(sorted(owners))}.")
+            if owners[name][1]:
+                raise HttpError(400, f"{name} quotes a page, and cannot be filtered by.")
+            wanted.append((name, _readings(value)))
+        return wanted
+
+    def candidates(self) -> QuerySet[Domain]:
+        domains = Domain.objects.select_related("zone")
+        for name, values in self._labels():
+            domains = domains.filter(Q(*(has_label(name, value, "profile__") for value in values), _connector=Q.OR))
+        for code in self.finding:
+            if code not in (codes := {kind.code for each in classifiers().values() for kind in each.findings}):
+                raise HttpError(400, f"There is no such finding. Choose from: {', '.join(sorted(codes))}.")
+            domains = domains.filter(has_finding(code, "profile__"))
+        if self.zone is not None:
+            try:
+                domains = domains.filter(zone__name=zone_name(self.zone))
+            except Unreadable as error:
+                raise HttpError(400, str(error)) from None
+        if self.registrar is not None:
+            domains = domains.filter(registrar=self.registrar)
+        return domains if self.active is None else domains.filter(active=self.active)
+
+    def confirmed(self, domains: list[Domain]) -> list[Domain]:
+        """Without those that match only by an expired result, which a late purge has left."""
+        if not self.label and not self.finding:
+            return domains
+        current, labels = profiles.load([domain.pk for domain in domains]), self._labels()
+        return [
+            domain
+            for domain in domains
+            if (profile := current.get(domain.pk))
+            and all(name in profile.labels for name, _ in labels)
+            and {finding.code for finding in profile.findings}.issuperset(self.finding)
+        ]

@@ -1,0 +1,34 @@
+"""Starting a run on someone's request, and saying why one is not moving."""
+
+from collections.abc import Iterable
+
+from scans.models import Domain
+from scans.trail import audit
+from schedules import controls, hosts, runs
+from schedules.models import Run
+
+
+def start_run(domains: Iterable[Domain], actor: str, *, urgent: bool = False, types: list[str] | None = None) -> Run:
+    """Raises ValueError."""
+    chosen = runs.checked_types(types)
+    paused = chosen & controls.paused_scopes()
+    if paused and (types or paused == chosen):  # a worker would pass over them, and the run would seem done
+        raise ValueError(f"these scan types are paused: {', '.join(sorted(paused))}")
+    run = runs.request_scan(domains, actor, urgent=urgent, types=types)
+    audit(actor, "started a run", f"{run}: {run.total:,} domain{'s' * (run.total != 1)}")
+    return run
+
+
+def standstill() -> str:
+    """Why no unattended scan can run now; empty if one can."""
+    if not controls.current_operator():
+        return "nobody has recorded the operator and the approval"
+    if controls.everything_paused():
+        return "everything is paused"
+    reasons = {controls.hindrance(worker.host) for worker in hosts.live_workers()}
+    return "" if "" in reasons else "; ".join(sorted(reasons)) or "no worker is running"
+
+
+def waiting_for(run: Run) -> str:
+    unattended = run.state == Run.State.RUNNING and run.kind != Run.Kind.HAND
+    return standstill() if unattended and run.finished < run.total else ""
