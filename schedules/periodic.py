@@ -12,6 +12,8 @@ from scans.chores import CHORES, Chore
 
 log = logging.getLogger(__name__)
 
+DISPATCH = "zonewatch.dispatch"
+
 
 def chores() -> list[Chore]:
     current_app.loader.import_default_modules()
@@ -39,9 +41,10 @@ def run_first_chores() -> None:
             _run(chore)
 
 
-def run_due_chores(leave_out: str, after_scans: bool) -> None:
+def run_due_chores(after_scans: bool) -> None:
+    """All but dispatch, which the caller does itself."""
     wanted = (chore for chore in chores() if not chore.first and chore.after_scans == after_scans)
-    by_task = {chore.task.name: chore for chore in wanted if chore.task.name != leave_out}
+    by_task = {chore.task.name: chore for chore in wanted if chore.task.name != DISPATCH}
     for entry in list(PeriodicTask.objects.filter(task__in=by_task, enabled=True)):
         # Cron's own timing wavers, and must not make a daily chore skip a day.
         last = entry.last_run_at and entry.last_run_at - timedelta(minutes=5)

@@ -1,4 +1,5 @@
 from classification.admin import (
+    domains,  # noqa: F401
     policy,  # noqa: F401
     suspicious,  # noqa: F401
 )

@@ -13,7 +13,7 @@ _MAX_UPLOAD = 8 * 2**30
 
 
 def listen(host: str, port: int) -> Any:
-    from waitress import create_server
+    from waitress.server import create_server
 
     from crawlerproject.wsgi import application
 

@@ -62,7 +62,7 @@ class Summary:
         statuses = self.values["mail.status"]
         return statuses["unreachable"] >= 10 and not statuses["ok"] and not statuses["refused"]
 
-    def lines(self) -> Iterator[str]:
+    def lines(self, hint: bool = True) -> Iterator[str]:
         if self.only:
             yield from describe(self.only)
             return
@@ -82,7 +82,8 @@ class Summary:
                     for code, n in self.notes.most_common()
                 ]
             )
-        yield "\n`zonewatch show NAME` tells all about one domain."
+        if hint:
+            yield "\n`zonewatch show NAME` tells all about one domain."
 
 
 def describe(record: Record) -> Iterator[str]:

@@ -15,6 +15,7 @@ from schedules import dispatch as dispatching
 from schedules.judging import classify_group, give_verdict
 from schedules.leases import CLASSIFY, Stale
 from schedules.models import Batch, Run
+from schedules.periodic import DISPATCH
 from schedules.stages import run_stage
 
 CONTROL, URGENT = "control", "urgent"
@@ -65,6 +66,6 @@ def send(batches: Iterable[Batch]) -> None:
 
 
 @chore("Dispatch due scans", every=timedelta(seconds=2))
-@shared_task(name="zonewatch.dispatch")
+@shared_task(name=DISPATCH)
 def dispatch() -> None:
     send(dispatching.dispatch())

@@ -7,7 +7,6 @@ from crawlerproject import runtime
 from crawlerproject.management import attending, base
 from crawlerproject.management.progress import Progress, duration
 from schedules import controls, periodic
-from schedules.tasks.graph import dispatch
 
 
 class Command(base.Command):
@@ -23,10 +22,10 @@ class Command(base.Command):
         if settings.ZONEWATCH_EMBEDDED and (reason := controls.lacking_permission(controls.this_host())):
             raise CommandError(reason)
         with runtime.unattended_work(), runtime.embedded_worker():
-            periodic.run_due_chores(leave_out=dispatch.name, after_scans=False)
+            periodic.run_due_chores(after_scans=False)
             with attending.stop_requests() as stop:
                 scanned, reason = attending.attend_due_work(progress, stop)
             if reason:
                 raise CommandError(f"stopped after {scanned:,} domains: {reason}. The next tick goes on from here.")
-            periodic.run_due_chores(leave_out=dispatch.name, after_scans=True)
+            periodic.run_due_chores(after_scans=True)
         self.stdout.write(f"Scanned {scanned:,} domain{'s' * (scanned != 1)} in {duration(progress.elapsed)}.")

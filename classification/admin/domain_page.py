@@ -1,0 +1,180 @@
+"""What the page of one domain shows: its labels first, and under each heading the measurements behind them."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import msgspec
+
+from classification.admin.badges import HEADLINES, badge
+from classification.records import records
+from classification.registry import finding_kinds, label_specs
+from classification.wording import group_labels, label_text
+from scans.limits import cutoffs
+from scans.models import Capture, Domain, Observation
+from scans.probes.dns.facts import Answer, DnsFacts
+from scans.probes.smtp.facts import Session, SmtpFacts
+from scans.probes.tls import TlsSession
+from scans.probes.web.facts import Route, WebFacts
+from scans.scan_types import scan_types
+
+_HISTORY = 30  # scans
+_UNKNOWN = {"nodata": "none", "nxdomain": "no such name", "cname_loop": "aliases go round"}
+
+
+class Table(NamedTuple):
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    open: bool = False
+
+
+def context(domain: Domain) -> dict[str, Any]:
+    record, specs, kinds, limits = records([domain])[0], label_specs(), finding_kinds(), cutoffs()
+    labels = record["labels"]
+    measured = {kind: bytes(record[kind]) for kind, scan in record["scans"].items() if scan["status"] == "done"}
+    tables: dict[str, list[Table]] = {}
+    for kind, data in measured.items():
+        if kind in _TABLES:
+            tables |= _TABLES[kind](scan_types()[kind].decode(data))
+        elif kind != "content":
+            fields = [(key, label_text(value)) for key, value in msgspec.json.decode(data).items()]
+            tables[kind.capitalize()] = [Table("Measured", ["Field", "Value"], fields, open=True)]
+    groups = group_labels(labels)
+    return {
+        "domain": domain,
+        "record": record,
+        "headlines": [
+            (headline.title, badge(name, labels[name]) if name in labels else None)
+            for name, headline in HEADLINES.items()
+        ],
+        "findings": [(finding, kinds.get(finding["code"])) for finding in record["findings"]],
+        "sections": [
+            {
+                "heading": heading,
+                "labels": [(specs[name].title, label_text(value)) for name, value in groups.get(heading, {}).items()],
+                "tables": [table for table in tables.get(heading, []) if table.rows],
+            }
+            for heading in dict.fromkeys([*groups, *tables])
+        ],
+        "undecided": {
+            name: note for name, note in record["classifiers"].items() if note["status"] in ("skipped", "failed")
+        },
+        "captures": Capture.objects.filter(domain=domain, collected_at__gte=limits["content"]).order_by(
+            "-collected_at"
+        )[:60],
+        "changes": list(_changes(domain, limits["web"]))[::-1],
+    }
+
+
+def _changes(domain: Domain, cutoff: datetime) -> Iterator[tuple[datetime, list[str] | None]]:
+    """For each recent scan, oldest first: how the labels that people count by differ from those before it."""
+    scans = Observation.objects.filter(domain=domain, kind=Observation.LABELS, data_class="web")
+    recent = scans.filter(collected_at__gte=cutoff).order_by("-collected_at").values_list("collected_at", "data")
+    specs = {name: spec for name, spec in label_specs().items() if spec.facet}
+    known: dict[str, Any] = {}
+    for number, (at, data) in enumerate(reversed(list(recent[:_HISTORY]))):
+        labels = {name: value for name, value in msgspec.json.decode(data)["labels"].items() if name in specs}
+        changed = [
+            f"{specs[name].title}: {label_text(known[name])} → {label_text(value)}"
+            for name, value in labels.items()
+            if known.get(name, value) != value
+        ]
+        yield at, changed if number else None
+        known |= labels
+
+
+def _answer(answer: Answer) -> str:
+    return "\n".join(answer.values) or _UNKNOWN.get(answer.status, f"could not tell ({answer.status})")
+
+
+def _dns(dns: DnsFacts) -> dict[str, list[Table]]:
+    answers = dns.records | {"DMARC": dns.dmarc, "MTA-STS": dns.mta_sts} | {f"TLSA {k}": v for k, v in dns.tlsa.items()}
+
+    def origin(address: str) -> str:
+        known = dns.origins.get(address)
+        parts = [f"AS{known.asn}" if known.asn else "", known.as_name, known.country] if known else []
+        return f"{address} {' '.join(filter(None, parts))}".strip()
+
+    servers = [
+        [check.host, check.address, check.status.replace("_", " "), check.serial or "", check.software]
+        for check in dns.servers
+    ]
+    delegation = [["DNSSEC", dns.dnssec.reason]] if dns.dnssec.reason else []
+    if dns.delegation:
+        delegation.append(["The parent lists", "\n".join(dns.delegation.servers) or dns.delegation.status])
+    if "NS" in dns.records:
+        delegation.append(["The zone lists", _answer(dns.records["NS"])])
+    hosts = [[name, "\n".join(map(origin, host.addresses)) or _answer(host.a)] for name, host in dns.hosts.items()]
+    records = [[kind, _answer(answer), answer.ttl or ""] for kind, answer in answers.items() if answer]
+    return {
+        "DNS": [
+            Table("Delegation", [], delegation),
+            Table("Name servers", ["Server", "Address", "Reply", "Serial", "Software"], servers),
+            Table("Addresses", ["Host", "Addresses"], hosts),
+            Table("Records", ["Type", "Value", "TTL"], records),
+        ]
+    }
+
+
+def _encryption(session: Session) -> str:
+    if not session.tls:
+        return "none" if session.code else ""
+    verdict = "certificate seen under another name" if session.for_other_host else session.tls.verdict.replace("_", " ")
+    return f"{session.tls.version}, {verdict}"
+
+
+def _smtp(smtp: SmtpFacts) -> dict[str, list[Table]]:
+    rows = []
+    for server in smtp.servers:
+        name = f"{server.preference} {server.host}"
+        for each in server.sessions:
+            greeting = f"{each.code} {' '.join(each.banner)}" if each.code else each.error
+            rows.append([f"{name}\n{each.address}, port {each.port}", greeting, _encryption(each)])
+        if not server.sessions:
+            rows.append([name, "no address" if server.resolved == "no_address" else "not contacted", ""])
+    extensions = {server.host: each.extensions for server in smtp.servers if (each := server.greeted(25))}
+    return {
+        "Mail": [
+            Table("Mail servers", ["Server", "Greeting", "TLS"], rows),
+            Table("Extensions", [], [[host, ", ".join(offered)] for host, offered in extensions.items()]),
+        ]
+    }
+
+
+def _route(web: WebFacts, route: Route) -> list[str]:
+    hops = [f"{url} {each.status}" if (each := web.exchange(url)) and each.status else url for url in route.urls]
+    end = "" if route.end == "reply" else ": ".join(filter(None, [route.end.replace("_", " "), route.detail]))
+    return ["\n→ ".join(hops), end]
+
+
+def _certificate(host: str, tls: TlsSession) -> Table:
+    leaf = tls.leaf
+    rows = [
+        ["Verdict", ": ".join(filter(None, [tls.verdict.replace("_", " "), tls.reason]))],
+        ["Names", ", ".join(leaf.names) + (", ..." if leaf.name_count > len(leaf.names) else "")],
+        ["Issuer", ", ".join(filter(None, [leaf.issuer, leaf.issuer_organisation]))],
+        ["Valid", f"{leaf.not_before:%Y-%m-%d} to {leaf.not_after:%Y-%m-%d}" if leaf.not_after else "malformed"],
+        ["Key", leaf.key],
+        ["Chain (SHA-256)", "\n".join(tls.chain)],
+    ]
+    return Table(f"Certificate of {host}", [], rows)
+
+
+def _web(web: WebFacts) -> dict[str, list[Table]]:
+    sessions = {each.url.split("/")[2]: each.tls for each in web.exchanges if each.tls}
+    requests = [
+        [each.url, each.address, each.status or each.error, "made for another domain" if each.shared else ""]
+        for each in web.exchanges
+    ]
+    return {
+        "Web": [
+            Table("Where it leads", [], [_route(web, route) for route in (*web.routes, *web.reported)]),
+            Table("Headers of the main page", [], web.final.headers if web.final else []),
+            Table("Requests", ["URL", "Address", "Reply", ""], requests),
+        ],
+        "TLS": [_certificate(host, tls) for host, tls in sessions.items()],
+    }
+
+
+_TABLES: dict[str, Any] = {"dns": _dns, "smtp": _smtp, "web": _web}

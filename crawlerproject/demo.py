@@ -1,0 +1,64 @@
+"""The demo's installation: its own folder, and the practice zone loaded as an admin would load a real one."""
+
+import io
+import secrets
+import shutil
+from datetime import timedelta
+from pathlib import Path
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from classification.suspicious.reporting import report_text
+from crawlerproject.practice import PracticeDomain, PracticeZone
+from crawlerproject.practice.settings import settings_for
+from frontier.bulk import to_json
+from scans.importers.importing import new_import, run_import
+from scans.models import Domain
+from schedules import controls
+from schedules.models import Operator
+
+ACTOR = "the demo"
+_MARKER = ".zonewatch-demo"
+
+
+def empty_folder(folder: Path) -> None:
+    """Raises FileExistsError rather than remove a folder that no demo made."""
+    if (folder / _MARKER).exists():
+        shutil.rmtree(folder)
+    folder.mkdir(mode=0o700)
+    (folder / _MARKER).touch()
+
+
+def is_demo_folder(folder: Path) -> bool:
+    return (folder / _MARKER).exists()
+
+
+def stay_inside(zone: PracticeZone) -> None:
+    # The servers are our own, so there is nobody to be slow for.
+    for name, value in (settings_for(zone) | {"ZONEWATCH_DELAY": 0, "ZONEWATCH_ADDRESS_RATE": 0}).items():
+        setattr(settings, name, value)
+
+
+def load(domains: list[PracticeDomain], address: str) -> None:
+    operator = Operator(name="The practice registry", email="crawler@registry.test", url=address, approved_by=ACTOR)
+    controls.record_operator(operator, ACTOR)
+    now = timezone.now()
+    rows = [
+        {"domain": each.name, "registrar": each.registrar, "contact": each.contact}
+        | ({} if each.registered_days_ago is None else {"registered": now - timedelta(days=each.registered_days_ago)})
+        for each in domains
+    ]
+    listing = io.BytesIO("\n".join(map(to_json, rows)).encode())
+    run_import(new_import("the practice zone", ACTOR, zone="test"), listing)
+    for each in domains:
+        if each.cancelled_days_ago is not None:  # a real installation learns this from its earlier imports
+            cancelled_at = now - timedelta(days=each.cancelled_days_ago)
+            Domain.objects.filter(name=each.name).update(cancelled_at=cancelled_at, redelegated_at=now)
+    report_text("\n".join(url for each in domains for url in each.reported_urls), ACTOR)
+
+
+def make_login() -> tuple[str, str]:
+    password = secrets.token_urlsafe(12)
+    return User.objects.create_superuser("admin", password=password).username, password

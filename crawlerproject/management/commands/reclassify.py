@@ -1,0 +1,39 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management.base import CommandError
+
+from classification.reclassifying import reclassify
+from crawlerproject.management import base
+from crawlerproject.management.progress import Progress
+from scans.models import Domain
+from scans.probes.names import BadName, normalise
+
+
+class Command(base.Command):
+    help = "Judge stored scans again with today's classifiers, brands and thresholds. Uses no network."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("names", nargs="*", metavar="NAME", help="(default: every domain)")
+
+    def handle(self, *_: Any, names: list[str], **options: Any) -> None:
+        domains = Domain.objects.filter(profile__isnull=False).order_by("pk")
+        if names:
+            domains = domains.filter(name__in=[self._known(name) for name in names])
+        progress, total = Progress(), domains.count()
+        last = judged = changed = 0
+        while chunk := list(domains.filter(pk__gt=last)[:100]):
+            counts = reclassify(chunk)
+            last, judged, changed = chunk[-1].pk, judged + counts[0], changed + counts[1]
+            progress.show(judged, total, 0)
+        progress.clear()
+        self.stdout.write(f"Judged {judged:,} again; {changed:,} changed.")
+
+    def _known(self, text: str) -> str:
+        try:
+            name = normalise(text)
+        except BadName as error:
+            raise CommandError(f"{text!r} is not a domain name: {error}", returncode=base.USAGE) from None
+        if not Domain.objects.filter(name=name, profile__isnull=False).exists():
+            raise CommandError(f"no scan of {name} is stored")
+        return name
