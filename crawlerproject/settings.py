@@ -51,7 +51,7 @@ _broker_url = env.text("BROKER_URL")
 if _broker_url and not _broker_url.startswith(("redis://", "rediss://", "redis+socket://")):
     env.refuse("BROKER_URL", "expected redis://HOST:PORT/NUMBER, rediss://... or redis+socket:///PATH")
 ZONEWATCH_EMBEDDED = not _broker_url
-CELERY_BROKER_URL = _broker_url or "memory://"
+CELERY_BROKER_URL = _broker_url or "memory://localhost/"
 CELERY_RESULT_BACKEND = _broker_url or "cache+memory://"
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = (
     {"visibility_timeout": 3600, "unacked_restore_throttle": 1} if _broker_url else {"polling_interval": 0.05}
