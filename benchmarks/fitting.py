@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from classification.pages.model import Bags
 from classification.spelling import LETTERS
 
 # The corpus has a stand-in for each mail address, and none of a live page's scripts or generator tags.
@@ -21,7 +20,7 @@ _MEASURE_SCALE = 0.1
 @dataclass(frozen=True)
 class Sample:
     group: str  # pages with one title are copies, and count as little more than one
-    bags: Bags
+    bags: Mapping[str, Sequence[str]]
     measures: Mapping[str, float]
     answer: str
 
@@ -32,8 +31,7 @@ def _vocabulary(samples: Sequence[Sample], name: str, min_groups: int) -> dict[s
     for sample in samples:
         groups.setdefault(sample.group, set()).update(sample.bags[name])
     counts = Counter(word for words in groups.values() for word in words)
-    # Numbers are mostly years, which tell when a page was collected.
-    kept = (w for w, n in counts.items() if n >= min_groups and len(w) < 30 and not w.isdigit() and w not in _ARTEFACTS)
+    kept = (w for w, n in counts.items() if n >= min_groups and len(w) < 30 and w not in _ARTEFACTS)
     return {word: round(1 + math.log(len(groups) / counts[word]), 1) for word in sorted(kept)}
 
 
@@ -70,7 +68,7 @@ def fit_linear(
         "measures": dict(zip(names, by_measure.T.round(3).tolist(), strict=True)),
         "bags": {
             name: {
-                "words": "|".join(vocabulary),
+                "words": " ".join(vocabulary),
                 "rarity": list(vocabulary.values()),
                 "weights": ((part * scales[name]).round(2) + 0.0).tolist(),
             }

@@ -19,11 +19,15 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.corpus import Example, examples
 from benchmarks.fitting import Sample, fit_linear, fit_spelling
+from classification.classifiers.content_site_type import by_suffix
 from classification.datafiles import FOLDER
+from classification.inputs import Page
 from classification.pages import model
 from classification.pages.kinds import kind_of
 from classification.pages.lures import lures_of
+from classification.pages.outline import host_of
 from classification.pages.site_types import site_features
+from classification.pages.software import products
 from classification.pages.words import unaccented
 from classification.saved_pages import PageClassifier, labels_of
 
@@ -37,6 +41,21 @@ class Prepared:
     words: frozenset[str]  # of a legitimate page
 
 
+def _terms(bags: model.Bags) -> dict[str, list[str]]:
+    return {name: words.terms for name, words in bags.items()}
+
+
+def _evident_type(page: Page) -> str | None:
+    """More to learn from, never to measure on: pages whose software or most linked host gives their type away."""
+    if len(page.outline.links) < 20:
+        return None
+    for product in products(page)[:1]:
+        if kind := {"forum": "forum", "shop": "ecommerce"}.get(product.kind) or {"blogger": "blog"}.get(product.name):
+            return kind
+    hosts = Counter(filter(None, map(host_of, page.outline.links)))
+    return by_suffix(hosts.most_common(1)[0][0]) if hosts else None
+
+
 def prepare(example: Example) -> Prepared:
     page, labels = example.page(), example.labels
     outline, lures = page.outline, lures_of(page)
@@ -45,9 +64,9 @@ def prepare(example: Example) -> Prepared:
     legitimate = labels.get("abuse.phishing") == "false"
     # Many listed phishing URLs led to an error or an unrelated page. Those would teach that small means phishing.
     if legitimate or ("abuse.phishing" in labels and lures.is_candidate(kind_of(outline) is None)):
-        phishing = Sample(group, lures.bags(), lures.measures(), "legitimate" if legitimate else "phishing")
-    if answer := labels.get("content.site_type"):
-        site_type = Sample(group, site_features(outline, shop=False, forum=False).bags, {}, answer)
+        phishing = Sample(group, _terms(lures.bags()), lures.measures(), "legitimate" if legitimate else "phishing")
+    if answer := labels.get("content.site_type") or (labels.get("abuse.phishing") != "true" and _evident_type(page)):
+        site_type = Sample(group, _terms(site_features(outline, shop=False, forum=False).bags), {}, answer)
     return Prepared(example, group, phishing, site_type, frozenset(outline.words.distinct if legitimate else ()))
 
 
@@ -57,13 +76,13 @@ def fit(pages: Sequence[Prepared]) -> dict[str, Any]:
             [page.phishing for page in pages if page.phishing],
             LogisticRegression(C=50, solver="liblinear", random_state=0),
             {"text": 1, "title": 0.6, "markup": 0.8, "links": 0.8, "fields": 0.6},
-            min_groups=4,
+            min_groups=5,
         ),
         "site_type": fit_linear(
             [page.site_type for page in pages if page.site_type],
             LinearSVC(class_weight="balanced", random_state=0),
             {"text": 1, "title": 0.6, "markup": 0.6, "links": 1},
-            min_groups=3,
+            min_groups=6,
         ),
     }
 

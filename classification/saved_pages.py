@@ -20,7 +20,7 @@ class BadFile(Exception):
 
 def saved_page(body: bytes) -> Page:
     """A file has no headers, so anything that is not plainly binary is read as HTML."""
-    start = markup.decode(body[:1000])
+    start = markup.decode(body[:1000], "charset=utf-8")
     binary = start.startswith("%PDF-") or ("\0" in start and not start.lstrip("\0 \r\n\t").startswith("<"))
     return Page(Document("", 200, (("content-type", "application/octet-stream" if binary else "text/html"),), body))
 

@@ -1,6 +1,6 @@
 """The abuse signals, and what an admin decides about them: thresholds and brands."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -74,7 +74,7 @@ class Scored:
 
     fired: bool | None = None
     score: float | None = None
-    reasons: list[str] | None = None
+    reasons: Sequence[str] | None = None
 
     @classmethod
     def of(cls, score: float, reasons: Iterable[str], threshold: float) -> Self:

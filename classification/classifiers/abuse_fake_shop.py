@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
 
@@ -6,7 +6,7 @@ from classification.classifiers.abuse_phishing import is_withheld
 from classification.classifiers.content_type import ContentType
 from classification.inputs import Page, Subject
 from classification.lookalikes import readable
-from classification.pages.offers import Offers, has_contact_details, offers_of
+from classification.pages.offers import Offers, has_contact_details, has_social_profile, offers_of
 from classification.pages.outline import Outline, host_of
 from classification.pages.words import phrases, unaccented
 from classification.registry import classifier
@@ -18,20 +18,23 @@ from classification.signals import AbusePolicy, Clue, Scored
 class FakeShop(Scored):
     fired: bool | None = label("abuse.fake_shop", "Fake shop")
     score: float | None = label("abuse.fake_shop_score", "Fake shop score", facet=False)
-    reasons: list[str] | None = label("abuse.fake_shop_reasons", "Fake shop reasons", quotes_page=True)
+    reasons: Sequence[str] | None = label("abuse.fake_shop_reasons", "Fake shop reasons", quotes_page=True)
 
 
 def _page_clues(outline: Outline, offers: Offers, says: dict[str, list[str]]) -> Iterator[Clue]:
     steep = len(offers.discounts)
     if steep >= 4 and steep >= 0.5 * offers.count:
         typical = median(offers.discounts)
-        weight = 0.6 if steep >= 0.75 * offers.count and typical >= 0.5 else 0.4
+        weight = 0.6 if offers.shown and steep >= max(6, 0.75 * offers.count) and typical >= 0.5 else 0.4
         yield Clue(
             weight,
             f"{min(steep, offers.count)} of {offers.count} offers are steeply discounted, typically by {typical:.0%}.",
         )
     if "company" not in says and not has_contact_details(outline):
-        yield Clue(0.3, "The page shows no telephone number, company mail address or registration number.")
+        yield Clue(
+            0.15 if has_social_profile(outline) else 0.3,
+            "The page shows no telephone number, company mail address or registration number.",
+        )
     if "labels" in says and "bargain" in says:
         yield Clue(0.15, f'It offers often counterfeited goods ("{says["labels"][0]}") as "{says["bargain"][0]}".')
 

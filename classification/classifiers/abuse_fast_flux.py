@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from classification.classifiers.abuse_footprint import earlier_servers, network_of
@@ -17,7 +17,7 @@ _CLOUDS = frozenset({"3", "13", "15", "16", "18", "20", "34", "35", "40", "44", 
 class FastFlux(Scored):
     fired: bool | None = label("abuse.fast_flux", "Fast flux")
     score: float | None = label("abuse.fast_flux_score", "Fast flux score", facet=False)
-    reasons: list[str] | None = label("abuse.fast_flux_reasons", "Fast flux reasons", facet=False)
+    reasons: Sequence[str] | None = label("abuse.fast_flux_reasons", "Fast flux reasons", facet=False)
 
 
 def _clues(name: str, answer: Answer, dns: DnsFacts, before: list[str]) -> Iterator[Clue]:

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from dataclasses import dataclass
 from ipaddress import ip_address
 
@@ -12,7 +13,9 @@ Servers = dict[str, list[str]]
 
 @dataclass(frozen=True)
 class Footprint:
-    servers: Servers | None = label("abuse.footprint", "Servers, to compare with the next scan", facet=False)
+    servers: Mapping[str, list[str]] | None = label(
+        "abuse.footprint", "Servers, to compare with the next scan", facet=False
+    )
 
 
 def earlier_servers(previous: Previous | None) -> Servers:

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from classification.classifiers.abuse_fast_flux import FastFlux
@@ -12,7 +13,7 @@ from classification.spelling import digit_switches, surprise
 class GeneratedName(Scored):
     fired: bool | None = label("abuse.generated_name", "Generated name")
     score: float | None = label("abuse.generated_name_score", "Generated name score", facet=False)
-    reasons: list[str] | None = label("abuse.generated_name_reasons", "Generated name reasons", facet=False)
+    reasons: Sequence[str] | None = label("abuse.generated_name_reasons", "Generated name reasons", facet=False)
 
 
 def spelling_clue(name: str) -> Clue | None:

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from classification.inputs import Subject
@@ -12,7 +13,7 @@ from scans.probes.text import clean
 class Lookalike(Scored):
     fired: bool | None = label("abuse.lookalike", "Name like a brand's")
     score: float | None = label("abuse.lookalike_score", "Look-alike score", facet=False)
-    reasons: list[str] | None = label("abuse.lookalike_reasons", "Look-alike reasons", facet=False)
+    reasons: Sequence[str] | None = label("abuse.lookalike_reasons", "Look-alike reasons", facet=False)
 
 
 @classifier("abuse_lookalike", version=1)

@@ -1,5 +1,5 @@
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from classification.classifiers.abuse_flagged import Flagged
@@ -22,7 +22,7 @@ _BY_SIGNAL = {
 @dataclass(frozen=True)
 class AbuseOrigin:
     origin: str | None = label("abuse.origin", "Hacked or malicious")
-    reasons: list[str] | None = label("abuse.origin_reasons", "Why hacked or malicious", facet=False)
+    reasons: Sequence[str] | None = label("abuse.origin_reasons", "Why hacked or malicious", facet=False)
 
 
 def _clues(

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from classification.classifiers.content_type import ContentType
@@ -16,7 +17,7 @@ from scans.probes.text import clean
 class Phishing(Scored):
     fired: bool | None = label("abuse.phishing", "Phishing page")
     score: float | None = label("abuse.phishing_score", "Phishing score", facet=False)
-    reasons: list[str] | None = label("abuse.phishing_reasons", "Phishing reasons", quotes_page=True)
+    reasons: Sequence[str] | None = label("abuse.phishing_reasons", "Phishing reasons", quotes_page=True)
     reported_url: str = ""  # set when a reported page scores, and the main page does not
 
 

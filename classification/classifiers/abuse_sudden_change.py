@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
@@ -23,9 +23,9 @@ _SERVERS = {"ns": "name servers", "web": "web server's networks", "mx": "mail se
 class SuddenChange(Scored):
     fired: bool | None = label("abuse.sudden_change", "Sudden change")
     score: float | None = label("abuse.sudden_change_score", "Sudden change score", facet=False)
-    reasons: list[str] | None = label("abuse.sudden_change_reasons", "Sudden change reasons", facet=False)
+    reasons: Sequence[str] | None = label("abuse.sudden_change_reasons", "Sudden change reasons", facet=False)
     # For each thing that changed: the day, and a sentence.
-    recent: dict[str, list[str]] | None = label("abuse.recent_changes", "Changes of the last two weeks", facet=False)
+    recent: Mapping[str, list[str]] | None = label("abuse.recent_changes", "Changes of the last two weeks", facet=False)
 
 
 def _server_changes(previous: Previous, footprint: Footprint) -> Iterator[tuple[str, str]]:

@@ -18,8 +18,7 @@ class SiteType:
     site_type: str | None = label("content.site_type", "Site type")
 
 
-def _by_suffix(url: str) -> str | None:
-    host = host_of(url)
+def by_suffix(host: str) -> str | None:
     suffix = site_of(host.removeprefix("www.")).split(".")[1:] if host else []
     return next(
         (kind for kind, labels in rules("site_types")["suffixes"].items() if set(entries(labels)) & set(suffix)), None
@@ -37,7 +36,7 @@ def classify(page: Page, kind: ContentType, software: SiteSoftware) -> SiteType:
         raise CouldNotTell("a bot wall hides the page")
     if kind.type != "content":
         raise NotApplicable("the page has no content of its own")
-    if by_suffix := _by_suffix(page.document.url):
-        return SiteType(by_suffix)
+    if reserved := by_suffix(host_of(page.document.url)):
+        return SiteType(reserved)
     features = site_features(page.outline, shop=bool(software.shop), forum=bool(software.forum))
     return SiteType(site_type(features, model.load("site_type")))

@@ -5,11 +5,12 @@ share features. To search, index `bands` and look for an equal one; then confirm
 """
 
 import hashlib
-import zlib
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from classification.pages.outline import Outline
+from classification.pages.words import hashes
 
 BANDS = 4
 NEAR = 0.75
@@ -27,14 +28,11 @@ def fingerprint(outline: Outline) -> str | None:
     """None for a page with too little in it to resemble another."""
     import numpy as np
 
-    tags = outline.tags[:400]
-    # Words with digits are prices, dates and ids, which differ between copies.
-    features = set(filter(str.isalpha, outline.words.distinct | outline.markup_words.distinct))
-    features.update(map(">".join, set(zip(tags, tags[1:], strict=False))))
+    structure = hashes(set(map(">".join, pairwise(filter(str.isalnum, outline.tags[:200])))))
+    features = np.concatenate([outline.words.hashes, outline.markup_words.hashes, structure])
     if len(features) < 8:
         return None
-    hashes = np.fromiter(map(zlib.crc32, map(str.encode, features)), dtype=np.uint32, count=len(features))
-    return bytes(((_multipliers() * hashes).min(axis=1) >> 4).astype(np.uint8)).hex()
+    return bytes(((_multipliers() * features).min(axis=1) >> 4).astype(np.uint8)).hex()
 
 
 def bands(value: str) -> list[str]:

@@ -47,7 +47,7 @@ def _signs(outline: Outline) -> list[tuple[dict[str, list[str]], float]]:
         if len(words.sequence) <= 2:
             signs.append((bare.find(words), 0.7 if len(words.sequence) == 2 or size > _SHORT else 0.9))
     if size > _LONG:
-        return [*signs, (markup.find(outline.markup_words), 0.5)]
+        return [*signs, (markup.find(outline.markup_words), 0.5)] if any(found for found, _ in signs) else []
 
     asks_password = any(field.kind == "password" for field in outline.fields)
     little = size <= _LITTLE and links <= 12 and not asks_password

@@ -1,18 +1,23 @@
 """The language of a page's text, by py3langid."""
 
+import re
 from functools import cache
 from typing import Any
 
 from classification.pages.outline import Outline
 
-_SAMPLE = 1200  # bytes; the cost is linear in it, and more adds little
+# The cost is linear in the bytes read. Most pages are clear after the first sample, and the rest get the second.
+_FIRST, _SECOND = 260, 1000
+_CLEAR_LEAD = 25
 _ENOUGH_LETTERS = 12
+_SHORT = 150  # text this short cannot overrule what the page declares
 _SAME_AS = {"nn": "no", "nb": "no", "iw": "he", "in": "id", "yue": "zh", "wuu": "zh", "arz": "ar", "ary": "ar"}
 # Rare on the web, and easily mistaken for a large neighbour when the text is a menu.
 _ONLY_IF_DECLARED = {"an", "la", "vo", "wa", "oc", "qu", "ht", "jv", "ln", "lg", "sa", "eo", "sn", "st", "mg", "xh"}
-# Text this short cannot overrule what the page declares, and no text can choose among these siblings for sure.
-_SHORT = 150
 _SIBLINGS = ({"id", "ms"}, {"bs", "hr", "sr"}, {"no", "da"}, {"es", "gl"})
+_MISREAD_CYRILLIC = re.compile("[à-ÿ]{6}")
+# Serbian in Latin letters is often taken for Bosnian, which writes these with "ije" or "je".
+_EKAVIAN = frozenset({"vesti", "vreme", "mesto", "cena", "cene", "deca", "dece", "uvek", "gde", "ovde", "sveta", "pre"})
 
 
 @cache
@@ -23,26 +28,40 @@ def _identifier() -> Any:
     return LanguageIdentifier.from_model_file(MODEL_FILE)
 
 
-def _sample(outline: Outline) -> bytes:
-    """The longest pieces, which are sentences rather than menus, each cut so that none decides alone."""
-    pieces = [outline.title, outline.meta.get("description", ""), *outline.pieces]
-    tidy = dict.fromkeys(" ".join(piece[:400].split())[:160] for piece in sorted(pieces, key=len, reverse=True)[:60])
-    return " ".join(sorted(tidy, key=len, reverse=True)).lower().encode(errors="replace")[:_SAMPLE]
+def _sample(outline: Outline, size: int) -> str:
+    """The starts of the longest pieces, which are sentences rather than menus. No one of them decides alone."""
+    longest = sorted(map(str.strip, outline.pieces), key=len, reverse=True)[: size // 20]
+    pieces = [outline.meta.get("description", ""), *longest[:3], outline.title, *longest[3:]]
+    text = " ".join(" ".join(dict.fromkeys(piece[: size // 6] for piece in pieces)).split()).lower()
+    if len(_MISREAD_CYRILLIC.findall(text)) >= 3:  # windows-1251 that nothing announced
+        text = text.encode("cp1252", "ignore").decode("cp1251", "ignore")
+    return text.encode(errors="replace")[:size].decode(errors="ignore")
+
+
+def _ranked(sample: str, declared: str) -> list[tuple[str, float]]:
+    scores: dict[str, float] = {}
+    for code, score in _identifier().rank(sample):
+        code = _SAME_AS.get(code, code)
+        if len(code) == 2 and (code == declared or code not in _ONLY_IF_DECLARED):
+            scores.setdefault(code, score)
+            if len(scores) == 5:
+                break
+    return list(scores.items())
 
 
 def language_of(outline: Outline, header: str = "") -> str | None:
-    declared = (outline.language or outline.meta.get("content-language") or header).lower().replace("_", "-")
-    declared = declared.partition("-")[0].strip()
+    declared = (outline.language or outline.meta.get("content-language") or header).lower()
+    declared = re.split("[-_,]", declared)[0].strip()
     declared = _SAME_AS.get(declared, declared)
-    sample = _sample(outline).decode(errors="ignore")
-    letters = sum(map(str.isalpha, sample[:400]))
-    if letters < _ENOUGH_LETTERS and sample.isascii() and not declared:
-        return None
-    ranked = [_SAME_AS.get(code, code) for code, _ in _identifier().rank(sample)]
-    known = [code for code in ranked if len(code) == 2 and (code == declared or code not in _ONLY_IF_DECLARED)]
-    if declared in known:
-        if letters < _ENOUGH_LETTERS or (len(sample) < _SHORT and declared in known[:5]):
-            return declared
-        if any({declared, known[0]} <= siblings for siblings in _SIBLINGS):
-            return declared
-    return known[0] if letters >= _ENOUGH_LETTERS or (letters >= 4 and not sample.isascii()) else None
+    sample = _sample(outline, _FIRST)
+    if len(sample) < _SHORT:
+        sample = _sample(outline, _SECOND)
+    if sum(map(str.isalpha, sample[:100])) < (_ENOUGH_LETTERS if sample.isascii() else 4) and len(sample) <= 100:
+        return declared if len(declared) == 2 and declared in _identifier().labels else None
+    ranked = _ranked(sample, declared)
+    if ranked[0][0] != declared and ranked[0][1] - ranked[1][1] < _CLEAR_LEAD:
+        ranked = _ranked(_sample(outline, _SECOND), declared)
+    best = ranked[0][0]
+    if (len(sample) < _SHORT and declared in dict(ranked)) or any({declared, best} <= each for each in _SIBLINGS):
+        return declared
+    return "sr" if best == "bs" and not _EKAVIAN.isdisjoint(outline.words.distinct) else best

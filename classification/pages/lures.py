@@ -8,7 +8,7 @@ from functools import cache
 from classification.datafiles import rules
 from classification.inputs import Page
 from classification.pages.kinds import text_size
-from classification.pages.model import Bags, bag
+from classification.pages.model import Bags
 from classification.pages.outline import Outline, host_of
 from classification.pages.words import Words, entries, phrases
 
@@ -75,17 +75,22 @@ class Lures:
         return bool(about_access) and text_size(outline) < 1500
 
     @property
+    def own_script(self) -> str:
+        """The PHP file in the page's own folder that a form posts to."""
+        return next((match[0] for action in self.outline.actions if (match := _SCRIPT_ACTION.match(action))), "")
+
+    @property
     def mail_providers(self) -> list[str]:
         return sorted(_MAIL_PROVIDERS & (self.outline.words.distinct | self.outline.markup_words.distinct))
 
     def bags(self) -> Bags:
         outline = self.outline
         return {
-            "text": bag(outline.words),
-            "title": bag(outline.title_words),
-            "markup": outline.markup_words.distinct,
-            "links": outline.link_words.distinct,
-            "fields": self.field_words.distinct,
+            "text": outline.words,
+            "title": outline.title_words,
+            "markup": outline.markup_words,
+            "links": outline.link_words,
+            "fields": self.field_words,
         }
 
     def measures(self) -> dict[str, float]:
@@ -114,7 +119,7 @@ class Lures:
             "password_fields": self.password_fields,
             "unmasked_password": self.unmasked_password,
             "visible_fields": len(outline.visible_fields),
-            "posts_to_script": any(_SCRIPT_ACTION.match(action) for action in outline.actions),
+            "posts_to_script": bool(self.own_script),
             "posts_to_root": any(action.startswith("/") for action in outline.actions),
             "posts_nowhere": any(action in _DEAD_LINKS for action in outline.actions),
             "has_token": any("csrf" in (name := field.name.lower()) or "token" in name for field in outline.fields),
@@ -124,6 +129,7 @@ class Lures:
             / (len(links) or 1),
             "imitated_resources": sum(map(_is_imitated, resource_hosts)),
             "borrowed_links": _borrowed(link_hosts, resource_hosts) / (len(links) or 1) * (1 - own_resources),
+            "imitated_on_builder": bool(self.titled_as and "builder" in self.uses),
             "message_box": any(field.kind == "textarea" for field in outline.fields),
             "mail_providers": len(self.mail_providers),
             "mixed_scripts": bool(_MIXED_SCRIPTS.search(outline.title_words.lower)),

@@ -2,22 +2,14 @@
 
 import json
 import math
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
 from classification.datafiles import FOLDER
-from classification.pages.words import UNSPACED, Words
+from classification.pages.words import Words, hashes
 
-Bags = Mapping[str, Set[str]]  # the words that occur, by where on the page
-
-
-def bag(words: Words) -> Set[str]:
-    """Scripts without spaces give pairs of characters as well."""
-    if not words.has_unspaced:
-        return words.distinct
-    runs = " ".join(UNSPACED.findall(words.lower, 0, 1500))
-    return words.distinct | {runs[start : start + 2] for start in range(len(runs) - 1)}
+Bags = Mapping[str, Words]  # by where on the page
 
 
 class Model:
@@ -32,24 +24,32 @@ class Model:
         self._measure_weights = np.array(list(self._measures.values())).reshape(-1, len(self.classes))
         self._bags = {}
         for name, part in data["bags"].items():
-            rarity, words = np.array(part["rarity"]), part["words"].split("|")
+            keys, rarity = hashes(part["words"].split()), np.array(part["rarity"])
             # The first column adds up to the squared length, and the others to the scores.
-            table = np.column_stack([rarity**2, np.array(part["weights"]).T * rarity[:, None]])
-            self._bags[name] = ({word: row for row, word in enumerate(words)}, frozenset(words), table)
+            table = np.column_stack([rarity**2, np.array(part["weights"]).T * rarity[:, None]]).astype(np.float32)
+            order = keys.argsort()
+            self._bags[name] = (keys[order], table[order])
+
+    def _look_up(self, name: str, words: Words) -> tuple[Any, Any]:
+        """For each term, whether it is known, and its row. Sorted arrays stay in the CPU's cache; a dict does not."""
+        keys, table = self._bags[name]
+        at = keys.searchsorted(words.hashes)
+        return keys.take(at, mode="clip") == words.hashes, table.take(at, axis=0, mode="clip")
 
     def scores(self, bags: Bags, measures: Mapping[str, float]) -> dict[str, float]:
         total = self._bias + [math.log1p(measures[name]) for name in self._measures] @ self._measure_weights
-        for name, (rows, known, table) in self._bags.items():
-            if found := list(map(rows.__getitem__, known & bags[name])):
-                sums = table.take(found, axis=0).sum(axis=0)
+        for name in self._bags:
+            known, rows = self._look_up(name, bags[name])
+            sums = known.astype(float) @ rows
+            if sums[0]:
                 total += sums[1:] / math.sqrt(sums[0])
         return dict(zip(self.classes, total.tolist(), strict=True))
 
-    def telling(self, name: str, words: Set[str], count: int) -> list[str]:
+    def telling(self, name: str, words: Words, count: int) -> list[str]:
         """The words of one bag that speak most for the first class."""
-        rows, known, table = self._bags[name]
-        weights = sorted((-table[rows[word], 1], word) for word in known & words if len(word) > 2 or not word.isascii())
-        return [word for weight, word in weights[:count] if weight < 0]
+        known, rows = self._look_up(name, words)
+        ranked = sorted(zip((known * rows[:, 1]).tolist(), words.terms, strict=True), reverse=True)
+        return [word for weight, word in ranked if weight > 0 and len(word.encode()) > 3][:count]
 
 
 def stored(name: str) -> Any:

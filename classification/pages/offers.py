@@ -20,6 +20,7 @@ _PERCENT_OFF = re.compile(
 _RANGE = frozenset({"-", "–", "to", "tot", "bis", "à", "/"})
 _PHONE = re.compile(r"(?:\+|\b0|\(|\b1-)\d[\d ()./-]{7,16}\d|\b\d{3}[-. ]\d{3}[-. ]\d{3,4}\b")
 _MAIL_HOST = re.compile(r"\w@([a-z0-9-]+)\.[a-z]")
+_PROFILE = re.compile(r"\b(?:facebook|instagram|twitter|youtube|linkedin)\.com/(?!share|intent)\w{3}")
 _FREE_MAIL = frozenset({"gmail", "hotmail", "outlook", "yahoo", "163", "126", "qq", "aol", "yeah", "sina", "proton"})
 
 
@@ -27,6 +28,7 @@ _FREE_MAIL = frozenset({"gmail", "hotmail", "outlook", "yahoo", "163", "126", "q
 class Offers:
     count: int  # a price with its former price is one offer
     discounts: list[float]  # the steep ones, as fractions
+    shown: bool = True  # by former prices, rather than only claimed as percentages
 
 
 def _value(amount: str) -> float:
@@ -47,9 +49,14 @@ def offers_of(outline: Outline) -> Offers:
         if start != taken and len(between) <= 12 and " " not in between and between not in _RANGE and one and other:
             cuts.append(1 - min(one, other) / max(one, other))
             taken = following
-    steep = [cut for cut in cuts if STEEP <= cut < 0.97]
+    steep = [cut for cut in cuts if STEEP <= cut < 0.91]
     stated = [int(a or b) / 100 for a, b in _PERCENT_OFF.findall(text)] if "%" in text else []
-    return Offers(len(prices) - len(cuts), max(steep, [cut for cut in stated if cut >= STEEP], key=len))
+    claimed = [cut for cut in stated if cut >= STEEP]
+    return Offers(len(prices) - len(cuts), max(steep, claimed, key=len), shown=2 * len(steep) >= len(claimed))
+
+
+def has_social_profile(outline: Outline) -> bool:
+    return any(_PROFILE.search(link) for link in outline.links[-150:] + outline.links[:50])
 
 
 def has_contact_details(outline: Outline) -> bool:

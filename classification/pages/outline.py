@@ -14,7 +14,8 @@ MAX_TEXT = 12_000  # characters of each kind that are split into words: the star
 _MAX_VALUE = 300
 _MAX_SCRIPT = 500
 _NOT_TEXT = frozenset({"script", "style", "title", "option", "textarea", "noscript", "noframes", "iframe", "noembed"})
-_SPECIAL = _NOT_TEXT | {"link", "meta", "input", "select", "form", "frame", "embed", "h1", "h2", "html", "body"}
+_SPECIAL = _NOT_TEXT | {"link", "meta", "input", "select", "form", "h1", "h2", "html"}
+_NAMING, _LOADING = frozenset({"class", "id", "itemtype"}), frozenset({"src", "href"})
 _HOST = re.compile(r"(?:https?:)?//(?:[^/?#@]*@)?([^/?#:\s\\]+)", re.I)
 _TAG = re.compile(r"<[^<>]*>")
 
@@ -46,7 +47,6 @@ class Outline:
         self.fallback: list[str] = []  # what is shown only without scripts or frames
         self.links: list[str] = []
         self.resources: list[str] = []
-        self.frames: list[str] = []
         self.names: list[str] = []  # classes, ids and other names that the page's software chose
         self.scripts: list[str] = []  # the start of each inline one
         self.meta: dict[str, str] = {}
@@ -60,16 +60,15 @@ class Outline:
         for element in islice(root.iter(etree.Element), MAX_ELEMENTS):
             tag = str(element.tag)
             tags.append(tag)
-            for key, value in element.items() if tag != "svg" else ():
-                if key == "class" or key == "id":
-                    names.append(value[:_MAX_VALUE])
+            for key, value in element.items():
+                if key in _NAMING:
+                    names.append(value)
                 elif key == "href" and tag == "a":
                     self.links.append(value[:_MAX_VALUE])
-                elif (key == "src" or key == "href") and not value.startswith("data:"):
-                    self.resources.append(value[:_MAX_VALUE])
-                elif key == "itemtype":
-                    names.append(value[:_MAX_VALUE])
-                elif key.startswith("data-"):
+                elif key in _LOADING:
+                    if value[:5] != "data:":
+                        self.resources.append(value[:_MAX_VALUE])
+                elif key[:5] == "data-":
                     names.append(key)
             if tag in _SPECIAL:
                 self._read_special(tag, element)
@@ -106,8 +105,6 @@ class Outline:
         elif tag in ("h1", "h2"):
             if len(self.headings) < 4:
                 self.headings.append(" ".join(piece[:200] for piece in islice(element.itertext(), 8))[:200])
-        elif tag in ("frame", "iframe"):
-            self.frames.append(get("src"))
         elif tag in ("noscript", "noframes"):
             if len(self.fallback) < 5:
                 self.fallback.append(_TAG.sub(" ", (element.text or "")[:2000]))

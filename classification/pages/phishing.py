@@ -16,7 +16,7 @@ from scans.probes.names import site_of
 from scans.probes.text import clean
 
 # Added to the model's log-odds, so that the default threshold gives the cross-validated false-alarm rate in the manual.
-SHIFT = 0.0
+SHIFT = 0.8
 _KIT_FAILURE = re.compile(r"\b(?:copy|mkdir)\((?:\./)?[0-9a-f]{32}")
 _DROP_BOX = re.compile(r"api\.telegram\.org/bot|discord(?:app)?\.com/api/webhooks")
 _USER_CONTENT = ("sites.", "docs.", "forms.", "script.", "drive.", "storage.")  # a brand's hosts that anyone can fill
@@ -74,6 +74,9 @@ def _whereabouts(lures: Lures, host: str, brands: BrandIndex) -> Iterator[Clue]:
     outline = lures.outline
     if _DROP_BOX.search(outline.script_words.lower) or any(_DROP_BOX.search(action) for action in outline.actions):
         yield Clue(0.7, "It sends to a chat bot or webhook.")
+    if lures.titled_as and lures.password_fields and (script := lures.own_script):
+        name = _quote(lures.titled_as[:1])
+        yield Clue(0.65, f"It is titled {name}, but posts to a script beside it, {_quote([script])}, as kits do.")
     if not host:
         return
     for brand in brands.named_in(outline.title_words)[:1]:
@@ -90,11 +93,11 @@ def _whereabouts(lures: Lures, host: str, brands: BrandIndex) -> Iterator[Clue]:
 
 def _own_login(lures: Lures, host: str) -> str:
     """Why this looks like the site's own log-in page, if it does."""
-    if not host or lures.says.keys() & {"pressure", "document", "wallet"} or lures.asks.keys() & {"card", "wallet"}:
+    if lures.says.keys() & {"pressure", "document", "wallet"} or lures.asks.keys() & {"card", "wallet"}:
         return ""
     if "stock_login" in lures.uses and not lures.saved_from and "saved_copy" not in lures.uses:
         return "It looks like the log-in page of common software, which lowers the score."
-    name = "".join(Words(site_of(host).partition(".")[0]).sequence)
+    name = "".join(Words(site_of(host).partition(".")[0]).sequence) if host else ""
     if len(name) >= 4 and name in "".join(lures.outline.title_words.sequence) and not lures.names:
         return "Its title is the site's own name, which lowers the score."
     return ""

@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass
 
-from classification.pages.model import Bags, Model, bag
+from classification.pages.model import Bags, Model
 from classification.pages.outline import Outline
 from classification.pages.words import Words, phrases
 
 # The model has seen large sites only, and no personal ones. A small site's few words must not decide by chance.
-_CUE_WEIGHT = 0.35
-_UNLEARNED = -0.9  # the score of a kind that the model does not know
-_SURE = 0.0  # from here on the model needs no cue to agree
+_CUE_WEIGHT = 0.2
+_UNLEARNED = -0.7  # the score of a kind that the model does not know
+_SURE = -0.2  # from here on the model needs no cue to agree
 _KINDS = ("business", "ecommerce", "news", "blog", "forum", "government", "education", "personal")
 
 
@@ -28,24 +28,24 @@ def site_features(outline: Outline, *, shop: bool, forum: bool) -> SiteFeatures:
         for kind, found in phrases("site_types", table).find(words).items():
             cues[kind] += weight * len(found)
     bags = {
-        "text": bag(outline.words),
-        "title": bag(about),
-        "markup": outline.markup_words.distinct,
-        "links": outline.link_words.distinct,
+        "text": outline.words,
+        "title": about,
+        "markup": outline.markup_words,
+        "links": outline.link_words,
     }
-    return SiteFeatures(bags, cues, len(outline.links) >= 100)
+    return SiteFeatures(bags, cues, len(outline.links) >= 50)
 
 
 def site_type(features: SiteFeatures, model: Model) -> str:
     learned, cues = model.scores(features.bags, {}), features.cues
     scores = {kind: learned.get(kind, _UNLEARNED) + _CUE_WEIGHT * math.log1p(cues[kind]) ** 1.5 for kind in _KINDS}
-    needed = 1 if features.is_large else 2
+    best = max(scores, key=scores.__getitem__)
+    if features.is_large or best == "business":
+        return best
     supported = [
         kind
         for kind in _KINDS
-        if cues[kind] >= (1 if kind in ("business", "personal") else needed) or learned.get(kind, _UNLEARNED) > _SURE
+        if cues[kind] >= (1 if kind in ("business", "personal", "ecommerce") else 2)
+        or learned.get(kind, _UNLEARNED) > _SURE
     ]
-    best = max(scores, key=scores.__getitem__)
-    if best == "business" or (features.is_large and not supported):
-        return best
     return max(supported, key=scores.__getitem__, default="other")

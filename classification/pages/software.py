@@ -11,7 +11,7 @@ from classification.pages.words import Phrases, Words, entries
 _VERSION = re.compile(r"\D{0,22}?\b[vx]?(\d{1,4}(?:\.\d{1,4}){0,3})\b")
 _DOTTED_VERSION = re.compile(r"[®™!\s]*(?:version\s)?[vx]?(\d{1,2}(?:\.\d{1,3}){1,3})\b")
 _COMMENT = re.compile(r"<!--(.{0,300})", re.S)
-_DECLARED, _SURE, _HINT = 10.0, 1.0, 0.5
+_DECLARED, _SURE, _HINT = 10.0, 1.5, 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,24 +65,27 @@ def _version(name: str, page: Page, credits: list[str]) -> str | None:
     return found[1][:20] if found else None
 
 
+def _add(known: dict[str, set[str]], found: dict[str, list[str]]) -> None:
+    for name, marks in found.items():
+        known.setdefault(name, set()).update(marks)
+
+
 def products(page: Page) -> list[Product]:
     """The best supported first."""
     outline, table = page.outline, rules("software")
     declared, credits = _declared(page), _phrases("credit").find(outline.words)
     sure: dict[str, set[str]] = {name: set(found) for name, found in credits.items()}
+    for words in (outline.markup_words, outline.script_words, _behind_the_scenes(page)):
+        _add(sure, _phrases("sure").find(words))
     hints: dict[str, set[str]] = {}
-    for key, into, places in (
-        ("sure", sure, (outline.markup_words, outline.script_words, _behind_the_scenes(page))),
-        ("hints", hints, (outline.markup_words, outline.link_words)),
-    ):
-        for words in places:
-            for name, found in _phrases(key).find(words).items():
-                into.setdefault(name, set()).update(found)
+    if len({*declared, *sure}) != 1:  # hints fill a gap or break a tie
+        for words in (outline.markup_words, outline.link_words):
+            _add(hints, _phrases("hints").find(words))
     support = {
-        name: _DECLARED * (name in declared) + 1.5 * _SURE * len(sure.get(name, ())) + _HINT * len(hints.get(name, ()))
+        name: _DECLARED * (name in declared) + _SURE * len(sure.get(name, ())) + _HINT * len(hints.get(name, ()))
         for name in sorted({*declared, *sure, *hints})
     }
-    names = sorted((name for name in support if support[name] >= _SURE), key=lambda name: -support[name])
+    names = sorted((name for name in support if support[name] >= 2 * _HINT), key=lambda name: -support[name])
     names = list(dict.fromkeys(each for name in names for each in (table[name].get("within"), name) if each))
     return [
         Product(name, table[name].get("kind", "cms"), declared.get(name) or _version(name, page, credits.get(name, [])))

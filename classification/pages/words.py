@@ -3,8 +3,10 @@
 import re
 import string
 import unicodedata
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache, cached_property
+from typing import Any
 
 from classification.datafiles import rules
 
@@ -18,13 +20,21 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 
 def split(lower: str) -> list[str]:
     if not lower.isascii():
-        lower = _WIDE_SEPARATORS.sub(" ", lower)
+        # Soft hyphens and zero-width spaces are put into words to hide them from filters.
+        lower = _WIDE_SEPARATORS.sub(" ", lower.replace("\xad", "").replace("\u200b", ""))
     # Several times quicker than a regular expression.
     return lower.encode(errors="replace").translate(_TO_SPACES).decode().split()
 
 
 def unaccented(text: str) -> str:
     return text if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+
+
+def hashes(terms: Collection[str]) -> Any:
+    """An array with each term's CRC-32, which unlike `hash` is the same in every process."""
+    import numpy as np
+
+    return np.fromiter(map(zlib.crc32, " ".join(terms).encode().split()), dtype=np.uint32, count=len(terms))
 
 
 class Words:
@@ -40,6 +50,19 @@ class Words:
     @cached_property
     def has_unspaced(self) -> bool:
         return not self.lower.isascii() and UNSPACED.search(self.lower) is not None
+
+    @cached_property
+    def terms(self) -> list[str]:
+        """For models. Words with digits are ids, prices and dates; scripts without spaces give pairs of characters."""
+        terms = list(filter(str.isalpha, self.distinct))
+        if self.has_unspaced:
+            runs = UNSPACED.findall(self.lower, 0, 1000)
+            terms += {run[at : at + 2] for run in runs for at in range(len(run) - 1)} - self.distinct
+        return terms
+
+    @cached_property
+    def hashes(self) -> Any:
+        return hashes(self.terms)
 
 
 def entries(listing: str) -> Iterator[str]:

@@ -1,0 +1,12 @@
+from typing import Any
+
+from classification.reference import reference
+from crawlerproject.management import base
+
+
+class Command(base.Command):
+    help = "Print every label, finding and classifier, as Markdown."
+    needs_database = False
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        self.stdout.write(reference(), ending="")
