@@ -11,7 +11,7 @@ from crawlerproject.management import attending, base
 from crawlerproject.management.progress import Progress, duration
 from crawlerproject.management.summary import Summary
 from frontier.bulk import to_json
-from scans.importers.reading import Unreadable, read_names
+from scans.importers.reading import Hints, Unreadable, read_names
 from scans.probes.names import BadName, normalise
 from scans.probes.text import clean
 from scans.trail import shell_user
@@ -69,7 +69,11 @@ class Command(base.Command):
         is_path = ("/" in target and "://" not in target) or target.lower().endswith(_FILE_ENDINGS)
         if target == "-" or is_path or (os.path.exists(target) and not os.path.isdir(target)):
             try:
-                for row in read_names(target, lambda line, cause: self.warn(f"{target}, line {line}: {cause}")):
+                for row in read_names(
+                    target,
+                    lambda line, cause: self.warn(f"{target}, line {line}: {cause}"),
+                    hints=Hints(names_only=True),
+                ):
                     yield row.name
             except Unreadable as error:
                 raise CommandError(f"{target}: {error}") from None
