@@ -9,6 +9,7 @@ import certifi
 import django_stubs_ext
 
 from crawlerproject import environment as env
+from crawlerproject import mail_server
 from crawlerproject.version import VERSION
 
 django_stubs_ext.monkeypatch()  # lets ModelAdmin[Domain] and its kin be written at run time
@@ -154,3 +155,7 @@ if _public := env.origin("PUBLIC_URL"):
         SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]  # monitors may bypass the proxy
         SECURE_HSTS_SECONDS = 365 * 86400
         SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+# Notices. With no server, none is sent.
+ZONEWATCH_SMTP = mail_server.server()
+ZONEWATCH_MAIL_FROM = mail_server.sender()

@@ -46,7 +46,8 @@ class BrandForm(forms.ModelForm[WatchedBrand]):
 @admin.register(WatchedBrand)
 class BrandAdmin(admin.ModelAdmin[WatchedBrand]):
     form = BrandForm
-    list_display = search_fields = ["name", "keywords", "own_domains"]
+    list_display = ["name", "keywords", "own_domains"]
+    search_fields = ["name", "keywords", "own_domains"]
 
     def save_model(self, request: HttpRequest, obj: WatchedBrand, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)

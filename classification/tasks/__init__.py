@@ -1,1 +1,4 @@
-from classification.tasks import feeds  # noqa: F401
+from classification.tasks import (
+    desk,  # noqa: F401
+    feeds,  # noqa: F401
+)

@@ -1,0 +1,13 @@
+"""Writes names and URLs so that no mail program turns them into links."""
+
+import re
+
+from scans.probes.text import clean
+
+_SCHEME = re.compile(r"http(?=s?:)", re.I)
+_DOTS = re.compile("[.\u3002\uff0e\uff61]")  # browsers read all of these as a dot
+
+
+def defang(text: str, limit: int = 500) -> str:
+    short = clean(text, limit).replace(" ", "%20") + ("…" if len(text) > limit else "")
+    return _DOTS.sub("[.]", _SCHEME.sub("hxxp", short)).replace("://", "[://]")

@@ -1,0 +1,44 @@
+"""Reads the settings of the mail server that notices go through."""
+
+import re
+from dataclasses import dataclass, field
+from email.utils import parseaddr
+from urllib.parse import unquote, urlsplit
+
+from crawlerproject import environment as env
+
+_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
+
+
+@dataclass(frozen=True)
+class MailServer:
+    scheme: str
+    host: str
+    port: int
+    user: str = ""
+    password: str = field(default="", repr=False)
+
+
+def server() -> MailServer | None:
+    if not (url := env.text("SMTP_URL")):
+        return None
+    expected = "expected smtp://HOST:PORT, smtp+starttls://USER:PASSWORD@HOST:PORT or smtps://USER:PASSWORD@HOST:PORT"
+    try:
+        parts = urlsplit(url)
+        port = parts.port
+    except ValueError:
+        env.refuse("SMTP_URL", expected)
+    if parts.scheme not in _PORTS or not parts.hostname or parts.path.strip("/") or parts.query:
+        env.refuse("SMTP_URL", expected)
+    if parts.scheme == "smtp" and parts.username:
+        env.refuse("SMTP_URL", "smtp:// would send the password unencrypted; use smtp+starttls:// or smtps://")
+    user, password = unquote(parts.username or ""), unquote(parts.password or "")
+    return MailServer(parts.scheme, parts.hostname, port or _PORTS[parts.scheme], user, password)
+
+
+def sender() -> str:
+    text = env.text("MAIL_FROM")
+    valid = text.isprintable() and re.fullmatch(r"[!-?A-~]+@[a-zA-Z0-9.-]+", parseaddr(text)[1])
+    if not valid and (text or env.text("SMTP_URL")):
+        env.refuse("MAIL_FROM", "expected the sender of notices, such as “Abuse desk <abuse@registry.example>”")
+    return text
