@@ -1,0 +1,1 @@
+"""The objects of the zone and the relations between them, over time."""

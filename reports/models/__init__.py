@@ -1,0 +1,5 @@
+from reports.models.counts import Snapshot, Tally
+from reports.models.map import Hub, MapObject, Relation
+from reports.models.public import Edition, Publication
+
+__all__ = ["Edition", "Hub", "MapObject", "Publication", "Relation", "Snapshot", "Tally"]

@@ -1,0 +1,106 @@
+"""The map. Something that is still seen stays, but forgets a first sighting that is older than the limit."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from reports.map.locks import writing_map
+from reports.models import Hub, MapObject, Relation
+from reports.models.map import Kind
+from retention.holdings import Due, Holding, Rows, Subject, register
+from retention.rows import delete_slice
+
+_SLICE = 500
+_HOSTS = (Kind.NAME_SERVER, Kind.MAIL_SERVER, Kind.REDIRECT_TARGET)
+
+
+def _own_hosts(subject: Subject, rows: QuerySet[Any]) -> Q:
+    name = subject.domain.name
+    under = rows.filter(Q(name=name) | Q(name__endswith=f".{name}"), kind__in=_HOSTS).values_list("name", flat=True)
+    return Q(kind=Kind.DOMAIN, name=name) | Q(kind__in=_HOSTS, name__in=set(filter(subject.owns_host, under)))
+
+
+class Map(Holding):
+    name = "objects and relations of the map"
+    models = (MapObject, Relation)
+
+    def __init__(self, data_class: str) -> None:
+        self.data_class = data_class
+        self.objects = MapObject.objects.filter(data_class=data_class)
+        self.relations = Relation.objects.filter(data_class=data_class)
+
+    def oldest(self) -> datetime | None:
+        times = [
+            rows.filter(**{f"{field}__isnull": False}).order_by(field).values_list(field, flat=True).first()
+            for rows in (self.objects, self.relations)
+            for field in ("first_seen", "last_seen")
+        ]
+        return min(filter(None, times), default=None)
+
+    def _lapsed(self, due: Due) -> QuerySet[Relation]:
+        """Those that were last seen when their source was."""
+        sources = self.objects.filter(last_seen__lt=due.before)
+        same = sources.filter(name=OuterRef("source"), kind=OuterRef("source_kind"))
+        return self.relations.filter(Exists(same), source__in=sources.values("name"), last_seen=None)
+
+    def count(self, due: Due) -> int:
+        old = Q(first_seen__lt=due.before) | Q(last_seen__lt=due.before)
+        lapsed = self._lapsed(due).filter(first_seen=None)
+        return self.objects.filter(old).count() + self.relations.filter(old).count() + lapsed.count()
+
+    def purge(self, due: Due) -> int:
+        with writing_map():
+            return (
+                delete_slice(self.relations.filter(last_seen__lt=due.before))
+                or self._remove(self.objects.filter(last_seen__lt=due.before))
+                or self._forget_start(self.relations.filter(first_seen__lt=due.before))
+                or self._forget_start(self.objects.filter(first_seen__lt=due.before))
+            )
+
+    def _forget_start(self, rows: QuerySet[Any]) -> int:
+        return rows.filter(pk__in=rows.values("pk")[: 4 * _SLICE]).update(first_seen=None)
+
+    def _remove(self, objects: QuerySet[MapObject]) -> int:
+        """A slice of them, with the relations that start there."""
+        picked, removed = list(objects.values_list("kind", "name")[:_SLICE]), 0
+        for kind in {kind for kind, _ in picked}:
+            names = [name for each, name in picked if each == kind]
+            removed += self.relations.filter(source_kind=kind, source__in=names).delete()[0]
+            removed += self.objects.filter(kind=kind, name__in=names).delete()[0]
+        return removed
+
+    def erase(self, subject: Subject) -> Iterator[int]:
+        """Its hosts go too, and whatever only they led to. That another domain names one of them is that one's data."""
+        doomed = set(self.objects.filter(_own_hosts(subject, self.objects)).values_list("kind", "name"))
+        removed = 0
+        with writing_map():
+            while doomed:
+                kind, name = doomed.pop()
+                own = self.relations.filter(source_kind=kind, source=name)
+                targets = set(own.exclude(target_kind=Kind.DOMAIN).values_list("target_kind", "target"))
+                removed += self._remove(self.objects.filter(kind=kind, name=name))
+                removed += Hub.objects.filter(kind=kind, name=name).delete()[0]
+                doomed |= {(k, n) for k, n in targets if not self.relations.filter(target_kind=k, target=n).exists()}
+        yield removed
+
+    def download(self, subject: Subject, cutoff: datetime) -> Iterable[dict[str, Any]]:
+        for each in self.objects.filter(_own_hosts(subject, self.objects), last_seen__gte=cutoff):
+            own = self.relations.filter(source_kind=each.kind, source=each.name).exclude(last_seen__lt=cutoff)
+            for row in own.values("source_kind", "source", "target_kind", "target", "first_seen", "last_seen"):
+                first = row["first_seen"] if row["first_seen"] and row["first_seen"] >= cutoff else None
+                yield row | {"first_seen": first, "last_seen": row["last_seen"] or each.last_seen}
+
+
+for _class in ("dns", "smtp", "web"):
+    register(Map(_class))
+    register(
+        Rows(
+            Hub,
+            _class,
+            domain=lambda subject: _own_hosts(subject, Hub.objects.all()),
+            where=Q(data_class=_class),
+            name="most depended-on servers",
+        )
+    )
