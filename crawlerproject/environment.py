@@ -4,12 +4,15 @@ import ipaddress
 import math
 import os
 import secrets
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NoReturn
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
+
+from scans.buckets import parse_bucket
 
 
 def refuse(name: str, problem: str) -> NoReturn:
@@ -153,8 +156,19 @@ def postgresql_database(url: str, name: str = "DATABASE_URL") -> dict[str, Any]:
 
 def content_store(folder: Path) -> dict[str, Any]:
     location = text("CONTENT_STORE", str(folder / "content"))
-    if not location.startswith("s3://"):
+    if "://" not in location:
         return {"BACKEND": "django.core.files.storage.FileSystemStorage", "OPTIONS": {"location": location}}
-    parts = urlsplit(location)
-    options = {"bucket_name": parts.netloc, "location": parts.path.strip("/")}
+    try:
+        bucket = parse_bucket(location)
+    except ValueError as error:
+        refuse("CONTENT_STORE", str(error))
+    if not find_spec("storages"):
+        refuse("CONTENT_STORE", "S3 needs an extra: pip install 'zonewatch[s3]'")
+    options = {
+        "bucket_name": bucket.name,
+        "location": bucket.prefix,
+        "endpoint_url": bucket.endpoint or None,
+        "region_name": bucket.region or None,
+        "max_memory_size": 16 << 20,  # an open file that is larger goes to disk; by default none does
+    }
     return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options}
