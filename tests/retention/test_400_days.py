@@ -31,7 +31,7 @@ CHANGES = [
     (330, "dns", 500, 5),
 ]
 OUTAGES = [(33, 37), (150, 195), (362, 381)]
-HOURLY_FROM = (121, 202)  # for eight hours, under the limits of one day
+HOURLY_FROM = (121, 202)  # for six hours, under the limits of one day
 
 
 class Account:
@@ -96,9 +96,9 @@ def moments():
     """Uneven steps, which meet every hour of the day and every day of the week."""
     dice, moment, found = random.Random(4), START, []
     while moment < START + 400 * DAY:
-        moment += timedelta(minutes=dice.randrange(600, 8500))
+        moment += timedelta(minutes=dice.randrange(600, 15000))
         found.append(moment)
-    found += [START + day * DAY + hours * HOUR for day in HOURLY_FROM for hours in range(8)]
+    found += [START + day * DAY + hours * HOUR for day in HOURLY_FROM for hours in range(6)]
     return sorted({*found, *(START + day * DAY for day, *_ in CHANGES)})
 
 

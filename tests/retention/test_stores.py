@@ -49,9 +49,9 @@ def quote_many_pages():
         Profile.objects.bulk_create(
             Profile(
                 domain_id=number,
-                quotes={"web.title": "a-quoted-title"},
+                quotes={"web.title": "a-quoted-title" if number % 3 else "a recent one"},
                 labels={"padding": "x" * dice.randrange(1500)},
-                **dict.fromkeys(["scanned_at", "oldest_at", "quoted_at"], ago(days=31)),
+                **dict.fromkeys(["scanned_at", "oldest_at", "quoted_at"], ago(days=31 if number % 3 else 1)),
             )
             for number in dice.sample(range(1, 3001), 3000)
         )
