@@ -16,6 +16,7 @@ from classification.desk import cases, verdicts
 from classification.models import Case, Disclosure, Notice
 from classification.models.cases import DECIDED
 from classification.models.notices import NOT_DELIVERED
+from schedules.models import Job
 from schedules.runs import request_scan
 
 
@@ -73,7 +74,11 @@ def take(request: HttpRequest, pk: int) -> HttpResponse:
 def scan_again(request: HttpRequest, pk: int) -> HttpResponse:
     desk.require(request, desk.VIEW, desk.DECIDE)
     case = get_case(pk)
-    request_scan([case.domain], str(request.user), urgent=True)
+    with transaction.atomic():
+        job = Job.objects.get(run=request_scan([case.domain], str(request.user), urgent=True))
+        if not case.is_about_main_page:  # its report may be verified by now, or a crawl may have found it
+            job.urls = "\n".join(dict.fromkeys([case.url, *job.urls.splitlines()]))
+            job.save(update_fields=["urls"])
     verdicts.record([case], str(request.user), "Asked for a scan.")
     if waiting := desk.why_nothing_leaves():
         messages.warning(request, waiting)

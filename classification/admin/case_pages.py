@@ -67,6 +67,7 @@ def case_page(request: HttpRequest, pk: int) -> HttpResponse:
         shown=shown or next(iter(found.pages), None),
         others=others,
         siblings=siblings,
+        decided_with=[other for other in others if case.decided_at and other.decided_at == case.decided_at],
         reports=reports,
         events=list(case.events.order_by("-at", "-pk")[:200]),
         notice=Notice.objects.filter(case=case).first(),
@@ -88,7 +89,7 @@ def case_page(request: HttpRequest, pk: int) -> HttpResponse:
 def related_page(request: HttpRequest, pk: int) -> HttpResponse:
     desk.require(request, desk.VIEW)
     case = get_case(pk)
-    traits = related.traits_of(dossier.snapshot_of(case))
+    traits = related.traits_of(case, dossier.snapshot_of(case))
     trait = related.Trait(request.GET.get("kind", ""), request.GET.get("value", ""))
     if trait not in traits:
         raise Http404("The case has no such trait.")
@@ -99,9 +100,10 @@ def related_page(request: HttpRequest, pk: int) -> HttpResponse:
         request,
         "related",
         Case,
-        title=f"{trait.title} as {case.domain.unicode_name}".replace("page as", "page to"),
+        title=f"Related to {case.domain.unicode_name}: {trait.title.lower()}",
         case=case,
         trait=trait,
+        own_cases=Case.objects.unexpired().undecided().filter(domain=case.domain).order_by("-rank"),
         query=urlencode(trait._asdict()),
         everything=everything,
         after=after,

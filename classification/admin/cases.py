@@ -19,6 +19,10 @@ from classification.models.cases import UNDECIDED, Origin, State
 from scans.probes.names import BadName, normalise
 
 
+def _two_lines(first: str, *details: str) -> str:
+    return format_html('{}<br><span class="quiet">{}</span>', first, " · ".join(filter(None, details)))
+
+
 class StateFilter(admin.SimpleListFilter):
     title = "state"
     parameter_name = "show"
@@ -54,8 +58,8 @@ class OwnerFilter(admin.SimpleListFilter):
 @admin.register(Case)
 class CaseAdmin(desk.CollectedAdmin[Case]):
     collected = "opened_at"
-    list_display = ["rank", "name", "problem", "certainty", "looks_like", "status", "due", "owner", "registrar"]
-    list_display_links = ["name"]
+    list_display = ["rank", "name", "what", "status", "due"]
+    list_display_links = None
     list_filter = [StateFilter, "problem", OwnerFilter, "origin"]
     list_select_related = ["domain", "owner"]
     ordering = ["-rank", "id"]
@@ -102,29 +106,26 @@ class CaseAdmin(desk.CollectedAdmin[Case]):
 
     @admin.display(description="Domain")
     def name(self, case: Case) -> str:
-        readable = case.domain.unicode_name
-        return case.domain.name if readable == case.domain.name else f"{readable} ({case.domain.name})"
+        domain = case.domain
+        link = format_html('<a href="{}"><strong>{}</strong></a>', desk.case_url(case.pk), domain.unicode_name)
+        return _two_lines(link, domain.name if domain.name != domain.unicode_name else "", domain.registrar)
 
-    @admin.display(description="Score")
-    def certainty(self, case: Case) -> str:
-        return "" if case.score is None else f"{case.score:.2f}"
+    @admin.display(description="Problem")
+    def what(self, case: Case) -> str:
+        score = "" if case.score is None else f" {case.score:.2f}"
+        origin = "" if case.origin == Origin.UNKNOWN else case.get_origin_display()
+        return _two_lines(case.get_problem_display() + score, origin)
 
-    def looks_like(self, case: Case) -> str:
-        return "" if case.origin == Origin.UNKNOWN else case.get_origin_display()
-
-    @admin.display(description="State")
+    @admin.display(description="State and owner")
     def status(self, case: Case) -> str:
-        return desk.badge(case.state, case.get_state_display())
+        return _two_lines(desk.badge(case.state, case.get_state_display()), str(case.owner or ""))
 
     @admin.display(description="Deadline", ordering="deadline")
     def due(self, case: Case) -> str:
         when = naturaltime(case.deadline).replace(" from now", "").partition(",")[0].removesuffix(" ago")
         if case.is_overdue:
             return format_html('<span class="badge error">{} late</span>', when)
-        return f"in\xa0{when}" if case.is_undecided else ""
-
-    def registrar(self, case: Case) -> str:
-        return case.domain.registrar
+        return f"in\xa0{when}" if case.is_undecided else "–"
 
     def has_decide_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm(desk.DECIDE)

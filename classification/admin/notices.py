@@ -49,8 +49,10 @@ class NoticeAdmin(desk.CollectedAdmin[Notice]):
         return desk.badge(notice.state, notice.get_state_display())
 
     def text(self, notice: Notice) -> str:
-        lines = notice.lines.filter(collected_at__gte=cutoffs()["web"], state__in=("queued", notice.state))
-        return _mail_text(notice.subject, notice.body or "\n".join(lines.order_by("pk").values_list("what", flat=True)))
+        lines = notice.lines.filter(collected_at__gte=cutoffs()["web"], state__in=("queued", notice.state)).order_by(
+            "pk"
+        )
+        return _mail_text(notice.subject, notice.body or "\n".join(dict.fromkeys(line.what for line in lines)))
 
 
 class FixedRows(admin.ModelAdmin[Any]):
@@ -87,7 +89,10 @@ class TemplateForm(forms.ModelForm[NoticeTemplate]):
         return self._checked("body")
 
     class Meta:
-        widgets = {"subject": forms.TextInput({"class": "vLargeTextField"}), "body": forms.Textarea({"rows": 20})}
+        widgets = {
+            "subject": forms.TextInput({"class": "vLargeTextField"}),
+            "body": forms.Textarea({"rows": 20, "class": "vLargeTextField"}),
+        }
 
 
 @admin.register(NoticeTemplate)

@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 
 from classification.models import Threshold, WatchedBrand
 from classification.signals import SIGNALS
@@ -67,6 +67,10 @@ class ThresholdAdmin(admin.ModelAdmin[Threshold]):
     list_display = ["title", "score", "default"]
     list_editable = ["score"]
     fields = ["score"]
+
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        hint = "A score at or over its threshold opens a case, from the next scan on. Empty means the default."
+        return super().changelist_view(request, {"title": "Thresholds of the abuse signals", "subtitle": hint})
 
     def get_queryset(self, request: HttpRequest) -> Any:
         return super().get_queryset(request).filter(signal__in=SIGNALS)

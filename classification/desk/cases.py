@@ -123,7 +123,8 @@ def _follow_signal(signal: str, case: Case | None, sighting: Sighting) -> None:
         _open(new, f"Flagged by a scan. {again}".strip(), sighting, case)
     elif case and case.firing != fired:
         Case.objects.filter(pk=case.pk).update(firing=fired)
-        CaseEvent.objects.create(case=case, what=f"A scan {'flagged it again' if fired else 'no longer flags it'}.")
+        if case.is_about_main_page or sighting.snapshot.trail_from(case.url):
+            CaseEvent.objects.create(case=case, what=f"A scan {'flags it again' if fired else 'no longer flags it'}.")
 
 
 def _follow_report(case: Case, sighting: Sighting) -> None:
@@ -140,7 +141,6 @@ def _follow_report(case: Case, sighting: Sighting) -> None:
 def _follow_case(case: Case, sighting: Sighting) -> None:
     if "web" not in sighting.facts or sighting.at < case.opened_at:
         return
-    case.domain = sighting.domain
     if not case.has_evidence:
         if Case.objects.filter(pk=case.pk, has_evidence=False).update(has_evidence=True):
             _describe(case, sighting)
@@ -164,6 +164,7 @@ def on_judged(judged: Sequence[Judged], **_: Any) -> None:
             continue  # this scan saw the previous holder's site
         sighting = Sighting(each.domain, each.at, each.facts, each.after, each.pages)
         for case in own.values():
+            case.domain = each.domain
             _follow_case(case, sighting)
         for signal in SIGNALS:
             _follow_signal(signal, own.get(signal), sighting)

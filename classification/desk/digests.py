@@ -31,11 +31,13 @@ def new_lines(registrar: Registrar) -> list[Disclosure]:
     cases = cases.filter(opened_at__gte=cutoff).select_related("domain").order_by("domain__name", "pk")
     faults = Fault.objects.filter(theirs, ~Exists(told.filter(fault=OuterRef("pk"))), mended_at=None)
     faults = faults.filter(seen_at__gte=cutoff).select_related("domain").order_by("domain__name", "pk")
-    lines = []
+    lines: list[Disclosure] = []
+    incidents: dict[tuple[int, str], str] = {}  # a report and a signal may be two cases of one incident
     for case in cases[:MAX_LINES]:
         origin = "" if case.origin == Origin.UNKNOWN else f" ({case.get_origin_display()})"
         what = f"{defang(case.domain.name)}: {case.get_abuse_display()}{origin}, seen on {case.opened_at:%Y-%m-%d}"
         what += f", case {case.pk}" + (f", at {defang(case.url)}" if case.url else "")
+        what = incidents.setdefault((case.domain_id, case.abuse), what)
         lines.append(Disclosure(domain=case.domain, case=case, what=what, collected_at=case.opened_at))
     for fault in faults[:MAX_LINES]:
         what = f"{fault.domain.name}: {notices.fault_title(fault.code)}, seen on {fault.seen_at:%Y-%m-%d}"
@@ -44,10 +46,11 @@ def new_lines(registrar: Registrar) -> list[Disclosure]:
 
 
 def draft(registrar: Registrar, lines: Sequence[Disclosure]) -> Draft:
+    texts = dict.fromkeys(line.what for line in lines)
     values = {
         "registrar": registrar.name,
-        "count": str(len(lines)),
-        "lines": "\n".join(line.what for line in lines),
+        "count": str(len(texts)),
+        "lines": "\n".join(texts),
         "date": f"{timezone.now():%Y-%m-%d}",
     }
     return Draft(Kind.DIGEST, registrar.address, *wording.write(Kind.DIGEST, values))

@@ -36,6 +36,7 @@ class Dossier:
     pages: list[EvidencePage]  # the one that the case is about comes first
     content_gone: bool
     rescanned_at: datetime | None  # the latest scan, if it is later than the evidence
+    page_skipped: bool  # that scan did not fetch the page that the case is about
     changes: list[Change]
     scores: list[Score]
     groups: list[Group]
@@ -47,7 +48,7 @@ def snapshot_of(case: Case) -> Snapshot:
 
 
 def _groups(case: Case, snapshot: Snapshot) -> list[Group]:
-    found = ((trait, related.find(case, trait, limit=COUNT_UP_TO)) for trait in related.traits_of(snapshot))
+    found = ((trait, related.find(case, trait, limit=COUNT_UP_TO)) for trait in related.traits_of(case, snapshot))
     return [Group(trait, len(ids), more is not None) for trait, (ids, more) in found if ids]
 
 
@@ -78,6 +79,7 @@ def gather(case: Case) -> Dossier:
         pages=[page for page in pages if page.url],
         content_gone=bool(kept and kept.had_content and all(page.source == sources.CRAWL for page in pages)),
         rescanned_at=latest.current.scanned_at if latest else None,
+        page_skipped=bool(latest and not case.is_about_main_page and not now.trail_from(case.url)),
         changes=list(snapshots.changes(then, now)),
         scores=scores,
         groups=_groups(case, then),

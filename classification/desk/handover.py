@@ -14,12 +14,13 @@ from django.db.models import F
 from django.utils import timezone
 
 from classification.desk import formats
-from classification.desk.notices import Refused, no_longer_true
+from classification.desk.notices import ONE_INCIDENT, Refused, no_longer_true
 from classification.desk.outbox import ABANDONED, RETRIES, SECONDS_PER_ROUND
 from classification.desk.verdicts import record
 from classification.models import Case, Disclosure, Recipient
 from classification.models.notices import NOT_DELIVERED, Delivery
 from scans.limits import cutoffs
+from scans.models import Domain
 from scans.trail import audit, clear_alarm, raise_alarm
 
 TIMEOUT = 20
@@ -43,13 +44,19 @@ def payload(case: Case, recipient: Recipient, sender: str) -> str:
 def obstacle(case: Case, recipient: Recipient) -> str:
     if case.disclosures.filter(recipient=recipient).exclude(state__in=NOT_DELIVERED).exists():
         return f"This case is already handed to {recipient.name}."
-    return no_longer_true(case) or ("" if recipient.active else f"{recipient.name} is not active.")
+    if reason := no_longer_true(case):
+        return reason
+    same = case.domain.disclosures.filter(recipient=recipient, case__abuse=case.abuse, case__ended_at=None)
+    if other := same.filter(queued_at__gt=timezone.now() - ONE_INCIDENT).exclude(state__in=NOT_DELIVERED).first():
+        return f"This incident is already handed to {recipient.name}, under case {other.case_id}."
+    return "" if recipient.active else f"{recipient.name} is not active."
 
 
 @transaction.atomic
 def queue(case: Case, recipient: Recipient, ground: str, actor: str, sender: str = "") -> Disclosure:
     """Raises Refused. Of two calls at once, one wins."""
-    case = Case.objects.select_for_update().get(pk=case.pk)
+    Domain.objects.select_for_update(no_key=True).get(pk=case.domain_id)
+    case.refresh_from_db()
     if reason := obstacle(case, recipient) or ("" if ground.strip() else "A disclosure needs a ground."):
         raise Refused(reason)
     record([case], actor, f"Queued a hand-over to {recipient.name}.")

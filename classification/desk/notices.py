@@ -24,7 +24,7 @@ AUTOMATIC = "automatic sending"
 NO_MAIL = "No mail server is set up (ZONEWATCH_SMTP_URL and ZONEWATCH_MAIL_FROM), so nothing is sent."
 UNCONFIRMED = "The latest scan met a failure that may pass. No notice goes out until it has been tried again."
 TIME_TO_REVERSE = timedelta(minutes=15)
-_ONE_INCIDENT = timedelta(days=7)
+ONE_INCIDENT = timedelta(days=7)  # within this time, a domain's cases of the same abuse are told once
 
 Subject = Case | Fault
 
@@ -111,7 +111,7 @@ def obstacle(subject: Subject) -> str:
         return UNCONFIRMED
     if isinstance(subject, Case) and subject.decided_at:
         told = Notice.objects.filter(domain=domain, case__abuse=subject.abuse, case__ended_at=None, to=domain.contact)
-        if other := told.filter(queued_at__gt=subject.decided_at - _ONE_INCIDENT).exclude(state__in=NOT_DELIVERED)[:1]:
+        if other := told.filter(queued_at__gt=subject.decided_at - ONE_INCIDENT).exclude(state__in=NOT_DELIVERED)[:1]:
             return f"The contact is told of this under case {other[0].case_id}."
     return "" if mail.is_set_up() else NO_MAIL
 

@@ -42,9 +42,9 @@ def _digest_lines(notice: Notice) -> list[Disclosure]:
     lines: QuerySet[Disclosure] = notice.lines.filter(state=Delivery.QUEUED, collected_at__gte=cutoffs()["web"])
     lines = lines.filter(domain__registrar=notice.registrar.name if notice.registrar else None)
     lines = lines.filter(case__ended_at=None, fault__ended_at=None, fault__mended_at=None).order_by("pk")
-    kept = list(lines)
+    kept = list(lines.exclude(domain__profile__unconfirmed=True))
     dropped = notice.lines.filter(state=Delivery.QUEUED).exclude(pk__in=[line.pk for line in kept])
-    dropped.update(state=Delivery.CANCELLED, trouble="It was no longer true when the digest went out.")
+    dropped.update(state=Delivery.CANCELLED, trouble="It was no longer certain when the digest went out.")
     return kept
 
 

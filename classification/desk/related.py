@@ -49,10 +49,12 @@ class Found(NamedTuple):
     more_after: int | None  # where the next page starts, if there may be one
 
 
-def traits_of(snapshot: Snapshot) -> list[Trait]:
+def traits_of(case: Case, snapshot: Snapshot) -> list[Trait]:
+    # Beside a planted page stands a victim's main page, whose twins have nothing to do with the abuse.
+    labels = snapshot.labels if case.is_about_main_page else {}
     values: dict[str, Sequence[Any]] = {
-        "page": [snapshot.labels.get(twins.FINGERPRINT)],
-        "favicon": [snapshot.labels.get(twins.FAVICON)],
+        "page": [labels.get(twins.FINGERPRINT)],
+        "favicon": [labels.get(twins.FAVICON)],
         "certificate": [snapshot.certificate],
         "address": snapshot.addresses[:8],
         "name_server": snapshot.name_servers[:8],

@@ -69,6 +69,9 @@ class Snapshot:
     def name_servers(self) -> tuple[str, ...]:
         return (self.dns or {}).get("Name servers") or ()
 
+    def trail_from(self, url: str) -> Trail | None:
+        return next((trail for trail in self.reported if trail.hops[0].url == url), None)
+
     def address_of(self, url: str) -> str:
         hops = (hop for trail in (self.main, *self.reported) if trail for hop in trail.hops)
         return next((hop.address for hop in hops if hop.url == url), "") or next(iter(self.addresses), "")
@@ -150,6 +153,11 @@ def changes(then: Snapshot, now: Snapshot) -> Iterator[Change]:
         old, new = then.labels.get(label), now.labels.get(label)
         if None not in (old, new) and old != new:
             yield Change(specs[label].title if label in specs else label, str(old), str(new))
+    for trail in then.reported:
+        later = now.trail_from(trail.hops[0].url)
+        old, new = trail.hops[-1].status, later and later.hops[-1].status
+        if old and new and old != new:
+            yield Change("Reported page", f"status {old}", f"status {new}")
     for title, old in (then.dns or {}).items():
         new = (now.dns or {}).get(title)
         if old is not None and new is not None and old != new:

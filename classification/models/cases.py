@@ -97,6 +97,11 @@ class Case(models.Model):
         return self.state in UNDECIDED
 
     @property
+    def is_about_main_page(self) -> bool:
+        """Otherwise it is about a reported or crawled page, which an ordinary scan does not fetch."""
+        return self.url.partition("://")[2].removesuffix("/") in ("", self.domain.name, f"www.{self.domain.name}")
+
+    @property
     def is_overdue(self) -> bool:
         return self.is_undecided and self.deadline < timezone.now()
 

@@ -106,3 +106,11 @@ def test_a_recipients_secret_is_kept_hidden_and_stays_with_its_url(admin_client,
     assert "Enter the secret again" in admin_client.post(url, form | {"url": "https://other.test/"}).text
     assert "Use https" in admin_client.post(url, form | {"url": "http://other.test/", "secret": SECRET}).text
     assert "whole URL" in admin_client.post(url, form | {"url": "https://[", "secret": SECRET}).text
+
+
+def test_two_cases_of_one_incident_are_handed_over_once(case, judge, receiver):
+    judge("a.test", "lookalike")
+    [second] = verdicts.decide([Case.objects.get(problem="lookalike").pk], "confirmed", "analyst", abuse="phishing")
+    handover.queue(case, recipient(receiver), "Law", "analyst")
+    with pytest.raises(Refused, match=f"under case {case.pk}"):
+        handover.queue(second, Recipient.objects.get(), "Law", "analyst")

@@ -201,6 +201,8 @@ def test_a_digest_holds_only_that_registrars_news_and_is_registered(case, judge,
         judge(name)
     Domain.objects.filter(name="theirs.test").update(registrar="Registrar Two")
     verdicts.decide_domains(["theirs.test", "reversed.test"], "confirmed", "analyst")
+    judge("a.test", "lookalike")
+    verdicts.decide([Case.objects.get(problem="lookalike").pk], "confirmed", "analyst", abuse="phishing")
     faults.find_faults()
     registrar = Registrar.objects.create(name="Registrar One", address="abuse@one.test")
     digests.queue(registrar, "analyst")
@@ -208,10 +210,10 @@ def test_a_digest_holds_only_that_registrars_news_and_is_registered(case, judge,
     outbox.send_notices()
     body = mail_server.received[0].get_content()
     assert mail_server.recipients == [["abuse@one.test"]]
-    assert "a[.]test: phishing" in body and "signed.test: Signature close to expiry" in body
+    assert body.count("a[.]test: phishing") == 1 and "signed.test: Signature close to expiry" in body
     assert not any(word in body for word in ("theirs", "undecided", "reversed"))
     told = Disclosure.objects.filter(state="sent", to="Registrar One <abuse@one.test>")
-    assert sorted(told.values_list("domain__name", flat=True)) == ["a.test", "signed.test"]
+    assert set(told.values_list("domain__name", flat=True)) == {"a.test", "signed.test"}
     with pytest.raises(notices.Refused, match="nothing new"):
         digests.queue(registrar, "analyst")
 

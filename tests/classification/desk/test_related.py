@@ -20,7 +20,7 @@ def test_twins_come_from_the_whole_zone_and_neighbours_from_the_cases(judge):
     judge("moved.test", None)
     judge("moved.test", None, page="five")
     case = Case.objects.get(domain__name="a.test")
-    traits = related.traits_of(dossier.snapshot_of(case))
+    traits = related.traits_of(case, dossier.snapshot_of(case))
     assert {trait.kind: names(related.find(case, trait).domain_ids) for trait in traits} == {
         "page": ["near.test"],
         "favicon": ["icon.test"],
@@ -36,7 +36,7 @@ def test_paging_reaches_each_domain_once(judge):
         at = number % 4 * 16  # each lacks another band
         judge(name, labels=ICON | {"content.fingerprint": f"{original[:at]}00{original[at + 2 :]}"})
     verdicts.decide_domains(others[:1], "dismissed", "analyst")
-    for trait in related.traits_of(dossier.snapshot_of(case)):
+    for trait in related.traits_of(case, dossier.snapshot_of(case)):
         seen, after = [], 0
         while after is not None:
             ids, after = related.find(case, trait, after=after, undecided=True, limit=2)
