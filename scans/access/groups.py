@@ -18,7 +18,7 @@ _NOT_FOR_RESEARCH = {
     "schedules.worker",
 }
 # They decide what is fetched, or sent without anyone looking, so they are the admin's to change.
-_DESK_SETTINGS = {"feed", "noticesettings", "noticetemplate", "threshold"}
+_DESK_SETTINGS = {"feed", "noticesettings", "noticetemplate", "recipient", "registrar", "threshold", "watchedbrand"}
 _TRAIL_AND_CONTROLS = {
     "django_celery_beat.periodictask",
     "frontier.addressrate",
