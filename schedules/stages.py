@@ -169,8 +169,8 @@ def _apply(stage: str, job: Work, outcome: Outcome, harvest: Harvest, now: datet
 
 def _countdown(waits: list[float]) -> float:
     """A little past the first job's turn, so that one round serves many."""
-    first = min(waits)
-    return max(0, *(wait for wait in waits if wait <= first + min(2 * _SLACK, first / 4)))
+    first = max(0, min(waits))
+    return max(first, *(wait for wait in waits if wait <= first + min(2 * _SLACK, first / 4)))
 
 
 def _store(lease: Lease, stage: str, jobs: list[Work], harvest: Harvest) -> tuple[float | None, bool]:

@@ -206,3 +206,10 @@ def test_the_run_of_a_killed_command_is_cleared_away(scanner, probed):
     dispatch.dispatch()
     run.refresh_from_db()
     assert (run.state, Job.objects.count()) == (Run.State.CANCELLED, 0)
+
+
+@pytest.mark.parametrize(
+    ("waits", "countdown"), [([-3, -1], 0), ([-1, 20], 0), ([19, 20, 21.5, 600], 20), ([0.1, 1], 0.1)]
+)
+def test_a_round_waits_a_little_for_jobs_that_are_nearly_ready(waits, countdown):
+    assert stages._countdown(waits) == countdown
