@@ -44,10 +44,12 @@ def dissolve(batch_id: int, crashed: bool = False) -> None:
 
 
 class Lease:
-    def __init__(self, batch_id: int, token: str, stage: str) -> None:
+    def __init__(self, batch_id: int, token: str, stage: str, round_number: int | None = None) -> None:
         """Raises Stale. One task at a time may probe; classifying twice does no harm."""
         self._row: QuerySet[Batch] = Batch.objects.filter(pk=batch_id, token=token, stage=stage, parked=False)
         free = self._row if stage == CLASSIFY else self._row.filter(busy=0)
+        if round_number is not None:
+            free = free.filter(round=round_number)
         taken = free.update(busy=F("busy") + 1, host=settings.ZONEWATCH_HOST_NAME, lease_until=lease_end())
         if not taken or not (batch := self._row.select_related("run").first()):
             raise Stale
@@ -102,9 +104,9 @@ class Lease:
 
 
 @contextmanager
-def leased(batch_id: int, token: str, stage: str) -> Iterator[Lease]:
+def leased(batch_id: int, token: str, stage: str, round_number: int | None = None) -> Iterator[Lease]:
     """A fault of our own counts against the batch's jobs at once, as a dead worker does when its lease runs out."""
-    lease = Lease(batch_id, token, stage)
+    lease = Lease(batch_id, token, stage, round_number)
     try:
         yield lease
     except Stale:

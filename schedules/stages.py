@@ -62,9 +62,9 @@ class Harvest:
     pages: list[tuple[int, bytes]] = field(default_factory=list)
 
 
-def run_stage(batch_id: int, token: str, stage: str) -> float | None:
+def run_stage(batch_id: int, token: str, stage: str, round_number: int | None = None) -> float | None:
     """One round. Gives the seconds until the next, or None when the batch goes on to the next stage. Raises Stale."""
-    with leased(batch_id, token, stage) as lease:
+    with leased(batch_id, token, stage, round_number) as lease:
         if not lease.may_probe():
             lease.give_up()
             raise Stale
@@ -191,14 +191,14 @@ def _store(lease: Lease, stage: str, jobs: list[Work], harvest: Harvest) -> tupl
         _save_jobs([job for job in jobs if job.changed])
         bulk.update(Job, ["pages"], harvest.pages)
         if 2 * len(stragglers) > len(jobs) and wait <= _MAX_COUNTDOWN:
-            lease.end(wait)
+            lease.end(wait, round=lease.batch.round + 1)
             return wait, False
         if stragglers and len(stragglers) == len(jobs):
             dissolve(lease.batch.pk)
             return None, False
         Job.objects.filter(pk__in=[job.id for job in stragglers]).update(batch=None)
         names = [*(each.name for each in stages()), CLASSIFY]
-        lease.end(stage=names[names.index(stage) + 1])
+        lease.end(stage=names[names.index(stage) + 1], round=0)
     return None, True
 
 

@@ -48,6 +48,7 @@ class Batch(models.Model):
     run = models.ForeignKey(Run, models.CASCADE)
     token = models.CharField(max_length=32)
     stage = models.CharField(max_length=30)
+    round = models.IntegerField(default=0)  # of its stage; a repeated message has an old one, and so dies out
     busy = models.SmallIntegerField(default=0)  # tasks that have started on it and not ended
     host = models.CharField(max_length=253, blank=True)  # the last to work on it
     parked = models.BooleanField(default=False)  # its host is in trouble, and keeps it

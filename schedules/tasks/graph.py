@@ -32,13 +32,13 @@ def all_queues() -> list[str]:
 
 # The limit on retries has to be lifted here: `retry(max_retries=None)` means the default of three.
 @shared_task(name="zonewatch.probe", bind=True, max_retries=None)
-def probe(task: Any, batch_id: int, token: str, stage: str) -> None:
+def probe(task: Any, batch_id: int, token: str, stage: str, round_number: int) -> None:
     try:
-        wait = run_stage(batch_id, token, stage)
+        wait = run_stage(batch_id, token, stage, round_number)
     except Stale:
         raise Ignore from None  # which ends this copy of the chain
     if wait is not None:
-        raise task.retry(countdown=wait)
+        raise task.retry((batch_id, token, stage, round_number + 1), countdown=wait)
 
 
 # Without a stored result, the embedded backend never calls a chord's body.
@@ -60,7 +60,10 @@ def send(batches: Iterable[Batch]) -> None:
     for batch in batches:
         lane = URGENT if batch.run.kind == Run.Kind.URGENT else None
         lease = batch.pk, batch.token
-        probes = [probe.si(*lease, name).set(queue=lane or name) for name in names[names.index(batch.stage) : -1]]
+        probes = [
+            probe.si(*lease, name, batch.round if name == batch.stage else 0).set(queue=lane or name)
+            for name in names[names.index(batch.stage) : -1]
+        ]
         groups = [classify.si(*lease, group).set(queue=lane or CLASSIFY) for group in GROUPS]
         chain(*probes, chord(groups, verdict.si(*lease).set(queue=lane or CLASSIFY))).apply_async()
 
