@@ -1,7 +1,24 @@
+from typing import Any
+
 from django.contrib import admin
+from django.http import HttpRequest
+from django.template.response import TemplateResponse
+
+from crawlerproject.logins import ThrottledLoginForm
+from crawlerproject.navigation import arrange
 
 
 class AdminSite(admin.AdminSite):
     site_header = site_title = "zonewatch"
     index_title = "Overview"
     site_url = None
+    login_form = ThrottledLoginForm
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        apps = super().get_app_list(request, app_label)
+        return apps if app_label else arrange(apps, request.path)
+
+    def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> TemplateResponse:
+        from scans.admin.panels import overview_cards  # importing that package needs this site
+
+        return super().index(request, {"cards": overview_cards.render(request), **(extra_context or {})})

@@ -1,11 +1,20 @@
+from importlib.util import find_spec
+
 from django.contrib import admin
-from django.urls import path
+from django.urls import include, path
 from django.views.generic import RedirectView
 
+from crawlerproject import monitoring
 from crawlerproject.api import api
+from schedules.views.about import about
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", admin.site.urls),
     path("api/v1/", api.urls),
+    path("about/", about, name="about"),
+    path("healthz", monitoring.healthz),
+    path("readyz", monitoring.readyz),
+    path("metrics", monitoring.metrics),
+    *([path("", include("reports.urls"))] if find_spec("reports.urls") else []),
 ]

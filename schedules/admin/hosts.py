@@ -1,0 +1,107 @@
+"""Worker hosts: admitting and pausing them, and deciding about one that is cut off."""
+
+import ipaddress
+import re
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern
+from django.utils.html import format_html
+
+from scans.admin.base import AuditedAdmin
+from scans.trail import audit, clear_alarm
+from schedules import controls, hosts
+from schedules.models import Batch, Host
+
+_BADGES = {"admitted": "good", "pending": "warning", "paused": "warning", "blocked": "error"}
+
+
+def badge(host: Host) -> str:
+    return format_html('<span class="badge {}">{}</span>', _BADGES[host.state], host.get_state_display())
+
+
+def _kept(host: Host) -> int:
+    return Batch.objects.filter(host=host.name, parked=True).count()
+
+
+class HostForm(forms.ModelForm[Host]):
+    def clean_addresses(self) -> str:
+        try:
+            typed = re.findall(r"[^\s,;]+", self.cleaned_data["addresses"])
+            return ", ".join(str(ipaddress.ip_network(x) if "/" in x else ipaddress.ip_address(x)) for x in typed)
+        except ValueError as error:
+            raise forms.ValidationError(f"{error}.") from None
+
+
+@admin.register(Host)
+class HostAdmin(AuditedAdmin):
+    form = HostForm
+    list_display = ["name", "condition", "addresses", "running", "seen_at", "problem"]
+    ordering = ["name"]
+    actions = None
+    change_form_template = "admin/schedules/host/change_form.html"
+
+    def get_urls(self) -> list[URLPattern]:
+        return [self.route("<int:pk>/decide/", self.decide, "decide", "change", post=True), *super().get_urls()]
+
+    def get_fields(self, request: HttpRequest, obj: Host | None = None) -> list[Any]:
+        return ["name", "addresses", *self.get_readonly_fields(request, obj)[1:]]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Host | None = None) -> list[str]:
+        return ["name", "running", "seen_at", "problem", "admitted_by", "admitted_at"] if obj else []
+
+    @admin.display(description="State")
+    def condition(self, host: Host) -> str:
+        return badge(host)
+
+    @admin.display(description="Workers")
+    def running(self, host: Host) -> str:
+        workers = hosts.live_workers().filter(host=host)
+        return "; ".join(f"{each.slots} slots for {each.queues.replace(' ', ', ')}" for each in workers) or "none"
+
+    def problem(self, host: Host) -> str:
+        return host.trouble or host.shortage or "none"
+
+    def describe(self, obj: Host) -> str:
+        return f"{obj.name}: {obj.addresses or 'no addresses'}"
+
+    def save_model(self, request: HttpRequest, obj: Host, form: Any, change: bool) -> None:
+        obj.save(update_fields=["addresses"] if change else None)  # its workers write the rest meanwhile
+        self.changed(request, obj, "changed" if change else "added")
+
+    def has_delete_permission(self, request: HttpRequest, obj: Host | None = None) -> bool:
+        in_use = obj and (hosts.live_workers().filter(host=obj).exists() or _kept(obj))
+        return super().has_delete_permission(request, obj) and not in_use
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        return [f"{host}. If it comes back, it must be admitted again." for host in objs], {"hosts": 1}, set(), []
+
+    def delete_model(self, request: HttpRequest, obj: Host) -> None:
+        for kind in ("blocked", "outage", "shortage", "silent"):
+            clear_alarm(f"{kind}:{obj.name}")
+        super().delete_model(request, obj)
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        if host := context.get("original"):
+            context |= {"badge": badge(host), "kept": _kept(host)}
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def decide(self, request: HttpRequest, pk: int) -> HttpResponse:
+        host, actor, decision = get_object_or_404(Host, pk=pk), str(request.user), request.POST.get("decision")
+        # A page that was loaded before the block must not be able to end it.
+        if request.POST.get("state") != host.state:
+            self.message_user(request, f"Nothing changed: {host} is now {host.get_state_display()}.", messages.WARNING)
+        elif decision == "admit":
+            controls.admit(host, actor)
+            self.message_user(request, f"{host} may scan.")
+        elif decision == "pause":
+            controls.pause_host(host, actor)
+            self.message_user(request, f"{host} is paused.")
+        elif decision == "release":
+            count = controls.release_batches(host)
+            audit(actor, "gave a host's batches to the others", f"{host}: {count}")
+            self.message_user(request, f"The other hosts take over its batches. {host} stays stopped.")
+        return redirect("admin:schedules_host_change", pk)

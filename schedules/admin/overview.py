@@ -1,0 +1,115 @@
+"""The health of the crawler on the front page, and the switches that pause it."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import Count, Q, Sum
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.loader import render_to_string
+from django.urls import URLPattern
+from django.utils import timezone
+
+from classification.models import Feed
+from scans.admin.base import ReadOnlyAdmin
+from scans.admin.panels import overview_cards
+from scans.models import Alarm, Domain, Import, Source
+from scans.scan_types import scan_types
+from schedules import controls, health, hosts, progress
+from schedules.admin.hosts import badge
+from schedules.models import Host, Pause, Run
+
+
+@admin.register(Pause)
+class PauseAdmin(ReadOnlyAdmin):
+    def get_model_perms(self, request: HttpRequest) -> dict[str, bool]:
+        return {}  # its buttons are on the front page
+
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            self.route("pause/", self.pause, "pause", "add", post=True),
+            self.route("resume/", self.resume, "resume", "delete", post=True),
+        ]
+
+    def pause(self, request: HttpRequest) -> HttpResponse:
+        try:
+            controls.pause(scope := request.POST.get("scope", ""), str(request.user))
+            self.message_user(request, f"Paused {scope}. Work in progress stops within seconds.")
+        except ValueError as error:
+            self.message_user(request, f"{error}.", messages.ERROR)
+        return redirect("admin:index")
+
+    def resume(self, request: HttpRequest) -> HttpResponse:
+        if (scope := request.POST.get("scope", "")) in controls.paused_scopes():
+            controls.resume(scope, str(request.user))
+            self.message_user(request, f"Resumed {scope}.")
+        return redirect("admin:index")
+
+
+def _card(request: HttpRequest, name: str, **context: Any) -> str:
+    return render_to_string(f"admin/schedules/cards/{name}.html", context, request)
+
+
+@overview_cards.add(0)
+def alarms_card(request: HttpRequest) -> str:
+    if not request.user.has_perm("scans.view_alarm"):
+        return ""
+    hosts.notice_silence()  # the dispatcher does too, but it may be the one that fell silent
+    alarms, beat = list(Alarm.objects.filter(cleared_at=None).order_by("-id")[:50]), health.beat_problem()
+    return _card(request, "alarms", alarms=alarms, beat=beat) if alarms or beat else ""
+
+
+@overview_cards.add(10)
+def scanning_card(request: HttpRequest) -> str:
+    if not request.user.has_perm("schedules.view_run"):
+        return ""
+    pauses, stopped = {each.scope: each for each in Pause.objects.all()}, controls.paused_scopes()
+    midnight = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
+    recent = Run.objects.filter(created_at__gte=midnight - timedelta(days=1))
+    return _card(
+        request,
+        "scanning",
+        everything=pauses.get(Pause.EVERYTHING),
+        types=[(name, pauses.get(name), name in stopped) for name in scan_types()],
+        standstill=progress.standstill(),
+        needs_operator=not controls.current_operator(),
+        held=Run.objects.filter(Q(state=Run.State.PAUSED) | Q(state=Run.State.CANCELLED, day=midnight.date())).order_by(
+            "-id"
+        )[:5],
+        rate=health.scans_per_hour(),
+        **recent.aggregate(finished=Sum("finished", default=0), failed=Sum("failed", default=0)),
+    )
+
+
+@overview_cards.add(11)
+def backlog_card(request: HttpRequest) -> str:
+    if not request.user.has_perm("schedules.view_interval"):
+        return ""
+    return _card(request, "backlog", backlog=health.backlog(), placed=health.PLACED, empty=not Domain.objects.exists())
+
+
+@overview_cards.add(60)
+def hosts_card(request: HttpRequest) -> str:
+    if not request.user.has_perm("schedules.view_host"):
+        return ""
+    alive = Q(workers__in=hosts.live_workers())
+    counted = Host.objects.annotate(live=Count("workers", filter=alive), slots=Sum("workers__slots", filter=alive))
+    return _card(request, "hosts", hosts=[(host, badge(host)) for host in counted.order_by("name")])
+
+
+@overview_cards.add(61)
+def inputs_card(request: HttpRequest) -> str:
+    may = request.user.has_perm
+    sources = list(Source.objects.order_by("name")) if may("scans.view_source") else []
+    feeds = list(Feed.objects.order_by("name")) if may("classification.view_feed") else []
+    if not (sources or feeds or may("scans.view_import")):
+        return ""
+    imports = Import.objects.order_by("-id")
+    return _card(
+        request,
+        "inputs",
+        fetched=[(each, f"admin:{each._meta.app_label}_{each._meta.model_name}_change") for each in (*sources, *feeds)],
+        latest=imports.first(),
+        last_done=imports.filter(state=Import.State.DONE).first(),
+    )

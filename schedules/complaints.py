@@ -1,0 +1,178 @@
+"""What did we send to this address or site, and when? Answered from what is stored, a bounded slice at a time."""
+
+import hashlib
+import ipaddress
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.db.models import Q, QuerySet
+
+from scans.limits import cutoffs
+from scans.models import Capture, Domain, Observation
+from scans.observations import class_of
+from scans.probes.dns.facts import DnsFacts
+from scans.probes.names import is_address, normalise
+from scans.probes.smtp.facts import SmtpFacts
+from scans.probes.typed import host_in
+from scans.probes.web.facts import ContentFacts, WebFacts
+from scans.scan_types import scan_types
+from scans.warc import read_capture
+
+LEAD = timedelta(hours=2)  # a scan's requests come up to this long after its start
+SEARCHED = 20_000  # rows of each kind in one slice
+READ = 200  # matching rows in one slice
+_SECONDS = 3  # after which no further slice is begun
+_REMEMBERED = 300
+_TICK = timedelta(microseconds=1)
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    text: str
+    is_address: bool
+
+    @staticmethod
+    def of(typed: str) -> "Target":
+        """Raises BadName."""
+        host = host_in(typed)
+        return Target(str(ipaddress.ip_address(host)), True) if is_address(host) else Target(normalise(host), False)
+
+    def covers(self, host: str, address: str = "") -> bool:
+        return address == self.text if self.is_address else f".{host}".endswith(f".{self.text}")
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    at: datetime
+    protocol: str
+    host: str
+    address: str
+    what: str
+    outcome: str
+    domain: str  # whose scan it was
+
+    @property
+    def mail_key(self) -> str:
+        return hashlib.blake2b(f"{self.at} {self.address} {self.what}".encode(), digest_size=4).hexdigest()
+
+
+@dataclass
+class Search:
+    target: Target
+    since: datetime
+    until: datetime
+    after: datetime | None = None  # scans begun up to here have been searched
+    # Many domains' records hold one mail session, so later pages have to know which were shown.
+    shown: list[str] = field(default_factory=list)
+
+    @property
+    def is_finished(self) -> bool:
+        return self.after is not None and self.after >= self.until
+
+    def next_page(self) -> list[Sent]:
+        deadline = time.monotonic() + _SECONDS
+        found = self._next_slice()
+        while not self.is_finished and len(found) < READ and time.monotonic() < deadline:
+            found += self._next_slice()
+        self.shown = self.shown[-_REMEMBERED:]
+        return sorted(found, key=lambda each: each.at)
+
+    def _next_slice(self) -> list[Sent]:
+        start, end, limits = self.after or self.since - LEAD - _TICK, self.until, cutoffs()
+        stores: list[QuerySet[Any]] = [
+            Observation.objects.filter(data_class=name, collected_at__gt=start, collected_at__gte=limits[name])
+            for name in {class_of(kind) for kind in scan_types()}
+        ]
+        captures = Capture.objects.filter(collected_at__gt=start, collected_at__gte=limits["content"])
+        for rows in (*stores, captures):
+            end = _end_within(rows, end, SEARCHED)
+        matching = [rows.filter(self._mentions()).exclude(kind=Observation.LABELS) for rows in stores]
+        crawled = captures.exclude(crawl=None)  # a scan's own pages are among its exchanges
+        crawled = crawled if self.target.is_address else crawled.filter(url__contains=self.target.text)
+        for rows in (*matching, crawled):
+            end = _end_within(rows, end, READ)
+        sent: list[Sent] = []
+        for rows in matching:
+            for row in rows.filter(collected_at__lte=end).select_related("domain").order_by("collected_at"):
+                sent += self._once(_sent_in(row, self.target))
+        for capture in crawled.filter(collected_at__lte=end).select_related("domain"):
+            sent += _crawled(capture, self.target)
+        self.after = end
+        return [each for each in sent if self.since <= each.at <= self.until]
+
+    def _mentions(self) -> Q:
+        if self.target.is_address:
+            return Q(data__contains=f'"{self.target.text}"')
+        own = Domain.objects.filter(name=self.target.text).values_list("pk", flat=True)
+        return Q(data__contains=self.target.text) | Q(domain_id__in=list(own))
+
+    def _once(self, sent: Iterator[Sent]) -> Iterator[Sent]:
+        for each in sent:
+            if each.protocol != "SMTP":
+                yield each
+            elif each.mail_key not in self.shown:
+                self.shown.append(each.mail_key)
+                yield each
+
+
+def _end_within(rows: QuerySet[Any], end: datetime, count: int) -> datetime:
+    """`end`, or an earlier time by which there are about `count` rows."""
+    times = rows.filter(collected_at__lte=end).order_by("collected_at").values_list("collected_at", flat=True)
+    return next(iter(times[count - 1 : count]), end)
+
+
+def _sent_in(row: Observation, target: Target) -> Iterator[Sent]:
+    domain, at = row.domain.name, row.collected_at
+    if row.failure or row.kind not in scan_types():
+        yield Sent(at, row.kind, "", "", "a scan that left no details", row.failure, domain)
+        return
+    facts = scan_types()[row.kind].decode(row.data)
+    if isinstance(facts, DnsFacts):
+        yield from _queries(facts, target, domain, at)
+    elif isinstance(facts, SmtpFacts):
+        yield from _sessions(facts, target, domain)
+    elif isinstance(facts, WebFacts | ContentFacts):
+        for each in facts.exchanges:
+            if not each.shared and target.covers(host := urlsplit(each.url).hostname or "", each.address):
+                what = f"GET {each.url}" if each.connected else f"a connection for {each.url}"
+                yield Sent(_time(each.at), "HTTP", host, each.address, what, str(each.status or each.error), domain)
+    else:
+        yield Sent(at, row.kind, "", "", "a scan whose result mentions it: see the domain's record", "", domain)
+
+
+def _queries(facts: DnsFacts, target: Target, domain: str, at: datetime) -> Iterator[Sent]:
+    own = target.covers(domain)
+    if (parent := facts.delegation) and parent.asked and (own or target.covers("", parent.asked)):
+        yield Sent(at, "DNS", "a server of the parent zone", parent.asked, f"NS {domain}", parent.status, domain)
+    for server in facts.servers:
+        if server.status != "not_scanned" and (own or target.covers(server.host, server.address)):
+            outcome = server.status.replace("_", " ")
+            yield Sent(at, "DNS", server.host, server.address, f"SOA {domain}", outcome, domain)
+
+
+def _sessions(facts: SmtpFacts, target: Target, domain: str) -> Iterator[Sent]:
+    for server in facts.servers:
+        for each in server.sessions:
+            if target.covers(domain) or target.covers(server.host, each.address):
+                what, outcome = f"a session on port {each.port}", str(each.code or each.error)
+                yield Sent(_time(each.at), "SMTP", server.host, each.address, what, outcome, domain)
+
+
+def _crawled(capture: Capture, target: Target) -> Iterator[Sent]:
+    try:
+        address = read_capture(capture).address
+    except FileNotFoundError:  # purged just now
+        address = ""
+    if target.covers(host := urlsplit(capture.url).hostname or "", address):
+        what = f"GET {capture.url}"
+        yield Sent(
+            capture.collected_at, "HTTP, in a crawl", host, address, what, str(capture.status), capture.domain.name
+        )
+
+
+def _time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)

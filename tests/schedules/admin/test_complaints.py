@@ -1,0 +1,89 @@
+"""The look-up is held against the practice servers' own logs."""
+
+from collections import Counter
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from crawlerproject.practice import PracticeDomain, PracticeMail, addresses, html, redirect
+from scans import warc
+from scans.models import Capture, Domain
+from scans.probes.contract import Document
+from schedules import complaints
+
+URL = "/admin/schedules/complaint/"
+
+
+@pytest.fixture
+def look_up(admin_client):
+    def pages(target, **window):
+        response = admin_client.get(URL, {"target": target, **window})
+        found = list(response.context["sent"])
+        while "onward" in response.context:
+            response = admin_client.get(f"{URL}?{response.context['onward']}")
+            found += response.context["sent"]
+        return found
+
+    return pages
+
+
+@pytest.fixture
+def scanned(scanner, practice, add_domains):
+    mail = [PracticeMail("mx.shop.test")]
+    practice.add(
+        PracticeDomain("shop.test", mail=mail, pages={"/": html("Shop", '<img src="/a.png">'), "/a.png": b"PNG"}),
+        *(PracticeDomain(name, mail=mail, pages={"/": redirect("http://shop.test/")}) for name in ("a.test", "b.test")),
+        PracticeDomain("myshop.test"),
+    )
+    scanner.approve()
+    for name in ("a.test", "b.test", "shop.test", "myshop.test"):
+        add_domains(name)
+        scanner.tick()
+
+
+@pytest.mark.parametrize("paged", [False, True])
+def test_it_lists_what_the_servers_saw_once(scanned, look_up, practice, monkeypatch, paged):
+    if paged:
+        monkeypatch.setattr(complaints, "SEARCHED", 1)
+        monkeypatch.setattr(complaints, "_SECONDS", 0)
+    site = look_up("https://SHOP.test/x")
+    web = [each for each in site if each.protocol == "HTTP"]
+    seen = Counter((each.host, each.path) for each in practice.requests if each.host in ("shop.test", "www.shop.test"))
+    assert Counter((each.host, "/" + each.what.split("/", 3)[3]) for each in web) == seen
+    assert {each.domain for each in web} == {"a.test", "shop.test"}  # b.test shared a.test's requests
+    (session,) = [each for each in site if each.what == "a session on port 25"]
+    assert session.outcome == "220"
+    assert {each.domain for each in site if each.protocol == "DNS"} == {"shop.test"}
+
+    assert sum(each.what == "a session on port 25" for each in look_up(session.address)) == 1
+    assert len([each for each in look_up(addresses.WEB) if each.protocol == "HTTP"]) == len(practice.requests)
+    queries = {each.what for each in look_up(addresses.NAME_SERVERS[0])}
+    assert queries == {f"SOA {name}.test" for name in ("a", "b", "shop", "myshop")}
+    assert {each.host for each in look_up("ns2.hosting.test")} == {"ns2.hosting.test"}
+
+
+def test_the_window_and_the_limits_bound_it(scanned, look_up, time_machine, admin_client, admin_user):
+    now = timezone.now()
+    assert look_up("shop.test", until=(now - timedelta(minutes=5)).isoformat()) == []
+    assert look_up("shop.test", since=now.isoformat()) == []
+    window = {"since": (now - timedelta(hours=1)).isoformat()}
+    assert any("a.png" in each.what for each in look_up("shop.test", **window))
+    time_machine.move_to(now + timedelta(days=31))
+    admin_client.force_login(admin_user)
+    assert {"a.png" in each.what for each in look_up("shop.test", **window)} == {False}
+
+
+def test_the_pages_of_a_crawl_are_found_by_site_and_by_address(look_up, content_store):
+    domain = Domain.objects.create(name="shop.test")
+    document = Document("http://shop.test/deep", 200, (), b"x", "192.0.2.5", timezone.now().timestamp())
+    warc.index(warc.write_file([warc.Fetched(domain.pk, domain.name, document)]))
+    Capture.objects.update(crawl=1)
+    for target, count in [("shop.test", 1), ("192.0.2.5", 1), ("192.0.2.50", 0), ("hop.test", 0)]:
+        assert [each.what for each in look_up(target)] == ["GET http://shop.test/deep"] * count
+
+
+def test_bad_questions_get_a_reason(admin_client):
+    assert "neither an IP address" in admin_client.get(URL, {"target": "a b"}).text
+    assert "before the end" in admin_client.get(URL, {"target": "a.test", "since": "2999-01-01"}).text
+    assert "too long ago" in admin_client.get(URL, {"target": "a.test", "until": "0001-01-01"}).text
