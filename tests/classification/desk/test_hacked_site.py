@@ -3,7 +3,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from classification.desk import dossier, notices, verdicts
+from classification.desk import dossier, notices, preview, verdicts
 from classification.models import Case
 from classification.suspicious.reporting import report_text
 from crawlerproject.practice import PracticeDomain, showcase_pages
@@ -25,6 +25,7 @@ def test_a_planted_page_is_followed_from_its_report_until_it_is_gone(scanner, pr
     for case in (Case.objects.get(problem="reported"), Case.objects.get(problem="phishing")):
         found = dossier.gather(case)
         assert (case.url, case.origin, found.pages[0].url, found.groups) == (URL, "hacked", URL, [])
+    assert "max-width:60em" in preview.render(found.pages[1])  # the main page, with its stored style sheet
     verdicts.decide_domains([site.name], "confirmed", "analyst")
     assert "hxxps[://]florist[.]test/wp-content/login[.]php" in notices.draft(Case.objects.get(pk=case.pk)).body
 

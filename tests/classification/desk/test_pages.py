@@ -3,10 +3,11 @@ import zipfile
 from datetime import timedelta
 
 import pytest
-from django.contrib.auth.models import Permission
+from django.contrib.auth.models import Group, Permission
 from django.utils import timezone
 
-from classification.desk import digests, faults, handover, notices, verdicts
+from classification.admin import cards
+from classification.desk import digests, faults, handover, notices, outbox, verdicts
 from classification.models import (
     Case,
     CaseEvent,
@@ -26,6 +27,8 @@ from classification.registry import finding_kinds
 from retention.download import write_download
 from retention.erasure import erase
 from retention.purge import purge
+from scans.access.groups import build_groups
+from scans.models import Domain
 from schedules.models import Job
 
 CASES = "/admin/classification/case"
@@ -146,3 +149,45 @@ def test_a_domains_cases_are_downloaded_and_erased(transactional_db, case):
     erase(case.domain, "test")
     assert [model for model in COLLECTED if model.objects.exists()] == []
     assert "a[.]test" not in str(list(Notice.objects.values()))
+
+
+def test_the_cards_show_the_desk_to_those_who_may_see_it(case, judge, rf, admin_user, django_user_model):
+    judge("waiting.test")
+    request = rf.get("/")
+    request.user = admin_user
+    assert "<strong>1</strong> to decide" in cards.queue_card(request) and "waiting.test" in cards.queue_card(request)
+    card = cards.domain_card(request, case.domain)
+    assert "Phishing page" in card and "DS record matches no key" in card and "Preview the notice" in card
+    request.user = django_user_model.objects.create_user("researcher", is_staff=True)
+    assert cards.queue_card(request) == cards.domain_card(request, case.domain) == ""
+
+
+def test_the_queues_actions_decide_notify_and_reverse_many(judge, mail_server, admin_client):
+    for name in ("a.test", "b.test", "c.test"):
+        judge(name)
+    Domain.objects.filter(name="c.test").update(contact="")
+    ids = list(Case.objects.values_list("pk", flat=True))
+
+    def act(action, **form):
+        preview = admin_client.post(f"{CASES}/?show=all", {"action": action, "_selected_action": ids}).url
+        assert "b.test" in admin_client.get(preview).text
+        return admin_client.post(preview, {"ids": ids, **form}, follow=True).text
+
+    assert "Confirmed 3 cases." in act("decide", verdict="confirmed")
+    answer = act("notify")
+    assert "Queued 2 notices." in answer and "Not queued (1): The registry has no contact" in answer
+    outbox.send_notices()
+    assert sorted(mail_server.recipients) == [["holder@a.test"], ["holder@b.test"]]
+    assert "had already gone out" in act("reverse")
+    assert Case.objects.undecided().count() == 3
+
+
+def test_an_analyst_works_the_desk_but_cannot_redirect_what_it_sends(case, client, django_user_model):
+    build_groups()
+    user = django_user_model.objects.create_user("analyst", is_staff=True)
+    user.groups.add(Group.objects.get(name="abuse analyst"))
+    client.force_login(user)
+    assert {client.get(url).status_code for url in working_pages(case)} == {200}
+    for model in (Recipient, Registrar, NoticeSettings, NoticeTemplate):
+        url = f"/admin/classification/{model._meta.model_name}/{model.objects.order_by('pk')[0].pk}/change/"
+        assert client.post(url).status_code == 403
