@@ -70,7 +70,7 @@ def dispatch(due_by: datetime | None = None) -> list[Batch]:
     """One pass over all work that nobody typed by hand. The caller sends the batches."""
     hosts.notice_silence()
     _cancel_abandoned_runs()
-    replan_some()
+    replan_some(due_by)
     slots, _ = hosts.able_slots(None)
     if slots and not controls.everything_paused():
         claim_reports()
@@ -152,7 +152,7 @@ def _claim(run: Run, count: int, moment: datetime) -> int | None:
     return runs.add_jobs(run, [(domain_id, due, urls.get(domain_id, ())) for domain_id, due in jobs.items()])
 
 
-def replan_some() -> None:
+def replan_some(moment: datetime | None = None) -> None:
     """One step of the pass that follows a change to the schedule. It only ever brings due times forward."""
     if not Replan.objects.exists():
         return
@@ -160,7 +160,7 @@ def replan_some() -> None:
         if not (replan := Replan.objects.select_for_update(skip_locked=True).first()):
             return
         domains = list(Domain.objects.filter(pk__gt=replan.after_id).order_by("pk")[:_REPLAN_STEP])
-        planner, now = Planner([domain.pk for domain in domains]), timezone.now()
+        planner, now = Planner([domain.pk for domain in domains]), moment or timezone.now()
         plans = ((domain, planner.plan(domain, now).look_again_at) for domain in domains)
         sooner = [(domain.pk, at) for domain, at in plans if at and (domain.due_at is None or at < domain.due_at)]
         bulk.update(Domain, ["due_at"], sooner)
