@@ -19,6 +19,10 @@ def _rules() -> dict[str, dict[str, Any]]:
     return tomllib.loads(files("classification").joinpath("providers.toml").read_text(encoding="utf-8"))
 
 
+def provider_names() -> list[str]:
+    return list(_rules())
+
+
 @cache
 def _patterns(service: Service) -> list[tuple[re.Pattern[str], str]]:
     endings = {name: "|".join(map(re.escape, rule[service])) for name, rule in _rules().items() if service in rule}

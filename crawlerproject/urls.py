@@ -1,5 +1,3 @@
-from importlib.util import find_spec
-
 from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
@@ -16,5 +14,5 @@ urlpatterns = [
     path("healthz", monitoring.healthz),
     path("readyz", monitoring.readyz),
     path("metrics", monitoring.metrics),
-    *([path("", include("reports.urls"))] if find_spec("reports.urls") else []),
+    path("", include("reports.urls")),
 ]

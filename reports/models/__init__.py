@@ -1,6 +1,6 @@
 from reports.models.counts import Snapshot, Tally
 from reports.models.exports import ExportTarget
-from reports.models.map import Hub, MapObject, Relation
+from reports.models.map import Hub, MapObject, Ranking, Relation
 from reports.models.public import Edition, Publication
 
-__all__ = ["Edition", "ExportTarget", "Hub", "MapObject", "Publication", "Relation", "Snapshot", "Tally"]
+__all__ = ["Edition", "ExportTarget", "Hub", "MapObject", "Publication", "Ranking", "Relation", "Snapshot", "Tally"]

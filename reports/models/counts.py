@@ -10,7 +10,7 @@ class Snapshot(models.Model):
     taken_at = models.DateTimeField()
     domains = models.BigIntegerField()
     seconds = models.FloatField(default=0)  # that the count took
-    marks = models.CharField(max_length=32, blank=True)  # see reports.counts.freshness
+    marks = models.CharField(max_length=32, blank=True)  # see reports.counts.marks
 
     class Meta:
         verbose_name = "dashboard"
@@ -52,6 +52,7 @@ class Tally(models.Model):
         verbose_name_plural = "tallies"
         indexes = [
             models.Index(fields=["registrar", "day", "zone_id", "measure"], name="tally_scope"),
+            models.Index(fields=["day"], name="tally_sizes", condition=models.Q(measure="domains")),
             models.Index(fields=["collected_at"], name="tally_age", condition=models.Q(collected_at__isnull=False)),
         ]
 

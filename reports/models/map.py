@@ -71,3 +71,14 @@ class Hub(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Ranking(models.Model):
+    """When the hubs were last counted. There is at most one row."""
+
+    taken_at = models.DateTimeField()
+    seconds = models.FloatField()
+    marks = models.CharField(max_length=32)  # see reports.counts.marks
+
+    def __str__(self) -> str:
+        return f"ranking of {self.taken_at:%Y-%m-%d %H:%M}"

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from django.db.models import Q
 
-from reports.models import Edition, Publication, Snapshot, Tally
+from reports.counts.marks import mark_stale
+from reports.models import Edition, Publication, Ranking, Snapshot, Tally
 from reports.models.counts import State
 from retention.holdings import Rows, Subject, exempt, register
 
@@ -25,7 +26,7 @@ class NamedValues(Rows):
 
     def erase(self, subject: Subject) -> Iterator[int]:
         yield from super().erase(subject)
-        Snapshot.objects.exclude(marks="").update(marks="")  # so that the domain is counted out
+        mark_stale()  # so that the domain is counted out
 
 
 register(
@@ -39,5 +40,5 @@ register(
         position=60,
     )
 )
-exempt("Counts that name no domain and hold no text from a server.", Edition, Snapshot)
+exempt("Counts that name no domain and hold no text from a server.", Edition, Ranking, Snapshot)
 exempt("Whether an admin has made the open statistics public.", Publication)

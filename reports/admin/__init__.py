@@ -1,0 +1,1 @@
+from reports.admin import dashboards, map, publication  # noqa: F401

@@ -1,0 +1,7 @@
+from ninja import Router
+
+from reports.api import counts, map
+
+router = Router()
+router.add_router("", counts.router)
+router.add_router("", map.router)

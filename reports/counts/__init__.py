@@ -1,0 +1,1 @@
+"""Counts the zone once a day or more, so that no dashboard has to."""

@@ -1,0 +1,116 @@
+"""Walks the domains that are in a zone now, and says which bar of each chart every one of them is in."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import msgspec
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
+
+from classification import profiles
+from reports.counts.measures import Measure, label_measures
+from reports.models import Tally
+from reports.models.counts import State
+from scans.limits import cutoffs
+from scans.models import Domain
+from scans.opt_outs import OptOutList
+from scans.scan_types import scan_types
+
+SLICE = 2000  # domains per query, so that no transaction lasts long
+_NOT_SCANNED = "not scanned"
+
+
+@dataclass(slots=True)
+class _Sources:
+    """profiles.Sources, without the part that is dear to decode."""
+
+    results: dict[str, tuple[int, int]] = field(default_factory=dict)
+    notes: dict[str, tuple[str, str]] = field(default_factory=dict)
+
+
+_labels = msgspec.json.Decoder(dict[str, Any])
+_codes = msgspec.json.Decoder(list[str])
+_sources = msgspec.json.Decoder(_Sources)
+
+
+class Entry(NamedTuple):
+    """One domain, without anything that has expired."""
+
+    domain_id: int
+    name: str
+    zone_id: int
+    registrar: str
+    labels: dict[str, Any]
+    codes: list[str]
+    results: dict[str, tuple[int, int]]
+    notes: dict[str, tuple[str, str]]
+    opted_out: frozenset[str]  # scan types; "" if it is all of them
+
+
+class Census:
+    def __init__(self, now: datetime | None = None) -> None:
+        self.cutoffs, self.opt_outs, self.measures = cutoffs(now), OptOutList(), label_measures()
+
+    def slices(self, domains: QuerySet[Domain] | None = None, after: int = 0) -> Iterator[list[Entry]]:
+        as_text = [Cast(f"profile__{column}", TextField()) for column in ("labels", "codes")]
+        rows = (Domain.objects.all() if domains is None else domains).filter(active=True).order_by("pk")
+        columns = rows.values_list("pk", "name", "zone_id", "registrar", "profile__sources", *as_text)
+        while found := list(columns.filter(pk__gt=after)[:SLICE]):
+            yield self._unexpired([self._entry(*row) for row in found])
+            after = found[-1][0]
+
+    def _entry(
+        self, pk: int, name: str, zone: int | None, registrar: str, sources: str | None, labels: str, codes: str
+    ) -> Entry:
+        known = _sources.decode(sources or "{}")
+        opted_out: frozenset[str] = frozenset()
+        if self.opt_outs.domains:
+            opted_out = frozenset(kind for kind in ("", *scan_types()) if self.opt_outs.covers(kind, name, ""))
+        found = _labels.decode(labels or "{}"), _codes.decode(codes or "[]")
+        return Entry(pk, name, zone or Tally.NO_ZONE, registrar, *found, known.results, known.notes, opted_out)
+
+    def _unexpired(self, entries: list[Entry]) -> list[Entry]:
+        """The few profiles that a late purge has left something in are read again, the careful way."""
+        limit = self.cutoffs["web"].timestamp()
+        doubtful = {
+            entry.domain_id
+            for entry in entries
+            if (entry.results or entry.notes) and min([at for _, at in entry.results.values()], default=0) < limit
+        }
+        trimmed = profiles.load(doubtful, self.cutoffs) if doubtful else {}
+        for place, entry in enumerate(entries):
+            if entry.domain_id in doubtful:
+                kept = trimmed.get(entry.domain_id) or profiles.Current(self.cutoffs["web"])
+                entries[place] = entry._replace(
+                    labels=kept.labels,
+                    codes=sorted({finding.code for finding in kept.findings}),
+                    results=kept.sources.results,
+                    notes=kept.sources.notes,
+                )
+        return entries
+
+
+def gap(entry: Entry, measure: Measure) -> State:
+    """Why a domain has no value for a label."""
+    if measure.classifier in entry.results:
+        return State.ABSENT
+    reason = entry.notes.get(measure.classifier, ("", _NOT_SCANNED))[1]
+    if measure.scan_type in entry.opted_out or "opted out" in reason:  # the second for an opt-out by network
+        return State.OPTED_OUT
+    return State.NOT_SCANNED if reason == _NOT_SCANNED else State.FAILED
+
+
+def coverage(entry: Entry, status_measures: list[Measure]) -> State:
+    """VALUE if any scan type has given the domain a status; else why none has."""
+    gaps = {gap(entry, measure) for measure in status_measures}
+    if State.ABSENT in gaps:
+        return State.VALUE
+    if State.FAILED in gaps:
+        return State.FAILED
+    return State.OPTED_OUT if gaps == {State.OPTED_OUT} else State.NOT_SCANNED
+
+
+def status_measures() -> list[Measure]:
+    return [measure for name, measure in label_measures().items() if name.endswith(".status")]

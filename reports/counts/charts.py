@@ -1,0 +1,82 @@
+"""Turns figures into what a template draws: a bar for today, and a line for the trend of its share."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+
+from reports.counts.measures import caption
+from reports.counts.reading import Cell, Figures
+from reports.models import Tally
+from reports.models.counts import State
+
+_WIDTH, _HEIGHT = 100, 24  # of a trend's viewBox
+_LEAST_RANGE = 2.0  # percentage points, so that a flicker does not look like a landslide
+
+
+@dataclass(slots=True)
+class Bar:
+    cell: Cell
+    caption: str
+    count: int
+    share: float  # in percent, of all domains in the scope
+    points: str  # of the trend's polyline; empty with only one day
+    trend: str  # the same in words
+    change: float  # of the share over the period, in percentage points
+    url: str = ""
+    versions_url: str = ""
+
+    @property
+    def is_gap(self) -> bool:
+        return self.cell.state not in (State.VALUE, State.OTHER)
+
+
+@dataclass(slots=True)
+class Chart:
+    measure: str
+    title: str
+    bars: list[Bar]
+    more: int = 0  # values that are not shown
+    url: str = ""
+    gaps: list[Bar] = field(default_factory=list)
+
+
+def _caption(measure: str, cell: Cell) -> str:
+    if cell.state == State.VALUE:
+        return caption(measure, cell.value)
+    return "no findings" if (measure, cell.state) == (Tally.FINDINGS, State.ABSENT) else str(State(cell.state).label)
+
+
+def _polyline(shares: Mapping[date, float]) -> str:
+    first, last, low, high = min(shares), max(shares), min(shares.values()), max(shares.values())
+    middle, span = (low + high) / 2, max(high - low, _LEAST_RANGE)
+    return " ".join(
+        f"{(day - first) / (last - first) * _WIDTH:.1f},{(0.5 - (share - middle) / span) * _HEIGHT:.1f}"
+        for day, share in shares.items()
+    )
+
+
+def _bar(measure: str, cell: Cell, figures: Figures, totals: Mapping[date, int], today: date) -> Bar:
+    counts = {day: figures.get(day, Counter())[cell] for day in totals}
+    shares = {day: min(100, 100 * counts[day] / total) for day, total in totals.items() if total}
+    share, points, trend, change = shares.get(today, 0), "", "", 0.0
+    if len(shares) > 1:
+        first = min(shares)
+        points, change = _polyline(shares), round(share - shares[first], 1)
+        trend = f"From {counts[first]:,} ({shares[first]:.1f}%) on {first} to {counts[today]:,} ({share:.1f}%)"
+    return Bar(cell, _caption(measure, cell), counts[today], share, points, trend, change)
+
+
+def chart(measure: str, title: str, figures: Figures, totals: Mapping[date, int], limit: int | None = None) -> Chart:
+    """`totals` has the number of domains on each day, in order. A value that has died out keeps its bar."""
+    today = max(totals)
+    now = figures.get(today, Counter())
+    cells = {cell for day in totals for cell in figures.get(day, ())}
+    values = sorted((cell for cell in cells if cell.state == State.VALUE), key=lambda cell: (-now[cell], cell))
+
+    def bars(chosen: Sequence[Cell]) -> list[Bar]:
+        return [_bar(measure, cell, figures, totals, today) for cell in chosen if cell in cells]
+
+    shown = values[:limit]
+    gaps = [Cell(state) for state in (State.ABSENT, State.FAILED, State.OPTED_OUT, State.NOT_SCANNED)]
+    return Chart(measure, title, bars([*shown, Cell(State.OTHER)]), len(values) - len(shown), gaps=bars(gaps))

@@ -1,0 +1,93 @@
+"""What is counted, and on which dashboard. It follows from the classifiers' registry."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from classification.inputs import Page
+from classification.registry import Classifier, classifiers, finding_kinds
+from classification.runner import Runner
+from reports.models import Tally
+from scans.scan_types import scan_types
+
+# Each dashboard's title and leading charts. Other labels follow on the dashboard that their prefix names.
+TOPICS = {
+    "content": ("Content", "content.type content.site_type content.cms content.shop content.language"),
+    "web": ("Web", "web.status web.server web.https_redirect web.hsts"),
+    "dns": ("DNS and DNSSEC", "dns.status dns.dnssec dns.dnssec_algorithm"),
+    "mail": ("Mail", "mail.status mail.software mail.starttls mail.spf_strength mail.dmarc"),
+    "tls": ("TLS", "tls.status tls.version tls.issuer"),
+    "ipv6": ("IPv6", "ipv6.ready"),
+    "providers": ("Providers", "dns.provider mail.provider hosting.provider hosting.asn hosting.country"),
+    "findings": ("Findings", Tally.FINDINGS),
+    "abuse": ("Abuse", "abuse.flagged abuse.phishing abuse.fake_shop"),
+    "other": ("Other", ""),
+}
+VERSION = "_version"
+
+
+@dataclass(frozen=True, slots=True)
+class Measure:
+    name: str
+    title: str
+    classifier: str = ""
+    scan_type: str = ""  # the last one that it rests on, and so the one whose opt-out explains a gap
+    versions: str = ""  # the label that holds this product's version
+
+
+DOMAINS = Measure(Tally.DOMAINS, "Domains")
+FINDINGS = Measure(Tally.FINDINGS, "Findings")
+
+
+def _scan_type(classifier: Classifier, runner: Runner) -> str:
+    used = [name for name, each in scan_types().items() if runner.reaches(classifier, each.facts)]
+    return "web" if runner.reaches(classifier, Page) else used[-1] if used else ""
+
+
+def label_measures() -> dict[str, Measure]:
+    return _label_measures(tuple(classifiers()))
+
+
+@cache
+def _label_measures(names: tuple[str, ...]) -> dict[str, Measure]:
+    runner, found = Runner(), {}
+    for classifier in map(classifiers().__getitem__, names):
+        specs = {spec.name: spec for spec in classifier.labels.values() if not spec.quotes_page}
+        for name, spec in specs.items():
+            if spec.facet and not (name.endswith(VERSION) and name.removesuffix(VERSION) in specs):
+                versions = name + VERSION if name + VERSION in specs else ""
+                found[name] = Measure(name, spec.title, classifier.name, _scan_type(classifier, runner), versions)
+    return found
+
+
+def measures() -> dict[str, Measure]:
+    return {DOMAINS.name: DOMAINS, FINDINGS.name: FINDINGS, **label_measures()}
+
+
+def topics() -> dict[str, list[Measure]]:
+    known = {FINDINGS.name: FINDINGS, **label_measures()}
+    found = {key: [known.pop(name) for name in first.split() if name in known] for key, (_, first) in TOPICS.items()}
+    for name, measure in sorted(known.items()):
+        found.get(name.partition(".")[0], found["other"]).append(measure)
+    return {key: each for key, each in found.items() if each}
+
+
+def as_text(value: Any) -> str:
+    """The form in which a tally holds a value."""
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def caption(measure: str, value: str) -> str:
+    """A tally's value, for people."""
+    if measure == Tally.FINDINGS and (kind := finding_kinds().get(value)):
+        return kind.title
+    if measure == "hosting.asn":
+        return f"AS{value}"
+    if value in _CAPTIONS:
+        return _CAPTIONS[value]
+    return value.replace("_", " ") if value.replace("_", "").isalpha() and value.islower() else value
+
+
+# A published policy of "absent" must not read like the state of that name.
+_CAPTIONS = {"true": "yes", "false": "no", "absent": "no record", "no_mx": "no MX", "null_mx": "null MX"}

@@ -1,0 +1,135 @@
+"""Takes a day's snapshot: one pass over the current profiles, in which each domain counts once."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import UTC, date, datetime
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.utils import timezone
+
+from frontier import bulk
+from reports.counts.census import Census, Entry, coverage, gap, status_measures
+from reports.counts.marks import current_marks
+from reports.counts.measures import VERSION, as_text
+from reports.counts.vocabulary import is_known
+from reports.models import Snapshot, Tally
+from reports.models.counts import State
+from reports.public.editions import publish
+
+MAX_VALUES = 200  # of one label, and versions of one product; the rarer ones are counted together
+_MAX_LENGTH = 200
+_SCALARS = {str, bool, int, float}
+_COLUMNS = ["day", "zone_id", "registrar", "measure", "product", "state", "value", "count", "collected_at"]
+
+
+class Key(NamedTuple):
+    measure: str
+    product: str
+    state: str
+    value: str
+
+
+Raw = tuple[str, Any, State, Any]  # a Key, before its values are made text
+Scope = tuple[int | None, str | None]  # zone and registrar
+
+
+class _Count:
+    def __init__(self, census: Census) -> None:
+        self.measures, self.statuses = list(census.measures.values()), status_measures()
+        self.scopes: dict[Scope, Counter[Raw]] = defaultdict(Counter)
+        self.newest: dict[Raw, int] = {}  # when each value was last collected
+
+    def add(self, entry: Entry) -> None:
+        labels, results, newest, has_value = entry.labels, entry.results, self.newest, State.VALUE
+        state = coverage(entry, self.statuses)
+        keys: list[Raw] = [(Tally.DOMAINS, "", state, "scanned" if state is has_value else "")]
+        keys += [(Tally.FINDINGS, "", has_value, code) for code in entry.codes]
+        if not entry.codes:
+            keys.append((Tally.FINDINGS, "", State.ABSENT if state is has_value else state, ""))
+        for measure in self.measures:
+            value = labels.get(measure.name)
+            if value is None or measure.classifier not in results:
+                keys.append((measure.name, "", gap(entry, measure), ""))
+            elif type(value) not in _SCALARS:
+                keys.append((measure.name, "", State.OTHER, ""))
+            else:
+                at = results[measure.classifier][1]
+                keys.append(key := (measure.name, "", has_value, value))
+                if newest.get(key, 0) < at:
+                    newest[key] = at
+                if measure.versions:
+                    version = labels.get(measure.versions)
+                    named = type(version) in _SCALARS
+                    keys.append(key := (measure.versions, value, has_value if named else State.ABSENT, version or ""))
+                    newest[key] = max(at, newest.get(key, 0))
+        self.scopes[entry.zone_id, entry.registrar].update(keys)
+
+    def kept_keys(self) -> dict[Raw, Key]:
+        """The tally that each value goes to. All scopes keep the same values, so that they add up."""
+        totals: Counter[Raw] = Counter()
+        for counts in self.scopes.values():
+            totals.update(counts)
+        keys = {raw: Key(raw[0], as_text(raw[1]), raw[2].value, as_text(raw[3])) for raw in totals}
+        taken: Counter[tuple[str, str]] = Counter()
+        products = set()
+        # Products are settled before their versions.
+        for raw in sorted(totals, key=lambda raw: (bool(keys[raw].product), -totals[raw], keys[raw])):
+            key = keys[raw]
+            if key.product and (key.measure.removesuffix(VERSION), key.product) not in products:
+                keys[raw] = Key(key.measure, "", State.OTHER, "")
+            elif key.state == State.VALUE:
+                taken[key[:2]] += 1
+                if taken[key[:2]] > MAX_VALUES or len(key.value) > _MAX_LENGTH:
+                    keys[raw] = key._replace(state=State.OTHER, value="")
+                else:
+                    products.add((key.measure, key.value))
+        return keys
+
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        keys = self.kept_keys()
+        collected: dict[Key, datetime] = {}
+        for raw, at in sorted(self.newest.items(), key=lambda item: item[1]):
+            if _holds_foreign_text(keys[raw]):
+                collected[keys[raw]] = datetime.fromtimestamp(at, UTC)
+        levels: dict[Scope, Counter[Key]] = defaultdict(Counter)
+        for (zone, registrar), counts in self.scopes.items():
+            for scope in ((zone, registrar), (zone, None), (None, None)):
+                level = levels[scope]
+                for raw, count in counts.items():
+                    level[keys[raw]] += count
+        for scope, level in levels.items():
+            for key, count in level.items():
+                yield *scope, *key, count, collected.get(key)
+
+
+def _holds_foreign_text(key: Key) -> bool:
+    if key.product and not is_known(key.measure.removesuffix(VERSION), key.product):
+        return True
+    return key.state == State.VALUE and not is_known(key.measure, key.value)
+
+
+def take_snapshot(day: date | None = None) -> Snapshot:
+    """Count the domains as they are now, and file that under `day` (today), in place of any earlier count."""
+    now, started, marks = timezone.now(), time.monotonic(), current_marks()
+    day = day or now.date()
+    census, domains = Census(now), 0
+    count = _Count(census)
+    for entries in census.slices():
+        domains += len(entries)
+        for entry in entries:
+            count.add(entry)
+    rows = [(day.isoformat(), *row) for row in count.rows()]
+    with transaction.atomic():
+        first = {"taken_at": now, "domains": domains}
+        snapshot, _ = Snapshot.objects.select_for_update().get_or_create(day=day, defaults=first)
+        if snapshot.taken_at > now:  # a count that began later has finished sooner
+            return snapshot
+        Tally.objects.filter(day=day).delete()
+        bulk.insert(Tally, _COLUMNS, rows)
+        snapshot.taken_at, snapshot.domains, snapshot.marks = now, domains, marks
+        snapshot.seconds = time.monotonic() - started
+        snapshot.save()
+        publish(snapshot)
+    return snapshot

@@ -1,0 +1,67 @@
+"""Which values are zonewatch's own words. Only those are published, and only those outlive the data."""
+
+import re
+from functools import cache
+
+from classification.datafiles import rules
+from classification.providers import SELF_HOSTED, provider_names
+from classification.registry import finding_kinds
+from reports.models import Tally
+
+_VERDICTS = "valid expired not_yet_valid self_signed wrong_name untrusted none"
+_WORDS = {
+    Tally.DOMAINS: "scanned",
+    "abuse.origin": "hacked malicious_registration unclear",
+    "content.site_type": "ecommerce business personal blog news forum government education other",
+    "content.type": "content parked placeholder error challenge",
+    "dns.dnssec": "secure insecure bogus",
+    "dns.software": "bind coredns dnsmasq gdnsd knot microsoft nsd powerdns unbound yadifa",
+    "dns.status": "ok nxdomain unreachable",
+    "mail.certificate": _VERDICTS,
+    "mail.dane": "full partial ineffective absent",
+    "mail.dmarc": "reject quarantine partial monitor invalid absent",
+    "mail.mta_sts": "announced invalid absent",
+    "mail.spf_strength": "strict soft neutral open invalid absent",
+    "mail.status": "ok refused unreachable null_mx no_mx",
+    "tls.kind": "dv ov ev",
+    "tls.status": _VERDICTS,
+    "tls.version": "1.0 1.1 1.2 1.3",
+    "web.server": "akamaighost amazons3 apache apache-coyote awselb caddy cherokee cloudflare cloudfront cowboy envoy "
+    "gse gunicorn gws haproxy jetty kestrel lighttpd litespeed microsoft-httpapi microsoft-iis netlify nginx "
+    "openresty pepyaka squarespace tengine traefik uvicorn varnish vercel",
+    "web.status": "ok error unreachable no_address robots_denied deferred forbidden",
+}
+_ISSUERS = (
+    "Actalis S.p.A.|Amazon|Buypass AS-983163327|Cloudflare, Inc.|COMODO CA Limited|DigiCert Inc|DigiCert, Inc.|"
+    "Entrust, Inc.|GEANT Vereniging|GlobalSign nv-sa|GoDaddy.com, Inc.|Google Trust Services|"
+    "Google Trust Services LLC|IdenTrust|Let's Encrypt|Microsoft Corporation|Sectigo Limited|SSL Corporation|"
+    "Starfield Technologies, Inc.|SwissSign AG|ZeroSSL"
+)
+# These come from a library's tables or the operator's MMDB files, never from a server's text.
+_SHAPES = {
+    "content.language": r"[a-z]{2}",
+    "dns.dnssec_algorithm": r"[A-Z0-9_-]+(, [A-Z0-9_-]+)*",
+    "hosting.asn": r"[0-9]+",
+    "hosting.country": r"[A-Z]{2}",
+    "tls.cipher": r"[A-Z0-9_-]+",
+    "web.redirects": r"[0-9]+",
+}
+
+
+@cache
+def _lists() -> dict[str, set[str]]:
+    providers, software, mail = {SELF_HOSTED, *provider_names()}, set(rules("software")), rules("mail_software")
+    return {
+        **{name: set(words.split()) for name, words in _WORDS.items()},
+        **dict.fromkeys(("dns.provider", "mail.provider", "hosting.provider"), providers),
+        **dict.fromkeys(("content.cms", "content.shop", "content.forum"), software),
+        "mail.software": {*mail["banner"], *mail["extensions"]},
+        "tls.issuer": set(_ISSUERS.split("|")),
+        Tally.FINDINGS: set(finding_kinds()),
+    }
+
+
+def is_known(measure: str, value: str) -> bool:
+    if value in ("true", "false") or value in _lists().get(measure, ()):
+        return True
+    return measure in _SHAPES and re.fullmatch(_SHAPES[measure], value) is not None

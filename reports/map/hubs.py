@@ -1,0 +1,101 @@
+"""The objects that most domains depend on. They are counted ahead of time, in one statement over the whole map."""
+
+from collections import defaultdict
+from datetime import datetime
+
+from django.db import connection, transaction
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from reports.counts.marks import current_marks, is_small
+from reports.map.locks import writing_map
+from reports.map.reading import MapView, Thing
+from reports.map.recording import end_relations
+from reports.map.sightings import DOMAIN
+from reports.models import Hub, MapObject, Ranking, Relation
+from scans.limits import cutoffs
+from scans.models import Domain
+
+KEPT = 50  # of each kind
+
+# `near` is what a domain uses and what that uses; only a network lies a step further.
+_RANKING = """
+WITH live (source_kind, source, target_kind, target) AS ({live}),
+direct AS (SELECT source AS domain, target_kind AS kind, target AS name FROM live WHERE source_kind = 'domain'),
+hop AS (SELECT * FROM live WHERE source_kind <> 'domain' AND target_kind <> 'domain'),
+near AS (
+    SELECT domain, kind, name FROM direct
+    UNION SELECT domain, target_kind, target FROM direct JOIN hop ON source_kind = kind AND source = name
+),
+reached AS (
+    SELECT domain, kind, name FROM near WHERE kind <> 'network'
+    UNION ALL SELECT DISTINCT domain, target_kind, target FROM near JOIN hop ON source_kind = kind AND source = name
+    WHERE kind = 'address'
+),
+ranked AS (
+    SELECT kind, name, COUNT(*) AS domains, ROW_NUMBER() OVER (PARTITION BY kind ORDER BY COUNT(*) DESC, name) AS place
+    FROM reached GROUP BY kind, name
+)
+SELECT kind, name, domains FROM ranked WHERE place <= %s
+"""
+
+
+def rank_hubs() -> None:
+    now, marks = timezone.now(), current_marks()
+    live, parameters = (
+        MapView().relations.values_list("source_kind", "source", "target_kind", "target").query.sql_with_params()
+    )
+    with connection.cursor() as cursor:
+        cursor.execute(_RANKING.format(live=live), [*parameters, KEPT])
+        ranked = cursor.fetchall()
+    with writing_map():
+        objects = MapObject.objects.filter(name__in={name for _, name, _ in ranked}).order_by("last_seen")
+        latest = {(each.kind, each.name): each for each in objects}
+        Hub.objects.all().delete()
+        Hub.objects.bulk_create(
+            Hub(kind=kind, name=name, domains=domains, data_class=seen.data_class, collected_at=seen.last_seen)
+            for kind, name, domains in ranked
+            if (seen := latest.get((kind, name)))
+        )
+        seconds = (timezone.now() - now).total_seconds()
+        Ranking.objects.update_or_create(pk=1, defaults={"taken_at": now, "seconds": seconds, "marks": marks})
+
+
+def ranking_is_due() -> bool:
+    """A large map is ranked only after fifty times as long as that took."""
+    ranking, now = Ranking.objects.first(), timezone.now()
+    if ranking is None:
+        return True
+    rested = (now - ranking.taken_at).total_seconds() >= 50 * ranking.seconds
+    return (rested or is_small()) and (ranking.taken_at.date() != now.date() or ranking.marks != current_marks())
+
+
+def top_hubs() -> tuple[datetime | None, dict[str, list[Hub]]]:
+    """When they were counted, and the hubs by kind, the largest first. A small map is counted again if need be."""
+    if is_small() and ranking_is_due():
+        rank_hubs()
+    found, limits = defaultdict(list), cutoffs()
+    for hub in Hub.objects.order_by("-domains", "name"):
+        if hub.collected_at >= limits[hub.data_class]:
+            found[hub.kind].append(hub)
+    return Ranking.objects.values_list("taken_at", flat=True).first(), dict(found)
+
+
+def ranked_size(thing: Thing) -> int | None:
+    return Hub.objects.filter(kind=thing.kind, name=thing.name).values_list("domains", flat=True).first()
+
+
+def close_gone_domains() -> None:
+    """Readers pass over a domain that has left its zone. This keeps the gap in its history if it comes back."""
+    still_open = Relation.objects.filter(source=OuterRef("name"), source_kind=DOMAIN, ended_at=None)
+    gone = Domain.objects.filter(Exists(still_open), active=False).order_by("pk")
+    after = 0
+    while picked := list(gone.filter(pk__gt=after).values_list("pk", flat=True)[:500]):
+        with transaction.atomic():
+            by_time = defaultdict(list)
+            locked = gone.filter(pk__in=picked).select_for_update(no_key=True)
+            for name, at in locked.values_list("name", "cancelled_at"):
+                by_time[at or timezone.now()].append(name)
+            for at, names in by_time.items():
+                end_relations(names, at)
+        after = picked[-1]

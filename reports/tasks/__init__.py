@@ -1,0 +1,1 @@
+from reports.tasks import counting  # noqa: F401
