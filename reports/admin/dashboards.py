@@ -90,8 +90,11 @@ def _domains_link(chosen: Filter, measure: Measure, product: str, cell: Cell) ->
 
 def _choices(chosen: Filter, day: date) -> dict[str, Any]:
     sizes, scope = reading.zone_sizes(day), chosen.scope
-    offered = {*sorted(sizes, key=lambda zone: -sizes[zone])[:_ZONES_OFFERED], scope.zone}
-    zones = [(zone.pk, str(zone)) for zone in Zone.objects.filter(pk__in=offered - {None}).order_by("name")]
+    offered = {
+        *sorted(sizes, key=lambda zone: -sizes[zone])[:_ZONES_OFFERED],
+        *([] if scope.zone is None else [scope.zone]),
+    }
+    zones = [(zone.pk, str(zone)) for zone in Zone.objects.filter(pk__in=offered).order_by("name")]
     registrars = sorted({*reading.registrar_sizes(day, None), scope.registrar or ""} - {""}, key=str.lower)
     return {
         "zones": zones + [(Tally.NO_ZONE, "scanned by hand")] * (Tally.NO_ZONE in offered),

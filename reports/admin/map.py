@@ -92,7 +92,7 @@ class MapAdmin(PagesAdmin):
             ]
             rankings.append((plural(kind), rows))
         more = any(len(each) > limit for each in top.values())
-        found = {"text": text, "matches": _shown(matches, None).values()}
+        found: dict[str, Any] = {"text": text, "matches": _shown(matches, None).values()}
         return self.page(request, "map", "Map", rankings=rankings, counted_at=counted_at, more=more, **found)
 
     def object_view(self, request: HttpRequest) -> HttpResponse:

@@ -120,4 +120,7 @@ def list_relations(request: HttpRequest, which: Query[Which], of: Kind, paging: 
 def list_hubs(request: HttpRequest, kind: Kind | None = None) -> dict[str, Any]:
     """The 50 objects of each kind that most domains depend on, directly or not."""
     counted_at, top = hubs.top_hubs()
-    return {"counted_at": counted_at, "items": [hub for each in ([kind] if kind else Kind) for hub in top.get(each, ())]}
+    return {
+        "counted_at": counted_at,
+        "items": [hub for each in ([kind] if kind else Kind) for hub in top.get(each, ())],
+    }

@@ -4,11 +4,11 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from classification.models import Profile
 from reports.counts.marks import current_marks, is_small
 from reports.counts.snapshots import take_snapshot
 from reports.models import Snapshot
 from scans.limits import cutoffs
-from classification.models import Profile
 
 _REST = 20  # times as long as the last count took, so that counting costs a twentieth of one core
 

@@ -116,7 +116,7 @@ def _reconcile(changed: dict[Key, datetime], sightings: Sightings) -> list[tuple
                 # If the scan could not tell, the relation stays, and only stops being seen.
                 ended_at = seen.last if row.target_kind in seen.complete else None
                 updates.append((row.pk, row.last_seen or changed[key], ended_at))
-    bulk.update(Relation, ["last_seen", "ended_at"], dict((each[0], each) for each in updates).values())
+    bulk.update(Relation, ["last_seen", "ended_at"], updates)
     return [(*key, *target, sightings[key].first) for key, targets in new.items() for target in targets]
 
 

@@ -90,7 +90,7 @@ class Map(Holding):
             own = self.relations.filter(source_kind=each.kind, source=each.name).exclude(last_seen__lt=cutoff)
             for row in own.values("source_kind", "source", "target_kind", "target", "first_seen", "last_seen"):
                 first = row["first_seen"] if row["first_seen"] and row["first_seen"] >= cutoff else None
-                yield row | {"first_seen": first, "last_seen": row["last_seen"] or each.last_seen}
+                yield {**row, "first_seen": first, "last_seen": row["last_seen"] or each.last_seen}
 
 
 for _class in ("dns", "smtp", "web"):
