@@ -5,6 +5,7 @@ import gc
 import logging
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -135,6 +136,7 @@ def run_worker(queues: Sequence[str], concurrency: int, pool: str) -> None:
 
     load_everything()  # before the fork, so that the processes share it
     _settle_memory()
+    warnings.filterwarnings("ignore", "You're running the worker with superuser")  # it names a flag that we lack
     name = hosts.worker_name()
     worker: Any = app.Worker(
         hostname=name, pool=pool, concurrency=concurrency, queues=queues, quiet=True, **_WORKER_OPTIONS

@@ -88,7 +88,7 @@ def paused_scopes() -> set[str]:
 def hindrance(host: Host, typed_on: str | None = None) -> str:
     """Why this host may not scan now; empty if it may. `typed_on` is the host where the work was typed by hand."""
     trouble = host.trouble or host.shortage
-    return lacking_permission(host, typed_on) or (trouble and f"on {host.name}, {trouble}")
+    return lacking_permission(host, typed_on) or (trouble and f"{host.name}: {trouble}")
 
 
 def lacking_permission(host: Host, typed_on: str | None = None) -> str:

@@ -132,8 +132,9 @@ def report_outage(lease: leases.Lease, outage: Outage) -> None:
             "Find out whether it was blocked on purpose, then decide on its page under Hosts.",
         )
     else:
-        Host.objects.filter(pk=host.pk).update(trouble=str(outage))
-        raise_alarm(f"outage:{host.name}", f"On {host.name}, {outage}. Its batches wait until that is over.")
+        trouble = str(outage).rstrip(".")
+        Host.objects.filter(pk=host.pk).update(trouble=trouble)
+        raise_alarm(f"outage:{host.name}", f"{host.name}: {trouble}. Its batches wait until that is over.")
 
 
 def notice_silence() -> None:

@@ -36,7 +36,7 @@ def dissolve(batch_id: int, crashed: bool = False) -> None:
     with transaction.atomic():
         GroupResult.objects.filter(job__in=jobs).delete()
         if crashed:  # spread out, so that whichever job is to blame does not take the same neighbours down again
-            wake_at = timezone.now() + timedelta(seconds=random.uniform(0, settings.ZONEWATCH_LEASE / 20))
+            wake_at = timezone.now() + timedelta(seconds=random.uniform(0, min(6, settings.ZONEWATCH_LEASE / 20)))
             jobs.update(batch=None, crashes=F("crashes") + 1, wake_at=wake_at)
         else:
             jobs.update(batch=None)

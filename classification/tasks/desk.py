@@ -7,7 +7,7 @@ from scans.chores import chore
 from schedules.controls import may_send
 
 
-@chore("List configuration faults, and queue automatic notices", every=timedelta(minutes=30))
+@chore("List configuration faults, and queue automatic notices", every=timedelta(minutes=30), after_scans=True)
 @shared_task
 def prepare_notices() -> None:
     faults.find_faults()
@@ -15,7 +15,7 @@ def prepare_notices() -> None:
     digests.queue_automatically()
 
 
-@chore("Send queued notices and hand-overs", every=timedelta(seconds=30))
+@chore("Send queued notices and hand-overs", every=timedelta(seconds=30), after_scans=True)
 @shared_task
 def send_queued() -> None:
     outbox.send_notices(may_send)

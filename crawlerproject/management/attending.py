@@ -66,7 +66,7 @@ def check_ready(progress: Progress) -> None:
     try:
         hosts.check_own_services()
     except Outage as outage:
-        raise CommandError(f"{outage}. Nothing was scanned.") from None
+        raise CommandError(f"{str(outage).rstrip('.')}. Nothing was scanned.") from None
     if host.trouble:
         hosts.end_outage(host)
     if not surroundings.connector().has_ipv6():

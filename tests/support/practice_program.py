@@ -1,11 +1,42 @@
-"""The zonewatch command, kept inside the practice zone of the test that started it."""
+"""The zonewatch command, kept inside the practice zone of the test that started it. For the drill, with faults."""
 
 import os
 import pickle
+import signal
 from pathlib import Path
 
 from crawlerproject import settings
 from crawlerproject.cli import main
 
+
+def publish_twice():
+    from kombu import Producer
+
+    once = Producer.publish
+
+    def twice(*arguments, **options):
+        once(*arguments, **options)
+        return once(*arguments, **options)
+
+    Producer.publish = twice
+
+
+def die_on(domain):
+    from scans.probes.smtp import probe
+
+    working = probe.probe_smtp
+
+    def deadly(context, targets):
+        if any(target.domain == domain for target in targets):
+            os.kill(os.getpid(), signal.SIGKILL)
+        return working(context, targets)
+
+    probe.probe_smtp = deadly
+
+
 vars(settings).update(pickle.loads(Path(os.environ["TEST_PRACTICE_SETTINGS"]).read_bytes()))
+if "TEST_PUBLISH_TWICE" in os.environ:
+    publish_twice()
+if "TEST_DEADLY_DOMAIN" in os.environ:
+    die_on(os.environ["TEST_DEADLY_DOMAIN"])
 main()
