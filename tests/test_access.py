@@ -5,10 +5,11 @@ import re
 import pytest
 from django.contrib import admin
 from django.contrib.auth.models import Group, Permission
+from django.db import connection
 from django.test import Client
+from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver
 from django.utils.regex_helper import normalize
-from django.views.generic import RedirectView
 
 from crawlerproject import logins
 from crawlerproject.api import api
@@ -58,18 +59,28 @@ def test_every_admin_url_asks_for_a_login(client):
             assert target.startswith("/admin/login/"), path
 
 
+def status_of(client, method, path):
+    """A view that only passes the request on, and touches no data, is judged by where it leads."""
+    with CaptureQueriesContext(connection) as queries:
+        response = client.generic(method, path)
+    tables = {table for query in queries for table in re.findall(r'(?:FROM|INTO|UPDATE) "(\w+)"', query["sql"])}
+    if response.status_code == 302 and tables <= {"django_session", "auth_user"}:
+        return status_of(client, "GET", response.url)
+    return response.status_code
+
+
 def test_every_admin_url_checks_a_permission(client_of):
     client, unguarded = client_of(), []
     for path, entry in admin_urls():
         view = getattr(entry.callback, "__wrapped__", entry.callback)
-        if entry.name in FOR_ALL_STAFF or getattr(view, "view_class", None) is RedirectView:
+        if entry.name in FOR_ALL_STAFF:
             continue
         allowed = {403, 405}
         if getattr(view, "__func__", None) is admin.ModelAdmin.history_view:
             allowed.add(302)  # Django's own: it looks for the object, and then checks
         if entry.name in ("app_list", "view_on_site", None):
             allowed.add(404)
-        statuses = {client.get(path).status_code, client.post(path).status_code}
+        statuses = {status_of(client, method, path) for method in ("GET", "POST")}
         if not statuses <= allowed or statuses == {405}:
             unguarded.append((path, statuses))
     assert unguarded == []
