@@ -19,30 +19,39 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.corpus import Example, examples
 from benchmarks.fitting import Sample, fit_linear, fit_spelling
+from benchmarks.small_pages import shrink
 from classification.classifiers.content_site_type import by_suffix
 from classification.datafiles import FOLDER
 from classification.inputs import Page
 from classification.pages import model
 from classification.pages.kinds import kind_of
-from classification.pages.lures import lures_of
+from classification.pages.lures import Lures, lures_of
 from classification.pages.outline import host_of
 from classification.pages.site_types import site_features
 from classification.pages.software import products
 from classification.pages.words import unaccented
 from classification.saved_pages import PageClassifier, labels_of
 
+Answer = tuple[dict[str, str], dict[str, Any]]  # the right labels, and those given
+_SHRUNK = "abuse.phishing on shrunk pages,"
+
 
 @dataclass(frozen=True)
 class Prepared:
     example: Example
     group: str
-    phishing: Sample | None
+    phishing: list[Sample]
+    shrunk: Page | None
     site_type: Sample | None
     words: frozenset[str]  # of a legitimate page
 
 
 def _terms(bags: model.Bags) -> dict[str, list[str]]:
     return {name: words.terms for name, words in bags.items()}
+
+
+def _phishing_sample(group: str, lures: Lures, answer: str) -> Sample:
+    return Sample(group, _terms(lures.bags()), lures.measures(), answer)
 
 
 def _evident_type(page: Page) -> str | None:
@@ -60,20 +69,25 @@ def prepare(example: Example) -> Prepared:
     page, labels = example.page(), example.labels
     outline, lures = page.outline, lures_of(page)
     group = outline.title.lower() or outline.text[:200] or example.path.name
-    phishing = site_type = None
+    phishing, shrunk, site_type = [], None, None
     legitimate = labels.get("abuse.phishing") == "false"
     # Many listed phishing URLs led to an error or an unrelated page. Those would teach that small means phishing.
     if legitimate or ("abuse.phishing" in labels and lures.is_candidate(kind_of(outline) is None)):
-        phishing = Sample(group, _terms(lures.bags()), lures.measures(), "legitimate" if legitimate else "phishing")
+        phishing.append(_phishing_sample(group, lures, "legitimate" if legitimate else "phishing"))
+    if legitimate and len(outline.text) > 600 and not lures.titled_as:
+        shrunk = shrink(outline, example.path.name)
+        phishing.append(_phishing_sample(group, lures_of(shrunk), "legitimate"))
     if answer := labels.get("content.site_type") or (labels.get("abuse.phishing") != "true" and _evident_type(page)):
         site_type = Sample(group, _terms(site_features(outline, shop=False, forum=False).bags), {}, answer)
-    return Prepared(example, group, phishing, site_type, frozenset(outline.words.distinct if legitimate else ()))
+    return Prepared(
+        example, group, phishing, shrunk, site_type, frozenset(outline.words.distinct if legitimate else ())
+    )
 
 
 def fit(pages: Sequence[Prepared]) -> dict[str, Any]:
     return {
         "phishing": fit_linear(
-            [page.phishing for page in pages if page.phishing],
+            [sample for page in pages for sample in page.phishing],
             LogisticRegression(C=50, solver="liblinear", random_state=0),
             {"text": 1, "title": 0.6, "markup": 0.8, "links": 0.8, "fields": 0.6},
             min_groups=5,
@@ -87,7 +101,7 @@ def fit(pages: Sequence[Prepared]) -> dict[str, Any]:
     }
 
 
-def cross_validate(pages: Sequence[Prepared], folds: int, seed: int) -> list[tuple[Example, dict[str, Any]]]:
+def cross_validate(pages: Sequence[Prepared], folds: int, seed: int) -> list[Answer]:
     """Each page's labels from the real classifiers, with models that saw no page with its title."""
     groups = sorted({page.group for page in pages})
     random.Random(seed).shuffle(groups)
@@ -96,23 +110,26 @@ def cross_validate(pages: Sequence[Prepared], folds: int, seed: int) -> list[tup
     for fold in range(folds):
         models = {name: model.Model(data) for name, data in fit([p for p in pages if fold_of[p.group] != fold]).items()}
         with patch.object(model, "load", models.__getitem__):
-            held_out = (page.example for page in pages if fold_of[page.group] == fold)
-            answers += [(example, labels_of(classifier.results(example.page()))) for example in held_out]
+            for page in (page for page in pages if fold_of[page.group] == fold):
+                answers.append((page.example.labels, labels_of(classifier.results(page.example.page()))))
+                if page.shrunk:
+                    flagged = labels_of(classifier.results(page.shrunk)).get("abuse.phishing")
+                    answers.append(({_SHRUNK: "false"}, {_SHRUNK: flagged}))
     return answers
 
 
-def report(answers: Sequence[tuple[Example, dict[str, Any]]]) -> None:
+def report(answers: Sequence[Answer]) -> None:
     hits: dict[str, list[bool]] = defaultdict(list)
-    for example, labels in answers:
-        for task, truth in example.labels.items():
+    for right, labels in answers:
+        for task, truth in right.items():
             if task.startswith("abuse."):
                 hits[f"{task} {'found' if truth == 'true' else 'false alarms'}"].append(labels.get(task) is True)
             else:
                 hits[f"{task} right"].append(labels.get(task) == truth)
-        if "content.site_type" in example.labels:
+        if "content.site_type" in right:
             hits["real sites called content"].append(labels.get("content.type") == "content")
     for name, each in sorted(hits.items()):
-        print(f"{name:30} {sum(each) / len(each):6.1%}  {sum(each):4} of {len(each)}")
+        print(f"{name:40} {sum(each) / len(each):6.1%}  {sum(each):4} of {len(each)}")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

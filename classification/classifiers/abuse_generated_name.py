@@ -24,8 +24,8 @@ def spelling_clue(name: str) -> Clue | None:
     if len(word) >= 10 and (switches := digit_switches(word)) >= 5:
         return Clue(0.7, f'"{word}" goes between letters and digits {switches} times.')
     letters = sum(map(str.isalpha, word))
-    if letters >= 8 and (bits := surprise(word)) >= 6:
-        weight = 0.7 if letters >= 10 and bits >= 6.3 else 0.4
+    if letters >= 8 and (bits := surprise(word)) >= 5.4:
+        weight = 0.7 if letters >= 10 and bits >= 5.8 else 0.4
         return Clue(
             weight, f'"{word}" is spelled like no language: {bits:.1f} bits a letter, where words take under 5.'
         )

@@ -21,8 +21,8 @@ class Phishing(Scored):
     reported_url: str = ""  # set when a reported page scores, and the main page does not
 
 
-def _judge(page: Page, is_content: bool, policy: AbusePolicy) -> Judgement:
-    return judge(page, lures_of(page), is_content, policy.brand_index, model.load("phishing"))
+def _judge(page: Page, is_content: bool, policy: AbusePolicy, reported: bool = False) -> Judgement:
+    return judge(page, lures_of(page), is_content, policy.brand_index, model.load("phishing"), reported)
 
 
 def is_withheld(page: Page, kind: ContentType | None) -> bool:
@@ -48,7 +48,7 @@ def classify(
     main = worst = Judgement(0, []) if isinstance(page, Missing) else _judge(page, is_content, policy)
     url = ""
     for other in reported.pages if reported else ():
-        found = _judge(other, kind_of(other.outline) is None, policy)
+        found = _judge(other, kind_of(other.outline) is None, policy, reported=True)
         if found.score > worst.score:
             url = clean(other.document.url, 300)
             worst = Judgement(found.score, [f"This is about the reported page {url}.", *found.reasons])

@@ -11,6 +11,7 @@ _LISTING = re.compile(r"(?:index of|directory listing (?:for|of|--)) /|\S+ - /\S
 _PHP_FAILURE = re.compile(r"\b(?:error|warning)\b.{0,300}?(?: on line \d|/public_html/|/var/www/)", re.I)
 _TITLE_PARTS = re.compile(r"\s[-–—|·•:›»‹]+\s|[|:：_]")
 _DOMAIN = re.compile(r"(?:[\w-]+\.)+[a-z]{2,}", re.I)
+_ABOUT_A_DOMAIN = re.compile(r"\w\.[a-z]{2}|dom[aeéäæií]|park|alan ad|домен|域名", re.I)
 # Lengths of visible text, in characters.
 _FEW_WORDS, _LITTLE, _SHORT, _LONG = 100, 450, 1500, 4000
 
@@ -40,11 +41,14 @@ def _signs(outline: Outline) -> list[tuple[dict[str, list[str]], float]]:
     for part in _TITLE_PARTS.split(outline.title)[:6]:
         words = Words(part)
         found = likely.find(words)
+        if "parked" in found and not _ABOUT_A_DOMAIN.search(outline.title):
+            del found["parked"]  # a house can be for sale too
         whole = len(words.sequence) <= 5 and len(part) < 60
         if size > _SHORT:  # a whole site's frame can surround an error, but hardly a placeholder
             signs.append(({"error": found["error"]} if "error" in found else {}, 1.0 if whole else 0.5))
-        signs.append((found, (1.2 if whole or size < _LITTLE else 0.6) if size <= _SHORT else 0.4))
-        if len(words.sequence) <= 2:
+        thin = size <= _SHORT and links <= 30
+        signs.append((found, 1.2 if thin and (whole or size < _LITTLE) else 0.6 if size <= _SHORT else 0.4))
+        if len(words.sequence) <= 2 and not found:
             signs.append((bare.find(words), 0.7 if len(words.sequence) == 2 or size > _SHORT else 0.9))
     if size > _LONG:
         return [*signs, (markup.find(outline.markup_words), 0.5)] if any(found for found, _ in signs) else []
@@ -56,7 +60,7 @@ def _signs(outline: Outline) -> list[tuple[dict[str, list[str]], float]]:
         (phrases("page_types", "certain").find(said), 2.0 if size <= _SHORT or links <= 25 else 0.6),
         (likely.find(outline.heading_words), 0.7 if size <= _SHORT and not asks_password else 0.3),
         (likely.find(Words(outline.text)) if size <= _SHORT else {}, 1.0 if little else 0.35),
-        (markup.find(outline.markup_words), 1.1 if size <= _SHORT and not asks_password else 0.6),
+        (markup.find(outline.markup_words), 1.1 if size <= _SHORT and links <= 20 and not asks_password else 0.6),
     ]
     if size <= _LITTLE:
         signs.append((markup.find(Words(" ".join([*outline.scripts[:10], outline.meta.get("refresh", "")]))), 1.1))

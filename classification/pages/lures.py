@@ -13,7 +13,7 @@ from classification.pages.outline import Outline, host_of
 from classification.pages.words import Words, entries, phrases
 
 _DEAD_LINKS = ("", "#", "javascript:void(0)", "javascript:void(0);", "javascript:;")
-_DISGUISED_PASSWORD = re.compile(r"p\W{0,2}[a@*]\W{0,2}[s$*]\W{0,2}[s$*]\W{0,2}w|m[o0]t.de.pa")
+_DISGUISED_PASSWORD = re.compile(r"\bp\W{0,2}[a@*å-æà-ä]\W{0,2}[s$*]\W{0,2}[s$*]?\W{0,2}w|m[o0]t.de.pa")
 _MAIL_PROVIDERS = frozenset({"gmail", "yahoo", "aol", "hotmail", "outlook", "office365"})
 _MIXED_SCRIPTS = re.compile("[a-z][\u0370-\u04ff]|[\u0370-\u04ff][a-z]")
 _SAVED_FROM = re.compile(r"<!-- (?:saved from url=\(\d+\)|Mirrored from )(\S{1,200})")
@@ -51,7 +51,7 @@ class Lures:
     asks: dict[str, list[str]]  # by the groups of data/phishing.toml, as are the next two
     says: dict[str, list[str]]
     uses: dict[str, list[str]]
-    titled_as: list[str]  # often imitated names in the title
+    titled_as: list[str]  # often imitated names in the title, or failing that in the first words
     names: list[str]  # and anywhere in the text
     password_fields: int
     unmasked_password: bool  # it asks for one in a plain text field
@@ -69,10 +69,17 @@ class Lures:
         if self.titled_as or self.says.keys() - {"sign_up", "sign_in", "bank", "mail"}:
             return True
         outline = self.outline
-        about_access = self.says.keys() & {"sign_in", "bank", "mail"}
+        about_access = bool(self.says.keys() & {"sign_in", "bank", "mail"})
         if outline.visible_fields and not any(field.kind == "textarea" for field in outline.fields):
-            return bool(about_access or self.names)
-        return bool(about_access) and text_size(outline) < 1500
+            return about_access or bool(self.names)
+        # With nothing to fill in, it can only be the door to the next page, and then its title says so.
+        return bool(phrases("phishing", "text").find(outline.title_words).keys() & {"sign_in", "bank", "mail"})
+
+    @property
+    def has_bait(self) -> bool:
+        """Is there anything to deceive with, beyond a plain log-in form?"""
+        baits = self.says.keys() - {"sign_in", "sign_up"} or self.asks.keys() - {"account", "password"}
+        return bool(baits or self.titled_as or self.saved_from or len(self.mail_providers) >= 2)
 
     @property
     def own_script(self) -> str:
@@ -130,6 +137,9 @@ class Lures:
             "imitated_resources": sum(map(_is_imitated, resource_hosts)),
             "borrowed_links": _borrowed(link_hosts, resource_hosts) / (len(links) or 1) * (1 - own_resources),
             "imitated_on_builder": bool(self.titled_as and "builder" in self.uses),
+            "posts_to_imitated": any(_is_imitated(host_of(action)) for action in outline.actions[:10])
+            and not self.own_script,
+            "imitated_sign_in": bool(self.names and "sign_in" in self.says and text_size(outline) < 1000),
             "message_box": any(field.kind == "textarea" for field in outline.fields),
             "mail_providers": len(self.mail_providers),
             "mixed_scripts": bool(_MIXED_SCRIPTS.search(outline.title_words.lower)),
@@ -156,7 +166,9 @@ def lures_of(page: Page) -> Lures:
         asks,
         phrases("phishing", "text").find(outline.words),
         phrases("phishing", "markup").find(outline.markup_words),
-        phrases("phishing", "names").find(outline.title_words).get("imitated", []),
+        phrases("phishing", "names")
+        .find(outline.title_words if outline.title else Words(outline.text[:80]))
+        .get("imitated", []),
         phrases("phishing", "names").find(outline.words).get("imitated", []),
         passwords,
         unmasked,

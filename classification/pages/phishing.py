@@ -16,7 +16,7 @@ from scans.probes.names import site_of
 from scans.probes.text import clean
 
 # Added to the model's log-odds, so that the default threshold gives the cross-validated false-alarm rate in the manual.
-SHIFT = 0.8
+SHIFT = 0.7
 _KIT_FAILURE = re.compile(r"\b(?:copy|mkdir)\((?:\./)?[0-9a-f]{32}")
 _DROP_BOX = re.compile(r"api\.telegram\.org/bot|discord(?:app)?\.com/api/webhooks")
 _USER_CONTENT = ("sites.", "docs.", "forms.", "script.", "drive.", "storage.")  # a brand's hosts that anyone can fill
@@ -51,7 +51,7 @@ def _observations(lures: Lures) -> Iterator[str]:
     )
     yield from (f"{what}: {_quote(lures.says[group])}." for group, what in _SAYS.items() if group in lures.says)
     if lures.titled_as:
-        yield f"Its title has an often imitated name: {_quote(lures.titled_as)}."
+        yield f"It goes by an often imitated name: {_quote(lures.titled_as)}."
     if len(lures.mail_providers) >= 3:
         yield f"It offers several mail providers: {_quote(lures.mail_providers)}."
     if lures.saved_from:
@@ -91,19 +91,27 @@ def _whereabouts(lures: Lures, host: str, brands: BrandIndex) -> Iterator[Clue]:
         yield Clue(0.2, f"Its form is sent to another site, {clean(other, 100)}.")
 
 
-def _own_login(lures: Lures, host: str) -> str:
+def _excuse(lures: Lures, host: str, reported: bool) -> str:
     """Why this looks like the site's own log-in page, if it does."""
     if lures.says.keys() & {"pressure", "document", "wallet"} or lures.asks.keys() & {"card", "wallet"}:
         return ""
-    if "stock_login" in lures.uses and not lures.saved_from and "saved_copy" not in lures.uses:
+    borrows = any(host_of(url) not in ("", host) for url in lures.outline.resources[:5] + lures.outline.actions[:3])
+    if "stock_login" in lures.uses and not (lures.saved_from or "saved_copy" in lures.uses or borrows):
         return "It looks like the log-in page of common software, which lowers the score."
-    name = "".join(Words(site_of(host).partition(".")[0]).sequence) if host else ""
-    if len(name) >= 4 and name in "".join(lures.outline.title_words.sequence) and not lures.names:
+    if not host or reported:
+        return ""
+    # A zone has far more intranets and members' pages than phishing pages.
+    if not lures.has_bait and not lures.names:
+        return "It is a main page that names no brand and uses no bait, which lowers the score."
+    name = "".join(Words(site_of(host).partition(".")[0]).sequence)
+    if len(name) >= 4 and name in "".join(lures.outline.title_words.sequence) and not lures.titled_as:
         return "Its title is the site's own name, which lowers the score."
     return ""
 
 
-def judge(page: Page, lures: Lures, is_content: bool, brands: BrandIndex, model: Model) -> Judgement:
+def judge(
+    page: Page, lures: Lures, is_content: bool, brands: BrandIndex, model: Model, reported: bool = False
+) -> Judgement:
     host = host_of(page.document.url)
     if (owner := brands.owner(host)) and not host.startswith(_USER_CONTENT):
         return Judgement(0.0, [f"{host} is {owner.name}'s own."])
@@ -116,7 +124,7 @@ def judge(page: Page, lures: Lures, is_content: bool, brands: BrandIndex, model:
         likeness = 1 / (1 + math.exp(-max(-30, odds)))
         if likeness >= 0.2:
             notes = list(_observations(lures))
-            if not clues and (excuse := _own_login(lures, host)):
+            if not clues and (excuse := _excuse(lures, host, reported)):
                 likeness *= 0.6
                 notes.append(excuse)
             telling = model.telling("text", bags["text"], 5)

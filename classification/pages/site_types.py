@@ -10,7 +10,6 @@ from classification.pages.words import Words, phrases
 # The model has seen large sites only, and no personal ones. A small site's few words must not decide by chance.
 _CUE_WEIGHT = 0.2
 _UNLEARNED = -0.7  # the score of a kind that the model does not know
-_SURE = -0.2  # from here on the model needs no cue to agree
 _KINDS = ("business", "ecommerce", "news", "blog", "forum", "government", "education", "personal")
 
 
@@ -33,7 +32,7 @@ def site_features(outline: Outline, *, shop: bool, forum: bool) -> SiteFeatures:
         "markup": outline.markup_words,
         "links": outline.link_words,
     }
-    return SiteFeatures(bags, cues, len(outline.links) >= 50)
+    return SiteFeatures(bags, cues, len(outline.links) >= 30 and len(outline.words.terms) >= 150)
 
 
 def site_type(features: SiteFeatures, model: Model) -> str:
@@ -42,10 +41,6 @@ def site_type(features: SiteFeatures, model: Model) -> str:
     best = max(scores, key=scores.__getitem__)
     if features.is_large or best == "business":
         return best
-    supported = [
-        kind
-        for kind in _KINDS
-        if cues[kind] >= (1 if kind in ("business", "personal", "ecommerce") else 2)
-        or learned.get(kind, _UNLEARNED) > _SURE
-    ]
-    return max(supported, key=scores.__getitem__, default="other")
+    # Of a small page, the model only ranks the kinds that its words suggest.
+    supported = [kind for kind in _KINDS if cues[kind] >= (1 if kind in ("business", "personal", "ecommerce") else 2)]
+    return max(supported, key=lambda kind: scores[kind] + _CUE_WEIGHT * cues[kind], default="other")
