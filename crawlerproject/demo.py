@@ -10,6 +10,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.utils import timezone
 
+from classification.desk.verdicts import decide_domains
 from classification.suspicious.reporting import report_text
 from crawlerproject.practice import PracticeDomain, PracticeZone
 from crawlerproject.practice.settings import settings_for
@@ -57,6 +58,14 @@ def load(domains: list[PracticeDomain], address: str) -> None:
             cancelled_at = now - timedelta(days=each.cancelled_days_ago)
             Domain.objects.filter(name=each.name).update(cancelled_at=cancelled_at, redelegated_at=now)
     report_text("\n".join(url for each in domains for url in each.reported_urls), ACTOR)
+
+
+def review(domains: list[PracticeDomain]) -> None:
+    """Decide some cases, so that the desk has verdicts to show, and leave the others to the visitor."""
+    shops = [each.name for each in domains if each.cancelled_days_ago is not None]
+    decide_domains(
+        shops[:1], "confirmed", ACTOR, "The same template as the other shops, and no way to reach the seller."
+    )
 
 
 def make_login() -> tuple[str, str]:

@@ -133,7 +133,7 @@ def _smtp(smtp: SmtpFacts) -> dict[str, list[Table]]:
             rows.append([f"{name}\n{each.address}, port {each.port}", greeting, _encryption(each)])
         if not server.sessions:
             rows.append([name, "no address" if server.resolved == "no_address" else "not contacted", ""])
-    extensions = {server.host: each.extensions for server in smtp.servers if (each := server.greeted(25))}
+    extensions = {server.host: first.extensions for server in smtp.servers if (first := server.greeted(25))}
     return {
         "Mail": [
             Table("Mail servers", ["Server", "Greeting", "TLS"], rows),

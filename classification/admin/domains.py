@@ -187,7 +187,7 @@ class DomainAdmin(admin.ModelAdmin[Domain]):
         obj.save(update_fields=[*form.changed_data, "due_at"])
 
     def get_urls(self) -> list[URLPattern]:
-        views = {
+        views: dict[str, tuple[str, Any]] = {
             "edit/": ("edit", self.edit_view),
             "record.json": ("record", self.record_view),
             "content/<int:capture_id>/": ("content", self.content_view),

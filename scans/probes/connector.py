@@ -117,8 +117,9 @@ class Connector:
         return stream
 
     def has_ipv6(self) -> bool:
-        """Is there a route to the IPv6 internet?"""
-        return self._routes_to(self.locate("2001:db8::1", 53))
+        """Is there a route to the IPv6 internet, or to an IPv6 network that may be scanned?"""
+        places = ["2001:db8::1", *(str(network[-1]) for network in self.policy.allowed if network.version == 6)]
+        return any(self._routes_to(self.locate(address, 53)) for address in places)
 
     def _routes_to(self, endpoint: Endpoint) -> bool:
         if not self.ipv6:

@@ -41,6 +41,7 @@ class Command(base.Command):
             demo.stay_inside(zone)
             demo.load(domains, address)
             self._scan(len(domains))
+            demo.review(domains)
             self.stdout.write(f"\nThe demo's data is in {settings.ZONEWATCH_HOME}, until the next demo.")
             if server:
                 name, password = demo.make_login()

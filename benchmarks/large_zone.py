@@ -1,0 +1,150 @@
+"""Times the admin and dispatch on PostgreSQL, at a tenth of a large zone and then at its full size.
+
+python -m benchmarks.large_zone [--domains 5000000]
+
+Two in five domains have been scanned once, which makes two observations per domain. The rows are synthetic, and shorter than
+real ones.
+"""
+
+import argparse
+import os
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+_LOAD = """
+INSERT INTO scans_domain (id, name, zone_id, added_at, registrar, due_at)
+SELECT n, left(md5(n::text), 12) || '.test', 1, now(), 'Registrar ' || n % 50,
+       now() + (hashint4(n) & 1048575) * interval '0.6 s' - interval '1 day'
+FROM generate_series({first}, {last}) n;
+
+INSERT INTO classification_profile (domain_id, scanned_at, oldest_at, unconfirmed, quotes, findings, codes, sources, labels)
+SELECT n, now(), now(), false, '{{}}', '[]',
+       CASE WHEN n % 1000 = 0 THEN '["dns.lame_server"]' ELSE '[]' END::jsonb, '{sources}',
+       jsonb_build_object(
+           'dns.status', 'ok', 'dns.dnssec', (ARRAY['secure', 'insecure'])[1 + n % 2], 'mail.status', 'ok',
+           'web.status', CASE WHEN n % 23 = 0 THEN 'unreachable' ELSE 'ok' END, 'tls.status', 'valid',
+           'content.type', (ARRAY['content', 'content', 'parked'])[1 + n % 3], 'abuse.flagged', n <= 100,
+           'content.cms', (ARRAY['wordpress', 'joomla', 'drupal'])[1 + n % 7], 'content.cms_version', '6.' || n % 11)
+FROM generate_series({first}, {last}) n WHERE n % 5 < 2;
+
+INSERT INTO scans_observation (domain_id, collected_at, kind, data_class, data)
+SELECT n, '{now}', kind, replace(kind, 'labels', 'web'), '{{"labels": {{}}}}'
+FROM generate_series({first}, {last}) n, unnest(ARRAY['dns', 'smtp', 'web', 'content', 'labels']) kind WHERE n % 5 < 2;
+"""
+_PAGES = {
+    "front page": "/admin/",
+    "domain list": "/admin/scans/domain/",
+    "search": "/admin/scans/domain/?q=abc",
+    "search for one name": "/admin/scans/domain/?q=c4ca4238a0b9.test",
+    "list by a common label": "/admin/scans/domain/?label=content.type:parked",
+    "list by a rare label": "/admin/scans/domain/?label=abuse.flagged:true",
+    "list by a product's version": "/admin/scans/domain/?label=content.cms:joomla&label=content.cms_version:6.3",
+    "list by a finding": "/admin/scans/domain/?finding=dns.lame_server",
+    "list by a registrar": "/admin/scans/domain/?registrar=Registrar+7",
+    "a domain's page": "/admin/scans/domain/5/change/",
+}
+
+
+def grow(first: int, last: int) -> float:
+    """Gives the seconds that counting the zone for the dashboards took."""
+    from django.db import connection
+    from django.utils import timezone
+
+    from classification.profiles import Sources
+    from classification.registry import classifiers
+    from frontier.bulk import to_json
+    from reports.counts.snapshots import take_snapshot
+    from scans.limits import data_classes
+    from scans.partitions import ensure_partitions
+
+    now = timezone.now()
+    ensure_partitions({(name, now) for name in data_classes()})
+    labelled = ("dns.status", "dns.dnssec", "mail.status", "web.status", "tls.status", "content.type", "content.cms")
+    names = [
+        n for n, c in classifiers().items() if any(s.name in (*labelled, "abuse.flagged") for s in c.labels.values())
+    ]
+    sources = to_json(Sources(dict.fromkeys(names, (1, int(now.timestamp())))))
+    with connection.cursor() as cursor:
+        cursor.execute("SET maintenance_work_mem = '1GB'; SET gin_pending_list_limit = '256MB'")
+        cursor.execute(_LOAD.format(first=first, last=last, now=now, sources=sources))
+        cursor.execute("VACUUM ANALYZE")
+        cursor.execute("CHECKPOINT")
+    started = time.perf_counter()
+    take_snapshot()
+    return time.perf_counter() - started
+
+
+def median_time(action: Callable[[], object]) -> float:
+    times = []
+    for _ in range(8):
+        started = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times[1:])
+
+
+def measure(client: Any) -> dict[str, float]:
+    from django.db import transaction
+
+    from schedules import dispatch, hosts
+
+    def get(address: str) -> None:
+        if (status := client.get(address, HTTP_HOST="localhost", follow=True).status_code) != 200:
+            raise SystemExit(f"{address} gave {status}")
+
+    def dispatch_once() -> None:
+        with transaction.atomic():
+            hosts.heartbeat("", 4)
+            if len(dispatch.dispatch()) != 8:
+                raise SystemExit("dispatch did not fill its eight batches")
+            transaction.set_rollback(True)
+
+    pages = _PAGES | {"dashboard": DASHBOARD}
+    times = {name: median_time(lambda address=address: get(address)) for name, address in pages.items()}  # type: ignore[misc]
+    return times | {"dispatch of 1,600 domains": median_time(dispatch_once)}
+
+
+DASHBOARD = "/admin/reports/snapshot/"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--domains", type=int, default=5_000_000)
+    size = parser.parse_args().domains
+    with import_module("tests.support.servers").Postgres() as server, tempfile.TemporaryDirectory() as home:
+        os.environ |= {"ZONEWATCH_DATABASE_URL": server.url(), "ZONEWATCH_HOME": home}
+        os.environ["DJANGO_SETTINGS_MODULE"] = "crawlerproject.settings"
+        import django
+
+        django.setup()
+        from django.contrib.auth.models import User
+        from django.test import Client
+
+        from crawlerproject.schema import ensure_schema
+        from scans.models import Zone
+        from schedules import controls
+        from schedules.models import Operator
+
+        ensure_schema()
+        Zone.objects.create(pk=1, name="test")
+        controls.record_operator(
+            Operator(name="A", email="a@a.test", url="https://a.test", approved_by="B"), "benchmark"
+        )
+        client = Client()
+        client.force_login(User.objects.create_superuser("benchmark"))
+        counting = [grow(1, size // 10)]
+        small = measure(client)
+        counting.append(grow(size // 10 + 1, size))
+        large = measure(client)
+    print(f"{'ms':<32}{size // 10:>12,}{size:>12,}{'ratio':>8}")
+    for name, seconds in small.items():
+        print(f"{name:<32}{seconds * 1000:>12.0f}{large[name] * 1000:>12.0f}{large[name] / seconds:>8.2f}")
+    print("Counting the zone, in the background: {:.0f} s and {:.0f} s".format(*counting))
+
+
+if __name__ == "__main__":
+    main()
