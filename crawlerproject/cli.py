@@ -43,7 +43,8 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     import django
     from django.core.exceptions import ImproperlyConfigured
-    from django.core.management import execute_from_command_line, get_commands
+    from django.core.management import CommandError, execute_from_command_line, get_commands
+    from django.db import OperationalError
 
     try:
         django.setup()
@@ -59,7 +60,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     if arguments[0] in ("createsuperuser", "changepassword"):
         from crawlerproject.schema import ensure_schema
 
-        ensure_schema()
+        try:
+            ensure_schema()
+        except (CommandError, OperationalError) as error:
+            sys.exit(f"zonewatch: {error}")
     try:
         execute_from_command_line(["zonewatch", *arguments])
         sys.stdout.flush()
