@@ -154,8 +154,8 @@ def postgresql_database(url: str, name: str = "DATABASE_URL") -> dict[str, Any]:
     }
 
 
-def content_store(folder: Path) -> dict[str, Any]:
-    location = text("CONTENT_STORE", str(folder / "content"))
+def content_store(folder: Path, location: str = "") -> dict[str, Any]:
+    location = location or text("CONTENT_STORE", str(folder / "content"))
     if "://" not in location:
         return {"BACKEND": "django.core.files.storage.FileSystemStorage", "OPTIONS": {"location": location}}
     try:

@@ -1,0 +1,63 @@
+import os
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.files.storage import default_storage, storages
+from django.core.management.base import CommandError
+from django.db import DatabaseError, connection
+
+from crawlerproject import environment
+from crawlerproject.management import base
+from crawlerproject.moving import CannotMove
+from crawlerproject.moving.content import copy_content
+from crawlerproject.moving.databases import moving_to
+
+
+class Command(base.Command):
+    help = "Move this embedded installation to an empty PostgreSQL database. The original is left as it is."
+    needs_database = False
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("url", help="postgresql://USER@HOST/DATABASE; the password may be in PGPASSWORD")
+        parser.add_argument("--content-store", metavar="FOLDER_OR_URL", help="copy the stored pages there too")
+
+    def handle(self, *_: Any, url: str, content_store: str | None, **options: Any) -> None:
+        if connection.vendor != "sqlite":
+            raise CommandError("ZONEWATCH_DATABASE_URL is set: unset it until the embedded installation has moved")
+        if content_store and "://" not in content_store:
+            content_store = os.path.abspath(content_store)
+        try:
+            database = environment.postgresql_database(url)
+            store = environment.content_store(settings.ZONEWATCH_HOME, content_store) if content_store else None
+        except ImproperlyConfigured as error:
+            raise CommandError(str(error).partition(": ")[2], returncode=base.USAGE) from None
+        try:
+            with moving_to(database, self.warn) as counts:
+                files = copy_content(default_storage, storages.create_storage(store)) if store else None
+        except (CannotMove, DatabaseError) as error:
+            raise CommandError(f"nothing was moved: {' '.join(str(error).split())}") from error
+        self.stdout.write(f"Moved {sum(counts.values()):,} rows in {len(counts)} tables. Every table's count matches.")
+        if files is not None:
+            self.stdout.write(f"Copied {files:,} file{'s' * (files != 1)} of stored content.")
+        self.stdout.write(_next_steps(content_store))
+
+
+def _next_steps(new_store: str | None) -> str:
+    home = settings.ZONEWATCH_HOME
+    store = new_store or environment.text("CONTENT_STORE", str(home / "content"))
+    key = "its present value" if environment.text("SECRET_KEY") else f"the text in {home / 'secret_key'}"
+    lines = [
+        "\nFrom now on, set on every machine:",
+        "  ZONEWATCH_DATABASE_URL   to the URL that you gave",
+        f"  ZONEWATCH_CONTENT_STORE  to {store}",
+    ]
+    if "://" not in store:
+        lines.append("                           (every machine must have this same folder: share it, or use S3)")
+    lines += [
+        f"  ZONEWATCH_SECRET_KEY     to {key}, or everyone has to log in again",
+        f"\nWhen it works, delete {connection.settings_dict['NAME']}{' and the old content' * bool(new_store)}.",
+        "Purge and erasure no longer reach what is left there.",
+    ]
+    return "\n".join(lines)
