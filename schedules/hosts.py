@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import socket
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
@@ -31,7 +32,9 @@ def live_workers() -> QuerySet[Worker]:
 
 
 def worker_name() -> str:
-    return f"{os.getpid()}@{settings.ZONEWATCH_HOST_NAME}"[:100]
+    # Containers on one host share its name and repeat each other's process ids, but have host names of their own.
+    host, own = settings.ZONEWATCH_HOST_NAME, socket.gethostname()
+    return f"{os.getpid()}{'' if own == host else f'.{own}'}@{host}"[:100]
 
 
 def heartbeat(queues: str, slots: int) -> Host:
