@@ -28,7 +28,9 @@ use_venv() {
       [ -e "$stamp" ] && [ -x "$venv/bin/python" ] && exit
       echo "Installing the pinned packages into $venv ..." >&2
       "$venv/bin/python" -m pip --version >/dev/null 2>&1 || make_venv
-      "$venv/bin/python" -m pip install -qq --disable-pip-version-check --no-deps -r "$lock" >&2
+      "$venv/bin/python" -m pip install -qq --disable-pip-version-check --no-deps --no-compile -r "$lock" >&2
+      # pip would compile on one core, and the packages' own tests too. What is left out compiles on first use.
+      "$venv/bin/python" -m compileall -qq -j 0 -x '/(tests?|pip|setuptools|lexers)/' "$venv/lib" >&2 || true
       touch "$stamp"
     ) 9<"$root/bin/venv.sh"
   fi
