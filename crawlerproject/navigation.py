@@ -24,6 +24,14 @@ _SECTIONS: dict[str, list[str]] = {
         "retention.purge",
         "scans.auditentry",
     ],
+    "Abuse desk settings": [
+        "classification.feed",
+        "classification.watchedbrand",
+        "classification.threshold",
+        "classification.noticesettings",
+        "classification.noticetemplate",
+        "classification.recipient",
+    ],
     "Access": ["auth.user", "auth.group", "scans.token"],
 }
 _BY_APP = {
@@ -46,7 +54,7 @@ def arrange(app_list: list[dict[str, Any]], path: str) -> list[dict[str, Any]]:
             label = page["model"]._meta.label_lower
             name, place = _PLACES.get(label, (_BY_APP.get(app["app_label"], app["name"]), len(_PLACES)))
             sections.setdefault(name, []).append(page | {"place": place, "name": _TITLES.get(label, page["name"])})
-    arranged = []
+    arranged: list[dict[str, Any]] = []
     for name, pages in sections.items():
         pages.sort(key=lambda page: page["place"])
         if urls := [url for page in pages if (url := page["admin_url"] or page["add_url"])]:

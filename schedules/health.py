@@ -81,4 +81,4 @@ def beat_problem() -> str:
     if entry and entry.last_run_at and not entry.schedule.is_due(entry.last_run_at + timedelta(minutes=1)).is_due:
         return ""
     when = f"since {entry.last_run_at:%Y-%m-%d %H:%M} UTC" if entry and entry.last_run_at else "yet"
-    return f"Beat seems not to be running: it has dispatched nothing {when}. Without it, only `tick` scans and purges."
+    return f"Beat seems not to be running: it has dispatched nothing {when}. Start it, unless cron runs zonewatch tick."

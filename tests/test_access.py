@@ -23,6 +23,11 @@ FOR_ALL_STAFF = {"index", "login", "logout", "password_change", "password_change
 pytestmark = pytest.mark.django_db
 
 
+@pytest.fixture(autouse=True)
+def no_log_of_each_refusal(caplog):
+    caplog.set_level("ERROR", "django.request")
+
+
 def walk(patterns, prefix=""):
     for entry in patterns:
         regex = prefix + entry.pattern.regex.pattern.removeprefix("^")
@@ -63,7 +68,7 @@ def status_of(client, method, path):
     """A view that only passes the request on, and touches no data, is judged by where it leads."""
     with CaptureQueriesContext(connection) as queries:
         response = client.generic(method, path)
-    tables = {table for query in queries for table in re.findall(r'(?:FROM|INTO|UPDATE) "(\w+)"', query["sql"])}
+    tables = {table for query in queries for table in re.findall(r'(?:FROM|INTO|UPDATE) "?(\w+)', query["sql"])}
     if response.status_code == 302 and tables <= {"django_session", "auth_user"}:
         return status_of(client, "GET", response.url)
     return response.status_code
@@ -71,13 +76,16 @@ def status_of(client, method, path):
 
 def test_every_admin_url_checks_a_permission(client_of):
     client, unguarded = client_of(), []
+    request = client.get("/admin/").wsgi_request
     for path, entry in admin_urls():
         view = getattr(entry.callback, "__wrapped__", entry.callback)
         if entry.name in FOR_ALL_STAFF:
             continue
-        allowed = {403, 405}
         if getattr(view, "__func__", None) is admin.ModelAdmin.history_view:
-            allowed.add(302)  # Django's own: it looks for the object, and then checks
+            # Django's own looks for the object first, and then asks this.
+            assert not view.__self__.has_view_or_change_permission(request), path
+            continue
+        allowed = {403, 405}
         if entry.name in ("app_list", "view_on_site", None):
             allowed.add(404)
         statuses = {status_of(client, method, path) for method in ("GET", "POST")}

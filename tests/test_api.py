@@ -124,7 +124,7 @@ def test_a_run_is_started_steered_and_finished(api, scanner, practice, add_domai
     post(api, f"{run}/resume")
     scanner.tick()
     dispatch.dispatch()  # which closes the run
-    assert [(each["state"], each["finished"]) for each in everything(api, "/runs")] == [("done", 2)]
+    assert [(each["state"], each["finished"]) for each in everything(api, "/runs", state="done")] == [("done", 2)]
     second = post(api, "/runs", {"names": ["A.test"]}).json()
     assert post(api, f"/runs/{second['id']}/cancel").json()["state"] == "cancelled"
     assert api.token.prefix in AuditEntry.objects.latest("id").actor

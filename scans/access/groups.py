@@ -8,8 +8,10 @@ _OWN_TOKENS = "scans.token"
 # Who asked, who did, and where the registry keeps its data.
 _NOT_FOR_RESEARCH = {
     "frontier.optout",
+    "reports.exporttarget",
     "scans.alarm",
     "scans.auditentry",
+    "scans.import",  # a bad row may quote a contact
     "scans.source",
     "schedules.aboutpage",
     "schedules.complaint",
@@ -18,7 +20,15 @@ _NOT_FOR_RESEARCH = {
     "schedules.worker",
 }
 # They decide what is fetched, or sent without anyone looking, so they are the admin's to change.
-_DESK_SETTINGS = {"feed", "noticesettings", "noticetemplate", "recipient", "registrar", "threshold", "watchedbrand"}
+_DESK_SETTINGS = {
+    "feed",
+    "noticesettings",
+    "noticetemplate",
+    "recipient",
+    "registrar",
+    "threshold",
+    "watchedbrand",
+}
 _TRAIL_AND_CONTROLS = {
     "django_celery_beat.periodictask",
     "frontier.addressrate",
@@ -37,9 +47,9 @@ def _only_views(model: str, codename: str) -> bool:
 def _researcher(app: str, model: str, codename: str) -> bool:
     if app == "classification":  # all else there is the abuse desk's: reports, cases, evidence, notices
         return codename == "view_profile"
-    if app == "reports":
-        return codename.startswith("view_")
-    open_to_research = app in ("frontier", "scans", "schedules") and f"{app}.{model}" not in _NOT_FOR_RESEARCH
+    open_to_research = (
+        app in ("frontier", "reports", "scans", "schedules") and f"{app}.{model}" not in _NOT_FOR_RESEARCH
+    )
     return open_to_research and _only_views(model, codename)
 
 

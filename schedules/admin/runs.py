@@ -33,7 +33,7 @@ class RunForm(forms.Form):
 
 @admin.register(Run)
 class RunAdmin(ReadOnlyAdmin):
-    list_display = ["name", "badge", "progress", "failed", "started_by", "created_at", "finished_at"]
+    list_display = ["name", "badge", "progress", "failed", "started_by", "started"]
     list_filter = ["state", "kind"]
 
     def get_urls(self) -> list[URLPattern]:
@@ -53,7 +53,10 @@ class RunAdmin(ReadOnlyAdmin):
 
     @admin.display(description="Run")
     def name(self, run: Run) -> str:
-        return f"{run.pk}: {run.get_kind_display()}" + (f", {run.day}" if run.day else "")
+        return f"{run.pk}: {run.get_kind_display()}"
+
+    def started(self, run: Run) -> str:
+        return format_html('<span class="nowrap">{}</span>', f"{run.created_at:%Y-%m-%d %H:%M}")
 
     @admin.display(description="State")
     def badge(self, run: Run) -> str:
@@ -70,7 +73,7 @@ class RunAdmin(ReadOnlyAdmin):
 
     def start(self, request: HttpRequest) -> HttpResponse:
         unpaused = [name for name in scan_types() if name not in controls.paused_scopes()]
-        form = RunForm(request.POST or None, initial={"types": unpaused})
+        form: Any = RunForm(request.POST or None, initial={"types": unpaused})
         if form.is_valid():
             given = form.cleaned_data
             try:
