@@ -1,5 +1,6 @@
 from schedules.models.categories import Category, Interval, Membership, Replan
 from schedules.models.controls import Host, Operator, Pause, Worker
+from schedules.models.crawls import Crawl, CrawledPage
 from schedules.models.public import AboutPage, Complaint, Conduct
 from schedules.models.runs import Batch, GroupResult, Job, Run
 
@@ -9,6 +10,8 @@ __all__ = [
     "Category",
     "Complaint",
     "Conduct",
+    "Crawl",
+    "CrawledPage",
     "GroupResult",
     "Host",
     "Interval",

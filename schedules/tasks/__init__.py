@@ -1,3 +1,3 @@
-from schedules.tasks import graph
+from schedules.tasks import crawls, graph
 
-__all__ = ["graph"]
+__all__ = ["crawls", "graph"]

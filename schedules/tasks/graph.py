@@ -23,7 +23,7 @@ CONTROL, URGENT = "control", "urgent"
 
 def scan_queues() -> list[str]:
     """The queues whose tasks contact other people's servers."""
-    return [URGENT, *(stage.name for stage in stages())]
+    return [URGENT, *(stage.name for stage in stages()), "crawl"]
 
 
 def all_queues() -> list[str]:

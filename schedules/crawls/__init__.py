@@ -1,0 +1,1 @@
+"""Whole-site crawls. docs/crawls.md has the rules."""

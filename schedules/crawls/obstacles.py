@@ -1,0 +1,72 @@
+"""What holds a crawl up: the same pauses, admissions and outages that hold up a scan."""
+
+from django.conf import settings
+
+from scans import surroundings
+from scans.probes.connector import Outage
+from scans.probes.dns.lookup import check_uplink
+from scans.trail import raise_alarm
+from schedules import controls, hosts
+from schedules.models import Crawl, Host, Pause
+
+QUEUE = "crawl"
+
+
+def pause_in_force() -> str:
+    paused = controls.paused_scopes()
+    if Pause.EVERYTHING in paused:
+        return "everything is paused"
+    return next((f"{scope} scans are paused" for scope in ("web", "content") if scope in paused), "")
+
+
+def on_this_host(crawl: Crawl) -> str:
+    return pause_in_force() or controls.hindrance(controls.this_host(), crawl.typed_on)
+
+
+def on_every_host(crawl: Crawl, only_this_process: bool = False) -> str:
+    """Why no worker can go on with it; empty if one can."""
+    if reason := pause_in_force():
+        return reason
+    if not crawl.origin and not controls.current_operator():
+        return controls.NO_OPERATOR
+    workers = [worker for worker in hosts.live_workers() if QUEUE in worker.queues.split()]
+    # To hand it to another host would work around what may be a deliberate block.
+    if keeper := crawl.parked_on and Host.objects.filter(name=crawl.parked_on).first():
+        is_alive = any(worker.host == keeper for worker in workers)
+        if keeper.state == Host.State.BLOCKED or (keeper.trouble and is_alive):
+            return controls.hindrance(keeper, crawl.typed_on)
+    if only_this_process:
+        workers = [worker for worker in workers if worker.name == hosts.worker_name()]
+    reasons = {controls.hindrance(worker.host, crawl.typed_on) for worker in workers}
+    return "" if "" in reasons else "; ".join(sorted(reasons)) or f"no worker takes the queue {QUEUE}"
+
+
+def waiting_for(crawl: Crawl) -> str:
+    """For people: why a running crawl is not moving."""
+    return (on_every_host(crawl) or crawl.trouble) if crawl.state == Crawl.State.RUNNING else ""
+
+
+def _is_cut_off(crawl: Crawl) -> bool:
+    try:
+        hosts.check_own_services()
+    except Outage:
+        return False
+    try:
+        check_uplink(surroundings.probe_context("dns", controls.user_agent()), crawl.domain.name)
+    except Outage:
+        return True
+    return False
+
+
+def report_outage(crawl: Crawl, outage: Outage) -> None:
+    name = settings.ZONEWATCH_HOST_NAME
+    if not crawl.origin and _is_cut_off(crawl):
+        Host.objects.filter(name=name).update(state=Host.State.BLOCKED)
+        raise_alarm(
+            f"blocked:{name}",
+            f"{name} reaches the database but not the internet. It has paused and keeps its crawls. "
+            "Find out whether it was blocked on purpose, then decide on its page under Hosts.",
+        )
+    else:
+        Host.objects.filter(name=name).update(trouble=str(outage))
+        raise_alarm(f"outage:{name}", f"On {name}, {outage}. Its crawls wait until that is over.")
