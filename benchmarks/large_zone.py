@@ -2,8 +2,8 @@
 
 python -m benchmarks.large_zone [--domains 5000000]
 
-Two in five domains have been scanned once, which makes two observations per domain. The rows are synthetic, and shorter than
-real ones.
+Two in five domains have been scanned once, which makes two observations per domain.
+The rows are synthetic, and shorter than real ones.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -21,7 +22,8 @@ SELECT n, left(md5(n::text), 12) || '.test', 1, now(), 'Registrar ' || n % 50,
        now() + (hashint4(n) & 1048575) * interval '0.6 s' - interval '1 day'
 FROM generate_series({first}, {last}) n;
 
-INSERT INTO classification_profile (domain_id, scanned_at, oldest_at, unconfirmed, quotes, findings, codes, sources, labels)
+INSERT INTO classification_profile
+    (domain_id, scanned_at, oldest_at, unconfirmed, quotes, findings, codes, sources, labels)
 SELECT n, now(), now(), false, '{{}}', '[]',
        CASE WHEN n % 1000 = 0 THEN '["dns.lame_server"]' ELSE '[]' END::jsonb, '{sources}',
        jsonb_build_object(
@@ -45,6 +47,7 @@ _PAGES = {
     "list by a product's version": "/admin/scans/domain/?label=content.cms:joomla&label=content.cms_version:6.3",
     "list by a finding": "/admin/scans/domain/?finding=dns.lame_server",
     "list by a registrar": "/admin/scans/domain/?registrar=Registrar+7",
+    "dashboard": "/admin/reports/snapshot/",
     "a domain's page": "/admin/scans/domain/5/change/",
 }
 
@@ -103,12 +106,8 @@ def measure(client: Any) -> dict[str, float]:
                 raise SystemExit("dispatch did not fill its eight batches")
             transaction.set_rollback(True)
 
-    pages = _PAGES | {"dashboard": DASHBOARD}
-    times = {name: median_time(lambda address=address: get(address)) for name, address in pages.items()}  # type: ignore[misc]
+    times = {name: median_time(partial(get, address)) for name, address in _PAGES.items()}
     return times | {"dispatch of 1,600 domains": median_time(dispatch_once)}
-
-
-DASHBOARD = "/admin/reports/snapshot/"
 
 
 def main() -> None:

@@ -18,6 +18,7 @@ from schedules import controls
 from schedules.models import Batch, GroupResult, Job, Run
 
 CLASSIFY = "classify"  # the stage after the probes
+_CHECK_EVERY = 2  # seconds between a running probe's looks at the pauses
 
 stopping = threading.Event()  # this process is shutting down
 
@@ -77,7 +78,7 @@ class Lease:
     def checkpoint(self) -> bool:
         """False once the probe should start nothing new."""
         self.renew()
-        if self._go_on and time.monotonic() - self._checked_at > 1:
+        if self._go_on and time.monotonic() - self._checked_at > _CHECK_EVERY:
             self._checked_at = time.monotonic()
             newly_paused = (controls.paused_scopes() - self._paused) & types_of_stage(self.batch.stage)
             self._go_on = not newly_paused and self.may_probe() and self._row.exists()

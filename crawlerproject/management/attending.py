@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from django.conf import settings
 from django.core.management.base import CommandError
 from django.db import InterfaceError, OperationalError, connection
+from django.db.models import Q
 from django.utils import timezone
 from kombu.exceptions import OperationalError as BrokerError
 from redis.exceptions import RedisError
@@ -83,7 +84,11 @@ def _attend(step: Callable[[], bool], typed_on: str | None, progress: Progress, 
             _, obstacle = hosts.able_slots(typed_on)
             if controls.everything_paused():
                 obstacle = "everything is paused"
-            if not obstacle and patience < _PATIENCE_LATER and Job.objects.exclude(done="")[:1].exists():
+            if (
+                not obstacle
+                and patience < _PATIENCE_LATER
+                and Job.objects.filter(~Q(done=""), batch__isnull=False).exists()
+            ):
                 patience = _PATIENCE_LATER
         except (OperationalError, InterfaceError, BrokerError, RedisError) as error:
             obstacle = f"the database or the broker failed ({' '.join(str(error).split())})"
@@ -94,7 +99,7 @@ def _attend(step: Callable[[], bool], typed_on: str | None, progress: Progress, 
             return obstacle
         else:
             progress.say(f"Waiting: {obstacle}.")
-        stop.wait(_POLL)
+        stop.wait(_POLL if progress.elapsed < 10 else 3 * _POLL)
     progress.say("Stopping: the requests under way end first. Press Ctrl-C again to leave at once.")
     return "interrupted"
 
