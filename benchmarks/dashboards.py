@@ -70,7 +70,7 @@ def scan(numbers: range, add: bool) -> float:
                 now,
                 facts_of(domain.name, n),
                 None,
-                profiles.Current(now, {name: f"v{n % 7}" for name in label_measures()}, [], sources),
+                profiles.Current(now, dict.fromkeys(label_measures(), f"v{n % 7}"), [], sources),
                 list,
             )
             for n in chunk
