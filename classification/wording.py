@@ -5,7 +5,8 @@ from typing import Any
 
 _HEADINGS = {"dns": "DNS", "mail": "Mail", "web": "Web", "tls": "TLS", "content": "Content", "abuse": "Abuse"}
 _HEADINGS |= {"hosting": "Hosting", "ipv6": "IPv6"}
-_FIRST = (".status", ".type", ".flagged")
+_FIRST = ("status", "type", "flagged", "ready", "title", "final_url", "software", "software_version", "server")
+_FIRST += ("server_version",)
 
 
 def label_text(value: Any) -> str:
@@ -23,10 +24,15 @@ def _worth_reading(name: str, labels: Mapping[str, Any]) -> bool:
     return not name.endswith("_score") or bool(labels.get(name.removesuffix("_score") + "_reasons"))
 
 
+def _place(name: str) -> tuple[int, str]:
+    subject = name.partition(".")[2]
+    return _FIRST.index(subject) if subject in _FIRST else len(_FIRST), name
+
+
 def group_labels(labels: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     """By heading, each group with its status first."""
     groups: dict[str, dict[str, Any]] = {heading: {} for heading in _HEADINGS.values()}
-    for name in sorted(labels, key=lambda name: (not name.endswith(_FIRST), name)):
+    for name in sorted(labels, key=_place):
         if _worth_reading(name, labels):
             prefix = name.partition(".")[0]
             groups.setdefault(_HEADINGS.get(prefix, prefix.capitalize()), {})[name] = labels[name]

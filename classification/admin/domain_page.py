@@ -30,7 +30,8 @@ class Table(NamedTuple):
 
 
 def context(domain: Domain) -> dict[str, Any]:
-    record, specs, kinds, limits = records([domain])[0], label_specs(), finding_kinds(), cutoffs()
+    record, specs, limits = records([domain])[0], label_specs(), cutoffs()
+    titles = {code: kind.title for code, kind in finding_kinds().items()}
     labels = record["labels"]
     measured = {kind: bytes(record[kind]) for kind, scan in record["scans"].items() if scan["status"] == "done"}
     tables: dict[str, list[Table]] = {}
@@ -48,7 +49,7 @@ def context(domain: Domain) -> dict[str, Any]:
             (headline.title, badge(name, labels[name]) if name in labels else None)
             for name, headline in HEADLINES.items()
         ],
-        "findings": [(finding, kinds.get(finding["code"])) for finding in record["findings"]],
+        "findings": [(finding, titles.get(finding["code"])) for finding in record["findings"]],
         "sections": [
             {
                 "heading": heading,

@@ -135,7 +135,7 @@ def _headline_column(name: str) -> Any:
 
 @admin.register(Domain)
 class DomainAdmin(admin.ModelAdmin[Domain]):
-    list_display = ["domain", *map(_headline_column, HEADLINES), "problems", "scanned"]
+    list_display = ["domain", "problems", *map(_headline_column, HEADLINES), "scanned"]
     list_filter = [ResultFilter, ZoneFilter, ("active", admin.BooleanFieldListFilter)]
     list_per_page = 50
     ordering = ["name"]

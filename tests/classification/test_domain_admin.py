@@ -56,6 +56,10 @@ def test_the_page_keeps_crawled_text_as_text(admin_client, scanned):
     assert b"<title>" in download.content
 
 
+def test_a_finding_has_its_title(admin_client, scanned):
+    assert "Expired signature." in admin_client.get(f"{LIST}xn--bcher-kva.test/change/").text
+
+
 def test_a_reader_sees_no_contact(client, django_user_model, scanned):
     reader = django_user_model.objects.create(username="reader", is_staff=True)
     reader.user_permissions.set(Permission.objects.filter(codename__in=["view_domain", "change_domain"]))
