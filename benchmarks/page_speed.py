@@ -4,6 +4,7 @@ Usage: python -m benchmarks.page_speed CORPUS [--pages N]
 """
 
 import argparse
+import os
 import statistics
 import time
 from pathlib import Path
@@ -33,6 +34,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--pages", type=int, default=1000)
     options = parser.parse_args()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the zonewatch command does
     bodies = [example.page().document.body for example in examples(options.corpus)[: options.pages]]
     start = time.process_time()
     classifier = PageClassifier()

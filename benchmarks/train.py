@@ -15,7 +15,6 @@ from unittest.mock import patch
 
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
-from threadpoolctl import threadpool_limits
 
 from benchmarks.corpus import Example, examples
 from benchmarks.fitting import Sample, fit_linear, fit_spelling
@@ -144,12 +143,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     words = (
         word for word, count in counts.items() if count > 1 and len(word) > 3 and word.isascii() and word.isalpha()
     )
-    with threadpool_limits(1):
-        for name, data in (fit(pages) | {"spelling": fit_spelling(words)}).items():
-            text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
-            (options.into / f"{name}.model.json").write_text(f"{text}\n", encoding="utf-8")
-        if options.folds:
-            report(cross_validate(pages, options.folds, options.seed))
+    for name, data in (fit(pages) | {"spelling": fit_spelling(words)}).items():
+        text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+        (options.into / f"{name}.model.json").write_text(f"{text}\n", encoding="utf-8")
+    if options.folds:
+        report(cross_validate(pages, options.folds, options.seed))
 
 
 if __name__ == "__main__":

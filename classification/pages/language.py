@@ -33,7 +33,7 @@ def _sample(outline: Outline, size: int) -> str:
     longest = sorted(map(str.strip, outline.pieces), key=len, reverse=True)[: size // 20]
     pieces = [outline.meta.get("description", ""), *longest[:3], outline.title, *longest[3:]]
     text = " ".join(" ".join(dict.fromkeys(piece[: size // 6] for piece in pieces)).split()).lower()
-    if len(_MISREAD_CYRILLIC.findall(text)) >= 3:  # windows-1251 that nothing announced
+    if not text.isascii() and len(_MISREAD_CYRILLIC.findall(text)) >= 3:  # windows-1251 that nothing announced
         text = text.encode("cp1252", "ignore").decode("cp1251", "ignore")
     return text.encode(errors="replace")[:size].decode(errors="ignore")
 

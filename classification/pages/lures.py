@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from classification.datafiles import rules
 from classification.inputs import Page
@@ -32,6 +32,7 @@ def _imitated_labels() -> frozenset[str]:
     return frozenset(name.replace(" ", "") for name in entries(rules("phishing")["names"]["imitated"])) - everywhere
 
 
+@lru_cache(maxsize=1024)
 def _is_imitated(host: str) -> bool:
     return not _imitated_labels().isdisjoint(host.split(".")[-3:-1])
 
@@ -88,7 +89,8 @@ class Lures:
 
     @property
     def mail_providers(self) -> list[str]:
-        return sorted(_MAIL_PROVIDERS & (self.outline.words.distinct | self.outline.markup_words.distinct))
+        in_text, in_markup = self.outline.words.distinct, self.outline.markup_words.distinct
+        return sorted(name for name in _MAIL_PROVIDERS if name in in_text or name in in_markup)
 
     def bags(self) -> Bags:
         outline = self.outline
@@ -105,7 +107,7 @@ class Lures:
         link_hosts = Counter(filter(None, map(host_of, links)))
         resources = outline.resources[:60]
         resource_hosts = Counter(filter(None, map(host_of, resources)))
-        rooted = [url.startswith("/") and not url.startswith("//") for url in (*links, *resources)]
+        rooted = [url[:1] == "/" and url[:2] != "//" for url in (*links, *resources)]
         rooted_links, rooted_resources = sum(rooted[: len(links)]), sum(rooted[len(links) :])
         own_resources = rooted_resources / (len(resources) or 1)
         counts: dict[str, float] = {

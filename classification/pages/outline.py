@@ -14,7 +14,7 @@ MAX_TEXT = 12_000  # characters of each kind that are split into words: the star
 _MAX_VALUE = 300
 _MAX_SCRIPT = 500
 _NOT_TEXT = frozenset({"script", "style", "title", "option", "textarea", "noscript", "noframes", "iframe", "noembed"})
-_SPECIAL = _NOT_TEXT | {"link", "meta", "input", "select", "form", "h1", "h2", "html"}
+_SPECIAL = {"script", "noscript", "noframes", "textarea", "link", "meta", "input", "select", "form", "h1", "h2", "html"}
 _NAMING, _LOADING = frozenset({"class", "id", "itemtype"}), frozenset({"src", "href"})
 _HOST = re.compile(r"(?:https?:)?//(?:[^/?#@]*@)?([^/?#:\s\\]+)", re.I)
 _TAG = re.compile(r"<[^<>]*>")
@@ -72,7 +72,7 @@ class Outline:
                     names.append(key)
             if tag in _SPECIAL:
                 self._read_special(tag, element)
-            if (text := element.text) and not text.isspace() and tag not in _NOT_TEXT:
+            if tag not in _NOT_TEXT and (text := element.text) and not text.isspace():
                 pieces.append(text)
             if (text := element.tail) and not text.isspace():
                 pieces.append(text)
@@ -82,8 +82,8 @@ class Outline:
             return (element.get(key) or "")[:_MAX_VALUE].strip()
 
         if tag == "script":
-            if element.text:
-                self.scripts.append(element.text[:_MAX_SCRIPT])
+            if code := element.text:
+                self.scripts.append(code[:_MAX_SCRIPT])
         elif tag == "link":
             if (rel := get("rel").lower()) == "canonical":
                 self.meta.setdefault("canonical", get("href"))
