@@ -1,6 +1,98 @@
-"""Parquet exports."""
+"""Parquet exports. A target that fails does not keep the others from being purged, and never passes unnoticed."""
 
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from typing import TYPE_CHECKING, TypeVar
+
+from reports.export.locations import ExportError, require_pyarrow
+from reports.export.targets import FILES_LOCK, reason
 from reports.models import ExportTarget
-from retention.holdings import exempt
+from retention.holdings import Attachment, Due, Holding, Subject, exempt, register_per_class
+from retention.locks import exclusively
 
+if TYPE_CHECKING:
+    from reports.export.redacting import ExportedClass
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+Work = Callable[["ExportedClass"], T]
+
+
+def _in_one(location: str, data_class: str, work: Work[T], only_reads: bool) -> T:
+    require_pyarrow()
+    from reports.export.redacting import ExportedClass
+
+    if only_reads:  # a page should not wait for an export, unless a file was replaced just as it was read
+        with suppress(OSError, ValueError):
+            return work(ExportedClass(location, data_class))
+    with exclusively(FILES_LOCK):
+        return work(ExportedClass(location, data_class))
+
+
+def _in_each(data_class: str, work: Work[T], only_reads: bool = False) -> Iterator[T]:
+    """Raises ExportError at the end if any target failed."""
+    failed = []
+    for location in list(ExportTarget.objects.filter(used=True).order_by("pk").values_list("location", flat=True)):
+        try:
+            yield _in_one(location, data_class, work, only_reads)
+        except Exception as error:
+            failed.append(f"{location}: {reason(error)}")
+    if failed:
+        raise ExportError("; ".join(failed))
+
+
+def _in_those_within_reach(data_class: str, work: Work[T]) -> Iterator[T]:
+    try:
+        yield from _in_each(data_class, work, only_reads=True)
+    except ExportError as error:
+        log.warning("Exports of the class %s were left out: %s", data_class, error)
+
+
+class ExportedAges(Holding):
+    """Only looks. It is apart from the removal, which a purge would skip if one target's age could not be read."""
+
+    name = "export targets"
+    position = 91
+
+    def __init__(self, data_class: str) -> None:
+        self.data_class = data_class
+
+    def oldest(self) -> datetime | None:
+        return min(filter(None, _in_each(self.data_class, lambda files: files.oldest(), only_reads=True)), default=None)
+
+    def count(self, due: Due) -> int:
+        return 0
+
+    def purge(self, due: Due) -> int:
+        return 0
+
+    def erase(self, subject: Subject) -> Iterator[int]:
+        return iter(())
+
+    def download(self, subject: Subject, cutoff: datetime) -> list[Attachment]:
+        return []  # copies of what the database holds
+
+
+class ExportedRows(ExportedAges):
+    name = "exported rows"
+    position = 90  # after the database, or an export could bring back what has just been removed
+
+    def oldest(self) -> datetime | None:
+        return min(filter(None, _in_those_within_reach(self.data_class, lambda files: files.oldest())), default=None)
+
+    def count(self, due: Due) -> int:
+        return sum(_in_those_within_reach(self.data_class, lambda files: files.count(*due)))
+
+    def purge(self, due: Due) -> int:
+        # A slice is one target, and a failure is raised by the last call.
+        return next(filter(None, _in_each(self.data_class, lambda files: files.purge(*due))), 0)
+
+    def erase(self, subject: Subject) -> Iterator[int]:
+        return _in_each(self.data_class, lambda files: files.erase(subject.domain.name))
+
+
+register_per_class(ExportedRows)
+register_per_class(ExportedAges)
 exempt("Where exports go, and how the last one ended.", ExportTarget)

@@ -1,0 +1,92 @@
+"""Where exports go, and how often."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.html import format_html
+
+from reports.export import targets
+from reports.export.locations import ExportError, normalised, require_pyarrow
+from reports.models import ExportTarget
+from scans.trail import audit, clear_alarm
+from schedules.controls import may_send
+
+
+class TargetForm(forms.ModelForm[ExportTarget]):
+    class Meta:
+        model = ExportTarget
+        fields = ["location", "every_hours"]
+        help_texts = {
+            "location": "The full path of a folder that all hosts share, s3://BUCKET/PREFIX or hdfs://HOST:PORT/FOLDER. "
+            "For S3, add ?endpoint=https://HOST:PORT&region=REGION if needed; the keys come from each host's "
+            "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+        }
+
+    def clean_location(self) -> str:
+        text: str = self.cleaned_data["location"]
+        if not text.startswith("/") and "://" not in text:
+            raise forms.ValidationError("Give a folder's full path, or a URL.")
+        try:
+            require_pyarrow()
+            return normalised(text)
+        except (ValueError, ExportError) as error:
+            raise forms.ValidationError(f"This cannot be used: {error}.") from error
+
+
+@admin.register(ExportTarget)
+class TargetAdmin(admin.ModelAdmin[ExportTarget]):
+    form = TargetForm
+    list_display = ["location", "every_hours", "health", "finished_at", "error"]
+    ordering = ["location"]
+    actions = ["export_now"]
+    delete_confirmation_template = "admin/reports/exporttarget/delete.html"
+
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        """One at a time, so that the warning about its files is seen."""
+        return {name: action for name, action in super().get_actions(request).items() if name != "delete_selected"}
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        return {"every_hours": 24}
+
+    def get_readonly_fields(self, request: HttpRequest, obj: ExportTarget | None = None) -> list[str]:
+        # Another location would leave the files in this one unmanaged.
+        return [*(["location"] if obj.used else []), "health", "finished_at", "error"] if obj else []
+
+    def get_fields(self, request: HttpRequest, obj: ExportTarget | None = None) -> Any:
+        return ["location", "every_hours", *(["health", "finished_at", "error"] if obj else [])]
+
+    @admin.display(description="Health")
+    def health(self, target: ExportTarget) -> str:
+        due = targets.is_due(target)
+        cases = [
+            (bool(target.error), "error", "failing"),
+            (not target.every_hours, "", "by hand"),
+            (due and "://" in target.location and not may_send(), "warning", "sending is paused or not approved"),
+            (due, "", "due"),
+            (not targets.is_complete(target), "", "running"),
+            (True, "good", "up to date"),
+        ]
+        return format_html('<span class="badge {}">{}</span>', *next(case[1:] for case in cases if case[0]))
+
+    @admin.action(description="Export now", permissions=["change"])
+    def export_now(self, request: HttpRequest, queryset: QuerySet[ExportTarget]) -> None:
+        if count := queryset.filter(every_hours__isnull=False).update(attempted_at=None):
+            self.message_user(request, f"{count} will be exported within a minute.")
+        if queryset.filter(every_hours=None).exists():
+            self.message_user(request, "A target needs a schedule to be exported from here.", messages.WARNING)
+
+    def save_model(self, request: HttpRequest, obj: ExportTarget, form: Any, change: bool) -> None:
+        if change:  # an export may have started since this was read
+            obj.attempted_at, obj.error = None if obj.error else obj.attempted_at, ""
+            obj.save(update_fields=[*form.changed_data, "attempted_at", "error"])
+            clear_alarm(obj.alarm)
+        else:
+            obj.save()
+        schedule = f"every {obj.every_hours} h" if obj.every_hours else "by hand"
+        audit(str(request.user), f"export target {'changed' if change else 'added'}", f"{obj}, {schedule}")
+
+    def delete_model(self, request: HttpRequest, obj: ExportTarget) -> None:
+        targets.forget(obj.location, str(request.user))

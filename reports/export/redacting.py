@@ -1,0 +1,113 @@
+"""Purge and erasure in one export. They go by the files that are there, whether the manifest names them or not."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import reduce
+from typing import Any
+
+import pyarrow.compute as pc
+
+from reports.export import parquet
+from reports.export.manifest import load_manifest
+from reports.export.place import DataFile, Place
+from reports.export.summaries import COUNTS, SUMMARIES, summary_part
+from reports.export.tables import Table
+from reports.export.writing import write_definitions, write_part
+from scans.limits import data_classes
+
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Some rows of a file."""
+
+    columns: list[str]
+    mask: Callable[[Any], Any]
+
+
+def _older(table: Table, moment: datetime) -> Choice:
+    return Choice([*table.times], lambda batch: reduce(pc.or_kleene, [pc.less(batch[c], moment) for c in table.times]))
+
+
+def _about(table: Table, domain: str) -> Choice:
+    if table.name == COUNTS.name:
+        columns = ["product", "label_value"]
+        return Choice(
+            columns,
+            lambda batch: pc.or_kleene(*(pc.match_substring(batch[c], domain, ignore_case=True) for c in columns)),
+        )
+    if table.summary:
+        return Choice(
+            ["source"], lambda batch: pc.or_(pc.equal(batch[0], domain), pc.ends_with(batch[0], f".{domain}"))
+        )
+    return Choice(["domain"], lambda batch: pc.equal(batch["domain"], domain))
+
+
+class ExportedClass:
+    """One data class in one export. Whoever changes it holds the lock, and has changed the database first."""
+
+    def __init__(self, location: str, data_class: str) -> None:
+        self.place = Place(location)
+        self.manifest = load_manifest(self.place)
+        known = data_classes()  # the tables of a plug-in that was removed still have to go
+        self.tables = [
+            table
+            for table in self.manifest.tables.values()
+            if (table.data_class if table.data_class in known else "web") == data_class
+        ]
+
+    def oldest(self) -> datetime | None:
+        found = []
+        for table in self.tables:
+            files = self.place.data_files(table.name)
+            for file in files if table.summary else files[:1]:
+                found.append(parquet.oldest_in(self.place, file.path, table.times))
+        return min(filter(None, found), default=None)
+
+    def _due(self, before: datetime) -> Iterator[tuple[Table, DataFile]]:
+        for table in self.tables:
+            for file in self.place.data_files(table.name):
+                if table.summary or file.starts_at < before:
+                    oldest = parquet.oldest_in(self.place, file.path, table.times)
+                    if oldest and oldest < before:
+                        yield table, file
+
+    def _count(self, file: DataFile, choice: Choice) -> int:
+        return parquet.count_rows(self.place, file.path, choice.columns, choice.mask)
+
+    def count(self, before: datetime, at_most: datetime) -> int:
+        return sum(self._count(file, _older(table, at_most)) for table, file in self._due(before))
+
+    def purge(self, before: datetime, at_most: datetime) -> int:
+        """A file with a row from before `before` loses all up to `at_most`, so that it is seldom rewritten twice."""
+        self.place.clear_drafts()
+        removed = 0
+        for table, file in self._due(before):
+            removed += self._count(file, choice := _older(table, at_most))
+            self._remove(table, file, choice, at_most)
+        return self._finish(removed)
+
+    def erase(self, domain: str) -> int:
+        self.place.clear_drafts()
+        removed = 0
+        for table in self.tables:
+            choice = _about(table, domain)
+            for file in self.place.data_files(table.name):
+                if count := self._count(file, choice):
+                    self._remove(table, file, choice, None)
+                    removed += count
+        return self._finish(removed)
+
+    def _remove(self, table: Table, file: DataFile, choice: Choice, horizon: datetime | None) -> None:
+        if table.summary:  # the database knows best what is left
+            source = next(each for each in SUMMARIES if each.name == table.name)
+            write_part(self.place, self.manifest, summary_part(source, file.starts_at.date(), horizon))
+        else:
+            self.manifest.note_rows(file.path, parquet.drop_rows(self.place, file.path, choice.mask))
+
+    def _finish(self, removed: int) -> int:
+        if removed:
+            self.manifest.save(self.place)
+            write_definitions(self.place, self.manifest)
+        return removed

@@ -1,0 +1,94 @@
+"""Installs the SQL views, keeps them out of the way of migrations, and makes the role that may read them."""
+
+import re
+import secrets
+from typing import Any
+
+from django.db import connection, transaction
+from psycopg2.extensions import encrypt_password
+
+from reports.export.sql_views import SCHEMA, TYPES, quoted, views
+from reports.export.tables import Column, extend
+
+_OUR_TYPES: dict[str, Any] = {sql: name for name, sql in TYPES.items()}
+_UPGRADING = f"""CREATE OR REPLACE FUNCTION {SCHEMA}.upgrading() RETURNS boolean LANGUAGE plpgsql
+    AS $$ BEGIN RAISE 'zonewatch is being upgraded; if this lasts, run `zonewatch reader`'; END $$"""
+# A query holds its locks, and the purge needs them to drop a partition.
+_ROLE_SETTINGS = {
+    "search_path": SCHEMA,
+    "default_transaction_read_only": "on",
+    "statement_timeout": "'10min'",
+    "idle_in_transaction_session_timeout": "'1min'",
+    "timezone": "'UTC'",
+}
+
+
+def _run(sql: str, *values: Any) -> list[Any]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, values or None)
+        return list(cursor.fetchall()) if cursor.description else []
+
+
+def _installed() -> dict[str, list[Column]]:
+    found: dict[str, list[Column]] = {}
+    query = """SELECT relname, attname, format_type(atttypid, NULL) FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+        WHERE relnamespace = to_regnamespace(%s) AND relkind = 'v' AND relname = ANY(%s) ORDER BY attnum"""
+    for view, name, sql_type in _run(query, SCHEMA, list(views())):
+        found.setdefault(view, []).append(Column(name, _OUR_TYPES[sql_type], ""))
+    return found
+
+
+def _replace(name: str, columns: list[Column], expressions: list[str], rest: str) -> None:
+    # Behind a security barrier, a reader's own conditions never see the rows that the view hides.
+    listed = ", ".join(f'({sql})::{TYPES[c.type]} AS "{c.name}"' for c, sql in zip(columns, expressions, strict=True))
+    _run(f"CREATE OR REPLACE VIEW {SCHEMA}.{name} WITH (security_barrier) AS SELECT {listed} {rest}")
+
+
+@transaction.atomic
+def install_views() -> None:
+    """They are replaced and never dropped, so grants, and views that people have built on them, stay."""
+    _run(f"CREATE SCHEMA IF NOT EXISTS {SCHEMA}")
+    installed = _installed()
+    for name, view in views().items():
+        columns, places = extend(installed.get(name, []), [column for column, _ in view.columns])
+        expressions = ["NULL" if place is None else view.columns[place][1] for place in places]
+        _replace(name, columns, expressions, f"FROM {view.source}")
+        comments = [f'COMMENT ON COLUMN {SCHEMA}.{name}."{c.name}" IS {quoted(c.meaning)}' for c in columns]
+        _run("; ".join([f"COMMENT ON VIEW {SCHEMA}.{name} IS {quoted(view.meaning)}", *comments]))
+
+
+@transaction.atomic
+def detach_views() -> None:
+    """PostgreSQL lets no column change that a view reads. Until they are installed again, they read none."""
+    _run(_UPGRADING)
+    for name, columns in _installed().items():
+        _replace(name, columns, ["NULL"] * len(columns), f"WHERE {SCHEMA}.upgrading()")
+
+
+@transaction.atomic
+def set_up_reader(role: str, new_password: bool = False) -> str | None:
+    """Gives the role's password if it has a new one. Raises ValueError."""
+    if not re.fullmatch(r"[a-z_][a-z0-9_]{0,62}", role):
+        raise ValueError("a role's name has only lower-case letters, digits and underscores")
+    if not _run("SELECT 1 FROM pg_roles WHERE rolname = %s", role):
+        _run(f'CREATE ROLE "{role}" LOGIN CONNECTION LIMIT 20')
+        new_password = True
+    reach = """SELECT 1 FROM pg_roles r, pg_class c WHERE pg_has_role(%s, r.oid, 'MEMBER') AND c.relkind IN ('r', 'p')
+        AND c.relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = 'scans_domain'::regclass)
+        AND has_any_column_privilege(r.oid, c.oid, 'SELECT, INSERT, UPDATE') LIMIT 1"""
+    if _run(reach, role):
+        raise ValueError(f"the role {role} could use zonewatch's own tables, which hold contacts and expired data")
+    install_views()
+    database = connection.ops.quote_name(_run("SELECT current_database()")[0][0])
+    _run(f'GRANT CONNECT ON DATABASE {database} TO "{role}"')
+    _run(f'GRANT USAGE ON SCHEMA {SCHEMA} TO "{role}"')
+    _run(f'GRANT SELECT ON ALL TABLES IN SCHEMA {SCHEMA} TO "{role}"')
+    _run(f'ALTER DEFAULT PRIVILEGES IN SCHEMA {SCHEMA} GRANT SELECT ON TABLES TO "{role}"')
+    for name, value in _ROLE_SETTINGS.items():
+        _run(f'ALTER ROLE "{role}" IN DATABASE {database} SET {name} = {value}')
+    if not new_password:
+        return None
+    password = secrets.token_urlsafe(24)
+    # Hashed here, so that it is in no log of the server.
+    _run(f'ALTER ROLE "{role}" PASSWORD %s', encrypt_password(password, role, connection.connection, "scram-sha-256"))
+    return password

@@ -1,0 +1,182 @@
+"""The SQL views on PostgreSQL. Each hides what has expired by the database's own clock, and none shows a contact."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from reports.export.kinds import FINDINGS, LABELS_HEAD, LabelColumn, label_columns
+from reports.export.summaries import COUNTS, RELATION_COLUMNS
+from reports.export.tables import DOMAIN, SCAN, Column
+from scans.limits import data_classes
+
+SCHEMA = "zonewatch_views"
+TYPES = {
+    "string": "text",
+    "json": "jsonb",
+    "boolean": "boolean",
+    "bigint": "bigint",
+    "double": "double precision",
+    "timestamp": "timestamp with time zone",
+}
+
+
+class View(NamedTuple):
+    name: str
+    meaning: str
+    columns: list[tuple[Column, str]]  # each with its expression
+    source: str
+
+
+def quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _cutoff(data_class: str) -> str:
+    return f"(SELECT cutoff FROM {SCHEMA}.cutoffs WHERE data_class = {quoted(data_class)})"
+
+
+def _unexpired(row: str, time: str) -> str:
+    """A cutoff of its own for each class lets PostgreSQL skip partitions."""
+    cases = (f"{row}.data_class = {quoted(name)} AND {time} >= {_cutoff(name)}" for name in data_classes())
+    return f"({' OR '.join(cases)})"
+
+
+def _pairs(columns: Iterable[Column], *expressions: str) -> list[tuple[Column, str]]:
+    return list(zip(columns, expressions, strict=True))
+
+
+def _label(each: LabelColumn, labels: str) -> str:
+    """Null for a value of another type, such as one from an earlier version of the classifier."""
+    value, text = f"{labels} -> {quoted(each.label)}", f"{labels} ->> {quoted(each.label)}"
+    checks = {
+        "boolean": f"jsonb_typeof({value}) = 'boolean'",
+        "double": f"jsonb_typeof({value}) = 'number'",
+        "bigint": f"{text} ~ '^-?[0-9]{{1,18}}$'",
+    }
+    if check := checks.get(each.column.type):
+        return f"CASE WHEN {check} THEN {text} END"
+    return value if each.column.type == "json" else text
+
+
+_ZONE, _REGISTRAR = LABELS_HEAD[2], Column("registrar", "string", "As last imported. Null if not known")
+_ACTIVE = Column("active", "boolean", "False once it has left the zone")
+_OWNER = [(DOMAIN, "d.name"), (_ZONE, "z.name"), (_REGISTRAR, "nullif(d.registrar, '')")]
+_WITH_ZONE = "LEFT JOIN scans_zone z ON z.id = d.zone_id"
+# jsonb cannot hold NUL, and one such row would fail every query.
+_DATA = r"""CASE WHEN strpos(o.data, '\u0000') = 0 THEN o.data
+    ELSE regexp_replace(o.data, '(?<!\\)((?:\\\\)*)\\u0000', '\1\\ufffd', 'g') END::jsonb"""
+
+
+def _cutoffs() -> View:
+    """The same rule as scans.limits.cutoff."""
+    defaults = ", ".join(f"({quoted(each.name)}, {each.days})" for each in data_classes().values())
+    columns = [
+        (Column("data_class", "string", "Such as dns or content"), "data_class"),
+        (
+            Column("cutoff", "timestamp", "What was collected before this has expired"),
+            "max(least(statement_timestamp() - days * interval '24 hours', ends_at))",
+        ),
+    ]
+    source = f"""(
+        SELECT data_class, days, lead(starts_at) OVER (PARTITION BY data_class ORDER BY starts_at, id) AS ends_at
+        FROM (
+            SELECT *, '-infinity'::timestamptz AS starts_at, 0 AS id FROM (VALUES {defaults}) AS v (data_class, days)
+            UNION ALL SELECT data_class, days, starts_at, id FROM scans_limit WHERE starts_at <= statement_timestamp()
+        ) AS limits
+    ) AS periods GROUP BY data_class"""
+    return View("cutoffs", "The oldest time that each data class may have now.", columns, source)
+
+
+def _domains() -> View:
+    columns = [
+        *_OWNER,
+        (_ACTIVE, "d.active"),
+        (Column("status", "string", "As last imported"), "nullif(d.status, '')"),
+        (Column("registered_at", "timestamp", "As last imported"), "d.registered_at"),
+        (Column("added_at", "timestamp", "When zonewatch first knew of it"), "d.added_at"),
+        (Column("cancelled_at", "timestamp", "When it last left the zone"), "d.cancelled_at"),
+    ]
+    return View("domains", "Every known domain, scanned or not.", columns, f"scans_domain d {_WITH_ZONE}")
+
+
+def _current() -> list[View]:
+    def fresh(classifier: str, quotes_page: bool = False) -> str:
+        """The row's own oldest time nearly always settles it, which spares parsing `sources`."""
+        oldest, cutoff = ("quoted_at", "greatest(c.web, c.content)") if quotes_page else ("oldest_at", "c.web")
+        own = f"to_timestamp((p.sources::json -> 'results' -> {classifier} ->> 1)::bigint)"
+        return f"(p.{oldest} >= {cutoff} OR {own} >= {cutoff})"
+
+    head = [*_OWNER, (_ACTIVE, "d.active"), (Column("scanned_at", "timestamp", "The latest scan"), "p.scanned_at")]
+    labels = []
+    for each in label_columns(column.name for column, _ in head):
+        value = _label(each, "p.quotes" if each.quotes_page else "p.labels")
+        labels.append((each.column, f"CASE WHEN {fresh(quoted(each.classifier), each.quotes_page)} THEN {value} END"))
+    source = f"""classification_profile p JOIN scans_domain d ON d.id = p.domain_id {_WITH_ZONE}
+        JOIN (SELECT {_cutoff("web")} AS web, {_cutoff("content")} AS content OFFSET 0) c ON p.scanned_at >= c.web"""
+    maker = "f ->> 'classifier'"
+    found = f"{source}, jsonb_array_elements(p.findings) f WHERE {fresh(f'({maker})')}"
+    return [
+        View("current_labels", "One row per scanned domain, with what is known of it now.", head + labels, source),
+        View("current_findings", "One row per finding that a domain has now.", head + _finding(), found),
+    ]
+
+
+def _finding() -> list[tuple[Column, str]]:
+    return [(column, f"f ->> '{column.name}'") for column in FINDINGS.columns[len(SCAN) :]]
+
+
+def _history() -> list[View]:
+    joined = f"scans_observation o JOIN scans_domain d ON d.id = o.domain_id {_WITH_ZONE}"
+    parsed = f"{joined}, LATERAL (SELECT {_DATA} AS entry OFFSET 0) j"  # the offset has it parsed only once
+    chosen = f"WHERE o.kind = 'labels' AND o.data_class = 'web' AND o.collected_at >= {_cutoff('web')}"
+    head = [*_OWNER, (SCAN[1], "o.collected_at")]
+    plain = [each for each in label_columns(column.name for column in LABELS_HEAD) if not each.quotes_page]
+    labels = [(LABELS_HEAD[4], "entry -> 'classifiers'")]
+    labels += [(each.column, _label(each, "entry -> 'labels'")) for each in plain]
+    facts = [
+        (Column("scan_type", "string", "dns, smtp, web, content, or that of a plug-in"), "o.kind"),
+        (Column("failure", "string", "Why zonewatch could not tell anything"), "nullif(o.failure, '')"),
+        (Column("facts", "json", "As `zonewatch show --json` has them"), f"nullif({_DATA}, 'null')"),
+    ]
+    findings = f"{parsed}, jsonb_array_elements(entry -> 'findings') f {chosen}"
+    measured = f"{joined} WHERE o.kind <> 'labels' AND {_unexpired('o', 'o.collected_at')}"
+    return [
+        View("labels", "One row per scan, with the labels that it determined.", head + labels, f"{parsed} {chosen}"),
+        View("findings", FINDINGS.meaning, head + _finding(), findings),
+        View("observations", "One row per scan and scan type, with what was measured.", head + facts, measured),
+    ]
+
+
+def _relations() -> View:
+    last_seen = "coalesce(r.last_seen, m.last_seen)"
+    columns = _pairs(
+        RELATION_COLUMNS,
+        "CASE WHEN r.source_kind = 'domain' THEN r.source END",
+        *("r.source_kind", "r.source", "r.target_kind", "r.target"),
+        f"CASE WHEN {_unexpired('r', 'r.first_seen')} THEN r.first_seen END",
+        *(last_seen, "r.ended_at"),
+    )
+    columns.append((Column("data_class", "string", "Of the scans that found it"), "r.data_class"))
+    source = f"""reports_relation r
+        LEFT JOIN reports_mapobject m ON (m.name, m.kind, m.data_class) = (r.source, r.source_kind, r.data_class)
+        WHERE {_unexpired("r", last_seen)}"""
+    return View("relations", "The map's relations, past ones too.", columns, source)
+
+
+def _counts() -> View:
+    kept = f"(t.collected_at IS NULL OR t.collected_at >= {_cutoff('web')})"
+    columns = _pairs(
+        (Column("day", "timestamp", "The start of the day, in UTC"), *COUNTS.columns[:-1]),
+        "t.day::timestamp AT TIME ZONE 'UTC'",
+        "CASE WHEN t.zone_id IS NULL THEN 'all' WHEN t.registrar IS NULL THEN 'zone' ELSE 'registrar' END",
+        *("z.name", "nullif(t.registrar, '')", "t.measure"),
+        f"CASE WHEN {kept} THEN nullif(t.product, '') END",
+        f"CASE WHEN {kept} THEN t.state ELSE 'other' END",
+        f"CASE WHEN {kept} AND t.state = 'value' THEN t.value END",
+        "t.count",
+    )
+    return View(COUNTS.name, COUNTS.meaning, columns, "reports_tally t LEFT JOIN scans_zone z ON z.id = t.zone_id")
+
+
+def views() -> Mapping[str, View]:
+    """In the order in which they can be made."""
+    return {view.name: view for view in (_cutoffs(), _domains(), *_current(), *_history(), _relations(), _counts())}

@@ -1,0 +1,106 @@
+"""Brings one export up to date. It may be killed at any moment: files are published before the manifest names them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
+from datetime import datetime
+
+import msgspec
+from django.utils import timezone
+
+from reports.export import history, parquet
+from reports.export.definitions import definitions
+from reports.export.kinds import kinds
+from reports.export.manifest import Manifest, Written, find_manifest, load_manifest, this_installation
+from reports.export.place import Place
+from reports.export.summaries import SUMMARIES, summary_parts
+from reports.export.tables import Part, Table, extend
+
+MARKER = "_SUCCESS"
+Lock = Callable[[], AbstractContextManager[None]]
+
+
+def claim(place: Place) -> None:
+    """Start an export here, unless there is one. It writes no collected data."""
+    if not find_manifest(place):
+        Manifest(this_installation()).save(place)
+
+
+def write_definitions(place: Place, manifest: Manifest) -> None:
+    for name, text in definitions(place.location, list(manifest.tables.values()), manifest.filled_tables()).items():
+        place.write(f"_definitions/{name}", text.encode())
+
+
+def write_part(place: Place, manifest: Manifest, part: Part) -> Counter[str]:
+    """Gives the change in each table's number of rows."""
+    drafts, places = {}, {}
+    with ExitStack() as stack:
+        for table in part.tables:
+            columns, places[table.name] = extend(manifest.tables[table.name].columns, table.columns)
+            drafts[table.name] = stack.enter_context(parquet.Draft(place, part.path(table), parquet.schema_of(columns)))
+        for page in part.pages():
+            for name, rows in page.items():
+                if rows:
+                    drafts[name].add(parquet.batch_of(rows, drafts[name].schema, places[name]))
+    for name, draft in drafts.items():
+        for other in place.data_files(name) if part.alone else ():
+            if other.path != draft.path:
+                place.delete(other.path)  # first, so that no reader ever counts both
+        (place.publish if draft.rows else place.delete)(draft.path)
+    change = Counter({name: draft.rows for name, draft in drafts.items()})
+    for path, count in manifest.parts.get(part.key, Written("", {})).rows.items():
+        change[path.partition("/")[0]] -= count
+    manifest.parts[part.key] = Written(part.mark, {draft.path: draft.rows for draft in drafts.values() if draft.rows})
+    manifest.save(place)
+    return change
+
+
+def _prepare(place: Place, tables: Sequence[Table], rewrite: bool) -> Manifest:
+    manifest = load_manifest(place)
+    place.clear_drafts()
+    for table in tables:
+        columns, _ = extend(manifest.tables.get(table.name, table).columns, table.columns)
+        manifest.tables[table.name] = replace(table, columns=tuple(columns))
+        place.make_folder(table.name)
+    present = {file.path for name in manifest.tables for file in place.data_files(name)}
+    for written in manifest.parts.values():
+        if rewrite or not present.issuperset(written.rows):
+            written.mark, written.rows = "", {path: rows for path, rows in written.rows.items() if path in present}
+    if rewrite:
+        manifest.settled_before = None
+    manifest.save(place)  # a purge finds the files through its tables
+    return manifest
+
+
+def _changed_parts(manifest: Manifest, settled: datetime) -> Iterator[Part]:
+    doubtful = [key for key, written in manifest.parts.items() if not written.mark]
+    since = manifest.settled_before and min(manifest.settled_before, settled)  # the clock may have been put back
+    for parts in (*(history.history_parts(kind, since, doubtful) for kind in kinds()), summary_parts()):
+        yield from (part for part in parts if part.key not in manifest.parts or manifest.parts[part.key].mark != part.mark)
+
+
+def update(place: Place, lock: Lock, rewrite: bool = False, progress: Callable[[Part], None] | None = None) -> Counter[str]:
+    """Gives the change in each table's number of rows. Only one may run on a place.
+
+    `lock` keeps purge and erasure out. It is held for one part at a time, from reading the database to publishing
+    the files, so what they have removed cannot come back and they never wait long.
+    """
+    started_at, settled = timezone.now(), history.settled_before()
+    change: Counter[str] = Counter()
+    with lock():
+        before = _prepare(place, [*(table for kind in kinds() for table in kind.tables), *SUMMARIES], rewrite)
+    for part in _changed_parts(before, settled):
+        if progress:
+            progress(part)
+        with lock():
+            place.delete(MARKER)
+            change.update(write_part(place, load_manifest(place), part))
+    with lock():
+        manifest = load_manifest(place)
+        manifest.settled_before = settled
+        manifest.save(place)
+        write_definitions(place, manifest)
+        times = {"started_at": started_at, "finished_at": timezone.now(), "final_before": settled}
+        place.write(MARKER, msgspec.json.encode(times) + b"\n")
+    return change
