@@ -6,3 +6,4 @@ class ReportsConfig(AppConfig):
 
     def ready(self) -> None:
         from reports import receivers  # noqa: F401
+        from reports.export import migrating  # noqa: F401

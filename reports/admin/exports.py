@@ -20,7 +20,7 @@ class TargetForm(forms.ModelForm[ExportTarget]):
         model = ExportTarget
         fields = ["location", "every_hours"]
         help_texts = {
-            "location": "The full path of a folder that all hosts share, s3://BUCKET/PREFIX or hdfs://HOST:PORT/FOLDER. "
+            "location": "The full path of a folder that hosts share, s3://BUCKET/PREFIX or hdfs://HOST:PORT/FOLDER. "
             "For S3, add ?endpoint=https://HOST:PORT&region=REGION if needed; the keys come from each host's "
             "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
         }

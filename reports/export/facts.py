@@ -175,7 +175,10 @@ def _http_exchanges(domain: str, web: WebFacts) -> Iterator[Row]:
     final = web.final
     for step, each in enumerate(web.exchanges, 1):
         request = step, each.url, each is final, each.address, datetime.fromtimestamp(each.at, UTC)
-        headers = *(each.header(n) or None for n in ("content-type", "server", "location")), fitted(each.headers, "json")
+        headers = (
+            *(each.header(n) or None for n in ("content-type", "server", "location")),
+            fitted(each.headers, "json"),
+        )
         body = each.size, each.truncated, each.seconds
         yield *request, each.status, *headers, *body, *_tls(each.tls), each.error or None
 

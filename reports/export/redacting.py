@@ -17,7 +17,6 @@ from reports.export.writing import write_definitions, write_part
 from scans.limits import data_classes
 
 
-
 @dataclass(frozen=True)
 class Choice:
     """Some rows of a file."""

@@ -31,7 +31,8 @@ def _run(sql: str, *values: Any) -> list[Any]:
 
 def _installed() -> dict[str, list[Column]]:
     found: dict[str, list[Column]] = {}
-    query = """SELECT relname, attname, format_type(atttypid, NULL) FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+    query = """SELECT relname, attname, format_type(atttypid, NULL)
+        FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
         WHERE relnamespace = to_regnamespace(%s) AND relkind = 'v' AND relname = ANY(%s) ORDER BY attnum"""
     for view, name, sql_type in _run(query, SCHEMA, list(views())):
         found.setdefault(view, []).append(Column(name, _OUR_TYPES[sql_type], ""))

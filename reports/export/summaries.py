@@ -9,6 +9,7 @@ from django.db.models import Count, Max, OuterRef, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from reports.counts.freshness import current_snapshot
 from reports.export.tables import Column, Part, Row, Table
 from reports.models import MapObject, Relation, Snapshot, Tally
 from reports.models.counts import State
@@ -70,7 +71,9 @@ def _cutoff(table: Table, horizon: datetime | None) -> datetime:
 
 def _relations(table: Table, horizon: datetime | None) -> Iterator[dict[str, list[Row]]]:
     cutoff = _cutoff(table, horizon)
-    source = MapObject.objects.filter(name=OuterRef("source"), kind=OuterRef("source_kind"), data_class=table.data_class)
+    source = MapObject.objects.filter(
+        name=OuterRef("source"), kind=OuterRef("source_kind"), data_class=table.data_class
+    )
     rows = Relation.objects.filter(data_class=table.data_class)
     rows = rows.annotate(seen=Coalesce("last_seen", Subquery(source.values("last_seen"))))
     for page in _paged(rows, "source_kind", "source", "target_kind", "target", "first_seen", "seen", "ended_at"):
@@ -111,6 +114,7 @@ def summary_part(table: Table, day: date, horizon: datetime | None = None) -> Pa
 
 
 def summary_parts() -> Iterator[Part]:
+    current_snapshot()
     for table in SUMMARIES:
         days = Snapshot.objects.order_by("day").values_list("day", flat=True)
         yield from (summary_part(table, day) for day in (days if table is COUNTS else [timezone.now().date()]))

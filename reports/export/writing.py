@@ -77,10 +77,14 @@ def _changed_parts(manifest: Manifest, settled: datetime) -> Iterator[Part]:
     doubtful = [key for key, written in manifest.parts.items() if not written.mark]
     since = manifest.settled_before and min(manifest.settled_before, settled)  # the clock may have been put back
     for parts in (*(history.history_parts(kind, since, doubtful) for kind in kinds()), summary_parts()):
-        yield from (part for part in parts if part.key not in manifest.parts or manifest.parts[part.key].mark != part.mark)
+        yield from (
+            part for part in parts if part.key not in manifest.parts or manifest.parts[part.key].mark != part.mark
+        )
 
 
-def update(place: Place, lock: Lock, rewrite: bool = False, progress: Callable[[Part], None] | None = None) -> Counter[str]:
+def update(
+    place: Place, lock: Lock, rewrite: bool = False, progress: Callable[[Part], None] | None = None
+) -> Counter[str]:
     """Gives the change in each table's number of rows. Only one may run on a place.
 
     `lock` keeps purge and erasure out. It is held for one part at a time, from reading the database to publishing

@@ -1,1 +1,1 @@
-from reports.tasks import counting  # noqa: F401
+from reports.tasks import counting, exports  # noqa: F401

@@ -19,7 +19,9 @@ class Command(base.Command):
         from reports.export.sql_views import SCHEMA
 
         if connection.vendor != "postgresql":
-            raise CommandError("the views need PostgreSQL. On SQLite, run `zonewatch export` and query that with DuckDB.")
+            raise CommandError(
+                "the views need PostgreSQL. On SQLite, run `zonewatch export` and query that with DuckDB."
+            )
         try:
             password = set_up_reader(role, new_password)
         except ValueError as error:

@@ -1,0 +1,149 @@
+"""Managed exports obey the limits and erasure."""
+
+from datetime import timedelta
+
+import pyarrow.parquet as pq
+import pytest
+from django.utils import timezone
+
+from crawlerproject.practice import PracticeDomain, PracticeMail
+from reports.models import MapObject, Relation, Snapshot, Tally
+from retention.erasure import erase
+from retention.proof import proof
+from retention.purge import preview, purge
+from scans.models import Alarm, Domain, Limit, Observation
+from tests.reports.export.exported import data_files, export, names, observe, query
+from tests.retention import store
+from tests.retention.store import ago
+
+
+def proven(data_class):
+    (found,) = [each for each in proof().classes if each.name == data_class]
+    return next((each.status, each.oldest) for each in found.holdings if each.name == "export targets")
+
+
+def tables_naming(folder, text):
+    files = folder.rglob("*.parquet")
+    return {path.parts[-3] for path in files if text in str(pq.ParquetFile(path).read().to_pylist())}
+
+
+def test_expired_data_is_never_exported(folder, clock):
+    observe("a.test", ago(days=365, minutes=1))
+    observe("b.test", ago(days=365, minutes=-1))
+    observe("c.test", ago(days=30, minutes=1))
+    observe("d.test", ago(days=30, minutes=-1))
+    export(folder)
+    assert names(folder, "labels") == ["b.test", "c.test", "d.test"]
+    assert names(folder, "assets") == ["d.test"]
+
+
+def test_the_purge_runs_ahead_of_each_limit_within_its_margin(folder, clock):
+    start = ago()
+    observe("a.test")
+    export(folder)
+    for data_class, table, days, margin in (("content", "assets", 30, 1), ("dns", "dns_records", 365, 8)):
+        clock.move_to(start + timedelta(days=days - margin, seconds=-1))
+        purge("test")
+        assert names(folder, table) == ["a.test"] and proven(data_class) == ("within", start)
+        clock.move_to(start + timedelta(days=days, hours=-11))
+        assert preview()[data_class]["exported rows"] == 2
+        assert purge("test").removed[data_class]["exported rows"] == 2
+        assert names(folder, table) == [] and proven(data_class) == ("empty", None)
+        assert not list((folder / table).iterdir())
+    assert not tables_naming(folder, "a.test")
+
+
+def test_the_proof_reads_the_files(folder, clock):
+    start = ago()
+    observe("a.test")
+    export(folder)
+    Observation.objects.all().delete()
+    clock.shift(timedelta(days=31))
+    assert proven("content") == ("over", start)
+    assert "content" in purge("test").overdue
+    assert proven("content") == ("empty", None)
+
+
+def test_a_short_limit_cuts_through_a_file(folder, clock):
+    clock.shift(timedelta(hours=2))
+    observe("early.test", ago(hours=5))
+    observe("late.test")
+    export(folder)
+    Limit.objects.create(data_class="dns", days=1)
+    clock.shift(timedelta(hours=17))
+    purge("test")
+    assert names(folder, "dns_records") == ["late.test"]
+
+
+def test_summaries_forget_what_expires(folder, clock):
+    old, kind = ago(days=300), {"source_kind": "domain", "target_kind": "name_server", "data_class": "dns"}
+    MapObject.objects.create(name="a.test", kind="domain", data_class="dns", first_seen=old, last_seen=ago(), digest=0)
+    Relation.objects.create(source="a.test", target="ns.new.test", first_seen=old, **kind)
+    Relation.objects.create(source="a.test", target="ns.old.test", first_seen=old, last_seen=old, ended_at=old, **kind)
+    Snapshot.objects.create(day=old.date(), taken_at=old, domains=1)
+    Tally.objects.create(day=old.date(), measure="m", state="value", value="own-text", count=7, collected_at=old)
+    export(folder)
+    assert proven("dns") == ("within", old) and tables_naming(folder, "own-text")
+    clock.shift(timedelta(days=64, hours=1))
+    assert purge("test").error == ""
+    assert query(folder, "SELECT target, first_seen IS NULL FROM dns_relations") == [("ns.new.test", True)]
+    assert query(folder, "SELECT state, label_value, domains FROM daily_counts WHERE measure = 'm'") == [
+        ("other", None, 7)
+    ]
+    Relation.objects.create(source="a.test", target="ns.newer.test", first_seen=ago(), **kind)
+    export(folder)
+    assert query(folder, "SELECT scan_date, count(*) FROM dns_relations GROUP BY 1") == [(timezone.now().date(), 2)]
+
+
+def test_erasure_rewrites_the_files(scanner, practice, folder):
+    practice.add(*(PracticeDomain(name, mail=[PracticeMail()]) for name in ("gone.test", "kept.test")))
+    scanner.scan("gone.test", "kept.test")
+    observe("gone.test", ago(days=100))
+    observe("kept.test", ago(days=200))
+    export(folder)
+    (folder / "_drafts/left.draft").write_text("gone.test")
+    kept, files = tables_naming(folder, "kept.test"), data_files(folder)
+    assert tables_naming(folder, "gone.test") > {"labels", "certificates", "dns_relations", "mail_sessions"}
+
+    receipt = erase(Domain.objects.get(name="gone.test"), "test")
+
+    assert receipt.error == "" and receipt.removed["smtp"]["exported rows"] > 2
+    assert not store.files_holding("gone.test", folder)
+    untouched = f"labels/scan_date={ago(days=200).date()}"
+    assert [inode for path, inode in data_files(folder).items() if untouched in path] == [
+        inode for path, inode in files.items() if untouched in path
+    ]
+    for _ in range(2):
+        assert not tables_naming(folder, "gone.test") and tables_naming(folder, "kept.test") == kept
+        assert names(folder, "labels") == ["kept.test"] * 2
+        export(folder)
+
+
+def test_a_target_out_of_reach_is_an_alarm_and_spares_no_other(folder, clock):
+    away, other = folder.with_name("away"), folder.with_name("other")
+    observe("old.test", ago(days=29))
+    observe("gone.test")
+    export(folder)
+    export(other)
+    folder.rename(away)
+    clock.shift(timedelta(days=1))
+
+    assert "--forget" in erase(store.domain("gone.test"), "test").error
+    assert str(folder) in purge("test").error
+    assert names(other, "assets") == [] and proven("content") == ("unknown", None)
+    alarms = Alarm.objects.filter(cleared_at=None).values_list("key", flat=True)
+    assert {"purge failed", "retention not checked", "erasure unfinished"} == set(alarms)
+
+    away.rename(folder)
+    assert purge("test").error == ""
+    assert names(folder, "assets") == [] and names(folder, "labels") == ["old.test"]
+    assert not alarms.all()
+
+
+@pytest.mark.usefixtures("clock")
+def test_a_forgotten_target_is_left_alone(folder):
+    observe("a.test")
+    export(folder)
+    export(folder, "--forget")
+    assert erase(store.domain("a.test"), "test").error == ""
+    assert names(folder, "labels") == ["a.test"]
