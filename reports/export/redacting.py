@@ -11,10 +11,13 @@ import pyarrow.compute as pc
 from reports.export import parquet
 from reports.export.manifest import load_manifest
 from reports.export.place import DataFile, Place
+from reports.export.quotes import QUOTES
 from reports.export.summaries import COUNTS, SUMMARIES, summary_part
 from reports.export.tables import Table
 from reports.export.writing import write_definitions, write_part
 from scans.limits import data_classes
+
+_SUMMARIES = {table.name: table for table in SUMMARIES}
 
 
 @dataclass(frozen=True)
@@ -29,17 +32,24 @@ def _older(table: Table, moment: datetime) -> Choice:
     return Choice([*table.times], lambda batch: reduce(pc.or_kleene, [pc.less(batch[c], moment) for c in table.times]))
 
 
+def _under(hosts: Any, domain: str) -> Any:
+    return pc.or_(pc.equal(hosts, domain), pc.ends_with(hosts, f".{domain}"))
+
+
 def _about(table: Table, domain: str) -> Choice:
+    def naming(batch: Any) -> Any:
+        return pc.or_kleene(*(pc.match_substring(batch[c], domain, ignore_case=True) for c in counted))
+
+    def quoting(batch: Any) -> Any:  # a domain that redirects to the erased one has that one's title as its own
+        return pc.or_kleene(pc.equal(batch["domain"], domain), _under(batch["page_host"], domain))
+
     if table.name == COUNTS.name:
-        columns = ["product", "label_value"]
-        return Choice(
-            columns,
-            lambda batch: pc.or_kleene(*(pc.match_substring(batch[c], domain, ignore_case=True) for c in columns)),
-        )
-    if table.summary:
-        return Choice(
-            ["source"], lambda batch: pc.or_(pc.equal(batch[0], domain), pc.ends_with(batch[0], f".{domain}"))
-        )
+        counted = ["product", "label_value"]
+        return Choice(counted, naming)
+    if table.name == QUOTES:
+        return Choice(["domain", "page_host"], quoting)
+    if table.name in _SUMMARIES:
+        return Choice(["source"], lambda batch: _under(batch["source"], domain))
     return Choice(["domain"], lambda batch: pc.equal(batch["domain"], domain))
 
 
@@ -60,14 +70,14 @@ class ExportedClass:
         found = []
         for table in self.tables:
             files = self.place.data_files(table.name)
-            for file in files if table.summary else files[:1]:
+            for file in files if table.snapshot else files[:1]:
                 found.append(parquet.oldest_in(self.place, file.path, table.times))
         return min(filter(None, found), default=None)
 
     def _due(self, before: datetime) -> Iterator[tuple[Table, DataFile]]:
         for table in self.tables:
             for file in self.place.data_files(table.name):
-                if table.summary or file.starts_at < before:
+                if table.snapshot or file.starts_at < before:
                     oldest = parquet.oldest_in(self.place, file.path, table.times)
                     if oldest and oldest < before:
                         yield table, file
@@ -99,8 +109,7 @@ class ExportedClass:
         return self._finish(removed)
 
     def _remove(self, table: Table, file: DataFile, choice: Choice, horizon: datetime | None) -> None:
-        if table.summary:  # the database knows best what is left
-            source = next(each for each in SUMMARIES if each.name == table.name)
+        if source := _SUMMARIES.get(table.name):  # their rows change rather than go, and the database knows how
             write_part(self.place, self.manifest, summary_part(source, file.starts_at.date(), horizon))
         else:
             self.manifest.note_rows(file.path, parquet.drop_rows(self.place, file.path, choice.mask))

@@ -45,7 +45,7 @@ COUNTS = Table(
         Column("domains", "bigint", "How many"),
         Column("collected_at", "timestamp", "Set where the value is a server's own text, which expires"),
     ),
-    summary=True,
+    snapshot=True,
 )
 _RELATIONS = "The map's relations that {} scans found, past ones too. Its one partition is the day of the copy."
 SUMMARIES = [

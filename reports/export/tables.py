@@ -29,7 +29,7 @@ class Table:
     data_class: str
     meaning: str
     columns: tuple[Column, ...]
-    summary: bool = False  # it copies a table that changes; the others are history, which only grows
+    snapshot: bool = False  # it copies rows that change, so the name of a file says nothing of their age
     times: tuple[str, ...] = ("collected_at",)  # the columns that its limit applies to
 
 

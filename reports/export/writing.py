@@ -14,6 +14,7 @@ from reports.export.definitions import definitions
 from reports.export.kinds import kinds
 from reports.export.manifest import Manifest, Written, find_manifest, load_manifest, this_installation
 from reports.export.place import Place
+from reports.export.quotes import quotes_part, quotes_table
 from reports.export.summaries import SUMMARIES, summary_parts
 from reports.export.tables import Part, Table, extend
 
@@ -73,13 +74,17 @@ def _prepare(place: Place, tables: Sequence[Table], rewrite: bool) -> Manifest:
     return manifest
 
 
-def _changed_parts(manifest: Manifest, settled: datetime) -> Iterator[Part]:
+def all_tables() -> list[Table]:
+    return [*(table for kind in kinds() for table in kind.tables), quotes_table(), *SUMMARIES]
+
+
+def _candidates(manifest: Manifest, settled: datetime) -> Iterator[Part]:
     doubtful = [key for key, written in manifest.parts.items() if not written.mark]
     since = manifest.settled_before and min(manifest.settled_before, settled)  # the clock may have been put back
-    for parts in (*(history.history_parts(kind, since, doubtful) for kind in kinds()), summary_parts()):
-        yield from (
-            part for part in parts if part.key not in manifest.parts or manifest.parts[part.key].mark != part.mark
-        )
+    for kind in kinds():
+        yield from history.history_parts(kind, since, doubtful)
+    yield quotes_part()
+    yield from summary_parts()
 
 
 def update(
@@ -93,8 +98,10 @@ def update(
     started_at, settled = timezone.now(), history.settled_before()
     change: Counter[str] = Counter()
     with lock():
-        before = _prepare(place, [*(table for kind in kinds() for table in kind.tables), *SUMMARIES], rewrite)
-    for part in _changed_parts(before, settled):
+        before = _prepare(place, all_tables(), rewrite)
+    for part in _candidates(before, settled):
+        if part.key in before.parts and before.parts[part.key].mark == part.mark:
+            continue
         if progress:
             progress(part)
         with lock():

@@ -95,6 +95,20 @@ def test_summaries_forget_what_expires(folder, clock):
     assert query(folder, "SELECT scan_date, count(*) FROM dns_relations GROUP BY 1") == [(timezone.now().date(), 2)]
 
 
+def test_quotes_go_with_their_page(folder, clock):
+    store.label(store.domain("expired.test"), ago(days=31), "Expired")
+    store.label(store.domain("old.test"), ago(days=29), "Old")
+    store.label(store.domain("alias.test"), ago(), "Gone", final_url="https://www.gone.test/")
+    store.label(store.domain("kept.test"), ago(), "Kept")
+    export(folder)
+    assert names(folder, "page_quotes") == ["alias.test", "kept.test", "old.test"]
+    assert proven("content") == ("within", ago(days=29))
+    clock.shift(timedelta(hours=13))
+    purge("test")
+    erase(store.domain("gone.test"), "test")
+    assert query(folder, "SELECT web_title FROM page_quotes") == [("Kept",)]
+
+
 def test_erasure_rewrites_the_files(scanner, practice, folder):
     practice.add(*(PracticeDomain(name, mail=[PracticeMail()]) for name in ("gone.test", "kept.test")))
     scanner.scan("gone.test", "kept.test")

@@ -11,6 +11,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.core.management.sql import emit_post_migrate_signal, emit_pre_migrate_signal
 from django.db import connection
+from django.db.migrations import Migration
 from psycopg2 import errors
 
 from classification import profiles
@@ -132,9 +133,9 @@ def test_the_role_reads_only_the_views(ask):
 def test_the_views_block_neither_a_migration_nor_a_purge(ask):
     observe("a.test")
     as_owner(f"CREATE VIEW {SCHEMA}.mine AS SELECT domain FROM {SCHEMA}.labels")
-    arguments = {"verbosity": 0, "interactive": False, "db": "default", "plan": [("a migration", False)]}
+    arguments = {"verbosity": 0, "interactive": False, "db": "default", "plan": [(Migration("next", "scans"), False)]}
     emit_pre_migrate_signal(**arguments)
-    as_owner("ALTER TABLE scans_domain ALTER registrar TYPE varchar(300), ALTER name TYPE varchar(253)")
+    as_owner("ALTER TABLE scans_domain ALTER registrar TYPE varchar(300)")
     as_owner("ALTER TABLE scans_domain ALTER registrar TYPE varchar(200)")
     with pytest.raises(errors.RaiseException, match="being upgraded"):
         ask("TABLE mine")

@@ -13,8 +13,7 @@ from classification.registry import classifier, label_specs
 from classification.results import label
 from crawlerproject.practice import PracticeDomain, PracticeMail, html
 from reports.export import parquet
-from reports.export.kinds import kinds
-from reports.export.summaries import SUMMARIES
+from reports.export.writing import all_tables
 from scans import observations, scan_types
 from scans.models import Domain
 from scans.observations import Collected
@@ -65,6 +64,7 @@ def test_duckdb_reads_real_scans(scanner, practice, folder):
     assert rows("domain", "certificates", "not_after < collected_at") == [("old.test",)]
     assert ("http://shop.test/logo.png", 200) in rows("url, status", "assets")
     assert ("mail_server",) in rows("target_kind", "dns_relations") + rows("target_kind", "smtp_relations")
+    assert rows("page_host, web_title", "page_quotes") == [("shop.test", "A secret title")]
     counted = "scope = 'all' AND measure = 'web.status' AND label_value = 'ok'"
     assert rows("domains", "daily_counts", counted) == [(2,)]
 
@@ -72,7 +72,7 @@ def test_duckdb_reads_real_scans(scanner, practice, folder):
     for path in folder.rglob("*.parquet"):
         file = pq.ParquetFile(path)
         everything = str(file.read().to_pylist())
-        assert "holder@" not in everything and "A secret title" not in everything
+        assert "holder@" not in everything and ("A secret title" in everything) == ("page_quotes" in path.parts)
         assert all(f"| `{name}` |" in dictionary for name in file.schema.names)
         types = {str(field.type) for field in file.schema_arrow}
         assert types <= {"string", "bool", "int64", "double", "timestamp[us, tz=UTC]"}
@@ -82,7 +82,7 @@ def test_duckdb_reads_real_scans(scanner, practice, folder):
 
 def test_an_empty_export_has_every_table_in_every_dialect(folder):
     export(folder)
-    for table in [*(table for kind in kinds() for table in kind.tables), *SUMMARIES]:
+    for table in all_tables():
         assert query(folder, f"SELECT count(scan_date) FROM {table.name}") == [(0,)]
         for engine in ("spark", "impala", "trino"):
             assert f"TABLE zonewatch.{table.name} (" in (folder / f"_definitions/{engine}.sql").read_text()

@@ -1,0 +1,58 @@
+"""The labels that quote a page. Only a domain's current ones are stored, so their table is a copy of those."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import partial
+from urllib.parse import urlsplit
+
+from django.db.models import Count, Max
+from django.utils import timezone
+
+from classification import profiles
+from classification.models import Profile
+from reports.counts.marks import current_marks
+from reports.export.kinds import LabelColumn, label_columns
+from reports.export.tables import DOMAIN, Column, Part, Row, Table, fitted
+
+QUOTES = "page_quotes"
+_PAGE = 500
+_HEAD = (
+    DOMAIN,
+    Column("collected_at", "timestamp", "When the oldest of the row's quotes was collected, to the second"),
+    Column("page_host", "string", "The host of the page, after redirects"),
+)
+
+
+def _host(url: str) -> str | None:
+    try:
+        return (urlsplit(url).hostname or "").removesuffix(".") or None
+    except ValueError:
+        return None
+
+
+def _pages(labels: list[LabelColumn]) -> Iterator[dict[str, list[Row]]]:
+    quoting = Profile.objects.filter(quoted_at__isnull=False).order_by("pk")
+    last = 0
+    while names := dict(quoting.filter(pk__gt=last).values_list("pk", "domain__name")[:_PAGE]):
+        last, rows = max(names), []
+        for pk, current in profiles.load(names).items():
+            found = current.labels
+            if times := [current.sources.results[each.classifier][1] for each in labels if each.label in found]:
+                head = names[pk], datetime.fromtimestamp(min(times), UTC), _host(found.get("web.final_url", ""))
+                rows.append((*head, *(fitted(found.get(each.label), each.column.type) for each in labels)))
+        yield {QUOTES: rows}
+
+
+def _labels() -> list[LabelColumn]:
+    return [each for each in label_columns(column.name for column in _HEAD) if each.quotes_page]
+
+
+def quotes_table() -> Table:
+    meaning = "One row per domain, with its current labels that quote a page. Its one partition is the day of the copy."
+    return Table(QUOTES, "content", meaning, (*_HEAD, *(each.column for each in _labels())), snapshot=True)
+
+
+def quotes_part() -> Part:
+    mark = current_marks(), *Profile.objects.aggregate(Count("quoted_at"), Max("quoted_at")).values()
+    pages = partial(_pages, _labels())
+    return Part(QUOTES, " ".join(map(str, mark)), [quotes_table()], timezone.now().date(), pages, alone=True)
