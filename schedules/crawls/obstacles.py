@@ -69,4 +69,4 @@ def report_outage(crawl: Crawl, outage: Outage) -> None:
         )
     else:
         Host.objects.filter(name=name).update(trouble=str(outage))
-        raise_alarm(f"outage:{name}", f"On {name}, {outage}. Its crawls wait until that is over.")
+        raise_alarm(f"outage:{name}", f"On {name}, {str(outage).rstrip('.')}. Its crawls wait until that is over.")

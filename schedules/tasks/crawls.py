@@ -20,7 +20,7 @@ def crawl(crawl_id: int, token: str) -> None:
 
 def send(messages: Iterable[holds.Message]) -> None:
     for crawl_id, token, countdown in messages:
-        crawl.apply_async((crawl_id, token), queue=QUEUE, countdown=countdown or None)
+        crawl.apply_async((crawl_id, token), queue=QUEUE, countdown=countdown)
 
 
 @chore("Start and revive site crawls", every=timedelta(seconds=2))

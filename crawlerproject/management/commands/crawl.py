@@ -54,7 +54,7 @@ class Command(base.Command):
         if ended.state == Crawl.State.CANCELLED:
             raise CommandError(f"{ended} was cancelled. Its pages are stored.")
         if ended.state != Crawl.State.FINISHED:
-            raise CommandError(f"{ended} is paused: {reason or 'someone asked for that'}. {_GO_ON}")
+            raise CommandError(f"{ended} is paused: {reason.rstrip('.') or 'someone asked for that'}. {_GO_ON}")
 
     def _start(self, url: str, limits: dict[str, Any], afresh: bool, progress: Progress) -> Crawl:
         actor, origin = shell_user(), settings.ZONEWATCH_HOST_NAME
