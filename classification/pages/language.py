@@ -7,8 +7,8 @@ from typing import Any
 from classification.pages.outline import Outline
 
 # The cost is linear in the bytes read. Most pages are clear after the first sample, and the rest get the second.
-_FIRST, _SECOND = 260, 1000
-_CLEAR_LEAD = 25
+_FIRST, _SECOND = 180, 600
+_CLEAR_LEAD = 8
 _ENOUGH_LETTERS = 12
 _SHORT = 150  # text this short cannot overrule what the page declares
 _SAME_AS = {"nn": "no", "nb": "no", "iw": "he", "in": "id", "yue": "zh", "wuu": "zh", "arz": "ar", "ary": "ar"}
