@@ -1,6 +1,6 @@
 """The dashboards and the map on a made-up zone, at a tenth of its size and at all of it.
 
-    python -m benchmarks.dashboards [--size 100000] [--database-url URL_OF_AN_EMPTY_DATABASE]
+    python -m benchmarks.dashboards [--size 110000] [--database-url URL_OF_AN_EMPTY_DATABASE]
 
 All domains have the same name servers. Target: no dashboard takes over twice as long on the whole zone as on a tenth;
 it exits with 1 otherwise. A zone of up to 10,000 domains is checked for changes on each view, so start above that.
@@ -123,7 +123,7 @@ def measure(numbers: range) -> dict[str, float]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--size", type=int, default=100_000)
+    parser.add_argument("--size", type=int, default=110_000)
     parser.add_argument("--database-url", default="")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
