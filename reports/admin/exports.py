@@ -21,7 +21,7 @@ class TargetForm(forms.ModelForm[ExportTarget]):
         fields = ["location", "every_hours"]
         help_texts = {
             "location": "The full path of a folder that hosts share, s3://BUCKET/PREFIX or hdfs://HOST:PORT/FOLDER. "
-            "For S3, add ?endpoint=https://HOST:PORT&region=REGION if needed; the keys come from each host's "
+            "For S3, add ?endpoint=https://HOST:PORT&amp;region=REGION if needed; the keys come from each host's "
             "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
         }
 
