@@ -10,6 +10,7 @@ from django.core.management import CommandError
 
 from crawlerproject import environment
 from crawlerproject.practice import PracticeDomain, html
+from reports.export.place import Place
 from reports.models import ExportTarget
 from retention.erasure import erase
 from retention.purge import purge
@@ -50,6 +51,15 @@ def test_export_purge_and_erasure(s3, content_store):
     assert purge("test").error == ""
     assert erase(store.domain("gone.test"), "test").error == ""
     assert exported(s3, "assets") == exported(s3, "labels") == ["kept.test"]
+
+
+def test_a_file_that_is_uploaded_in_parts_appears_only_when_it_is_published(s3):
+    place, content = Place(s3.url("large")), bytes(range(256)) * 100_000
+    with place.open_draft("table/file") as file:
+        file.write(content)
+    assert not s3.objects("large/table")
+    place.publish("table/file")
+    assert s3.objects("large/") == {"large/table/file": content}
 
 
 def test_a_wrong_key_or_bucket_is_an_error(s3, monkeypatch):
