@@ -35,7 +35,7 @@ def one_migrator() -> Iterator[None]:
 
 
 def shipped_migrations() -> set[Migration]:
-    """By their file names: importing them costs every command about a tenth of a second."""
+    """By their file names: importing them would cost every command over a tenth of a second."""
     found = set()
     for app in apps.get_app_configs():
         with suppress(FileNotFoundError):
