@@ -5,8 +5,8 @@ from typing import Any
 
 _HEADINGS = {"dns": "DNS", "mail": "Mail", "web": "Web", "tls": "TLS", "content": "Content", "abuse": "Abuse"}
 _HEADINGS |= {"hosting": "Hosting", "ipv6": "IPv6"}
-_FIRST = ("status", "type", "flagged", "ready", "title", "final_url", "software", "software_version", "server")
-_FIRST += ("server_version",)
+_FIRST = ["status", "type", "flagged", "ready", "title", "final_url", "software", "software_version", "server"]
+_FIRST += ["server_version"]
 
 
 def label_text(value: Any) -> str:

@@ -26,6 +26,8 @@ class ProjectConfig(AppConfig):
         post_migrate.connect(build_groups_last)
 
 
-class AdminConfig(admin_apps.AdminConfig):
+class AdminConfig(admin_apps.SimpleAdminConfig):
+    """The URLs load the admin's pages, so that commands and workers start without them."""
+
     default = False
     default_site = "crawlerproject.site.AdminSite"

@@ -6,7 +6,7 @@ _SECTIONS: dict[str, list[str]] = {
     "Domains": ["scans.domain", "scans.zone", "scans.import", "scans.source"],
     "Abuse desk": ["classification.case", "classification.report", "classification.notice"],
     "Research": [],
-    "Scanning": ["schedules.interval", "schedules.category", "schedules.run"],
+    "Scanning": ["schedules.interval", "schedules.category", "schedules.run", "schedules.crawl"],
     "Operating": [
         "schedules.operator",
         "schedules.aboutpage",

@@ -6,6 +6,8 @@ from crawlerproject import monitoring
 from crawlerproject.api import api
 from schedules.views.about import about
 
+admin.autodiscover()
+
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", admin.site.urls),

@@ -11,7 +11,7 @@ from frontier.models import AddressRate, OptOut
 from scans.limits import data_classes, periods
 from scans.probes.policy import PORTS
 from schedules import controls
-from schedules.models import Conduct, Host, Run
+from schedules.models import Conduct, Crawl, Host, Run
 
 DELAY = 20  # seconds, at least
 ADDRESS_RATE = 20  # a second, at most
@@ -52,6 +52,8 @@ def _delays(settings: list[tuple[str, Conduct]]) -> Iterator[str]:
     yield from (f"The delay is {each.delay:g} seconds {where}." for where, each in settings if each.delay < DELAY)
     for name, run in _overriding_runs(Q(delay__lt=DELAY)):
         yield f"The delay in {name} was set to {run.delay:g} seconds."
+    for crawl in Crawl.objects.unexpired().filter(delay__lt=DELAY).order_by("-pk")[:5]:
+        yield f"The delay in crawl {crawl.pk}, started by {crawl.started_by}, was set to {crawl.delay:g} seconds."
 
 
 def _rates(settings: list[tuple[str, Conduct]]) -> Iterator[str]:

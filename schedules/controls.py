@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from scans.scan_types import scan_types
 from scans.trail import audit, clear_alarm
-from schedules.models import Batch, Host, Operator, Pause, Replan, Run
+from schedules.models import Batch, Crawl, Host, Operator, Pause, Replan, Run
 
 NO_OPERATOR = "nobody has recorded who runs this crawler and who approved it: see `zonewatch operator --help`"
 
@@ -55,7 +55,8 @@ def pause_host(host: Host, actor: str) -> None:
 
 
 def release_batches(host: Host) -> int:
-    """Let any host go on with the batches that this one kept."""
+    """Let any host go on with the batches and crawls that this one kept."""
+    Crawl.objects.filter(parked_on=host.name).update(parked_on="")
     return Batch.objects.filter(host=host.name, parked=True).update(parked=False, lease_until=timezone.now())
 
 

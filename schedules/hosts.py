@@ -17,8 +17,8 @@ from scans.probes.connector import Outage
 from scans.probes.dns.lookup import check_resolver, check_uplink
 from scans.trail import clear_alarm, raise_alarm
 from scans.warc import check_store
-from schedules import controls, leases
-from schedules.models import Batch, Host, Job, Run, Worker
+from schedules import controls
+from schedules.models import Batch, Host, Job, Worker
 
 HEARTBEAT = 2  # seconds
 
@@ -89,16 +89,17 @@ def check_own_services() -> None:
     check_store()
 
 
-def _check_internet(batches: QuerySet[Batch]) -> None:
-    if name := Job.objects.filter(batch__in=batches).values_list("domain__name", flat=True).first():
-        check_uplink(surroundings.probe_context("dns", controls.user_agent()), name)
+def _check_internet(domain: str) -> None:
+    check_uplink(surroundings.probe_context("dns", controls.user_agent()), domain)
 
 
 def _see_if_over(host: Host) -> None:
     with suppress(Outage):
         check_own_services()
         if host.state != Host.State.PAUSED and not controls.everything_paused():
-            _check_internet(Batch.objects.filter(host=host.name, parked=True))
+            kept = Job.objects.filter(batch__host=host.name, batch__parked=True)
+            for domain in kept.values_list("domain__name", flat=True)[:1]:
+                _check_internet(domain)
         end_outage(host)
 
 
@@ -109,35 +110,35 @@ def end_outage(host: Host) -> None:
     clear_alarm(f"outage:{host.name}")
 
 
-def _is_cut_off(lease: leases.Lease) -> bool:
+def _is_cut_off(domain: str) -> bool:
     """Do our own services work, while the internet does not answer?"""
     try:
         check_own_services()
     except Outage:
         return False
     try:
-        _check_internet(Batch.objects.filter(pk=lease.batch.pk))
+        _check_internet(domain)
     except Outage:
         return True
     return False
 
 
-def report_outage(lease: leases.Lease, outage: Outage) -> None:
-    """The host keeps the batch: handing it to another would work around what may be a deliberate block."""
-    host = controls.this_host()
-    blocked = lease.batch.run.kind != Run.Kind.HAND and _is_cut_off(lease)
-    lease.park()
-    if blocked:
-        Host.objects.filter(pk=host.pk).update(state=Host.State.BLOCKED)
+def report_outage(outage: Outage, domain: str, by_hand: bool) -> None:
+    """`domain` is one that was being worked on. The caller keeps its work on this host: handing it to another would
+    work around what may be a deliberate block.
+    """
+    name = settings.ZONEWATCH_HOST_NAME
+    if not by_hand and _is_cut_off(domain):
+        Host.objects.filter(name=name).update(state=Host.State.BLOCKED)
         raise_alarm(
-            f"blocked:{host.name}",
-            f"{host.name} reaches the database but not the internet. It has paused and keeps its batches. "
+            f"blocked:{name}",
+            f"{name} reaches the database but not the internet. It has paused and keeps its work. "
             "Find out whether it was blocked on purpose, then decide on its page under Hosts.",
         )
     else:
         trouble = str(outage).rstrip(".")
-        Host.objects.filter(pk=host.pk).update(trouble=trouble)
-        raise_alarm(f"outage:{host.name}", f"{host.name}: {trouble}. Its batches wait until that is over.")
+        Host.objects.filter(name=name).update(trouble=trouble)
+        raise_alarm(f"outage:{name}", f"{name}: {trouble}. Its work waits until that is over.")
 
 
 def notice_silence() -> None:

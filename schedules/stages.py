@@ -76,7 +76,8 @@ def run_stage(batch_id: int, token: str, stage: str, round_number: int | None = 
             harvest = _probe(scan_types()[stage], context, ready)
             wait, finished = _store(lease, stage, jobs, harvest)
         except Outage as outage:
-            hosts.report_outage(lease, outage)
+            lease.park()
+            hosts.report_outage(outage, jobs[0].domain, lease.batch.run.kind == Run.Kind.HAND)
             raise Stale from outage
     if not finished and wait is None:
         raise Stale

@@ -29,6 +29,7 @@ _DESK_SETTINGS = {
     "threshold",
     "watchedbrand",
 }
+_FOR_ANALYSTS = {"scans.view_contact", "schedules.add_run", "schedules.add_crawl", "schedules.change_crawl"}
 _TRAIL_AND_CONTROLS = {
     "django_celery_beat.periodictask",
     "frontier.addressrate",
@@ -56,7 +57,7 @@ def _researcher(app: str, model: str, codename: str) -> bool:
 def _analyst(app: str, model: str, codename: str) -> bool:
     if app == "classification":
         return model not in _DESK_SETTINGS or _only_views(model, codename)
-    return _researcher(app, model, codename) or f"{app}.{codename}" in ("scans.view_contact", "schedules.add_run")
+    return _researcher(app, model, codename) or f"{app}.{codename}" in _FOR_ANALYSTS
 
 
 def _auditor(app: str, model: str, codename: str) -> bool:

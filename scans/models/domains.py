@@ -40,6 +40,9 @@ class Domain(models.Model):
 
     class Meta:
         indexes = [
+            models.Index(fields=["registrar"], name="domain_registrar"),
+            models.Index(fields=["zone"], name="domain_zone"),
+            models.Index(fields=["name"], name="domain_gone", condition=models.Q(active=False)),
             models.Index(fields=["due_at"], name="domain_due", condition=models.Q(due_at__isnull=False)),
         ]
         permissions = [("view_contact", "Can see a domain's contact")]

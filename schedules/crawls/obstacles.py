@@ -1,11 +1,5 @@
 """What holds a crawl up: the same pauses, admissions and outages that hold up a scan."""
 
-from django.conf import settings
-
-from scans import surroundings
-from scans.probes.connector import Outage
-from scans.probes.dns.lookup import check_uplink
-from scans.trail import raise_alarm
 from schedules import controls, hosts
 from schedules.models import Crawl, Host, Pause
 
@@ -44,29 +38,3 @@ def on_every_host(crawl: Crawl, only_this_process: bool = False) -> str:
 def waiting_for(crawl: Crawl) -> str:
     """For people: why a running crawl is not moving."""
     return (on_every_host(crawl) or crawl.trouble) if crawl.state == Crawl.State.RUNNING else ""
-
-
-def _is_cut_off(crawl: Crawl) -> bool:
-    try:
-        hosts.check_own_services()
-    except Outage:
-        return False
-    try:
-        check_uplink(surroundings.probe_context("dns", controls.user_agent()), crawl.domain.name)
-    except Outage:
-        return True
-    return False
-
-
-def report_outage(crawl: Crawl, outage: Outage) -> None:
-    name = settings.ZONEWATCH_HOST_NAME
-    if not crawl.origin and _is_cut_off(crawl):
-        Host.objects.filter(name=name).update(state=Host.State.BLOCKED)
-        raise_alarm(
-            f"blocked:{name}",
-            f"{name} reaches the database but not the internet. It has paused and keeps its crawls. "
-            "Find out whether it was blocked on purpose, then decide on its page under Hosts.",
-        )
-    else:
-        Host.objects.filter(name=name).update(trouble=str(outage))
-        raise_alarm(f"outage:{name}", f"On {name}, {str(outage).rstrip('.')}. Its crawls wait until that is over.")

@@ -21,9 +21,9 @@ from scans.probes.web.exchange import retry_after
 from scans.probes.web.fetch import Errand, Fetched, fetch_urls
 from scans.probes.web.urls import split
 from scans.probes.web.walk import MAX_REDIRECTS
-from schedules import controls
+from schedules import controls, hosts
 from schedules.batches import MAX_CRASHES
-from schedules.crawls import obstacles, pages, todo
+from schedules.crawls import pages, todo
 from schedules.crawls.holds import Hold, Message
 from schedules.crawls.todo import Link
 from schedules.leases import Stale
@@ -55,7 +55,7 @@ def run_round(crawl_id: int, token: str) -> Message | None:
     except Stale:
         pass
     except Outage as outage:
-        obstacles.report_outage(hold.crawl, outage)
+        hosts.report_outage(outage, hold.crawl.domain.name, bool(hold.crawl.origin))
         wake_at = timezone.now() + _OUTAGE_REST
         hold.let_go(parked_on=settings.ZONEWATCH_HOST_NAME, trouble=str(outage), wake_at=wake_at)
     except Exception:
