@@ -1,5 +1,6 @@
 """Runs Celery's worker and beat: as processes of their own on a cluster, or as threads of a command when embedded."""
 
+import ctypes
 import fcntl
 import gc
 import logging
@@ -22,6 +23,7 @@ from schedules.tasks.graph import CONTROL, all_queues
 log = logging.getLogger(__name__)
 
 EMBEDDED_SLOTS = 6
+_M_ARENA_MAX = -8
 # Gossip and mingle make a worker crash when Redis restarts.
 _WORKER_OPTIONS: dict[str, Any] = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
 
@@ -61,6 +63,8 @@ def _settle_memory() -> None:
     """Scans make many short-lived objects. The collector need not walk what start-up made each time."""
     gc.freeze()
     gc.set_threshold(50_000, 10, 10)
+    with suppress(AttributeError):  # only glibc gives each thread a heap of its own, and never takes it back
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The language of a page's text, by py3langid."""
 
 import re
+import threading
 from functools import cache
 from typing import Any
 
@@ -20,8 +21,16 @@ _MISREAD_CYRILLIC = re.compile("[à-ÿ]{6}")
 _EKAVIAN = frozenset({"vesti", "vreme", "mesto", "cena", "cene", "deca", "dece", "uvek", "gde", "ovde", "sveta", "pre"})
 
 
-@cache
+_loading = threading.Lock()
+
+
 def _identifier() -> Any:
+    with _loading:  # or each thread that gets here first would load its own 100 MB
+        return _load_identifier()
+
+
+@cache
+def _load_identifier() -> Any:
     # Loading takes most of a second, so it waits for the first page.
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
