@@ -85,3 +85,8 @@ class Scored:
     def weigh(cls, clues: Iterable[Clue], threshold: float) -> Self:
         ranked = sorted(clues, key=lambda clue: -clue.weight)
         return cls.of(combine(ranked), (clue.reason for clue in ranked), threshold)
+
+
+def counted(number: int, unit: str) -> str:
+    """For a reason: "1 day", "2 days"."""
+    return f"{number} {unit}{'s' * (number != 1)}"

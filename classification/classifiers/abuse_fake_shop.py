@@ -11,7 +11,7 @@ from classification.pages.outline import Outline, host_of
 from classification.pages.words import phrases, unaccented
 from classification.registry import classifier
 from classification.results import CouldNotTell, label
-from classification.signals import AbusePolicy, Clue, Scored
+from classification.signals import AbusePolicy, Clue, Scored, counted
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,9 @@ def _name_clues(page: Page, subject: Subject) -> Iterator[Clue]:
     if registered and cancelled and (subject.scanned_at - registered).days <= 730:
         gap = (registered - cancelled).days
         if 0 <= gap <= 90:  # long enough for the usual quarantine
-            yield Clue(0.4, f"The name was registered again {gap} days after its previous registration ended.")
+            yield Clue(
+                0.4, f"The name was registered again {counted(gap, 'day')} after its previous registration ended."
+            )
     host = host_of(page.document.url)
     if host and not f".{host}".endswith(f".{subject.name}"):
         return  # a shop's second name, which redirects to it, need not match its goods

@@ -5,7 +5,7 @@ from classification.classifiers.abuse_footprint import earlier_servers, network_
 from classification.inputs import Previous, Subject
 from classification.registry import classifier
 from classification.results import CouldNotTell, label
-from classification.signals import AbusePolicy, Clue, Scored, combine
+from classification.signals import AbusePolicy, Clue, Scored, combine, counted
 from scans.probes.dns.facts import Answer, DnsFacts
 
 _SHORT_TTL = 600
@@ -27,7 +27,7 @@ def _clues(name: str, answer: Answer, dns: DnsFacts, before: list[str]) -> Itera
         return
     weight = 0.7 if len(owners) >= 5 else 0.5 if len(owners) == 4 else 0.4
     spread = f"{len(answer.values)} addresses in {len(networks)} networks"
-    yield Clue(weight, f"{name} has {spread}, which may be cached for only {answer.ttl} seconds.")
+    yield Clue(weight, f"{name} has {spread}, which may be cached for only {counted(answer.ttl, 'second')}.")
     countries = {origin.country for address in answer.values if (origin := dns.origins.get(address))} - {""}
     if len(countries) >= 3:
         yield Clue(0.3, f"They are in {len(countries)} countries: {', '.join(sorted(countries))}.")

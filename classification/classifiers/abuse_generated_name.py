@@ -5,7 +5,7 @@ from classification.classifiers.abuse_fast_flux import FastFlux
 from classification.inputs import Subject
 from classification.registry import classifier
 from classification.results import label
-from classification.signals import AbusePolicy, Clue, Scored
+from classification.signals import AbusePolicy, Clue, Scored, counted
 from classification.spelling import digit_switches, surprise
 
 
@@ -43,7 +43,7 @@ def classify(subject: Subject, flux: FastFlux | None, policy: AbusePolicy) -> Ge
     if spelling := spelling_clue(subject.name):
         clues.append(spelling)
         if subject.registered_at and (age := (subject.scanned_at - subject.registered_at).days) <= 30:
-            clues.append(Clue(0.4, f"It was registered {max(age, 0)} days before this scan."))
+            clues.append(Clue(0.4, f"It was registered {counted(max(age, 0), 'day')} before this scan."))
         if flux and flux.score:
             clues.append(Clue(0.4, "Its addresses are short-lived and scattered over several networks."))
     return GeneratedName.weigh(clues, policy.threshold("generated_name"))

@@ -8,7 +8,7 @@ from classification.classifiers.content_type import ContentType
 from classification.inputs import Previous, Subject
 from classification.registry import classifier
 from classification.results import CouldNotTell, NotApplicable, label
-from classification.signals import Clue
+from classification.signals import Clue, counted
 
 _CMS_FOLDER = re.compile(r"/(wp-content|wp-includes|wp-admin|components|modules|plugins|administrator|\.well-known)/")
 _BY_SIGNAL = {
@@ -33,7 +33,7 @@ def _clues(
     if subject and subject.registered_at:
         age = max(0, (subject.scanned_at - subject.registered_at).days)
         if age <= 90:
-            yield Clue(2, f"The name was registered only {age} days before this scan.")
+            yield Clue(2, f"The name was registered only {counted(age, 'day')} before this scan.")
         elif age >= 730:
             yield Clue(
                 -2 if "phishing" in flagged.signals else -1, f"The name has been registered for {age // 365} years."

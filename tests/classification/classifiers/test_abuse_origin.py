@@ -12,6 +12,7 @@ KIT = ReportedPages((page(PHISH, url="https://shop.test/wp-content/x/"),))
         ((subject(), page(BAKERY), KIT), "hacked", "wp-content"),
         ((subject(age=4000), page(PHISH)), "hacked", "10 years"),
         ((subject(age=3), page(PHISH)), "malicious_registration", "3 days"),
+        ((subject(age=1), page(PHISH)), "malicious_registration", "only 1 day before"),
         ((subject("paypal-login.test"),), "malicious_registration", "imitates a brand"),
         ((subject("paypal-login.test", age=4000), page(PHISH)), "unclear", "10 years"),
         ((page(PHISH),), "unclear", "Nothing"),
