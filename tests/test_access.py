@@ -157,6 +157,7 @@ def test_what_the_groups_may_do():
     assert private.isdisjoint(rights("researcher") | rights("auditor"))
     assert {"scans.view_domain", "scans.view_observation"} <= rights("researcher")
     assert {"retention.view_proof", "scans.view_auditentry", "frontier.view_optout"} <= rights("auditor")
+    assert not [right for right in rights("auditor") if "crawl" in right]
     assert {"classification.add_report", "schedules.add_run"} <= rights("abuse analyst")
     assert {"schedules.change_interval", "classification.add_feed", "auth.view_user"}.isdisjoint(
         rights("abuse analyst")

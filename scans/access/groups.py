@@ -30,6 +30,8 @@ _DESK_SETTINGS = {
     "watchedbrand",
 }
 _FOR_ANALYSTS = {"scans.view_contact", "schedules.add_run", "schedules.add_crawl", "schedules.change_crawl"}
+# They hold what people wrote to us, or URLs and titles from pages.
+_NOT_FOR_AUDITORS = {"schedules.complaint", "schedules.crawl", "schedules.crawledpage"}
 _TRAIL_AND_CONTROLS = {
     "django_celery_beat.periodictask",
     "frontier.addressrate",
@@ -62,7 +64,7 @@ def _analyst(app: str, model: str, codename: str) -> bool:
 
 def _auditor(app: str, model: str, codename: str) -> bool:
     covered = app in ("retention", "schedules") or f"{app}.{model}" in _TRAIL_AND_CONTROLS
-    return covered and model != "complaint" and _only_views(model, codename)
+    return covered and f"{app}.{model}" not in _NOT_FOR_AUDITORS and _only_views(model, codename)
 
 
 RULES: dict[str, Callable[[str, str, str], bool]] = {
