@@ -30,11 +30,30 @@ class Attachment(NamedTuple):
     content: bytes
 
 
+class Absent(Exception):
+    """A store is not there, and may have been deleted. Its text is for the user, and quotes no collected data."""
+
+
 @dataclass(frozen=True)
 class Subject:
     """The domain that is erased or downloaded."""
 
     domain: Domain
+    until: datetime | None = None  # when an erasure is tried again: what was collected from then on may stay
+
+    @cached_property
+    def scanned_under(self) -> dict[int, str]:
+        """By id, the names under it that were only scanned by hand. The index on the zone finds them."""
+        under = Domain.objects.filter(zone=None, name__endswith=f".{self.domain.name}")
+        return {pk: name for pk, name in under.values_list("pk", "name") if self.owns_host(name)}
+
+    @cached_property
+    def ids(self) -> list[int]:
+        return [self.domain.pk, *self.scanned_under]
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {self.domain.name, *self.scanned_under.values()}
 
     @cached_property
     def _registered_under(self) -> set[str]:
@@ -63,6 +82,7 @@ class Holding(ABC):
     models: tuple[type[Model], ...] = ()  # those that it answers for
     keep: timedelta | None = None  # for working copies, which go after this time if that is before the limit
     position: int = 50  # lower goes first: an index goes before the files that it points to
+    copies: bool = False  # it is filled from the others, so an erasure is not done with it before it is with them
 
     @abstractmethod
     def oldest(self) -> datetime | None:

@@ -76,8 +76,9 @@ def scan_again(request: HttpRequest, pk: int) -> HttpResponse:
     case = get_case(pk)
     with transaction.atomic():
         job = Job.objects.get(run=request_scan([case.domain], str(request.user), urgent=True))
-        if not case.is_about_main_page:  # its report may be verified by now, or a crawl may have found it
-            job.urls = "\n".join(dict.fromkeys([case.url, *job.urls.splitlines()]))
+        # Its report may be verified by now, or a crawl may have found it.
+        if not case.is_about_main_page and (url := case.page_url):
+            job.urls = "\n".join(dict.fromkeys([url, *job.urls.splitlines()]))
             job.save(update_fields=["urls"])
     verdicts.record([case], str(request.user), "Asked for a scan.")
     if waiting := desk.why_nothing_leaves():

@@ -14,8 +14,13 @@ from classification.admin import desk
 from classification.admin.case_forms import NoteForm, PlanForm, VerdictForm
 from classification.desk import dossier, notices, related, verdicts
 from classification.desk import preview as previews
+from classification.desk.snapshots import Snapshot
 from classification.models import Case, EvidencePage, Notice
 from classification.models.cases import State
+from reports.admin.base import link
+from reports.map.drawing import amount
+from reports.map.reading import MapView, Thing
+from reports.map.sightings import DOMAIN
 from scans.limits import cutoffs
 from scans.spreadsheets import csv_lines
 from scans.trail import audit
@@ -43,6 +48,20 @@ def _verdict_form(case: Case) -> VerdictForm:
     return form
 
 
+def _shared_in_zone(request: HttpRequest, case: Case, snapshot: Snapshot) -> list[dict[str, Any]]:
+    """The servers and the certificate that other domains use now, with or without a case."""
+    if not request.user.has_perm("reports.view_relation"):
+        return []
+    view, rows = MapView(), []
+    for trait in related.traits_of(case, snapshot):
+        thing = Thing(*trait)
+        users = [] if trait.whole_zone else view.users(thing, DOMAIN, limit=2)
+        if any(each.source.name != case.domain.name for each in users):
+            count, url = view.count_users(thing, DOMAIN), link("reports_dependents", **thing._asdict(), of=DOMAIN)
+            rows.append({"trait": trait, "amount": amount(count), "url": url})
+    return rows
+
+
 @require_safe
 def case_page(request: HttpRequest, pk: int) -> HttpResponse:
     desk.require(request, desk.VIEW)
@@ -64,6 +83,7 @@ def case_page(request: HttpRequest, pk: int) -> HttpResponse:
         domain=domain,
         domain_url=desk.domain_url(request, domain.pk),
         dossier=found,
+        in_zone=_shared_in_zone(request, case, found.snapshot),
         shown=shown or next(iter(found.pages), None),
         others=others,
         siblings=siblings,

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
@@ -64,10 +65,13 @@ def _describe(case: Case, sighting: Sighting) -> None:
     case.has_evidence = True
 
 
-def _open(case: Case, why: str, sighting: Sighting | None, earlier: Case | None = None, actor: str = "") -> bool:
+def _open(
+    case: Case, why: str, sighting: Sighting | None, earlier: Case | None = None, actor: str = "", crawled: bool = False
+) -> bool:
     """False when another process has just opened the same case."""
     if sighting:
-        case.opened_at = min(case.opened_at, sighting.at)
+        if not crawled:  # then the scan is only the background, and saw no abuse
+            case.opened_at = min(case.opened_at, sighting.at)
         _describe(case, sighting)
     case.deadline = timezone.now() + timedelta(days=_URGENCY.get(case.problem, _OTHER_URGENCY)[1])
     case.rank = rank_of(case, case.domain)
@@ -123,7 +127,7 @@ def _follow_signal(signal: str, case: Case | None, sighting: Sighting) -> None:
         _open(new, f"Flagged by a scan. {again}".strip(), sighting, case)
     elif case and case.firing != fired:
         Case.objects.filter(pk=case.pk).update(firing=fired)
-        if case.is_about_main_page or sighting.snapshot.trail_from(case.url):
+        if case.is_about_main_page or sighting.snapshot.trail_from(case.page_url):
             CaseEvent.objects.create(case=case, what=f"A scan {'flags it again' if fired else 'no longer flags it'}.")
 
 
@@ -205,6 +209,13 @@ def _add_page(case: Case, page: EvidencePage) -> bool:
     return True
 
 
+def _crawled_case(domain: Domain, signal: str, score: float | None, url: str) -> Case:
+    case = Case(domain=domain, problem=signal, score=score, url=clean(url))
+    parts, is_deep = urlsplit(case.url), not case.is_about_main_page
+    case.url, case.url_in_evidence = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/", is_deep
+    return case
+
+
 @transaction.atomic
 def add_page_evidence(domain: Domain, document: Document, labels: Mapping[str, Any]) -> list[Case]:
     """A crawled page joins the case of each signal that its labels fire, and opens it if need be. Gives those cases."""
@@ -216,12 +227,16 @@ def add_page_evidence(domain: Domain, document: Document, labels: Mapping[str, A
         if case and case.state == State.DISMISSED and not _is_new_page(case, fingerprint):
             continue
         if not case or case.state == State.DISMISSED:
-            earlier, case = case, Case(domain=domain, problem=signal, score=score, url=clean(document.url))
-            if not _open(case, "Flagged by a whole-site crawl.", evidence.present([domain]).get(domain.pk), earlier):
+            earlier, case = case, _crawled_case(domain, signal, score, document.url)
+            last_scan = evidence.present([domain]).get(domain.pk)
+            if not _open(case, "Flagged by a whole-site crawl.", last_scan, earlier, crawled=True):
                 case = Case.objects.current().get(domain=domain, problem=signal)
         page = evidence.page_row(case, EvidencePage.Source.CRAWL, document, timezone.now())
         page.score, page.reasons = score, evidence.sentences(labels.get(f"abuse.{signal}_reasons"))
-        _add_page(case, page)
+        if case.page_url or not case.url_in_evidence:
+            _add_page(case, page)
+        else:  # the case takes its URL from this row, even if the scan saw the page too
+            page.save()
         if fingerprint and _is_new_page(case, fingerprint):
             CaseTrait.objects.create(case=case, domain=domain, kind=PAGE_TRAIT, value=fingerprint)
         if case.is_undecided and (score or 0) > (case.score or 0):

@@ -36,7 +36,7 @@ def new_lines(registrar: Registrar) -> list[Disclosure]:
     for case in cases[:MAX_LINES]:
         origin = "" if case.origin == Origin.UNKNOWN else f" ({case.get_origin_display()})"
         what = f"{defang(case.domain.name)}: {case.get_abuse_display()}{origin}, seen on {case.opened_at:%Y-%m-%d}"
-        what += f", case {case.pk}" + (f", at {defang(case.url)}" if case.url else "")
+        what += f", case {case.pk}" + (f", at {defang(case.best_url)}" if case.url else "")
         what = incidents.setdefault((case.domain_id, case.abuse), what)
         lines.append(Disclosure(domain=case.domain, case=case, what=what, collected_at=case.opened_at))
     for fault in faults[:MAX_LINES]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from classification.desk import evidence, related, snapshots
 from classification.desk.policy import current_thresholds
 from classification.desk.snapshots import Change, Snapshot
-from classification.models import Case, Evidence, EvidencePage
+from classification.models import Case, EvidencePage
 from classification.models.cases import REPORTED
 from classification.signals import SIGNALS
 
@@ -43,7 +43,7 @@ class Dossier:
 
 
 def snapshot_of(case: Case) -> Snapshot:
-    kept = Evidence.objects.filter(case=case).first()
+    kept = case.kept_evidence()
     return snapshots.decode(kept.snapshot) if kept else Snapshot()
 
 
@@ -53,7 +53,7 @@ def _groups(case: Case, snapshot: Snapshot) -> list[Group]:
 
 
 def gather(case: Case) -> Dossier:
-    kept = Evidence.objects.filter(case=case).first()
+    kept = case.kept_evidence()
     then = snapshots.decode(kept.snapshot) if kept else Snapshot()
     pages, sources = evidence.pages_of(case), EvidencePage.Source
     wanted = sources.REPORT if case.problem == REPORTED else None
@@ -79,7 +79,7 @@ def gather(case: Case) -> Dossier:
         pages=[page for page in pages if page.url],
         content_gone=bool(kept and kept.had_content and all(page.source == sources.CRAWL for page in pages)),
         rescanned_at=latest.current.scanned_at if latest else None,
-        page_skipped=bool(latest and not case.is_about_main_page and not now.trail_from(case.url)),
+        page_skipped=bool(latest and not case.is_about_main_page and not now.trail_from(case.page_url)),
         changes=list(snapshots.changes(then, now)),
         scores=scores,
         groups=_groups(case, then),

@@ -9,7 +9,7 @@ from typing import Any
 from django.utils import timezone
 
 from classification.desk import snapshots
-from classification.models import Case, Evidence, Recipient
+from classification.models import Case, Recipient
 from classification.models.cases import Abuse, Origin
 
 _INTELMQ_CLASSES: dict[str, tuple[str, str]] = {
@@ -26,6 +26,7 @@ _INTELMQ_CLASSES: dict[str, tuple[str, str]] = {
 class Incident:
     case: Case
     id: uuid.UUID
+    url: str
     address: str
     sender: str  # the operator's name
 
@@ -52,7 +53,7 @@ def _intelmq(incident: Incident) -> dict[str, Any]:
         "time.source": _time(case.opened_at),
         "time.observation": _time(case.decided_at),
         "source.fqdn": case.domain.name,
-        "source.url": case.url,
+        "source.url": incident.url,
         "source.ip": incident.address,
         "tlp": "AMBER",
         "extra.case_id": str(case.pk),
@@ -67,7 +68,7 @@ def _misp(incident: Incident) -> dict[str, Any]:
     # to_ids lets a receiver block it. A hacked domain and its front page are a victim's, and an address may be shared.
     attributes = [
         ("domain", case.domain.name, malicious),
-        ("url", case.url, malicious or bool(case.url.partition("://")[2].partition("/")[2])),
+        ("url", incident.url, malicious or bool(incident.url.partition("://")[2].partition("/")[2])),
         ("ip-dst", incident.address, False),
     ]
     return {
@@ -106,7 +107,7 @@ def _webhook(incident: Incident) -> dict[str, Any]:
         "domain": case.domain.name,
         "abuse": case.abuse,
         "origin": case.origin,
-        "url": case.url or None,
+        "url": incident.url or None,
         "address": incident.address or None,
         "seen_at": _time(case.opened_at),
         "confirmed_at": _time(case.decided_at),
@@ -122,6 +123,6 @@ _WRITERS: dict[str, Callable[[Incident], dict[str, Any]]] = {
 
 
 def event(case: Case, format: str, event_id: uuid.UUID, sender: str) -> dict[str, Any]:
-    kept = Evidence.objects.filter(case=case).first()
-    address = snapshots.decode(kept.snapshot).address_of(case.url) if kept else ""
-    return _WRITERS[format](Incident(case, event_id, address, sender))
+    kept, url = case.kept_evidence(), case.best_url
+    address = snapshots.decode(kept.snapshot).address_of(url) if kept else ""
+    return _WRITERS[format](Incident(case, event_id, url, address, sender))

@@ -55,7 +55,7 @@ def draft(subject: Subject) -> Draft:
         values |= {
             "domain": defang(domain.name),
             "abuse": subject.get_abuse_display(),
-            "url": defang(subject.url or domain.name),
+            "url": defang(subject.best_url or domain.name),
             "date": f"{subject.opened_at:%Y-%m-%d}",
             "reference": f"case {subject.pk}",
         }

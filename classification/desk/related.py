@@ -85,6 +85,7 @@ def find(case: Case, trait: Trait, *, after: int = 0, undecided: bool = False, l
     if not trait.whole_zone:
         rows = CaseTrait.objects.filter(kind=trait.kind, value=trait.value, domain__gt=after)
         rows = rows.filter(case__ended_at=None, case__opened_at__gte=cutoff).exclude(domain=case.domain_id)
+        rows = rows.exclude(case__evidence__scanned_at__lt=cutoff)
         return _first(rows.filter(case__state__in=UNDECIDED) if undecided else rows, limit)
     pages = PageTraits.objects.filter(pk__gt=after, collected_at__gte=cutoff, domain__active=True)
     pages = pages.exclude(pk=case.domain_id)

@@ -46,6 +46,7 @@ class Migration(migrations.Migration):
                 ("ended_at", models.DateTimeField(blank=True, null=True)),
                 ("score", models.FloatField(blank=True, null=True)),
                 ("url", models.TextField(blank=True)),
+                ("url_in_evidence", models.BooleanField(default=False)),
                 (
                     "origin",
                     models.CharField(
@@ -324,7 +325,7 @@ class Migration(migrations.Migration):
                         to="classification.case",
                     ),
                 ),
-                ("scanned_at", models.DateTimeField()),
+                ("scanned_at", models.DateTimeField(db_index=True)),
                 ("snapshot", models.TextField()),
                 ("reasons", models.JSONField(default=list)),
                 ("had_content", models.BooleanField(default=False)),

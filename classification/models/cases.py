@@ -64,12 +64,14 @@ class Case(models.Model):
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+")
     deadline = models.DateTimeField(db_index=True)
     rank = models.PositiveSmallIntegerField(default=0)
-    # The time of the scan or report that opened it. Nothing in the case is older, and all of it expires from then.
+    # The time of the scan, report or crawl that opened it. All of it expires from then, and older evidence sooner.
     opened_at = models.DateTimeField(default=timezone.now, db_index=True)
     ended_at = models.DateTimeField(null=True, blank=True)  # the holder changed, or a later case took its place
 
     score = models.FloatField(null=True, blank=True)
     url = models.TextField(blank=True)
+    # A crawled page's URL is content, so only the evidence has it, and `url` ends at the host.
+    url_in_evidence = models.BooleanField(default=False)
     origin = models.CharField(max_length=30, choices=Origin, default=Origin.UNKNOWN)
     firing = models.BooleanField(default=False)  # its signal fired in the latest scan that could tell
     has_evidence = models.BooleanField(default=False)
@@ -99,7 +101,23 @@ class Case(models.Model):
     @property
     def is_about_main_page(self) -> bool:
         """Otherwise it is about a reported or crawled page, which an ordinary scan does not fetch."""
-        return self.url.partition("://")[2].removesuffix("/") in ("", self.domain.name, f"www.{self.domain.name}")
+        place = self.url.partition("://")[2].removesuffix("/")
+        return not self.url_in_evidence and place in ("", self.domain.name, f"www.{self.domain.name}")
+
+    @property
+    def page_url(self) -> str:
+        """In full. That of a crawled page is empty once the page has expired."""
+        if not self.url_in_evidence:
+            return self.url
+        pages = self.pages.filter(source=EvidencePage.Source.CRAWL, collected_at__gte=cutoffs()["content"])
+        return pages.order_by("pk").values_list("url", flat=True).first() or ""
+
+    @property
+    def best_url(self) -> str:
+        return self.page_url or self.url
+
+    def kept_evidence(self) -> "Evidence | None":
+        return Evidence.objects.filter(case=self, scanned_at__gte=cutoffs()["web"]).first()
 
     @property
     def is_overdue(self) -> bool:
@@ -123,7 +141,7 @@ class Evidence(models.Model):
     """The domain as it was when flagged, without anything that quotes a page."""
 
     case = models.OneToOneField(Case, models.CASCADE, primary_key=True)
-    scanned_at = models.DateTimeField()
+    scanned_at = models.DateTimeField(db_index=True)
     snapshot = models.TextField()  # desk.snapshots.Snapshot, as JSON
     reasons = models.JSONField(default=list)
     had_content = models.BooleanField(default=False)  # tells a page that has expired from one that we never had

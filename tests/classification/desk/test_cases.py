@@ -1,13 +1,15 @@
 import json
+import uuid
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
 from classification import events
-from classification.desk import cases, dossier, verdicts
-from classification.models import Case, PageTraits, Report
+from classification.desk import cases, dossier, formats, notices, verdicts
+from classification.models import Case, CaseTrait, Evidence, PageTraits, Report
 from classification.suspicious.reporting import report_text
+from retention.purge import purge
 from scans.events import registered_again
 from scans.models import Domain
 from scans.probes.contract import Document
@@ -141,6 +143,28 @@ def test_crawled_pages_join_the_case_and_respect_a_dismissal(judge):
     decide("dismissed")
     assert crawl("a", 0.8) == []
     assert crawl("c", 0.8)[0].state == "open"
+
+
+def test_a_crawled_case_dates_from_the_crawl_and_its_parts_expire_by_their_own_age(judge, time_machine, content_store):
+    time_machine.move_to(timezone.now(), tick=False)
+    domain = judge("a.test", score=0.1)
+    time_machine.shift(timedelta(days=300))
+    page = Document("https://www.a.test/deep?id=7", 200, (), b"<title>Deep</title>")
+    cases.add_page_evidence(domain, page, {"abuse.phishing": True, "abuse.phishing_score": 0.9})
+    decide("confirmed")
+    case = Case.objects.get()
+    assert (case.opened_at, case.url, case.is_about_main_page) == (timezone.now(), "https://www.a.test/", False)
+    assert formats.event(case, "webhook", uuid.uuid4(), "us")["url"] == page.url
+    assert "deep?id=7" in notices.draft(case).body
+
+    time_machine.shift(timedelta(days=31))
+    assert formats.event(case, "webhook", uuid.uuid4(), "us")["url"] == "https://www.a.test/"
+    assert "deep?id=7" not in notices.draft(case).body and dossier.gather(case).snapshot.addresses
+
+    time_machine.shift(timedelta(days=35))
+    assert not dossier.gather(case).snapshot.addresses
+    purge("test")
+    assert [model.objects.count() for model in (Case, Evidence, CaseTrait)] == [1, 0, 0]
 
 
 def test_a_second_verdict_changes_nothing(judge):

@@ -1,5 +1,6 @@
-from classification.desk import dossier, related, verdicts
+from classification.desk import cases, dossier, related, verdicts
 from classification.models import Case
+from crawlerproject.practice import PracticeDomain
 from scans.models import Domain
 from tests.fixtures.desk import fingerprint_of
 
@@ -63,3 +64,15 @@ def test_deciding_together_opens_cases_for_unflagged_twins_and_spares_the_decide
         ("unticked.test", "phishing", "open", ""),
     ]
     assert dossier.snapshot_of(Case.objects.get(problem="related")).addresses == ("192.0.2.1",)
+
+
+def test_the_case_page_counts_the_whole_zone_and_links_to_the_map(scanner, practice, admin_client):
+    practice.add(*map(PracticeDomain, ("a.test", "b.test", "c.test")))
+    scanner.scan("a.test", "b.test", "c.test")
+    like = Case(pk=0)
+    (case,) = cases.cases_to_decide([Domain.objects.get(name="a.test").pk], like, "analyst")
+    page = admin_client.get(f"/admin/classification/case/{case.pk}/change/")
+    rows = page.context["in_zone"]
+    assert {(row["trait"].kind, row["amount"]) for row in rows} == {("address", "3"), ("name_server", "3")}
+    assert "In the whole zone" in page.text
+    assert all("c.test" in admin_client.get(row["url"]).text for row in rows)
