@@ -4,16 +4,27 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from retention.holding import Absent
 from retention.scrub import LogInUse
 
 log = logging.getLogger(__name__)
 
 
 class Failures(list[str]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.absent: list[str] = []  # these fail neither a purge nor an erasure
+
+    @property
+    def warning(self) -> str:
+        return "; ".join(dict.fromkeys(self.absent))
+
     @contextmanager
     def noting(self, step: str) -> Iterator[None]:
         try:
             yield
+        except Absent as error:
+            self.absent.append(str(error))
         except Exception as error:
             log.error("%s failed: %s", step, error, exc_info=not isinstance(error, (OSError, LogInUse)))
             # These notes are kept for good, and an exception's own text may quote a row.

@@ -121,7 +121,8 @@ def proof() -> Proof:
     if over := [each.name for each in classes if each.status == "over"]:
         problems[OVER] = f"Data is stored past its limit in: {', '.join(over)}. Run `zonewatch purge`."
     unaccounted = unaccounted_models()
-    if unseen := [*failures, *(f"{label}: it has no data class" for label in unaccounted)]:
+    unclassed = (f"{label}: it has no data class" for label in unaccounted)
+    if unseen := [*failures, *dict.fromkeys(failures.absent), *unclassed]:
         problems[UNSEEN] = f"The age of some data could not be checked ({'; '.join(unseen)})."
     by_reason: dict[str, list[str]] = {}
     for model, reason in exemptions().items():

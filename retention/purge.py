@@ -45,7 +45,7 @@ def purge(actor: str, *, wait: bool = True, compact: bool = False) -> Purge:
         _remove_expired(record, failures)
         with failures.noting("clearing SQLite's files"):
             record.compacted = scrub(compact or _should_rebuild(record, previous))
-        record.finished_at = timezone.now()
+        record.finished_at, record.warning = timezone.now(), failures.warning
         _close(record, str(failures))
     proof.check()
     return record
@@ -78,7 +78,7 @@ def _should_rebuild(record: Purge, previous: Purge | None) -> bool:
 def _close(record: Purge, error: str) -> None:
     record.error = error
     counts = ", ".join(f"{name} {sum(counts.values())}" for name, counts in sorted(record.removed.items()))
-    notes = [f"{record} removed {counts or 'nothing'}", error]
+    notes = [f"{record} removed {counts or 'nothing'}", error, record.warning]
     if record.overdue:
         notes.append(f"it found data over the limit in {', '.join(record.overdue)}")
     with transaction.atomic():

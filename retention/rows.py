@@ -68,7 +68,9 @@ class Rows(Holding):
     def about(self, subject: Subject) -> QuerySet[Any]:
         if self.domain is None:
             return self.rows().none()
-        return self.rows().filter(self.domain(subject) if callable(self.domain) else (self.domain, subject.domain.pk))
+        return self.rows().filter(
+            self.domain(subject) if callable(self.domain) else (f"{self.domain}__in", subject.ids)
+        )
 
     def remove_slice(self, rows: QuerySet[Any]) -> int:
         if self.blank:

@@ -24,6 +24,16 @@ def require_pyarrow() -> None:
         raise ExportError("Parquet needs PyArrow: pip install 'zonewatch[export]'")
 
 
+def has_vanished(location: str) -> bool:
+    """Is it a local folder that does not exist? One that may not be read is another matter."""
+    try:
+        if location.startswith("/"):
+            os.stat(location)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
+
+
 def normalised(text: str) -> str:
     """One spelling for each place. Raises ValueError."""
     if not text.strip() or not text.isprintable():

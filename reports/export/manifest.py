@@ -43,7 +43,7 @@ class Manifest:
 
 
 def this_installation() -> str:
-    """The moment at which the database was made: the same on every host, and after a restore."""
+    """The moment at which the database was made: the same on every host, and after a restore or a move."""
     made = MigrationRecorder.Migration.objects.order_by("pk").values_list("applied", flat=True).first()
     return hashlib.sha256(str(made).encode()).hexdigest()[:16]
 

@@ -1,11 +1,12 @@
 """Purge and erasure in one export. They go by the files that are there, whether the manifest names them or not."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import reduce
 from typing import Any
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from reports.export import parquet
@@ -36,12 +37,19 @@ def _under(hosts: Any, domain: str) -> Any:
     return pc.or_(pc.equal(hosts, domain), pc.ends_with(hosts, f".{domain}"))
 
 
-def _about(table: Table, domain: str) -> Choice:
+def _both(one: Choice, other: Choice) -> Choice:
+    return Choice([*one.columns, *other.columns], lambda batch: pc.and_kleene(one.mask(batch), other.mask(batch)))
+
+
+def _about(table: Table, domain: str, names: Collection[str]) -> Choice:
+    def own(batch: Any) -> Any:
+        return pc.is_in(batch["domain"], value_set=pa.array(list(names)))
+
     def naming(batch: Any) -> Any:
         return pc.or_kleene(*(pc.match_substring(batch[c], domain, ignore_case=True) for c in counted))
 
     def quoting(batch: Any) -> Any:  # a domain that redirects to the erased one has that one's title as its own
-        return pc.or_kleene(pc.equal(batch["domain"], domain), _under(batch["page_host"], domain))
+        return pc.or_kleene(own(batch), _under(batch["page_host"], domain))
 
     if table.name == COUNTS.name:
         counted = ["product", "label_value"]
@@ -50,7 +58,7 @@ def _about(table: Table, domain: str) -> Choice:
         return Choice(["domain", "page_host"], quoting)
     if table.name in _SUMMARIES:
         return Choice(["source"], lambda batch: _under(batch["source"], domain))
-    return Choice(["domain"], lambda batch: pc.equal(batch["domain"], domain))
+    return Choice(["domain"], own)
 
 
 class ExportedClass:
@@ -97,11 +105,14 @@ class ExportedClass:
             self._remove(table, file, choice, at_most)
         return self._finish(removed)
 
-    def erase(self, domain: str) -> int:
+    def erase(self, domain: str, names: Collection[str], until: datetime | None) -> int:
+        """`names` are the domain's own and those that count as it. Scans from `until` on stay."""
         self.place.clear_drafts()
         removed = 0
         for table in self.tables:
-            choice = _about(table, domain)
+            choice = _about(table, domain, names)
+            if until and table.name not in _SUMMARIES:
+                choice = _both(choice, _older(table, until))
             for file in self.place.data_files(table.name):
                 if count := self._count(file, choice):
                     self._remove(table, file, choice, None)

@@ -61,6 +61,8 @@ class PurgeAdmin(RecordAdmin):
     fields = ["started_at", "finished_at", "actor", "outcome", "what_it_removed", "over_the_limit"]
 
     def outcome(self, record: Purge) -> str:
+        if record.warning and not record.error:
+            return f"done, but {record.warning}"
         return f"failed: {record.error}" if record.error else "done" if record.finished_at else "not finished"
 
     def items_removed(self, record: Purge) -> str:

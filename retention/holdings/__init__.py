@@ -7,11 +7,12 @@
 For anything else, such as files, subclass `Holding`.
 """
 
-from retention.holding import Attachment, Due, Holding, Subject
+from retention.holding import Absent, Attachment, Due, Holding, Subject
 from retention.registry import exempt, housekeeping, register, register_per_class
 from retention.rows import Rows
 
 __all__ = [
+    "Absent",
     "Attachment",
     "Due",
     "Holding",

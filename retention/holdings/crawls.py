@@ -17,16 +17,16 @@ _DOWNLOADED = ("id", "url", "state", "ending", "created_at", "finished_at", "fet
 
 def _crawls_about(subject: Subject) -> Q:
     named = Crawl.objects.filter(url__contains=subject.domain.name).values_list("pk", "url")
-    return Q(domain=subject.domain) | Q(pk__in=[pk for pk, url in named if subject.owns_url(url)])
+    return Q(domain__in=subject.ids) | Q(pk__in=[pk for pk, url in named if subject.owns_url(url)])
 
 
 def _pages_about(subject: Subject) -> Q:
     """Also those of other crawls that lie on it or redirect to it."""
     name = subject.domain.name
     named = CrawledPage.objects.filter(Q(url__contains=name) | Q(location__contains=name))
-    elsewhere = named.exclude(crawl__domain=subject.domain).values_list("pk", "url", "location")
+    elsewhere = named.exclude(crawl__domain__in=subject.ids).values_list("pk", "url", "location")
     strays = [pk for pk, *urls in elsewhere.iterator() if any(map(subject.owns_url, urls))]
-    return Q(crawl__in=Crawl.objects.filter(domain=subject.domain)) | Q(pk__in=strays)
+    return Q(crawl__in=Crawl.objects.filter(domain__in=subject.ids)) | Q(pk__in=strays)
 
 
 class Crawls(Rows):

@@ -6,10 +6,10 @@ from contextlib import suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, TypeVar
 
-from reports.export.locations import ExportError, require_pyarrow
+from reports.export.locations import ExportError, has_vanished, require_pyarrow
 from reports.export.targets import FILES_LOCK, reason
 from reports.models import ExportTarget
-from retention.holdings import Attachment, Due, Holding, Subject, exempt, register_per_class
+from retention.holdings import Absent, Attachment, Due, Holding, Subject, exempt, register_per_class
 from retention.locks import exclusively
 
 if TYPE_CHECKING:
@@ -32,20 +32,30 @@ def _in_one(location: str, data_class: str, work: Work[T], only_reads: bool) -> 
 
 
 def _in_each(data_class: str, work: Work[T], only_reads: bool = False) -> Iterator[T]:
-    """Raises ExportError at the end if any target failed."""
-    failed = []
+    """Raises ExportError at the end if any target failed, or else Absent if a folder has gone."""
+    failed, gone = [], []
     for location in list(ExportTarget.objects.filter(used=True).order_by("pk").values_list("location", flat=True)):
+        if has_vanished(location):
+            gone.append(location)
+            continue
         try:
             yield _in_one(location, data_class, work, only_reads)
         except Exception as error:
             failed.append(f"{location}: {reason(error)}")
     if failed:
         raise ExportError("; ".join(failed))
+    if gone:
+        raise Absent(
+            f"the export in {', '.join(gone)} is not there; "
+            "if it was deleted, export there again or run `zonewatch export --forget` on it"
+        )
 
 
 def _in_those_within_reach(data_class: str, work: Work[T]) -> Iterator[T]:
     try:
         yield from _in_each(data_class, work, only_reads=True)
+    except Absent:
+        return  # the purge and the proof each say so once
     except ExportError as error:
         log.warning("Exports of the class %s were left out: %s", data_class, error)
 
@@ -78,6 +88,7 @@ class ExportedAges(Holding):
 class ExportedRows(ExportedAges):
     name = "exported rows"
     position = 90  # after the database, or an export could bring back what has just been removed
+    copies = True
 
     def oldest(self) -> datetime | None:
         return min(filter(None, _in_those_within_reach(self.data_class, lambda files: files.oldest())), default=None)
@@ -90,7 +101,7 @@ class ExportedRows(ExportedAges):
         return next(filter(None, _in_each(self.data_class, lambda files: files.purge(*due))), 0)
 
     def erase(self, subject: Subject) -> Iterator[int]:
-        return _in_each(self.data_class, lambda files: files.erase(subject.domain.name))
+        return _in_each(self.data_class, lambda files: files.erase(subject.domain.name, subject.names, subject.until))
 
 
 register_per_class(ExportedRows)

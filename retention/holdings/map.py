@@ -19,7 +19,9 @@ _HOSTS = (Kind.NAME_SERVER, Kind.MAIL_SERVER, Kind.REDIRECT_TARGET)
 def _own_hosts(subject: Subject, rows: QuerySet[Any]) -> Q:
     name = subject.domain.name
     under = rows.filter(Q(name=name) | Q(name__endswith=f".{name}"), kind__in=_HOSTS).values_list("name", flat=True)
-    return Q(kind=Kind.DOMAIN, name=name) | Q(kind__in=_HOSTS, name__in=set(filter(subject.owns_host, under)))
+    return Q(kind=Kind.DOMAIN, name__in=subject.names) | Q(
+        kind__in=_HOSTS, name__in=set(filter(subject.owns_host, under))
+    )
 
 
 class Map(Holding):

@@ -58,9 +58,9 @@ def _index_of(hour: datetime) -> QuerySet[Capture]:
 
 def _captures_about(subject: Subject) -> Q:
     """Also the copies of its pages and assets that were stored for domains that lead to it."""
-    elsewhere = Capture.objects.filter(url__contains=subject.domain.name).exclude(domain=subject.domain)
+    elsewhere = Capture.objects.filter(url__contains=subject.domain.name).exclude(domain__in=subject.ids)
     urls = {url for url in elsewhere.values_list("url", flat=True).distinct().iterator() if subject.owns_url(url)}
-    return Q(domain=subject.domain) | Q(url__in=urls)
+    return Q(domain__in=subject.ids) | Q(url__in=urls)
 
 
 def _read(name: str) -> bytes:
@@ -92,7 +92,7 @@ def _take_out(name: str, unwanted: Callable[[Record], bool]) -> int:
 
 
 def _is_about(subject: Subject, record: Record) -> bool:
-    return record.domain == subject.domain.name or subject.owns_url(record.url)
+    return record.domain in subject.names or subject.owns_url(record.url)
 
 
 def _orphans() -> Iterator[str]:

@@ -43,14 +43,19 @@ class Results(Rows):
 
 class Labels(Results):
     def erase(self, subject: Subject) -> Iterator[int]:
-        yield delete_slice(Profile.objects.filter(pk=subject.domain.pk))
+        yield delete_slice(Profile.objects.filter(pk__in=subject.ids))
 
     def erase_late_arrivals(self, subject: Subject, start: datetime, end: datetime) -> int:
         return 0  # a verdict is given only for a job that still exists
 
     def download(self, subject: Subject, cutoff: datetime) -> Iterator[dict[str, Any]]:
-        for current in profiles.load([subject.domain.pk]).values():
-            yield {"scanned_at": current.scanned_at, "labels": current.labels, "findings": current.findings}
+        for pk, current in profiles.load(subject.ids).items():
+            yield {
+                "name": subject.scanned_under.get(pk, subject.domain.name),
+                "scanned_at": current.scanned_at,
+                "labels": current.labels,
+                "findings": current.findings,
+            }
 
 
 class Quotes(Results):

@@ -31,7 +31,7 @@ def _certificates_for(subject: Subject) -> Q:
 
 class Certificates(Rows):
     def erase_late_arrivals(self, subject: Subject, start: datetime, end: datetime) -> int:
-        if Observation.objects.filter(domain=subject.domain).exists():  # it has been scanned again
+        if Observation.objects.filter(domain__in=subject.ids).exists():  # it has been scanned again
             return 0
         return super().erase_late_arrivals(subject, end, end)
 

@@ -25,7 +25,7 @@ class OwnUrls(Holding):
         return purge_own(due.before)  # it commits slice by slice
 
     def erase(self, subject: Subject) -> Iterator[int]:
-        yield erase_site(subject.domain.name)
+        return map(erase_site, sorted(subject.names))
 
     def download(self, subject: Subject, cutoff: datetime) -> Iterator[dict[str, Any]]:
         urls = QueuedUrl.objects.filter(

@@ -24,6 +24,7 @@ class Removal(models.Model):
     finished_at = models.DateTimeField(null=True, blank=True)
     removed = models.JSONField(default=dict)  # Counts
     error = models.TextField(blank=True)
+    warning = models.TextField(blank=True)  # names the stores that were not there
 
     class Meta:
         abstract = True
@@ -58,6 +59,8 @@ class Erasure(Removal):
     domain = models.ForeignKey(Domain, models.PROTECT, related_name="+")
     reason = models.CharField(max_length=REASON_LENGTH, blank=True)
     opted_out = models.BooleanField(default=False)
+    pending = models.JSONField(default=list)  # the steps that are still to do
+    tried_at = models.DateTimeField(null=True, blank=True)  # when each step had been tried once
     swept = models.BooleanField(default=False)  # of what tasks that were running at the time left behind
 
     class Meta:

@@ -197,3 +197,49 @@ def test_nothing_is_erased_after_bad_input(owners, tmp_path, monkeypatch):
     assert Observation.objects.count() == 15 and (tmp_path / "taken.zip").read_text() == "precious"
     run("gone.test")
     assert Observation.objects.count() == 10
+
+
+def test_only_the_store_that_failed_is_tried_again(owners, content_store, clock, monkeypatch):
+    def unreachable(*arguments):
+        raise OSError(5, "Input/output error")
+
+    gone = owners[1]
+    with monkeypatch.context() as patch:
+        patch.setattr("retention.holdings.url_queues.erase_site", unreachable)
+        pending = erase(gone, "test").pending
+        assert [step for step in pending if "exported" not in step] == ["URLs of our own crawls (content)"]
+        clock.shift(timedelta(hours=1))
+        store.scan([gone], ago())
+        Report.objects.create(domain=gone)
+        Domain.objects.filter(pk=gone.pk).update(contact="new@holder.test")
+        purge("test")
+        assert Erasure.objects.get().pending == pending
+    purge("test")
+    assert Erasure.objects.filter(finished_at__isnull=False, swept=True).get().pending == []
+    assert [model.objects.filter(domain=gone).count() for model in (Observation, Capture, Profile, Report)] == [
+        5,
+        1,
+        1,
+        1,
+    ]
+    assert Domain.objects.get(pk=gone.pk).contact == "new@holder.test"
+
+
+def test_names_under_it_that_were_scanned_by_hand_go_too(owners, content_store):
+    store.domain("shop.gone.test")
+    www, *kept = (Domain.objects.create(name=f"www.{name}.test") for name in ("gone", "shop.gone", "notgone"))
+    store.scan([www, *kept], ago())
+    run("gone.test")
+    for model in (Observation, Capture, Profile):
+        assert set(model.objects.filter(domain__zone=None).values_list("domain", flat=True)) == {e.pk for e in kept}
+    assert files_holding(marker(www), content_store) == []
+
+
+def test_a_name_that_is_only_a_redirect_target_can_be_erased(owners, content_store):
+    warc.index(warc.write_file([store.page(owners[0], ago(), "https://www.target.test/", b"the target's page")]))
+    for name in ("arget.test", "test"):
+        with pytest.raises(CommandError, match="nothing was erased"):
+            run(name)
+    assert "stored pages" in run("target.test")
+    assert files_holding("the target's page", content_store) == [] and len(store.pages_of(owners[0])) == 1
+    assert Domain.objects.values_list("zone", "due_at").get(name="target.test") == (None, None)

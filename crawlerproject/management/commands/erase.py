@@ -7,7 +7,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from crawlerproject.management import base
 from retention.download import write_download
-from retention.erasure import erase
+from retention.erasure import erase, find_domain
 from retention.models.records import REASON_LENGTH, describe_counts
 from retention.scrub import TOO_LARGE, is_too_large_to_rebuild
 from scans.models import Domain
@@ -29,16 +29,18 @@ class Command(base.Command):
         if len(reason) > REASON_LENGTH:
             raise CommandError(f"--reason takes at most {REASON_LENGTH} characters", returncode=base.USAGE)
         try:
-            domain = Domain.objects.get(name=normalise(name))
+            domain = find_domain(normalise(name))
         except BadName as error:
             raise CommandError(f"{name!r} is refused: {error}", returncode=base.USAGE) from None
-        except Domain.DoesNotExist:
-            raise CommandError(f"{name} has never been imported or scanned; nothing was erased") from None
+        if not domain:
+            raise CommandError(f"{name} has never been imported or scanned, and has no stored page; nothing was erased")
         if sys.stdin and sys.stdin.isatty() and not options["yes"]:
             self.stderr.write(f"Erase all that was collected about {domain}? This cannot be undone. [y/N] ", ending="")
             self.stderr.flush()
             if sys.stdin.readline().strip().lower() not in ("y", "yes"):
                 raise CommandError("nothing was erased")
+        if not domain.pk:  # the receipt needs a row, which is in no zone and so is never scheduled
+            domain = Domain.objects.get_or_create(name=domain.name)[0]
         if options["download"]:
             self.save_download(domain, options["download"])
         receipt = erase(domain, shell_user(), opt_out=opt_out, reason=reason)
@@ -48,6 +50,8 @@ class Command(base.Command):
         self.stdout.write(describe_counts("Removed", receipt.removed))
         if is_too_large_to_rebuild():
             self.warn(TOO_LARGE)
+        if receipt.warning:
+            self.warn(f"Not erased: {receipt.warning}. If it comes back, the next purge erases there.")
         if receipt.error:
             raise CommandError(f"the erasure is not complete ({receipt.error}); each purge tries again")
         if opt_out:

@@ -30,5 +30,7 @@ class Command(base.Command):
         self.stdout.write(describe_counts("Removed", record.removed))
         if not compact and is_too_large_to_rebuild():
             self.warn(TOO_LARGE)
+        if record.warning:
+            self.warn(f"Not purged: {record.warning}.")
         if record.error:
             raise CommandError(f"the purge is not complete: {record.error}")

@@ -1,14 +1,18 @@
 """Managed exports obey the limits and erasure."""
 
+import io
+import shutil
 from datetime import timedelta
 
 import pyarrow.parquet as pq
 import pytest
+from django.core.management import call_command
 from django.utils import timezone
 
 from crawlerproject.practice import PracticeDomain, PracticeMail
 from reports.models import MapObject, Relation, Snapshot, Tally
 from retention.erasure import erase
+from retention.models import Erasure
 from retention.proof import proof
 from retention.purge import preview, purge
 from scans.models import Alarm, Domain, Limit, Observation
@@ -140,6 +144,7 @@ def test_a_target_out_of_reach_is_an_alarm_and_spares_no_other(folder, clock):
     export(folder)
     export(other)
     folder.rename(away)
+    folder.mkdir()  # a mount point
     clock.shift(timedelta(days=1))
 
     assert "--forget" in erase(store.domain("gone.test"), "test").error
@@ -161,3 +166,47 @@ def test_a_forgotten_target_is_left_alone(folder):
     export(folder, "--forget")
     assert erase(store.domain("a.test"), "test").error == ""
     assert names(folder, "labels") == ["a.test"]
+
+
+def warnings_of(*command):
+    call_command(*command, stdout=io.StringIO(), stderr=(said := io.StringIO()))
+    return said.getvalue()
+
+
+def test_a_folder_that_has_gone_is_a_warning_and_is_erased_when_it_returns(folder, clock):
+    away, other = folder.with_name("away"), folder.with_name("other")
+    alarms = Alarm.objects.filter(cleared_at=None).values_list("key", flat=True)
+    observe("gone.test", ago(days=1))
+    observe("kept.test")
+    export(folder)
+    folder.rename(away)
+    assert str(folder) in warnings_of("erase", "gone.test")
+    clock.shift(timedelta(hours=1))
+    observe("gone.test")
+    export(other)
+    assert warnings_of("purge").count(str(folder)) == 1
+    assert set(alarms.all()) == {"retention not checked", "erasure unfinished"}
+    assert proven("content") == ("unknown", None) and Erasure.objects.get().swept
+    away.rename(folder)
+    assert warnings_of("purge") == "" and not alarms.all()
+    assert names(folder, "labels") == ["kept.test"]
+    assert names(other, "labels") == ["gone.test", "kept.test"]  # the later scan
+
+
+def test_an_export_starts_afresh_where_one_was_deleted(folder, clock):
+    observe("a.test")
+    export(folder)
+    shutil.rmtree(folder)
+    assert "--forget" in warnings_of("purge") and not folder.exists()
+    export(folder)
+    assert names(folder, "labels") == ["a.test"] and warnings_of("purge") == ""
+    assert not Alarm.objects.filter(cleared_at=None).exists()
+
+
+def test_erasure_takes_the_rows_of_names_under_it_that_were_scanned_by_hand(folder, clock):
+    Domain.objects.create(name="www.gone.test")
+    for name in ("gone.test", "www.gone.test", "shop.gone.test"):
+        observe(name)
+    export(folder)
+    erase(store.domain("gone.test"), "test")
+    assert names(folder, "labels") == ["shop.gone.test"]
