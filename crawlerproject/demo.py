@@ -3,25 +3,29 @@
 import io
 import secrets
 import shutil
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.utils import timezone
 
 from classification.desk.verdicts import decide_domains
 from classification.suspicious.reporting import report_text
 from crawlerproject.practice import PracticeDomain, PracticeZone
 from crawlerproject.practice.settings import settings_for
 from frontier.bulk import to_json
+from reports.export import targets
+from reports.public.editions import set_public
+from retention.locks import exclusively
 from scans.importers.importing import new_import, run_import
 from scans.models import Domain
 from schedules import controls
-from schedules.models import Operator
+from schedules.crawls import steering
+from schedules.models import Crawl, Operator
 
 ACTOR = "the demo"
 _MARKER = ".zonewatch-demo"
+_STAGES = {21: 0.4, 14: 0.6, 7: 0.8, 0: 1.0}  # by days ago, the share of the zone that was there
 
 
 def empty_folder(folder: Path) -> None:
@@ -42,10 +46,19 @@ def stay_inside(zone: PracticeZone) -> None:
         setattr(settings, name, value)
 
 
-def load(domains: list[PracticeDomain], address: str) -> None:
+def set_up(address: str) -> None:
     operator = Operator(name="The practice registry", email="crawler@registry.test", url=address, approved_by=ACTOR)
     controls.record_operator(operator, ACTOR)
-    now = timezone.now()
+    set_public(True, ACTOR)
+
+
+def stages(domains: list[PracticeDomain]) -> list[tuple[int, list[PracticeDomain]]]:
+    """The zone as it grows, each with how many days ago that is taken to be. Reported names come last."""
+    oldest_first = sorted(domains, key=lambda each: (bool(each.reported_urls), -(each.registered_days_ago or 0)))
+    return [(days, oldest_first[: round(share * len(domains))]) for days, share in _STAGES.items()]
+
+
+def load(domains: list[PracticeDomain], now: datetime) -> None:
     rows = [
         {"domain": each.name, "registrar": each.registrar, "contact": each.contact}
         | ({} if each.registered_days_ago is None else {"registered": now - timedelta(days=each.registered_days_ago)})
@@ -57,14 +70,29 @@ def load(domains: list[PracticeDomain], address: str) -> None:
         if each.cancelled_days_ago is not None:  # a real installation learns this from its earlier imports
             cancelled_at = now - timedelta(days=each.cancelled_days_ago)
             Domain.objects.filter(name=each.name).update(cancelled_at=cancelled_at, redelegated_at=now)
-    report_text("\n".join(url for each in domains for url in each.reported_urls), ACTOR)
+    if urls := [url for each in domains for url in each.reported_urls]:
+        report_text("\n".join(urls), ACTOR)
+
+
+def _shops(domains: list[PracticeDomain]) -> list[str]:
+    return [each.name for each in domains if each.cancelled_days_ago is not None]
+
+
+def start_crawl(domains: list[PracticeDomain]) -> Crawl:
+    return steering.start(f"https://{_shops(domains)[-1]}/", ACTOR, max_pages=4)
+
+
+def export() -> Path:
+    """Raises OSError, also without the extra."""
+    folder: Path = (settings.ZONEWATCH_HOME / "export").resolve()
+    targets.export(str(folder), exclusively, ACTOR)
+    return folder
 
 
 def review(domains: list[PracticeDomain]) -> None:
     """Decide some cases, so that the desk has verdicts to show, and leave the others to the visitor."""
-    shops = [each.name for each in domains if each.cancelled_days_ago is not None]
     decide_domains(
-        shops[:1], "confirmed", ACTOR, "The same template as the other shops, and no way to reach the seller."
+        _shops(domains)[:1], "confirmed", ACTOR, "The same template as the other shops, and no way to reach the seller."
     )
 
 

@@ -45,3 +45,13 @@ def test_the_wheel_holds_the_whole_product_and_serves_outside_the_checkout(insta
         assert "/static/zonewatch/admin.css" in browser.get(f"{address}admin/login/").text
         assert browser.get(f"{address}static/zonewatch/admin.css").status_code == 200
     assert "zonewatch[frontier]" in installation.run("frontier", "serve", expect=1).stderr
+
+
+def test_the_demo_skips_the_export_without_its_extra(installation, tmp_path):
+    # The demo starts a new process, which has to miss the package too.
+    (site := tmp_path / "site").mkdir()
+    (site / "sitecustomize.py").write_text("import sys\nsys.modules['pyarrow'] = None\n")
+    installation.env["PYTHONPATH"] = f"{site}:{ROOT}"
+    output = installation.run("demo", "--no-serve").stdout
+    assert "The export is skipped" in output and "zonewatch[export]" in output
+    assert not (installation.home / "demo/export").exists()

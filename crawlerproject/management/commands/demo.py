@@ -2,19 +2,25 @@ import os
 import sys
 import warnings
 from argparse import SUPPRESS, ArgumentParser
-from typing import Any
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.core.management.base import CommandError
+from django.utils import timezone
 
 from classification.records import records
 from crawlerproject import runtime
-from crawlerproject.management import attending, base, serving
+from crawlerproject.management import attending, base, crawling, serving
 from crawlerproject.management.progress import Progress, duration
 from crawlerproject.management.summary import Summary
 from crawlerproject.schema import ensure_schema
+from reports.counts.snapshots import take_snapshot
 from scans.models import Domain
 from schedules import periodic
+
+if TYPE_CHECKING:
+    from crawlerproject.practice import PracticeDomain
 
 
 class Command(base.Command):
@@ -39,14 +45,21 @@ class Command(base.Command):
         address = serving.address(server) if server else "http://127.0.0.1:8000/"
         with PracticeZone(domains := showcase()) as zone, runtime.embedded_worker():
             demo.stay_inside(zone)
-            demo.load(domains, address)
-            self._scan(len(domains))
+            demo.set_up(address)
+            self._scan(domains)
             demo.review(domains)
+            self.stdout.write("\nThe trend on the dashboards is staged: the zone was scanned in steps just now,")
+            self.stdout.write("and the counts of the first steps were filed under earlier days.")
+            try:
+                self.stdout.write(f"A Parquet export is in {demo.export()}")
+            except OSError as error:
+                self.stdout.write(f"The export is skipped. {error}")
             self.stdout.write(f"\nThe demo's data is in {settings.ZONEWATCH_HOME}, until the next demo.")
             if server:
                 name, password = demo.make_login()
+                self.stdout.write(f"\nPublic:   {address}statistics/")
                 self.stdout.write(
-                    f"\nAdmin:    {address}admin/\nUser:     {name}\nPassword: {password}\n\nCtrl-C ends it."
+                    f"Admin:    {address}admin/\nUser:     {name}\nPassword: {password}\n\nCtrl-C ends it."
                 )
                 self.stdout.flush()
                 base.exit_on_sigterm()
@@ -77,16 +90,27 @@ class Command(base.Command):
                 raise
             return serving.listen("127.0.0.1", 0)
 
-    def _scan(self, count: int) -> None:
-        progress, summary = Progress(), Summary()
-        progress.say(f"Scanning {count} made-up domains, served on loopback.")
+    def _scan(self, domains: "list[PracticeDomain]") -> None:
+        from crawlerproject import demo
+
+        progress, summary, now, scanned = Progress(), Summary(), timezone.now(), 0
+        progress.say(f"Scanning {len(domains)} made-up domains, served on loopback.")
         periodic.install_chores()
         periodic.run_first_chores()
         with attending.stop_requests() as stop:
-            scanned, reason = attending.attend_due_work(progress, stop)
-        if reason:
-            raise CommandError(f"stopped early: {reason}")
+            for days_ago, so_far in demo.stages(domains):
+                demo.load(so_far, now)
+                count, reason = attending.attend_due_work(progress, stop)
+                if reason:
+                    raise CommandError(f"stopped early: {reason}")
+                scanned += count
+                if days_ago:
+                    take_snapshot(now.date() - timedelta(days=days_ago))
+            crawl = demo.start_crawl(domains)
+            if reason := crawling.attend(crawl.pk, progress, stop):
+                raise CommandError(f"stopped early: {reason}")
+        progress.clear()
         periodic.run_due_chores(after_scans=True)
         summary.add(records(list(Domain.objects.all())))
         self.stdout.write("\n".join(summary.lines(hint=False)))
-        self.warn(f"Scanned {scanned} in {duration(progress.elapsed)}.")
+        self.warn(f"Scanned {scanned} and crawled {crawl.domain} in {duration(progress.elapsed)}.")
