@@ -13,6 +13,7 @@ from django.contrib.contenttypes.models import ContentType
 from django.core.management.sql import emit_post_migrate_signal
 from django.db import DEFAULT_DB_ALIAS, OperationalError, connection, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.migrations.recorder import MigrationRecorder
 from django.db.utils import ConnectionHandler
 
 from crawlerproject import schema
@@ -105,6 +106,15 @@ def _make_partitions(source: BaseDatabaseWrapper) -> None:
     partitions.ensure_partitions(hours)
 
 
+def _keep_identity(source: BaseDatabaseWrapper) -> None:
+    """Exports know their installation by the time of its first migration."""
+    with source.cursor() as cursor:
+        cursor.execute("SELECT CAST(applied AS text) FROM django_migrations ORDER BY id LIMIT 1")
+        made = datetime.fromisoformat(cursor.fetchone()[0]).replace(tzinfo=UTC)
+    applied = MigrationRecorder.Migration.objects
+    applied.filter(pk=applied.earliest("pk").pk).update(applied=made)
+
+
 @contextmanager
 def moving_to(database: dict[str, Any], tell: Callable[[str], None]) -> Iterator[dict[str, int]]:
     """Gives the number of rows by table. They are committed when the block ends without an error."""
@@ -115,6 +125,7 @@ def moving_to(database: dict[str, Any], tell: Callable[[str], None]) -> Iterator
         # Commands that start on the target meanwhile wait for the end.
         with schema.one_migrator(), transaction.atomic():
             _clear_default_rows(models)
+            _keep_identity(source)
             _make_partitions(source)
             for model in models:  # in any order, because foreign keys are deferred
                 counts[model._meta.db_table] = count = copy_table(source, model)

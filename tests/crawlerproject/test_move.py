@@ -102,6 +102,7 @@ def test_everything_arrives_after_a_failed_attempt_and_the_source_is_untouched(e
     assert [name for name in before if before[name] != after[name]] == []
     assert query(url, "SELECT nextval(pg_get_serial_sequence('frontier_optout', 'id'))") == [(501,)]
     assert "is not empty (see its table scans_domain)" in embedded.run("move", url, expect=1).stderr
+    assert "exported rows" in installation.run("erase", "paypal-account-verify.test").stdout  # the demo's export
 
 
 @pytest.mark.full
