@@ -14,6 +14,9 @@ from frontier.turns import Turn, Visit
 
 _CLOCK_STEP = 0.002  # SQLite's clock counts milliseconds
 _POLL = 0.2  # how soon to ask again for a site that someone else holds
+# Times that lie further ahead than this were written before the clock was set back.
+_LONGEST_LINE = 3600
+_LONGEST_PAUSE = 86400 + 60  # the longest Retry-After that is honoured
 
 
 def _now() -> str:
@@ -48,6 +51,10 @@ class DatabaseGate:
         for chunk in bulk.chunks(sites, 5000):
             known = SiteTurn.objects.filter(site__in=chunk).values_list("site", "held_until", "ended_at", "crawl_delay")
             for site, held_until, ended_at, crawl_delay in known:
+                if held_until > now + hold + _LONGEST_LINE or ended_at > now + _LONGEST_PAUSE:
+                    unchanged = SiteTurn.objects.filter(site=site, held_until=held_until, ended_at=ended_at)
+                    held_until, ended_at = 0, now
+                    unchanged.update(held_until=held_until, ended_at=ended_at)
                 rest = delay if crawl_delay is None else crawl_delay
                 # A holder that never came back may have sent a request up to the end of its hold.
                 wait = max(rest, _POLL) if held_until > now else max(held_until, ended_at) + rest - now
@@ -90,11 +97,13 @@ class DatabaseGate:
         if steps:
             now = database_time()
             offset = time.monotonic() - now
+            later = _later("old.free_at", repr(now))
+            first = f"CASE WHEN old.free_at > {now + _LONGEST_LINE!r} THEN {now!r} ELSE {later} END"
             booked = bulk.insert(
                 AddressSlot,
                 ["address", "free_at"],
                 [(address, now + requests[address] * step) for address, step in sorted(steps.items())],
-                f"(address) DO UPDATE SET free_at = {_later('old.free_at', repr(now))} + (excluded.free_at - {now!r})",
+                f"(address) DO UPDATE SET free_at = {first} + (excluded.free_at - {now!r})",
                 returning="address, free_at",
             )
             starts |= {address: end - requests[address] * steps[address] + offset for address, end in booked}

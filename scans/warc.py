@@ -127,8 +127,10 @@ def read_capture(capture: Capture) -> Document:
 
 
 def check_store() -> None:
-    """Raises Outage unless a file can be written and removed."""
+    """Raises Outage unless a file can be written and removed where the next pages will go."""
+    # The hour's folder stays, since a task may be about to write there. The purge removes it with its day.
+    name = f"{PREFIX}/{timezone.now():%Y-%m-%d/%H}/check-{uuid.uuid4().hex}"
     try:
-        default_storage.delete(default_storage.save(f"check-{uuid.uuid4().hex}", ContentFile(b"check")))
+        default_storage.delete(default_storage.save(name, ContentFile(b"check")))
     except Exception as error:
         raise Outage(f"the content store cannot be written: {error}") from error

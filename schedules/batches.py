@@ -12,7 +12,7 @@ from django.utils import timezone
 from frontier import bulk
 from scans.scan_types import stages
 from schedules.leases import CLASSIFY, dissolve, lease_end
-from schedules.models import Batch, Job, Run
+from schedules.models import Batch, Host, Job, Run
 
 # A job that workers keep dying with is tried in ever smaller batches, and in the end recorded as failed.
 MAX_CRASHES = 5
@@ -60,7 +60,10 @@ def _batch(run: Run, jobs: list[list[object]]) -> Batch:
 
 def recover(runs: Iterable[Run]) -> list[Batch]:
     """Gives the batches whose message was lost, to be sent again. One whose worker died is dissolved."""
-    expired = Batch.objects.filter(run__in=runs, parked=False, lease_until__lte=timezone.now())
+    # A task that is killed after parking its batch leaves no outage on record whose end would release it.
+    keepers = Host.objects.filter(~Q(trouble="") | Q(state__in=(Host.State.PAUSED, Host.State.BLOCKED)))
+    kept = Q(parked=True, host__in=keepers.values("name"))
+    expired = Batch.objects.filter(~kept, run__in=runs, lease_until__lte=timezone.now())
     if not expired.exists():
         return []
     with transaction.atomic():
@@ -70,8 +73,13 @@ def recover(runs: Iterable[Run]) -> list[Batch]:
                 dissolve(batch.pk, crashed=True)
         # The token stays: the message may only be stuck in a long queue, and whichever copy comes first does the work.
         lost = [batch for batch in found if not batch.busy]
-        Batch.objects.filter(pk__in=[batch.pk for batch in lost]).update(lease_until=lease_end())
+        Batch.objects.filter(pk__in=[batch.pk for batch in lost]).update(parked=False, lease_until=lease_end())
     return lost
+
+
+def expire_idle_leases() -> None:
+    """For an embedded end: the process takes its messages with it. A second copy of another's does no harm."""
+    Batch.objects.exclude(run__kind=Run.Kind.HAND).filter(busy=0, parked=False).update(lease_until=timezone.now())
 
 
 def expire_unattended_leases() -> None:

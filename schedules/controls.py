@@ -95,7 +95,8 @@ def hindrance(host: Host, typed_on: str | None = None) -> str:
 def lacking_permission(host: Host, typed_on: str | None = None) -> str:
     if host.state in (Host.State.PAUSED, Host.State.BLOCKED):
         return f"{host.name} is {host.get_state_display()}; an admin can let it go on"
-    if typed_on == host.name:
+    # A cluster's worker cannot pick its messages, so on a host that awaits admission it takes none.
+    if typed_on == host.name and settings.ZONEWATCH_EMBEDDED:
         return ""
     if not Operator.objects.exists():
         return NO_OPERATOR if typed_on is None else ""

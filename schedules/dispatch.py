@@ -45,13 +45,34 @@ def _held_back(kind: str) -> bool:
     return Run.objects.filter(stopped, kind=kind).exists()
 
 
-def work_is_left(due_by: datetime) -> bool:
-    return (
-        Replan.objects.exists()
-        or Job.objects.filter(run__in=unattended_runs().exclude(state=Run.State.PAUSED)).exists()
-        or (waiting_reports().exists() and not _held_back(Run.Kind.URGENT))
-        or (due_domains(due_by).exists() and not _held_back(Run.Kind.SCHEDULED))
-    )
+class Backlog:
+    """What was due at one moment. Jobs that other dispatchers add once all of it is claimed are no part of it."""
+
+    def __init__(self, due_by: datetime) -> None:
+        self.due_by = due_by
+        self.last_job: int | None = None
+
+    @property
+    def runs(self) -> QuerySet[Run]:
+        return unattended_runs().exclude(state=Run.State.PAUSED)
+
+    @property
+    def jobs(self) -> QuerySet[Job]:
+        jobs = Job.objects.filter(run__in=self.runs)
+        return jobs if self.last_job is None else jobs.filter(pk__lte=self.last_job)
+
+    def is_left(self) -> bool:
+        reports = Report.objects.filter(dispatched_at=None, reported_at__lte=self.due_by)
+        if (
+            Replan.objects.exists()
+            or (reports.exists() and not _held_back(Run.Kind.URGENT))
+            or (due_domains(self.due_by).exists() and not _held_back(Run.Kind.SCHEDULED))
+        ):
+            self.last_job = None
+            return True
+        if self.last_job is None:
+            self.last_job = Job.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
+        return self.jobs.exists()
 
 
 def feed(run: Run) -> list[Batch]:

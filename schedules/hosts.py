@@ -13,14 +13,16 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from scans import surroundings
+from scans.models import Alarm
 from scans.probes.connector import Outage
-from scans.probes.dns.lookup import check_resolver, check_uplink
+from scans.probes.dns.lookup import check_recursion, check_resolver, check_uplink
 from scans.trail import clear_alarm, raise_alarm
 from scans.warc import check_store
 from schedules import controls
-from schedules.models import Batch, Host, Job, Worker
+from schedules.models import Batch, Crawl, Host, Job, Worker
 
 HEARTBEAT = 2  # seconds
+_FIRST_REST, _LONGEST_REST = 5, 240  # seconds
 
 
 def silence() -> timedelta:
@@ -52,7 +54,7 @@ def heartbeat(queues: str, slots: int) -> Host:
             clear_alarm(f"shortage:{host.name}")
     host.seen_at, host.shortage = now, short
     host.save(update_fields=["seen_at", "shortage", "has_ipv6"])
-    if host.trouble and host.state != Host.State.BLOCKED:
+    if host.trouble and host.state != Host.State.BLOCKED and not _is_resting(host):
         _see_if_over(host)
     return host
 
@@ -93,13 +95,23 @@ def _check_internet(domain: str) -> None:
     check_uplink(surroundings.probe_context("dns", controls.user_agent()), domain)
 
 
+def _is_resting(host: Host) -> bool:
+    """An outage that keeps coming back may be one that our checks miss, and each try repeats requests to others."""
+    now, alarms = timezone.now(), Alarm.objects.filter(key=f"outage:{host.name}")
+    if not (earlier := alarms.filter(cleared_at__range=(now - timedelta(hours=1), now)).count()):
+        return False
+    rest = timedelta(seconds=min(_LONGEST_REST, _FIRST_REST * 2 ** (earlier - 1)))
+    return alarms.filter(cleared_at=None, raised_at__range=(now - rest, now)).exists()
+
+
 def _see_if_over(host: Host) -> None:
     with suppress(Outage):
         check_own_services()
         if host.state != Host.State.PAUSED and not controls.everything_paused():
-            kept = Job.objects.filter(batch__host=host.name, batch__parked=True)
-            for domain in kept.values_list("domain__name", flat=True)[:1]:
-                _check_internet(domain)
+            jobs = Job.objects.filter(batch__host=host.name, batch__parked=True)
+            crawls = Crawl.objects.filter(parked_on=host.name)
+            if kept := jobs.values_list("domain__name")[:1] or crawls.values_list("domain__name")[:1]:
+                check_recursion(surroundings.probe_context("dns", controls.user_agent()), kept[0][0])
         end_outage(host)
 
 
@@ -137,8 +149,9 @@ def report_outage(outage: Outage, domain: str, by_hand: bool) -> None:
         )
     else:
         trouble = str(outage).rstrip(".")
-        Host.objects.filter(name=name).update(trouble=trouble)
+        # The alarm first: once the trouble is on record, a heartbeat may end both.
         raise_alarm(f"outage:{name}", f"{name}: {trouble}. Its work waits until that is over.")
+        Host.objects.filter(name=name).update(trouble=trouble)
 
 
 def notice_silence() -> None:

@@ -9,6 +9,7 @@ from django.utils import timezone
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
 from scans.chores import CHORES, Chore
+from schedules.clock import mend_future_times
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ def install_chores() -> None:
 
 
 def run_first_chores() -> None:
+    mend_future_times()
     for chore in chores():
         if chore.first:
             _run(chore)

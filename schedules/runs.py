@@ -2,14 +2,14 @@
 
 import random
 import uuid
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Case, F, Q, Value, When
 from django.utils import timezone
 
 from classification.models import Report
@@ -25,6 +25,8 @@ from schedules.planning import with_carriers
 
 OPEN = (Run.State.RUNNING, Run.State.PAUSED)
 _MAX_REPORTED_URLS = 5
+_SLICES = 4  # that one call of `wind_up` takes, so that a large run does not hold up the dispatcher
+_UNSTARTED_SLICE = 5000
 
 
 def checked_types(types: Iterable[str] | None) -> set[str]:
@@ -47,7 +49,9 @@ def add_jobs(run: Run, jobs: Iterable[tuple[int, Collection[str], Collection[str
     ]
     added = len(bulk.insert(Job, ["run", "domain", "todo", "urls", "wake_at"], rows, "DO NOTHING", returning="id"))
     if added:
-        Run.objects.filter(pk=run.pk).update(total=F("total") + added)
+        # A day's run may have been closed by a dispatcher whose clock is on another day.
+        state = Case(When(state=Run.State.DONE, then=Value(Run.State.RUNNING)), default=F("state"))
+        Run.objects.filter(pk=run.pk).update(total=F("total") + added, state=state, finished_at=None)
     return added
 
 
@@ -122,15 +126,19 @@ def _change(run: Run, before: Collection[str], after: str, actor: str, action: s
 
 
 def wind_up(run: Run) -> bool:
-    """Judge what a cancelled run had measured, here and now. False while a task is still at work on it."""
+    """Judge what a cancelled run had measured, here and now. Call it until it gives True."""
     jobs = Job.objects.filter(run=run, judged=False)
     with transaction.atomic():
         idle = Batch.objects.filter(Q(busy=0) | Q(lease_until__lte=timezone.now()), run=run)
         for batch in idle.select_for_update():
             dissolve(batch.pk, crashed=batch.busy > 0)
-    while unstarted := list(jobs.filter(batch=None, done="").values_list("pk", flat=True)[:5000]):
-        Job.objects.filter(pk__in=unstarted).only("pk").delete()
-    while measured := list(jobs.filter(batch=None).values_list("pk", flat=True)[: settings.ZONEWATCH_BATCH_SIZE]):
+    loose = jobs.filter(batch=None).values_list("pk", flat=True)
+    for _ in range(_SLICES):
+        if unstarted := list(loose.filter(done="")[:_UNSTARTED_SLICE]):
+            Job.objects.filter(pk__in=unstarted).only("pk").delete()
+            continue
+        if not (measured := list(loose[: settings.ZONEWATCH_BATCH_SIZE])):
+            break
         lease = {"token": uuid.uuid4().hex, "wake_at": timezone.now(), "lease_until": lease_end()}
         batch = Batch.objects.create(run=run, stage=CLASSIFY, **lease)
         jobs.filter(pk__in=measured, batch=None).update(batch=batch)
@@ -138,16 +146,28 @@ def wind_up(run: Run) -> bool:
             for group in GROUPS:
                 classify_group(batch.pk, batch.token, group)
             give_verdict(batch.pk, batch.token)
-    if jobs.exists():
-        return False
-    Run.objects.filter(pk=run.pk, finished_at=None).update(finished_at=timezone.now())
-    return True
+    with _if_empty(run) as empty:
+        if empty:
+            Run.objects.filter(pk=run.pk, finished_at=None).update(finished_at=timezone.now())
+    return empty
+
+
+@contextmanager
+def _if_empty(run: Run) -> Iterator[bool]:
+    """Has it no unfinished job? If so its row stays locked, and whoever adds one waits and then opens it again."""
+    unfinished = Job.objects.filter(run=run, judged=False)
+    if unfinished.exists():
+        yield False
+        return
+    with transaction.atomic():
+        list(Run.objects.filter(pk=run.pk).select_for_update(no_key=True).values_list("pk"))
+        yield not unfinished.exists()
 
 
 def close_finished(run: Run) -> bool:
     """A day's run stays open until its day is over, and while it is paused."""
     if run.day and (run.day == timezone.now().date() or run.state == Run.State.PAUSED):
         return False
-    unfinished = Exists(Job.objects.filter(run=OuterRef("pk"), judged=False))
-    finished = Run.objects.filter(~unfinished, pk=run.pk, state__in=OPEN)
-    return finished.exists() and bool(finished.update(state=Run.State.DONE, finished_at=timezone.now()))
+    still_open = Run.objects.filter(pk=run.pk, state__in=OPEN)
+    with _if_empty(run) as empty:
+        return empty and bool(still_open.update(state=Run.State.DONE, finished_at=timezone.now()))

@@ -82,10 +82,19 @@ def matched(indicators: Iterable[Indicator], outcome: Outcome, *, by_hand: bool)
                 yield match, indicator
 
 
+def _lock(names: Iterable[str]) -> None:
+    """In the order of their ids, as a verdict does, so that the two cannot deadlock."""
+    ids = Domain.objects.values_list("pk", flat=True)
+    known = sorted(pk for chunk in chunks(names, 2000) for pk in ids.filter(name__in=chunk))
+    for some in chunks(known, 2000):
+        list(ids.filter(pk__in=some).order_by("pk").select_for_update(no_key=True))
+
+
 def save_reports(found: list[tuple[Match, Indicator]], source: str, note: str = "") -> list[Report]:
     """Call it in a transaction."""
     now = timezone.now()
     zones = {match.name: match.zone_id for match, _ in found}
+    _lock(zones)
     domains: dict[str, Domain] = {}
     for names in chunks(sorted(zones), 2000):
         Domain.objects.bulk_create([Domain(name=name, zone_id=zones[name]) for name in names], ignore_conflicts=True)

@@ -18,11 +18,14 @@ from redis.exceptions import RedisError
 
 from classification.records import Record, records
 from crawlerproject.management.progress import Progress
+from retention import proof
 from scans import surroundings
 from scans.models import Domain
 from scans.probes.connector import Outage
-from schedules import controls, dispatch, hosts, runs
+from schedules import batches, controls, dispatch, hosts, periodic, runs
+from schedules.clock import mend_future_times
 from schedules.models import Job, Run
+from schedules.obstacles import holding_up
 from schedules.tasks.graph import send
 
 log = logging.getLogger(__name__)
@@ -50,6 +53,26 @@ def stop_requests() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
+def catch_up(progress: Progress) -> None:
+    """What `tick` and beat do as they start, but with a purge only if it is late."""
+    first_use = Domain.objects.order_by("pk").values_list("added_at", flat=True).first()
+    if proof.LATE in proof.purge_problems(since=first_use):
+        progress.say("The purge is late, so it runs first.")
+        periodic.run_first_chores()
+    else:
+        mend_future_times()
+
+
+@contextmanager
+def handing_back() -> Iterator[None]:
+    """Around an embedded worker that may leave work undone, so that another process takes it up at once."""
+    try:
+        yield
+    finally:
+        if settings.ZONEWATCH_EMBEDDED:
+            batches.expire_idle_leases()
+
+
 def check_ready(progress: Progress) -> None:
     """Refuse at once what could only end in waiting."""
     if controls.everything_paused():
@@ -74,16 +97,23 @@ def check_ready(progress: Progress) -> None:
         progress.say(NO_IPV6)
 
 
-def _attend(step: Callable[[], bool], typed_on: str | None, progress: Progress, stop: threading.Event) -> str:
-    """Call `step` until it says that all is done. Gives the reason for giving up sooner, if any."""
-    worked_at, patience = time.monotonic(), _PATIENCE_AT_FIRST
+def _attend(
+    step: Callable[[], bool],
+    finished: Callable[[], int],
+    held_up: Callable[[], str],
+    progress: Progress,
+    stop: threading.Event,
+) -> str:
+    """Call `step` until it says that all is done. Gives the reason for giving up sooner, if any.
+
+    Waits add up until a domain is finished, since an outage may seem to end only to come back.
+    """
+    looked_at, waited, count, patience = time.monotonic(), 0.0, finished(), _PATIENCE_AT_FIRST
     while not stop.is_set():
         try:
             if step():
                 return ""
-            _, obstacle = hosts.able_slots(typed_on)
-            if controls.everything_paused():
-                obstacle = "everything is paused"
+            obstacle = held_up()
             if (
                 not obstacle
                 and patience < _PATIENCE_LATER
@@ -93,12 +123,14 @@ def _attend(step: Callable[[], bool], typed_on: str | None, progress: Progress, 
         except (OperationalError, InterfaceError, BrokerError, RedisError) as error:
             obstacle = f"the database or the broker failed ({' '.join(str(error).split())})"
             connection.close()
-        if not obstacle:
-            worked_at = time.monotonic()
-        elif time.monotonic() - worked_at > patience:
-            return obstacle
-        else:
+        before, looked_at = looked_at, time.monotonic()
+        if obstacle:
+            waited += looked_at - before
+            if waited > patience:
+                return obstacle
             progress.say(f"Waiting: {obstacle}.")
+        elif finished() != count:
+            waited, count = 0, finished()
         stop.wait(_POLL if progress.elapsed < 10 else 3 * _POLL)
     progress.say("Stopping: the requests under way end first. Press Ctrl-C again to leave at once.")
     return "interrupted"
@@ -124,9 +156,12 @@ def attend_run(run: Run, take: Callable[[list[Record]], None], progress: Progres
         progress.show(run.finished, run.total, Job.objects.filter(batch__run=run).count())
         return over
 
+    def held_up() -> str:
+        return holding_up(Run.objects.filter(pk=run.pk), Job.objects.filter(run=run), run.origin)
+
     reason = "an error"
     try:
-        reason = _attend(step, run.origin, progress, stop)
+        reason = _attend(step, lambda: run.finished, held_up, progress, stop)
     finally:
         if run.state == Run.State.CANCELLED:
             reason = "cancelled by an admin"
@@ -146,7 +181,7 @@ def attend_due_work(progress: Progress, stop: threading.Event) -> tuple[int, str
     before = dict(dispatch.unattended_runs().values_list("pk", "finished"))
     newest = max(Run.objects.order_by("-pk").values_list("pk", flat=True)[:1], default=0)
     total = dispatch.due_domains(now).count() + Job.objects.filter(run__in=before).count()
-    finished = 0
+    backlog, finished = dispatch.Backlog(now), 0
 
     def step() -> bool:
         nonlocal finished
@@ -154,8 +189,8 @@ def attend_due_work(progress: Progress, stop: threading.Event) -> tuple[int, str
         ours = Run.objects.exclude(kind=Run.Kind.HAND).filter(pk__gt=newest) | Run.objects.filter(pk__in=before)
         finished = sum(run.finished - before.get(run.pk, 0) for run in ours)
         progress.show(finished, max(total, finished), Job.objects.filter(batch__run__in=ours).count())
-        return not dispatch.work_is_left(now)
+        return not backlog.is_left()
 
-    reason = _attend(step, None, progress, stop)
+    reason = _attend(step, lambda: finished, lambda: holding_up(backlog.runs, backlog.jobs, None), progress, stop)
     progress.clear()
     return finished, reason

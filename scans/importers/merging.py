@@ -43,6 +43,13 @@ def _later(first: str, second: str) -> str:
     return f"julianday({first}) > julianday({second}) + {CLEARLY_LATER_DAYS}"
 
 
+def _due() -> str:
+    """A random moment of the past hour. Domains are claimed by due time, and must not come in the file's order."""
+    if connection.vendor == "postgresql":
+        return "CAST(%(now)s AS timestamptz) - random() * interval '1 hour'"
+    return "strftime('%%Y-%%m-%%d %%H:%%M:%%f', %(now)s, ((-1 - abs(random() %% 3599000)) / 1000.0) || ' seconds')"
+
+
 class Merge:
     """`plan` adds only zones, so roll back if its doubts stand. `origin` is None unless the rows are a whole zone."""
 
@@ -162,7 +169,7 @@ class Merge:
             self._run(
                 f"""INSERT INTO scans_domain
                     (name, zone_id, added_at, due_at, new_at, registered_at, registrar, status, contact)
-                SELECT r.name, z.id, %(now)s, %(now)s, {_NEW_AT}, r.registered_at, r.registrar, r.status, r.contact
+                SELECT r.name, z.id, %(now)s, {_due()}, {_NEW_AT}, r.registered_at, r.registrar, r.status, r.contact
                 FROM import_rows r JOIN scans_zone z ON z.name = r.parent
                 WHERE NOT EXISTS (SELECT 1 FROM scans_domain d WHERE d.name = r.name)"""
             )
@@ -180,7 +187,7 @@ class Merge:
             f"""UPDATE scans_domain AS d SET {details}, zone_id = c.zone_id, active = true,
                 registered_at = coalesce(d.registered_at, c.registered_at), new_at = coalesce(c.new_at, d.new_at),
                 due_at = CASE WHEN c.kind = 'adopted' OR c.new_at IS NOT NULL OR c.zone_id <> d.zone_id
-                    OR c.registrar NOT IN ('', d.registrar) THEN %(now)s ELSE d.due_at END
+                    OR c.registrar NOT IN ('', d.registrar) THEN {_due()} ELSE d.due_at END
             FROM import_changes c WHERE c.domain_id = d.id AND c.kind IN ('adopted', 'updated')"""
         )
 
@@ -188,7 +195,7 @@ class Merge:
         details = ", ".join(f"{field} = c.{field}" for field in (*_DETAILS, "registered_at", "new_at", "zone_id"))
         if not self._run(
             f"""UPDATE scans_domain AS d SET {details}, active = true, reported_at = NULL, history = '',
-                due_at = %(now)s, redelegated_at = CASE WHEN c.kind = 'back' THEN %(now)s END
+                due_at = {_due()}, redelegated_at = CASE WHEN c.kind = 'back' THEN %(now)s END
             FROM import_changes c WHERE c.domain_id = d.id AND c.kind IN ('back', 'again')"""
         ):
             return

@@ -5,8 +5,8 @@ from itertools import pairwise
 import pytest
 from django.db import connection
 
-from frontier.gate import DatabaseGate
-from frontier.models import AddressRate
+from frontier.gate import DatabaseGate, database_time
+from frontier.models import AddressRate, AddressSlot, SiteTurn
 from frontier.turns import Visit
 
 pytestmark = pytest.mark.django_db
@@ -87,3 +87,24 @@ def test_racing_workers_never_overlap_or_shorten_the_rest():
     gaps = [b[1] - a[2] for a, b in pairwise(sorted(visits)) if a[0] == b[0]]
     assert len(gaps) > 5
     assert min(gaps) >= 0.02
+
+
+@pytest.mark.parametrize("column", ["held_until", "ended_at"])
+def test_a_site_time_from_before_the_clock_was_set_back_counts_as_now(column):
+    claim(DatabaseGate(0), hold=-100)
+    SiteTurn.objects.update(**{column: database_time() + 8 * 86400})
+    assert claim(DatabaseGate(0)).wait == pytest.approx(20)
+    assert claim(DatabaseGate(0), delay=0).granted
+
+
+def test_a_retry_after_of_a_day_is_kept():
+    gate = DatabaseGate(0)
+    gate.release({"a.test": Visit(time.monotonic() + 86400)})
+    assert claim(gate).wait > 86000
+
+
+def test_an_address_is_free_again_after_the_clock_was_set_back():
+    AddressSlot.objects.create(address="192.0.2.1", free_at=database_time() + 8 * 86400)
+    first, second = DatabaseGate(1).reserve({"192.0.2.1": 2})["192.0.2.1"]
+    assert first < time.monotonic() + 0.1
+    assert second == pytest.approx(first + 1)

@@ -41,6 +41,7 @@ class Command(base.Command):
         if pause := obstacles.pause_in_force():
             raise CommandError(f"{pause}; an admin can end that on the front page")
         progress = Progress()
+        attending.catch_up(progress)
         attending.check_ready(progress)
         with attending.stop_requests() as stop, runtime.embedded_worker():
             crawl = self._start(url, limits, options["afresh"], progress)

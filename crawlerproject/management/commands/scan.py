@@ -48,6 +48,7 @@ class Command(base.Command):
                 self.stdout.write("\n".join(map(to_json, records)))
                 self.stdout.flush()
 
+        attending.catch_up(progress)
         attending.check_ready(progress)
         names = (name for target in options["targets"] for name in self._names(target))
         run = runs.start_by_hand(names, types, shell_user(), max_assets=0 if options["no_assets"] else None, **limits)

@@ -21,7 +21,7 @@ class Command(base.Command):
         attending.check_ready(progress)
         if settings.ZONEWATCH_EMBEDDED and (reason := controls.lacking_permission(controls.this_host())):
             raise CommandError(reason)
-        with runtime.unattended_work(), runtime.embedded_worker():
+        with runtime.unattended_work(), attending.handing_back(), runtime.embedded_worker():
             periodic.run_due_chores(after_scans=False)
             with attending.stop_requests() as stop:
                 scanned, reason = attending.attend_due_work(progress, stop)

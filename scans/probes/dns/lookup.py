@@ -59,6 +59,17 @@ def check_uplink(context: ProbeContext, domain: str) -> None:
         _uplink_worked_at[context.connector] = time.monotonic()
 
 
+def check_recursion(context: ProbeContext, domain: str) -> None:
+    """Raises Outage unless the resolver answers from beyond its cache, and the uplink works."""
+    with Client(context) as client:
+
+        async def check() -> object:
+            await client.confirm_health(domain)
+            return None
+
+        _finish(client, context, client.loop.spawn(check()))
+
+
 def system_resolvers(path: Path = Path("/etc/resolv.conf")) -> list[Endpoint]:
     """Empty if the file names none. Sends nothing."""
     found: list[Endpoint] = []

@@ -22,9 +22,11 @@ Results = Mapping[Endpoint, Result]
 
 
 def probe_smtp(context: ProbeContext, targets: Sequence[Target]) -> list[Outcome]:
+    if not targets:
+        return []
     plans = [_plan(context, target) for target in targets]
     slots = {(address, port): at for target in targets for address, port, at in json.loads(target.state or "[]")}
-    survey = Survey(context, slots)
+    survey = Survey(context, slots, targets[0].domain)
     hosts = {host for plan in plans if isinstance(plan, Plan) for host in plan.hosts}
     unfinished = sorted(hosts, key=lambda host: (host.mx.preference, host.mx.host))
 

@@ -10,6 +10,7 @@ import msgspec
 
 from scans.probes.connector import Endpoint, Outage, Refusal, Refused
 from scans.probes.contract import Failed, ProbeContext, Visit, failure
+from scans.probes.dns.lookup import check_uplink
 from scans.probes.smtp.dialogue import Measurement, measure
 
 log = logging.getLogger(__name__)
@@ -31,12 +32,15 @@ def key_of(endpoint: Endpoint) -> str:
 
 
 class Survey:
-    """`slots` are turns at the address rate, as Unix times, that an earlier call reserved and could not wait for."""
+    """`slots` are turns at the address rate, as Unix times, that an earlier call reserved and could not wait for.
 
-    def __init__(self, context: ProbeContext, slots: Mapping[Endpoint, float]) -> None:
+    `domain` is one of those being scanned. The zones above it show whether our uplink works.
+    """
+
+    def __init__(self, context: ProbeContext, slots: Mapping[Endpoint, float], domain: str) -> None:
         self.results: dict[Endpoint, Result] = {}
         self.slots = _postponed(slots)
-        self._context = context
+        self._context, self._domain = context, domain
         self._busy_until: dict[Endpoint, float] = {}
         self._held: set[Endpoint] = set()
         self._running: dict[Endpoint, Future[Result]] = {}
@@ -92,6 +96,8 @@ class Survey:
 
     def _collect(self) -> None:
         finished = {endpoint: future.result() for endpoint, future in self._running.items() if future.done()}
+        if any(isinstance(each, Measurement) and each.temporary and each.session.error for each in finished.values()):
+            check_uplink(self._context, self._domain)
         entries = [
             (endpoint[0], key_of(endpoint), msgspec.msgpack.encode(result))
             for endpoint, result in finished.items()
@@ -108,7 +114,7 @@ class Survey:
         """Takes over what is known, and gives the rest."""
         stored = self._context.shared.recall({address for address, _ in endpoints}) if endpoints else {}
         for endpoint in endpoints:
-            if (value := stored.get(key_of(endpoint))) and (found := _decode(value)) and not found.stale:
+            if (value := stored.get(key_of(endpoint))) and (found := decode(value)) and not found.stale:
                 self.results[endpoint] = found
         return [each for each in endpoints if each not in self.results]
 
@@ -133,7 +139,7 @@ class Survey:
             self.slots |= {endpoint: next(starts[endpoint[0]]) + offset for endpoint in endpoints}
 
 
-def _decode(value: bytes) -> Measurement | None:
+def decode(value: bytes) -> Measurement | None:
     try:
         return _decoder.decode(value)
     except msgspec.DecodeError:  # written by another version

@@ -1,15 +1,18 @@
+import re
 from datetime import timedelta
 
 import pytest
 import time_machine
 from django.core.management import CommandError, call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from classification.events import reported
 from classification.models import Feed, Report
 from classification.suspicious.feeds import fetch_due_feeds
 from classification.suspicious.reporting import report_text
-from scans.models import Alarm, Domain
+from scans.models import Alarm, Domain, Zone
 
 pytestmark = pytest.mark.django_db
 
@@ -158,3 +161,14 @@ def test_paste_a_suspicious_list_in_a_browser(admin_page, live_server, load):
     dropped = admin_page.inner_text("#dropped")
     assert "elsewhere.example: outside our zones" in dropped and 'line 3: "<script>"' in dropped
     assert reports() == [("shop.test", "http://shop.test/pay")]
+
+
+def test_domains_are_locked_by_id_before_any_is_changed(db):
+    zone = Zone.objects.get_or_create(name="test")[0]
+    for name in ("z.test", "y.test"):
+        Domain.objects.create(name=name, zone=zone)
+    with CaptureQueriesContext(connection) as queries:
+        assert len(report_text("y.test\nz.test", "tester").reports) == 2
+    first = next(each["sql"] for each in queries if re.search(r'"id" IN|^UPDATE|^INSERT', each["sql"]))
+    assert first.startswith("SELECT") and "ORDER BY" in first
+    assert ("FOR NO KEY UPDATE" in first) == (connection.vendor == "postgresql")

@@ -59,8 +59,17 @@ def test_a_list_adds_names_under_their_parents_and_removes_none(load):
     assert Import.objects.get(pk=record.pk).bad_rows == [[4, "\"bad_\": it holds '_'"]]
     assert active() == {"old.test", "a.test", "b.co.example"}
     domain = get("b.co.example")
-    assert (domain.zone.name, domain.new_at, domain.due_at) == ("co.example", None, domain.added_at)
+    assert (domain.zone.name, domain.new_at) == ("co.example", None)
     assert AuditEntry.objects.filter(actor="tester", action="import").count() == 2
+
+
+def test_imported_names_are_due_at_once_in_random_order(load):
+    load(MANY)
+    domains = list(Domain.objects.filter(due_at__lte=timezone.now()).order_by("due_at", "pk"))
+    assert len(domains) == len(MANY)
+    assert domains != sorted(domains, key=lambda each: each.pk)
+    assert all(timedelta(0) <= each.added_at - each.due_at <= timedelta(hours=1) for each in domains)
+    assert domains[-1].due_at - domains[0].due_at > timedelta(minutes=30)
 
 
 @pytest.mark.parametrize("zone", ["", "test"])

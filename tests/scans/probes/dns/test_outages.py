@@ -9,7 +9,7 @@ import pytest
 from crawlerproject.practice import PracticeDomain, addresses
 from scans.probes.connector import Outage
 from scans.probes.dns import resolver
-from scans.probes.dns.lookup import check_resolver, check_uplink, lookup_hosts, system_resolvers
+from scans.probes.dns.lookup import check_recursion, check_resolver, check_uplink, lookup_hosts, system_resolvers
 from scans.probes.dns.probe import probe_dns
 from tests.scans.probes.dns.conftest import targets
 from tests.support.probes import MemoryGate
@@ -96,6 +96,13 @@ def test_a_passing_failure_is_not_recorded(scan, meddle):
 
     meddle(addresses.RESOLVER, alter)
     assert scan(SHOP).status == "ok"
+
+
+def test_a_resolver_that_answers_only_from_its_cache(practice, practice_context, meddle):
+    check_recursion(practice_context, "shop.test")
+    meddle(addresses.RESOLVER, lambda packet: failing(packet) if b"zonewatch-check" in packet else [packet])
+    with pytest.raises(Outage, match="resolver"):
+        check_recursion(practice_context, "shop.test")
 
 
 def test_a_dead_uplink(scan, practice, practice_context):

@@ -13,6 +13,7 @@ from scans.probes.contract import Done, Failed, Target, Waiting
 from scans.probes.dns.facts import Answer, DnsFacts, Host, Mx
 from scans.probes.smtp import dialogue, plan
 from scans.probes.smtp.probe import probe_smtp
+from tests.scans.probes.dns.test_outages import cut_uplink
 from tests.support.probes import MemoryGate, run_to_end
 
 FIRST, SECOND = addresses.MAIL_SERVERS[:2]
@@ -270,3 +271,12 @@ def test_our_own_failures_are_not_shared(practice, practice_context, monkeypatch
     assert not practice_context.gate.held
     monkeypatch.undo()
     assert scan(practice_context).sessions(25)[0].starttls
+
+
+def test_a_failure_behind_a_dead_uplink_is_neither_recorded_nor_shared(practice, practice_context, monkeypatch):
+    monkeypatch.setattr("scans.probes.dns.client._WITNESS_WAIT", 0.2)
+    cut_uplink(practice)
+    with pytest.raises(Outage, match="not the internet"):
+        scan(practice_context, target({"mail.a.test": [addresses.CLOSED]}))
+    assert f"smtp:{addresses.CLOSED}:25" not in practice_context.shared.recall([addresses.CLOSED])
+    assert not practice_context.gate.held
