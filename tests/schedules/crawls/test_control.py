@@ -149,7 +149,7 @@ def test_a_host_that_is_cut_off_keeps_its_crawl(crawler, scanner, settings, monk
     crawler.start(ring(3), origin="")
     with monkeypatch.context() as patch:
         patch.setattr(rounds, "fetch_urls", cut_off)
-        patch.setattr(obstacles, "check_uplink", cut_off)
+        patch.setattr(hosts, "check_uplink", cut_off)
         crawler.work()
     blocked = Host.objects.get(state="blocked")
     settings.ZONEWATCH_HOST_NAME = "other"
