@@ -34,5 +34,6 @@ use_venv() {
       touch "$stamp"
     ) 9<"$root/bin/venv.sh"
   fi
+  unset PYTHONDONTWRITEBYTECODE  # or every command would compile the project again
   export PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH}
 }

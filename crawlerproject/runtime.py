@@ -59,10 +59,12 @@ def heartbeat(queues: Sequence[str], slots: int, follow: Callable[[bool], None] 
             hosts.sign_off()
 
 
-def _settle_memory() -> None:
-    """Scans make many short-lived objects. The collector need not walk what start-up made each time."""
+def _tune_for_scanning() -> None:
+    # Scans make many short-lived objects. The collector need not walk what start-up made each time.
     gc.freeze()
-    gc.set_threshold(50_000, 10, 10)
+    gc.set_threshold(200_000, 3, 10)
+    # Hundreds of threads wait for the interpreter's lock, and each wakes up once in this interval to ask for it.
+    sys.setswitchinterval(0.04)
     with suppress(AttributeError):  # only glibc gives each thread a heap of its own, and never takes it back
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
 
@@ -77,7 +79,7 @@ def embedded_worker() -> Iterator[None]:
 
     queues = all_queues()
     worker: Any = WorkController(app=app, pool="threads", concurrency=EMBEDDED_SLOTS, queues=queues, **_WORKER_OPTIONS)
-    _settle_memory()
+    _tune_for_scanning()
     with heartbeat(queues, EMBEDDED_SLOTS):
         threading.Thread(target=worker.start, name="worker", daemon=True).start()
         try:
@@ -139,7 +141,7 @@ def run_worker(queues: Sequence[str], concurrency: int, pool: str) -> None:
     from schedules.warmup import load_everything
 
     load_everything()  # before the fork, so that the processes share it
-    _settle_memory()
+    _tune_for_scanning()
     warnings.filterwarnings("ignore", "You're running the worker with superuser")  # it names a flag that we lack
     name = hosts.worker_name()
     worker: Any = app.Worker(

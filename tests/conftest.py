@@ -82,3 +82,8 @@ def admin_page(page, live_server, admin_user):
     page.fill("#id_password", "password")
     page.click("input[type=submit]")
     return page
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Bytes may hold a timestamp, and all test processes must give a test the same name."""
+    return argname if isinstance(val, bytes) else None

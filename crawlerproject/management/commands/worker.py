@@ -20,8 +20,8 @@ class Command(base.Command):
             "--concurrency",
             "-c",
             type=int,
-            default=max(4, 2 * (os.cpu_count() or 1)),
-            help="tasks at once (default: twice the cores, and at least 4)",
+            default=max(3, 3 * (os.cpu_count() or 1) // 2),
+            help="tasks at once (default: 1.5 for each core, and at least 3)",
         )
         parser.add_argument("--pool", choices=["prefork", "threads"], default="prefork", help="(default: prefork)")
 

@@ -66,7 +66,7 @@ def zipped(files):
         '{"Domain": "shop.test", "n": NaN}\n"bücher.test"\n\n{"name": "c.test"}\n',
         json.dumps([{"domain": name, "more": {"a": 1}} for name in NAMES], indent=2),
     ],
-    ids=lambda content: ascii(content[:20]),
+    ids=lambda value: ascii(value[:20]) if isinstance(value, str) else "bytes",
 )
 def test_each_way_of_saving_gives_the_same_names(content):
     assert names(content) == NAMES
@@ -162,7 +162,7 @@ def test_a_later_date_settles_the_order_of_earlier_ones():
         ("shop 60 IN NS a.example.\n", "relative name.*--zone"),
         (SOA + SOA.replace("test.\t", "other.\t"), "that of other, not test"),
     ],
-    ids=lambda value: ascii(value[:20]),
+    ids=lambda value: ascii(value[:20]) if isinstance(value, str) else "bytes",
 )
 def test_a_refusal_names_the_cause(content, cause):
     with pytest.raises(Unreadable, match=cause):
