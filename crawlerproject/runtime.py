@@ -4,6 +4,7 @@ import ctypes
 import fcntl
 import gc
 import logging
+import os
 import sys
 import threading
 import warnings
@@ -18,11 +19,11 @@ from django.db import connection
 
 from crawlerproject.celery import app
 from schedules import batches, controls, hosts, leases, periodic
-from schedules.tasks.graph import CONTROL, all_queues
+from schedules.tasks.graph import CONTROL, all_queues, probe
 
 log = logging.getLogger(__name__)
 
-EMBEDDED_SLOTS = 6
+EMBEDDED_SLOTS = 5
 _M_ARENA_MAX = -8
 # Gossip and mingle make a worker crash when Redis restarts.
 _WORKER_OPTIONS: dict[str, Any] = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
@@ -65,8 +66,13 @@ def _tune_for_scanning() -> None:
     gc.set_threshold(200_000, 3, 10)
     # Hundreds of threads wait for the interpreter's lock, and each wakes up once in this interval to ask for it.
     sys.setswitchinterval(0.04)
-    with suppress(AttributeError):  # only glibc gives each thread a heap of its own, and never takes it back
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
+    with suppress(AttributeError, OSError):  # on Linux, a thread that wakes then lets the running one finish
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    with suppress(AttributeError):  # glibc gives each thread a heap of its own, and keeps what is freed
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_ARENA_MAX, 2)
+        trim = libc.malloc_trim
+        signals.task_success.connect(lambda sender, **_: sender.name == probe.name and trim(0), weak=False)
 
 
 @contextmanager

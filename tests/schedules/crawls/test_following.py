@@ -7,6 +7,7 @@ import pytest
 import time_machine
 from django.utils import timezone
 
+from classification.desk.evidence import pages_of
 from classification.models import Case
 from crawlerproject.practice import Fault, PracticeDomain, Reply, addresses, redirect, showcase_pages
 from frontier.models import OptOut, SiteTurn
@@ -194,7 +195,8 @@ def test_flagged_pages_join_one_case(crawler):
 
 def test_a_fake_shop_behind_the_front_page_is_found(crawler):
     crawler.crawl({"/": linking("/sale"), "/sale": showcase_pages.fake_shop("shop.test")["/"]}, max_pages=2)
-    assert (Case.objects.get().problem, Case.objects.get().url) == ("fake_shop", "http://shop.test/sale")
+    assert (Case.objects.get().problem, Case.objects.get().url) == ("fake_shop", "http://shop.test/")
+    assert [page.url for page in pages_of(Case.objects.get())] == ["http://shop.test/sale"]
 
 
 @pytest.mark.parametrize("protocol", ["", "web", "content"])
