@@ -47,7 +47,7 @@ def main() -> None:
             print(
                 f"  {cpu:.1f} ms of CPU a domain, {rate:.1f} domains a second, at most {cost.megabytes:.0f} MB a worker"
             )
-            print(f"  bytes a domain: {cost.database_bytes // count} in tables, {cost.content_bytes // count} in WARC")
+            print("  bytes a domain:", ", ".join(f"{size // count} {what}" for what, size in cost.stored.items()))
             if peer:
                 ratios = cpu / peer["cpu_ms_per_domain"], rate / peer["domains_per_second"]
                 print("  {:.3f} of the peer's CPU time, {:.1f} times its rate".format(*ratios))

@@ -10,11 +10,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+import psycopg2
 
 ROOT = Path(__file__).parents[1]
 
@@ -49,8 +51,7 @@ class Cost:
     seconds: float = 0
     cpu_seconds: float = 0
     megabytes: float = 0  # the most that one worker held, with all its processes
-    database_bytes: int = 0
-    content_bytes: int = 0
+    stored: dict[str, int] = field(default_factory=dict)  # bytes, by what they hold
 
 
 def _children_cpu() -> float:
@@ -70,6 +71,16 @@ def _memory(pid: int) -> float:
 
 def _size(folder: Path, pattern: str) -> int:
     return sum(path.stat().st_size for path in folder.glob(pattern) if path.is_file())
+
+
+def _table_sizes(url: str) -> dict[str, int]:
+    with closing(psycopg2.connect(url)) as connection, connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT CASE WHEN relname LIKE 'scans_observation%' THEN 'history' "
+            "WHEN relname IN ('schedules_job', 'schedules_groupresult') THEN 'scratch' ELSE 'other tables' END, "
+            "sum(pg_total_relation_size(relid))::bigint FROM pg_stat_user_tables GROUP BY 1 ORDER BY 1"
+        )
+        return dict(cursor.fetchall())
 
 
 def measure_scan(net: Testnet, workers: int, arguments: list[str], output: Path) -> Cost:
@@ -103,7 +114,7 @@ def measure_scan(net: Testnet, workers: int, arguments: list[str], output: Path)
         cost.seconds = time.monotonic() - started
         if scan.returncode:
             sys.exit(f"the scan ended with exit code {scan.returncode}")
-        cost.content_bytes = _size(home, "content/**/*")
-        cost.database_bytes = _size(postgres.folder, "data/base/5/*") if postgres else _size(home, "*.sqlite3")
+        cost.stored = _table_sizes(postgres.url()) if postgres else {"SQLite": _size(home, "*.sqlite3")}
+        cost.stored["WARC"] = _size(home, "content/**/*")
     cost.cpu_seconds = _children_cpu() - cpu_before
     return cost

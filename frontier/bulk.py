@@ -11,6 +11,7 @@ T = TypeVar("T")
 Rows = Iterable[Sequence[Any]]
 
 _MAX_PARAMETERS = 30_000  # SQLite takes 32,766
+_MAX_BYTES = 500_000
 
 
 def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
@@ -31,13 +32,27 @@ def _adapter(field: Any) -> Callable[[Any], Any] | None:
     return None
 
 
+def _statements(rows: Rows, fields: Sequence[Any]) -> Iterator[list[Sequence[Any]]]:
+    """The rows of each statement. The driver makes several copies of one, so long values get small statements."""
+    long = [index for index, field in enumerate(fields) if isinstance(field, models.BinaryField | models.TextField)]
+    for chunk in chunks(rows, _MAX_PARAMETERS // len(fields)):
+        start = size = 0
+        for end, row in enumerate(chunk if long else (), 1):
+            size += sum(len(row[index] or "") for index in long)
+            if size > _MAX_BYTES:
+                yield chunk[start:end]
+                start, size = end, 0
+        if start < len(chunk):
+            yield chunk[start:]
+
+
 def _execute(template: str, fields: Sequence[Any], rows: Rows, returning: bool = False) -> list[Any]:
     """`template` has `{values}` where the rows go."""
     adapters = [(index, adapt) for index, field in enumerate(fields) if (adapt := _adapter(field))]
     placeholder = f"({','.join(['%s'] * len(fields))})"
     found = []
     with connection.cursor() as cursor:
-        for chunk in chunks(rows, _MAX_PARAMETERS // len(fields)):
+        for chunk in _statements(rows, fields):
             parameters = [value for row in chunk for value in row]
             for index, adapt in adapters:
                 column = parameters[index :: len(fields)]

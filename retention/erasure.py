@@ -16,6 +16,7 @@ from retention.models import Erasure
 from retention.registry import holdings
 from retention.scrub import is_too_large_to_rebuild, scrub
 from scans.models import Capture, Domain, Zone
+from scans.probes.names import is_public_suffix
 from scans.trail import audit, clear_alarm, raise_alarm
 
 ALARM = "erasure unfinished"
@@ -26,7 +27,7 @@ def find_domain(name: str) -> Domain | None:
     """Not yet saved if we know it only by a page that another domain led to, or by a name under it."""
     if domain := Domain.objects.filter(name=name).first():
         return domain
-    if "." not in name or Zone.objects.filter(name=name).exists():  # what lies under it is not one holder's
+    if is_public_suffix(name) or Zone.objects.filter(name=name).exists():  # what lies under it is not one holder's
         return None
     subject = Subject(Domain(name=name))
     pages = (each.filter(url__contains=name) for each in (Capture.objects, EvidencePage.objects))

@@ -19,10 +19,22 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("seeded")
 
 
+def _uses_a_database(item):
+    fixtures = {"db", "transactional_db", "installation"}.intersection(item.fixturenames)
+    return fixtures or item.get_closest_marker("django_db") or item.get_closest_marker("full")
+
+
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
     if "TEST_DATABASE_URL" not in os.environ:
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("full")])
-        items[:] = [item for item in items if not item.get_closest_marker("full")]
+        left_out = {item for item in items if item.get_closest_marker("full")}
+    else:  # CI has just run the others, and they would do exactly the same again
+        left_out = {item for item in items if "TEST_DATABASE_ONLY" in os.environ and not _uses_a_database(item)}
+    config.hook.pytest_deselected(items=list(left_out))
+    # The drill mostly waits, so it starts first.
+    items[:] = sorted(
+        (item for item in items if item not in left_out), key=lambda item: item.path.name != "test_drill.py"
+    )
 
 
 @pytest.fixture

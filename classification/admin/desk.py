@@ -1,11 +1,9 @@
 """What the desk's admin pages share."""
 
-from functools import cached_property
 from typing import Any, TypeVar
 
 from django.contrib import admin
 from django.core.exceptions import BadRequest, PermissionDenied
-from django.core.paginator import Paginator
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -15,6 +13,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from classification.desk import mail, notices
+from frontier.admin_base import COUNT_LIMIT, CappedPaginator
 from scans.admin.panels import Slot
 from scans.limits import cutoffs
 from scans.models import Domain
@@ -28,7 +27,7 @@ case_buttons = Slot()  # (request, case): an <a class="button">, or a small form
 VIEW, DECIDE = "classification.view_case", "classification.change_case"
 NOTIFY, DISCLOSE = "classification.add_notice", "classification.add_disclosure"
 MAX_AT_ONCE = 500
-COUNT_UP_TO = 10_000
+COUNT_UP_TO = COUNT_LIMIT
 TONES = {
     "open": "warning",
     "confirmed": "error",
@@ -94,13 +93,6 @@ def why_nothing_leaves() -> str:
 
 def why_no_mail() -> str:
     return why_nothing_leaves() if mail.is_set_up() else notices.NO_MAIL
-
-
-class CappedPaginator(Paginator[Any]):
-    @cached_property
-    def count(self) -> int:
-        rows: Any = self.object_list
-        return int(rows.order_by().values("pk")[:COUNT_UP_TO].count())
 
 
 class CollectedAdmin(admin.ModelAdmin[M]):

@@ -1,13 +1,11 @@
 """The domain list, and the views of one domain."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import PermissionDenied
-from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -21,22 +19,12 @@ from classification.admin import domain_page
 from classification.admin.badges import HEADLINES, badge
 from classification.records import records
 from classification.registry import finding_kinds, label_specs
+from frontier.admin_base import COUNT_LIMIT, CappedPaginator
 from frontier.bulk import to_json
 from scans.admin import panels
 from scans.limits import cutoffs
 from scans.models import Capture, Domain, Zone
 from scans.warc import read_capture
-
-COUNT_LIMIT = 10_000
-
-
-class BoundedPaginator(Paginator[Any]):
-    """Counting millions of rows would take seconds."""
-
-    @cached_property
-    def count(self) -> int:
-        rows: Any = self.object_list
-        return int(rows.order_by()[:COUNT_LIMIT].count())
 
 
 class ResultFilter(admin.ListFilter):
@@ -140,7 +128,7 @@ class DomainAdmin(admin.ModelAdmin[Domain]):
     list_per_page = 50
     ordering = ["name"]
     search_fields = ["name"]
-    paginator = BoundedPaginator
+    paginator = CappedPaginator
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
     sortable_by = ()

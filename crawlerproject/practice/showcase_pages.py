@@ -186,4 +186,11 @@ def fake_shop(domain: str) -> Pages:
         f"<footer>We accept Visa and Mastercard. Copyright © {domain}</footer>"
     )
     page = html("Cheap Nike, Adidas and Ray-Ban outlet sale online", body, _asset_links("/includes/templates/outlet"))
-    return {"/": page, **_assets("/includes/templates/outlet", "outlet")}
+    inner = html("Cheap outlet sale: your order", body)
+    return {
+        "/": page,
+        "/cart": inner,
+        "/checkout": inner,
+        "/product/0": inner,
+        **_assets("/includes/templates/outlet", "outlet"),
+    }

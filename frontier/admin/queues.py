@@ -1,12 +1,10 @@
 """Read-only pages for crawls and queues. Each query walks an index and stops after a fixed number of rows."""
 
 from datetime import UTC, datetime
-from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib import admin
-from django.core.paginator import Paginator
 from django.db.models import Count, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -14,11 +12,11 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from frontier import queues
+from frontier.admin_base import COUNT_LIMIT, CappedPaginator, NoFormsAdmin
 from frontier.models.queues import Queue, QueuedCrawl, QueuedUrl
 from frontier.queues import clock, nodes, sql
 from frontier.queues.reading import CRAWL_IDS
 
-COUNTED_QUEUES = 10_000
 URLS_SHOWN = 50
 _LAST_CHARACTER = "\U0010ffff"
 
@@ -34,37 +32,18 @@ def _badge(kind: str, text: str) -> str:
     return format_html('<span class="badge {}">{}</span>', kind, text)
 
 
-class CappedPaginator(Paginator[Any]):
-    @cached_property
-    def count(self) -> int:
-        rows: Any = self.object_list
-        return int(rows.values("pk")[:COUNTED_QUEUES].count())
-
-
-class ReadOnlyAdmin(admin.ModelAdmin[Any]):
+class ReadOnlyAdmin(NoFormsAdmin):
     change_list_template = "admin/frontier/list.html"
     paginator = CappedPaginator
-    show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
-    sortable_by = ()
     ordering = ("crawl", "key")
-    actions = None
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         context = {
             "title": str(self.opts.verbose_name_plural).replace("frontier", "Frontier"),
             "frontier_active": queues.is_active(),
             "frontier_nodes": nodes.list_nodes(),
-            "counted": COUNTED_QUEUES,
+            "counted": COUNT_LIMIT,
         }
         return super().changelist_view(request, context | (extra_context or {}))
 
@@ -78,7 +57,7 @@ class CrawlAdmin(ReadOnlyAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[QueuedCrawl]:
         first = "SELECT id FROM frontier_queue WHERE crawl = crawls.name ORDER BY key LIMIT 1"
-        ids = sql.run(f"SELECT ({first}) FROM ({CRAWL_IDS}) crawls LIMIT {COUNTED_QUEUES}")
+        ids = sql.run(f"SELECT ({first}) FROM ({CRAWL_IDS}) crawls LIMIT {COUNT_LIMIT}")
         return QueuedCrawl.objects.filter(pk__in=[pk for (pk,) in ids]).order_by("crawl", "key")
 
     @admin.display(description="Crawl")
@@ -108,10 +87,10 @@ class CrawlAdmin(ReadOnlyAdmin):
 
 def _total(crawl: QueuedCrawl, name: str) -> str:
     if "totals" not in vars(crawl):
-        counted = Queue.objects.filter(crawl=crawl.crawl).order_by("key")[:COUNTED_QUEUES]
+        counted = Queue.objects.filter(crawl=crawl.crawl).order_by("key")[:COUNT_LIMIT]
         vars(crawl)["totals"] = counted.aggregate(queues=Count("*"), urls=Sum("active"), done=Sum("completed"))
     totals = vars(crawl)["totals"]
-    return f"{'at least ' if totals['queues'] == COUNTED_QUEUES else ''}{totals[name] or 0:,}"
+    return f"{'at least ' if totals['queues'] == COUNT_LIMIT else ''}{totals[name] or 0:,}"
 
 
 @admin.register(Queue)

@@ -2,11 +2,12 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlencode
 
-from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
+
+from frontier.admin_base import NoFormsAdmin
 
 
 def link(view: str, *arguments: Any, **query: Any) -> str:
@@ -15,17 +16,10 @@ def link(view: str, *arguments: Any, **query: Any) -> str:
     return reverse(f"admin:{view}", args=arguments) + (f"?{text}" if text else "")
 
 
-class PagesAdmin(admin.ModelAdmin[Any]):
+class PagesAdmin(NoFormsAdmin):
     """Pages of our own under a model's name and permissions, with none of Django's forms."""
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
+    ordering = None
 
     def route(self, pattern: str, view: Callable[..., HttpResponse], name: str, *permissions: str) -> URLPattern:
         def checked(request: HttpRequest, **arguments: Any) -> HttpResponse:

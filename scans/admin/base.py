@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 
+from frontier.admin_base import NoFormsAdmin
 from scans.trail import audit
 
 
@@ -32,22 +33,8 @@ class PagesAdmin(admin.ModelAdmin[Any]):
         return TemplateResponse(request, template, context)
 
 
-class ReadOnlyAdmin(PagesAdmin):
-    """Django's own forms change nothing here, not even for a superuser."""
-
-    actions: Any = None
-    ordering = ["-id"]
-    sortable_by = ()
-    show_full_result_count = False
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
+class ReadOnlyAdmin(NoFormsAdmin, PagesAdmin):
+    pass
 
 
 class AuditedAdmin(PagesAdmin):

@@ -82,6 +82,10 @@ def _suffixes() -> PublicSuffixList:
     return PublicSuffixList(only_icann=True)
 
 
+def is_public_suffix(name: str) -> bool:
+    return _suffixes().privatesuffix(name) is None
+
+
 @lru_cache(maxsize=16384)
 def site_of(host: str) -> str:
     """The registrable domain, which is the unit of politeness. An address, or a public suffix, is its own site."""

@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 
 from OpenSSL import SSL
 
+from scans.probes import resumption
+
 T = TypeVar("T")
 
 
@@ -56,17 +58,22 @@ class Stream(io.RawIOBase):
         # The request follows the handshake's last flight at once, and must not wait for its acknowledgement.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
-    def start_tls(self, context: SSL.Context, server_name: str | None) -> SSL.Connection:
+    def start_tls(self, context: SSL.Context, server_name: str | None, session: bytes = b"") -> SSL.Connection:
         connection = SSL.Connection(context, self._socket)
         connection.set_connect_state()
         if server_name:
             connection.set_tlsext_host_name(server_name.encode())
+        if session:
+            resumption.offer(connection, session)
         try:
             self._retry(connection.do_handshake)
         except SSL.Error as error:
             raise _tls_error(error) from None
         self._channel = connection
         return connection
+
+    def saved_session(self) -> bytes:
+        return resumption.saved(self._channel)
 
     def renew(self, seconds: float) -> None:
         """A new deadline, for another exchange on the same connection."""

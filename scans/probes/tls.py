@@ -13,6 +13,7 @@ from cryptography import x509
 from cryptography.utils import CryptographyDeprecationWarning
 from OpenSSL import SSL, crypto
 
+from scans.probes import resumption
 from scans.probes.certificates import CertificateInfo, describe_certificate
 from scans.probes.connector import Outage
 from scans.probes.names import is_address
@@ -53,15 +54,17 @@ def _context() -> SSL.Context:
     # To report an outdated server we have to be able to talk to it.
     context.set_min_proto_version(SSL.TLS1_VERSION)
     context.set_cipher_list(b"ALL:!aNULL:!eNULL:!PSK:!SRP:@SECLEVEL=0")
-    context.set_options(SSL.OP_LEGACY_SERVER_CONNECT | SSL.OP_IGNORE_UNEXPECTED_EOF | SSL.OP_NO_TICKET)
+    context.set_options(SSL.OP_LEGACY_SERVER_CONNECT | SSL.OP_IGNORE_UNEXPECTED_EOF)
     context.set_session_cache_mode(SSL.SESS_CACHE_OFF)
     return context
 
 
-def shake_hands(stream: Stream, host: str) -> Handshake:
-    connection = stream.start_tls(_context(), None if is_address(host) else host)
-    chain = connection.get_peer_cert_chain()
-    if not chain:
+def shake_hands(stream: Stream, host: str, session: bytes = b"") -> Handshake:
+    """If the server resumes `session`, it sends no chain."""
+    connection = stream.start_tls(_context(), None if is_address(host) else host, session)
+    resumed = bool(session) and resumption.was_resumed(connection)
+    chain = [] if resumed else connection.get_peer_cert_chain() or []
+    if not chain and not resumed:
         raise TlsError("TLS: the server sent no certificate")
     return Handshake(
         connection.get_protocol_version_name(),

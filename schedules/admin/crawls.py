@@ -16,9 +16,10 @@ from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from django.utils.text import Truncator
 
-from classification.admin.desk import CappedPaginator, case_buttons
+from classification.admin.desk import case_buttons
 from classification.models import Case
 from classification.records import records
+from frontier.admin_base import CappedPaginator
 from scans.admin.panels import domain_buttons, domain_cards
 from scans.limits import cutoffs
 from scans.models import Domain

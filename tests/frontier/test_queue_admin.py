@@ -24,7 +24,7 @@ def test_crawls_are_listed_with_their_totals_which_stop_at_a_cap(admin_client, m
     response = admin_client.get(CRAWLS)
     assert [str(crawl) for crawl in response.context["cl"].result_list] == [HOSTILE, "DEFAULT", "zonewatch:1"]
     assert 'field-active_urls">6<' in response.text
-    monkeypatch.setattr("frontier.admin.queues.COUNTED_QUEUES", 2)
+    monkeypatch.setattr("frontier.admin.queues.COUNT_LIMIT", 2)
     assert 'field-active_urls">at least 4<' in admin_client.get(CRAWLS).text
 
 

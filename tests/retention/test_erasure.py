@@ -243,3 +243,8 @@ def test_a_name_that_is_only_a_redirect_target_can_be_erased(owners, content_sto
     assert "stored pages" in run("target.test")
     assert files_holding("the target's page", content_store) == [] and len(store.pages_of(owners[0])) == 1
     assert Domain.objects.values_list("zone", "due_at").get(name="target.test") == (None, None)
+
+
+def test_a_public_suffix_is_nobodys_domain(db):
+    store.domain("a.co.uk")
+    assert erasure.find_domain("co.uk") is None

@@ -54,9 +54,12 @@ class ConnectionAdapter(BaseAdapter):
         self._timeout = connector.timeout
         self._stream: Stream = connector.open(PROTOCOL, origin.host, address, origin.port, 0)
 
-    def secure(self) -> Handshake:
-        self.handshake = shake_hands(self._stream, self.origin.host)
+    def secure(self, session: bytes = b"") -> Handshake:
+        self.handshake = shake_hands(self._stream, self.origin.host, session)
         return self.handshake
+
+    def saved_session(self) -> bytes:
+        return self._stream.saved_session()
 
     def resume(self) -> bool:
         """Start the deadline of another exchange, unless the server has hung up meanwhile."""

@@ -203,7 +203,8 @@ class Coordinator:
             site, ticket, job.ticket = self.sites[fetch.site], job.ticket, None
             origin = split(fetch.url).origin
             trip = Trip(fetch, self.sites.delay(site) == 0, self.idle.pop((origin, fetch.address), None))
-            trip.known_tls, site.busy, self.trips[job] = job.tls_of(origin), True, trip
+            trip.known_tls, trip.sessions = job.tls_of(origin, fetch.address), job.journal.sessions
+            site.busy, self.trips[job] = True, trip
             self._submit([job], partial(self._travel, trip, ticket), partial(self._returned, job), trip)
         self._knock_where_slow(now)
         return wake

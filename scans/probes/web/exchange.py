@@ -32,6 +32,7 @@ class Trip:
     keep_alive: bool = False
     adapter: ConnectionAdapter | None = None  # in: a connection to use again. Out: one that may be
     known_tls: TlsSession | None = None  # of an earlier connection to this origin
+    sessions: dict[str, bytes] = field(default_factory=dict)  # the journal's
     dialling_since: float | None = None
     ended_at: float | None = None  # None if the server was not reached
     certificates: dict[str, bytes] = field(default_factory=dict)
@@ -95,22 +96,24 @@ def _parcel(trip: Trip, at: float, seconds: float, tls: TlsSession | None, messa
 
 
 def make_trip(context: ProbeContext, trip: Trip) -> Parcel | None:
-    """None: a connection that was kept open turned out to be closed, so the request is still to be made."""
+    """None: a connection or a TLS session could not be used again, so the request is still to be made."""
     url, address = split(trip.fetch.url), trip.fetch.address
     at, started = round(time.time(), 3), time.monotonic()
     if trip.adapter and not trip.adapter.resume():
         trip.hang_up()
     reused, sent, tls = trip.adapter is not None, False, None
+    place = f"{url.origin} {address}"
+    session = trip.sessions.pop(place, b"") if trip.known_tls else b""
     try:
         if not trip.adapter:
             trip.dialling_since = started
             trip.adapter = ConnectionAdapter(context.connector, url, address)
             trip.dialling_since = None
         if url.scheme == "https":
-            handshake = trip.adapter.handshake or trip.adapter.secure()
+            handshake = trip.adapter.handshake or trip.adapter.secure(session)
             trip.certificates, tls = handshake.certificates(), trip.known_tls
             seen = (handshake.version, handshake.cipher, tuple(trip.certificates))
-            if not tls or (tls.version, tls.cipher, tls.chain) != seen:
+            if handshake.chain and (not tls or (tls.version, tls.cipher, tls.chain) != seen):
                 tls = context.trust.judge(handshake, url.host)
         sent = True
         trip.adapter.max_body = robots.MAX_BYTES if url.target == ROBOTS_PATH else MAX_BODY
@@ -120,6 +123,8 @@ def make_trip(context: ProbeContext, trip: Trip) -> Parcel | None:
         trip.hang_up()
         trip.ended_at = time.monotonic() if connected else None
         if reused and isinstance(error, wire.Silence | ConnectionError | TlsError):
+            return None
+        if session and connected and not sent:  # it may be the resumption that this server cannot take
             return None
         exchange = Exchange(
             trip.fetch.url,
@@ -133,6 +138,8 @@ def make_trip(context: ProbeContext, trip: Trip) -> Parcel | None:
         )
         return Parcel(Attempt(exchange, sent=sent), b"", trip.certificates)
     if not (trip.keep_alive and message.reusable):
+        if tls:
+            trip.sessions[place] = trip.adapter.saved_session()
         trip.hang_up()
     trip.ended_at = time.monotonic()
     return _parcel(trip, at, round(trip.ended_at - started, 3), tls, message)

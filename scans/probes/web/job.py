@@ -66,8 +66,8 @@ class Job(Generic[T]):
             self.journal.certificates.add(fingerprint)
             self.certificates[fingerprint] = parcel.certificates[fingerprint]
 
-    def tls_of(self, origin: str) -> TlsSession | None:
-        exchanges = (attempt.exchange for attempt in self.journal.attempts)
+    def tls_of(self, origin: str, address: str) -> TlsSession | None:
+        exchanges = (each.exchange for each in reversed(self.journal.attempts) if each.exchange.address == address)
         return next((each.tls for each in exchanges if each.tls and split(each.url).origin == origin), None)
 
     def has_tried(self, address: str, port: int) -> bool:
@@ -77,6 +77,7 @@ class Job(Generic[T]):
     def outcome(self) -> T | Waiting | Failed:
         if self.result is not None:
             return self.result
+        self._walk.close()  # it refers back to this job, whose pages would otherwise wait for the collector
         now = time.monotonic()
         if self.ticket is not None and isinstance(self.need, Fetch):
             self.journal.ticket = (self.need.address, self.ticket - now + time.time())

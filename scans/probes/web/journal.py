@@ -80,6 +80,7 @@ class Journal(Struct, array_like=True, dict=True):
     icons: list[str] = []
     assets: list[Asset] = []
     assets_over_limit: int = 0
+    sessions: dict[str, bytes] = {}  # TLS sessions to resume, by origin and address
 
     def __post_init__(self) -> None:
         self.replies = {attempt.exchange.url: attempt for attempt in self.attempts if attempt.sent}
