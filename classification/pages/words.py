@@ -75,7 +75,7 @@ class Phrases:
 
     def __init__(self, groups: Mapping[str, str], *, literal: bool = False) -> None:
         self._literal = literal
-        self._by_word: dict[str, list[tuple[str, str, str]]] = {}
+        self._by_word: dict[str, list[tuple[str, str, str, list[str]]]] = {}
         self._unspaced: list[tuple[str, str, str]] = []
         for group, listing in groups.items():
             for phrase in dict.fromkeys(entries(listing)):
@@ -85,14 +85,18 @@ class Phrases:
                 for spelling in dict.fromkeys((phrase, unaccented(phrase))):
                     words = split(spelling)
                     needle = spelling if literal else f" {' '.join(words)} "
-                    self._by_word.setdefault(max(words, key=len), []).append((group, phrase, needle))
+                    whole = words[1:-1] if literal else words  # a literal may begin or end inside a word
+                    self._by_word.setdefault(max(words, key=len), []).append((group, phrase, needle, whole))
         self._keys = frozenset(self._by_word)
 
     def find(self, words: Words) -> dict[str, list[str]]:
         """The phrases that occur, by group."""
         found: dict[str, list[str]] = {}
+        has_all = words.distinct.issuperset
         for key in sorted(self._keys & words.distinct):
-            for group, phrase, needle in self._by_word[key]:
+            for group, phrase, needle, whole in self._by_word[key]:
+                if not has_all(whole):  # far cheaper than searching the text
+                    continue
                 if len(needle) == len(key) + 2 * (not self._literal) or needle in self._haystack(words):
                     found.setdefault(group, []).append(phrase)
         if self._unspaced and words.has_unspaced:
