@@ -199,6 +199,7 @@ def test_the_chore_runs_first_and_yields_to_a_running_purge():
 
 
 @pytest.mark.full
+@pytest.mark.usefixtures("no_partitions")
 def test_whole_partitions_are_dropped_and_one_that_a_limit_cuts_loses_only_rows():
     owner = store.domain("a.test")
     for days in (400, 3, 1.2):

@@ -130,6 +130,7 @@ def test_the_role_reads_only_the_views(ask):
 
 
 @pytest.mark.full
+@pytest.mark.usefixtures("no_partitions")
 def test_the_views_block_neither_a_migration_nor_a_purge(ask):
     observe("a.test")
     as_owner(f"CREATE VIEW {SCHEMA}.mine AS SELECT domain FROM {SCHEMA}.labels")
