@@ -18,7 +18,8 @@ from typing import Any
 
 _LOAD = """
 INSERT INTO scans_domain (id, name, zone_id, added_at, registrar, due_at)
-SELECT n, left(md5(n::text), 12) || '.test', 1, now(), 'Registrar ' || n % 50,
+SELECT n, left(md5(n::text), 12) || '.test', 1, now(),
+       CASE WHEN n % 1001 = 0 THEN 'Small' ELSE 'Registrar ' || n % 50 END,
        now() + (hashint4(n) & 1048575) * interval '0.6 s' - interval '1 day'
 FROM generate_series({first}, {last}) n;
 
@@ -37,6 +38,7 @@ INSERT INTO scans_observation (domain_id, collected_at, kind, data_class, data)
 SELECT n, '{now}', kind, replace(kind, 'labels', 'web'), '{{"labels": {{}}}}'
 FROM generate_series({first}, {last}) n, unnest(ARRAY['dns', 'smtp', 'web', 'content', 'labels']) kind WHERE n % 5 < 2;
 """
+_BY_LABEL = "/api/v1/domains?label=content.type:parked"
 _PAGES = {
     "front page": "/admin/",
     "domain list": "/admin/scans/domain/",
@@ -47,6 +49,7 @@ _PAGES = {
     "list by a product's version": "/admin/scans/domain/?label=content.cms:joomla&label=content.cms_version:6.3",
     "list by a finding": "/admin/scans/domain/?finding=dns.lame_server",
     "list by a registrar": "/admin/scans/domain/?registrar=Registrar+7",
+    "list by a small registrar": "/admin/scans/domain/?registrar=Small",
     "dashboard": "/admin/reports/snapshot/",
     "a domain's page": "/admin/scans/domain/5/change/",
 }
@@ -90,9 +93,10 @@ def median_time(action: Callable[[], object]) -> float:
     return statistics.median(times[1:])
 
 
-def measure(client: Any) -> dict[str, float]:
+def measure(client: Any, size: int) -> dict[str, float]:
     from django.db import transaction
 
+    from scans.access.api import cursor_at
     from schedules import dispatch, hosts
 
     def get(address: str) -> None:
@@ -106,7 +110,8 @@ def measure(client: Any) -> dict[str, float]:
                 raise SystemExit("dispatch did not fill its eight batches")
             transaction.set_rollback(True)
 
-    times = {name: median_time(partial(get, address)) for name, address in _PAGES.items()}
+    late = {"a late page of the API, by label": f"{_BY_LABEL}&cursor={cursor_at(size * 9 // 10)}"}
+    times = {name: median_time(partial(get, address)) for name, address in (_PAGES | late).items()}
     return times | {"dispatch of 1,600 domains": median_time(dispatch_once)}
 
 
@@ -124,6 +129,7 @@ def main() -> None:
         from django.test import Client
 
         from crawlerproject.schema import ensure_schema
+        from scans.access import tokens
         from scans.models import Zone
         from schedules import controls
         from schedules.models import Operator
@@ -133,15 +139,16 @@ def main() -> None:
         controls.record_operator(
             Operator(name="A", email="a@a.test", url="https://a.test", approved_by="B"), "benchmark"
         )
-        client = Client()
-        client.force_login(User.objects.create_superuser("benchmark"))
+        user = User.objects.create_superuser("benchmark")
+        client = Client(headers={"Authorization": f"Bearer {tokens.issue(user, 'benchmark', ['read'], '')[1]}"})
+        client.force_login(user)
         counting = [grow(1, size // 10)]
-        small = measure(client)
+        small = measure(client, size // 10)
         counting.append(grow(size // 10 + 1, size))
-        large = measure(client)
-    print(f"{'ms':<32}{size // 10:>12,}{size:>12,}{'ratio':>8}")
+        large = measure(client, size)
+    print(f"{'ms':<34}{size // 10:>12,}{size:>12,}{'ratio':>8}")
     for name, seconds in small.items():
-        print(f"{name:<32}{seconds * 1000:>12.0f}{large[name] * 1000:>12.0f}{large[name] / seconds:>8.2f}")
+        print(f"{name:<34}{seconds * 1000:>12.0f}{large[name] * 1000:>12.0f}{large[name] / seconds:>8.2f}")
     print("Counting the zone, in the background: {:.0f} s and {:.0f} s".format(*counting))
 
 

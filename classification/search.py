@@ -15,7 +15,7 @@ from scans.models import Domain
 from scans.probes.names import BadName, normalise
 from scans.probes.text import clean
 
-_SMALL = 100_000  # domains; up to here a search reads every name
+_SMALL = 100_000  # domains; up to here a list may read every name
 
 
 def label_condition(text: str) -> Q:
@@ -41,14 +41,19 @@ def with_results(domains: QuerySet[Domain], labels: Iterable[str], findings: Ite
     return domains.filter(*conditions, profile__oldest_at__gte=cutoffs()["web"])
 
 
-def searches_inside_names() -> bool:
+def profiled_after(domain_id: int) -> Q:
+    """For paging through domains with their profiles. Without the second bound, PostgreSQL reads all earlier ones."""
+    return Q(pk__gt=domain_id, profile__pk__gt=domain_id)
+
+
+def is_small() -> bool:
     return max(Domain.objects.order_by("-pk").values_list("pk", flat=True)[:1], default=0) <= _SMALL
 
 
 def by_name(domains: QuerySet[Domain], text: str) -> QuerySet[Domain]:
     """In a large zone, names that start with the text; a leading * looks inside every name instead."""
     text = clean(text).strip().lower()
-    anywhere = text.startswith("*") or searches_inside_names()
+    anywhere = text.startswith("*") or is_small()
     text = text.strip("*").rpartition("://")[2].partition("/")[0]
     with suppress(BadName):
         text = normalise(text)

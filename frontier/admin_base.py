@@ -13,10 +13,12 @@ COUNT_LIMIT = 10_000
 class CappedPaginator(Paginator[Any]):
     """Counting millions of rows would take seconds."""
 
+    limit = COUNT_LIMIT
+
     @cached_property
     def count(self) -> int:
         rows: Any = self.object_list
-        return int(rows.order_by().values("pk")[:COUNT_LIMIT].count())
+        return int(rows.order_by().values("pk")[: self.limit].count())
 
 
 class NoFormsAdmin(admin.ModelAdmin[Any]):

@@ -1,10 +1,11 @@
 """The domain list, and the views of one domain."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from django.contrib import admin, messages
-from django.contrib.admin.views.main import ChangeList
+from django.contrib.admin.views.main import PAGE_VAR, ChangeList
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
@@ -25,6 +26,9 @@ from scans.admin import panels
 from scans.limits import cutoffs
 from scans.models import Capture, Domain, Zone
 from scans.warc import read_capture
+
+_COUNT_AHEAD = 1000  # rows of a large zone's list, from the page that is shown
+_FILTERS = ("label", "label_value", "finding", "registrar", "zone")
 
 
 class ResultFilter(admin.ListFilter):
@@ -99,6 +103,18 @@ class ZoneFilter(admin.SimpleListFilter):
 
 
 class DomainList(ChangeList):
+    @cached_property
+    def is_large(self) -> bool:
+        return not search.is_small()
+
+    @property
+    def is_in_added_order(self) -> bool:
+        """No index has a filter's matches by name, so that order would walk through the zone until a page is full."""
+        return self.is_large and not self.query and any(key in self.filter_params for key in _FILTERS)
+
+    def get_ordering(self, request: HttpRequest, queryset: QuerySet[Domain]) -> list[Any]:
+        return ["pk" if self.is_in_added_order else "name"]
+
     def get_results(self, request: HttpRequest) -> None:
         super().get_results(request)
         self.result_list = list(self.result_list)
@@ -128,7 +144,6 @@ class DomainAdmin(admin.ModelAdmin[Domain]):
     list_per_page = 50
     ordering = ["name"]
     search_fields = ["name"]
-    paginator = CappedPaginator
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
     sortable_by = ()
@@ -166,9 +181,15 @@ class DomainAdmin(admin.ModelAdmin[Domain]):
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Domain], search_term: str) -> Any:
         return (search.by_name(queryset, search_term) if search_term else queryset), False
 
+    def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *_: Any, **__: Any) -> CappedPaginator:
+        """The count goes on as the pages are turned, so that every row can be reached."""
+        paginator, page = CappedPaginator(queryset, per_page), request.GET.get(PAGE_VAR, "")
+        passed = per_page * max(0, int(page) - 1) if page.isdecimal() and len(page) < 8 else 0
+        paginator.limit = passed + (COUNT_LIMIT if search.is_small() else _COUNT_AHEAD)
+        return paginator
+
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        context = {"title": "Domains", "count_limit": COUNT_LIMIT, "prefix_search": not search.searches_inside_names()}
-        return super().changelist_view(request, context | (extra_context or {}))
+        return super().changelist_view(request, {"title": "Domains"} | (extra_context or {}))
 
     def save_model(self, request: HttpRequest, obj: Domain, form: Any, change: bool) -> None:
         obj.due_at = timezone.now()  # another registrar may mean another category

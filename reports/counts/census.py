@@ -10,6 +10,7 @@ from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
 from classification import profiles
+from classification.models import Profile
 from reports.counts.measures import Measure, label_measures
 from reports.models import Tally
 from reports.models.counts import State
@@ -20,6 +21,7 @@ from scans.scan_types import scan_types
 
 SLICE = 2000  # domains per query, so that no transaction lasts long
 _NOT_SCANNED = "not scanned"
+_NO_PROFILE = ("{}", "{}", "[]")
 
 
 @dataclass(slots=True)
@@ -49,26 +51,32 @@ class Entry(NamedTuple):
     opted_out: frozenset[str]  # scan types; "" if it is all of them
 
 
+def _profiles_as_text(ids: list[int]) -> dict[int, tuple[str, ...]]:
+    as_text = [Cast(column, TextField()) for column in ("labels", "codes")]
+    return {row[0]: row[1:] for row in Profile.objects.filter(pk__in=ids).values_list("pk", "sources", *as_text)}
+
+
 class Census:
     def __init__(self, now: datetime | None = None) -> None:
         self.cutoffs, self.opt_outs, self.measures = cutoffs(now), OptOutList(), label_measures()
 
     def slices(self, domains: QuerySet[Domain] | None = None, after: int = 0) -> Iterator[list[Entry]]:
-        as_text = [Cast(f"profile__{column}", TextField()) for column in ("labels", "codes")]
         rows = (Domain.objects.all() if domains is None else domains).filter(active=True).order_by("pk")
-        columns = rows.values_list("pk", "name", "zone_id", "registrar", "profile__sources", *as_text)
+        columns = rows.values_list("pk", "name", "zone_id", "registrar")
+        # Not a join: PostgreSQL would merge it from the first profile on, for every slice.
         while found := list(columns.filter(pk__gt=after)[:SLICE]):
-            yield self._unexpired([self._entry(*row) for row in found])
+            known = _profiles_as_text([row[0] for row in found])
+            yield self._unexpired([self._entry(*row, *known.get(row[0], _NO_PROFILE)) for row in found])
             after = found[-1][0]
 
     def _entry(
-        self, pk: int, name: str, zone: int | None, registrar: str, sources: str | None, labels: str, codes: str
+        self, pk: int, name: str, zone: int | None, registrar: str, sources: str, labels: str, codes: str
     ) -> Entry:
-        known = _sources.decode(sources or "{}")
+        known = _sources.decode(sources)
         opted_out: frozenset[str] = frozenset()
         if self.opt_outs.domains:
             opted_out = frozenset(kind for kind in ("", *scan_types()) if self.opt_outs.covers(kind, name, ""))
-        found = _labels.decode(labels or "{}"), _codes.decode(codes or "[]")
+        found = _labels.decode(labels), _codes.decode(codes)
         return Entry(pk, name, zone or Tally.NO_ZONE, registrar, *found, known.results, known.notes, opted_out)
 
     def _unexpired(self, entries: list[Entry]) -> list[Entry]:

@@ -10,9 +10,11 @@ from django.utils import timezone
 
 from classification import profiles
 from classification.models import Profile
+from classification.search import profiled_after
 from reports.counts.marks import current_marks
 from reports.export.kinds import LabelColumn, label_columns
 from reports.export.tables import DOMAIN, Column, Part, Row, Table, fitted
+from scans.models import Domain
 
 QUOTES = "page_quotes"
 _PAGE = 500
@@ -31,9 +33,9 @@ def _host(url: str) -> str | None:
 
 
 def _pages(labels: list[LabelColumn]) -> Iterator[dict[str, list[Row]]]:
-    quoting = Profile.objects.filter(quoted_at__isnull=False).order_by("pk")
+    quoting = Domain.objects.filter(profile__quoted_at__isnull=False).order_by("pk")
     last = 0
-    while names := dict(quoting.filter(pk__gt=last).values_list("pk", "domain__name")[:_PAGE]):
+    while names := dict(quoting.filter(profiled_after(last)).values_list("pk", "name")[:_PAGE]):
         last, rows = max(names), []
         for pk, current in profiles.load(names).items():
             found = current.labels

@@ -79,7 +79,7 @@ def _describe(request: HttpRequest, domains: list[Domain]) -> list[dict[str, Any
 @router.get("/domains", response=Page[DomainOut], auth=_DOMAINS, exclude_unset=True)
 def list_domains(request: HttpRequest, which: Query[DomainFilter], paging: Query[Paging]) -> dict[str, Any]:
     """What the registry knows of its names, in the order in which they were added."""
-    domains, cursor = paging.cut(which.candidates())
+    domains, cursor = paging.cut(which.candidates(paging.position()))
     return {"items": _describe(request, which.confirmed(domains)), "next": cursor}
 
 
@@ -91,7 +91,7 @@ def read_domain(request: HttpRequest, name: str) -> dict[str, Any]:
 @router.get("/records", response=Page[RecordOut], auth=_RESULTS)
 def list_records(request: HttpRequest, which: Query[DomainFilter], paging: Query[Paging]) -> HttpResponse:
     """Current labels, findings and measurements."""
-    domains, cursor = paging.cut(which.candidates())
+    domains, cursor = paging.cut(which.candidates(paging.position()))
     return _as_json({"items": records(which.confirmed(domains)), "next": cursor})
 
 

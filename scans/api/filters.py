@@ -10,6 +10,7 @@ from ninja.errors import HttpError
 from classification import profiles
 from classification.models.profiles import has_finding, has_label
 from classification.registry import classifiers
+from classification.search import profiled_after
 from scans.importers.reading import zone_name
 from scans.importers.rows import Unreadable
 from scans.models import Domain
@@ -41,8 +42,10 @@ class DomainFilter(Schema):
             wanted.append((name, _readings(value)))
         return wanted
 
-    def candidates(self) -> QuerySet[Domain]:
+    def candidates(self, after: int | None = None) -> QuerySet[Domain]:
         domains = Domain.objects.select_related("zone")
+        if after and (self.label or self.finding):
+            domains = domains.filter(profiled_after(after))
         for name, values in self._labels():
             domains = domains.filter(Q(*(has_label(name, value, "profile__") for value in values), _connector=Q.OR))
         for code in self.finding:

@@ -46,6 +46,21 @@ def test_the_list_searches_and_filters(admin_client, scanned, monkeypatch):
     assert [listed(admin_client, f"?q={text}") for text in ("sho", "hop", "*hop")] == [shop, [], shop]
 
 
+def test_a_large_zones_filtered_list_reaches_every_row(admin_client, monkeypatch):
+    monkeypatch.setattr(search, "_SMALL", 0)
+    monkeypatch.setattr("classification.admin.domains._COUNT_AHEAD", 60)
+    names = [f"n{number:03}.test" for number in reversed(range(170))]
+    Domain.objects.bulk_create(Domain(name=name, registrar="R") for name in names)
+
+    assert [name for page in range(1, 5) for name in listed(admin_client, f"?registrar=R&p={page}")] == names
+    assert listed(admin_client, "") == listed(admin_client, "?registrar=R&q=n") == sorted(names)[:50]
+    first, last = (admin_client.get(f"{LIST}?registrar=R&p={page}").text for page in (1, 4))
+    assert "Counting stopped at 60," in first
+    assert "order in which the domains were added" in first
+    assert "Counting stopped" not in last
+    assert "170 domains" in last
+
+
 def test_the_page_keeps_crawled_text_as_text(admin_client, scanned):
     page = admin_client.get(f"{LIST}{scanned.pk}/change/").text
     assert HOSTILE not in page

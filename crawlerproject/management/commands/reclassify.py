@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from classification.reclassifying import reclassify
+from classification.search import profiled_after
 from crawlerproject.management import base
 from crawlerproject.management.progress import Progress
 from scans.models import Domain
@@ -22,7 +23,7 @@ class Command(base.Command):
             domains = domains.filter(name__in=[self._known(name) for name in names])
         progress, total = Progress(), domains.count()
         last = judged = changed = 0
-        while chunk := list(domains.filter(pk__gt=last)[:100]):
+        while chunk := list(domains.filter(profiled_after(last))[:100]):
             counts = reclassify(chunk)
             last, judged, changed = chunk[-1].pk, judged + counts[0], changed + counts[1]
             progress.show(judged, total, 0)

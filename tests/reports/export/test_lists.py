@@ -47,7 +47,7 @@ def test_every_list_has_it(admin_client):
 
 def test_all_pages_of_the_filtered_domains_with_their_computed_columns(admin_client, monkeypatch):
     monkeypatch.setattr(lists, "CHUNK", 25)
-    monkeypatch.setattr("frontier.admin_base.COUNT_LIMIT", 55)
+    monkeypatch.setattr("classification.admin.domains.COUNT_LIMIT", 5)
     for number in range(60):
         store.label(store.domain(f"shop{number:02}.test"), ago(), "Title")
     store.label(store.domain("shop-expired.test"), ago(days=400), "Title")
