@@ -19,12 +19,13 @@ from django.db import connection
 
 from crawlerproject.celery import app
 from schedules import batches, controls, hosts, leases, periodic
-from schedules.tasks.graph import CONTROL, all_queues, probe
+from schedules.tasks.graph import CONTROL, all_queues, classify, probe, verdict
 
 log = logging.getLogger(__name__)
 
 EMBEDDED_SLOTS = 5
 _M_ARENA_MAX = -8
+_libc = ctypes.CDLL(None)
 # Gossip and mingle make a worker crash when Redis restarts.
 _WORKER_OPTIONS: dict[str, Any] = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
 
@@ -60,6 +61,12 @@ def heartbeat(queues: Sequence[str], slots: int, follow: Callable[[bool], None] 
             hosts.sign_off()
 
 
+def _give_back_memory(sender: Any, **_: Any) -> None:
+    if sender.name in (probe.name, classify.name, verdict.name):
+        with suppress(AttributeError):
+            _libc.malloc_trim(0)
+
+
 def _tune_for_scanning() -> None:
     # Scans make many short-lived objects. The collector need not walk what start-up made each time.
     gc.freeze()
@@ -69,10 +76,8 @@ def _tune_for_scanning() -> None:
     with suppress(AttributeError, OSError):  # on Linux, a thread that wakes then lets the running one finish
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     with suppress(AttributeError):  # glibc gives each thread a heap of its own, and keeps what is freed
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_ARENA_MAX, 2)
-        trim = libc.malloc_trim
-        signals.task_success.connect(lambda sender, **_: sender.name == probe.name and trim(0), weak=False)
+        _libc.mallopt(_M_ARENA_MAX, 2)
+    signals.task_postrun.connect(_give_back_memory)
 
 
 @contextmanager

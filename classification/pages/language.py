@@ -2,6 +2,7 @@
 
 import re
 import threading
+from array import array
 from functools import cache
 from typing import Any
 
@@ -32,9 +33,16 @@ def _identifier() -> Any:
 @cache
 def _load_identifier() -> Any:
     # Loading takes most of a second, so it waits for the first page.
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+    from py3langid.langid import MODEL_DIR, MODEL_FILE, LanguageIdentifier
+    from py3langid.modelio import load_model
 
-    return LanguageIdentifier.from_model_file(MODEL_FILE)
+    weights, priors, codes, moves, rows, features = load_model(MODEL_DIR / MODEL_FILE)
+    # Only the languages that have a two-letter code. `set_languages` would keep the others in memory too.
+    kept = [place for place, code in enumerate(codes) if len(_SAME_AS.get(code, code)) == 2]
+    # Reading from a list writes to its items, so each forked worker would get a copy.
+    features = array("i", features)
+    codes = [codes[place] for place in kept]
+    return LanguageIdentifier(weights.take(kept, axis=1), priors[kept], codes, moves, features, tk_row=rows)
 
 
 def _sample(outline: Outline, size: int) -> str:
@@ -51,7 +59,7 @@ def _ranked(sample: str, declared: str) -> list[tuple[str, float]]:
     scores: dict[str, float] = {}
     for code, score in _identifier().rank(sample):
         code = _SAME_AS.get(code, code)
-        if len(code) == 2 and (code == declared or code not in _ONLY_IF_DECLARED):
+        if code == declared or code not in _ONLY_IF_DECLARED:
             scores.setdefault(code, score)
             if len(scores) == 5:
                 break

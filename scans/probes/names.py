@@ -86,7 +86,7 @@ def is_public_suffix(name: str) -> bool:
     return _suffixes().privatesuffix(name) is None
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=2048)
 def site_of(host: str) -> str:
     """The registrable domain, which is the unit of politeness. An address, or a public suffix, is its own site."""
     return host if is_address(host) else _suffixes().privatesuffix(host) or host

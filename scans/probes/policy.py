@@ -38,7 +38,7 @@ def _is_public(address: Address) -> bool:
 class AddressPolicy:
     def __init__(self, allowed: Iterable[Network] = ()) -> None:
         self.allowed = tuple(allowed)
-        self.permits = lru_cache(maxsize=16384)(self._permits)
+        self.permits = lru_cache(maxsize=4096)(self._permits)
 
     def _permits(self, text: str) -> bool:
         return all(

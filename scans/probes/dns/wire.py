@@ -70,7 +70,7 @@ DIRECT = _form(0, 0)
 DIRECT_WITHOUT_EDNS = _form(0)
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=2048)
 def encode_name(name: str) -> bytes:
     """Raises Malformed for a name that cannot exist."""
     if len(name) <= 253 and _PLAIN_NAME.fullmatch(name):
@@ -89,7 +89,7 @@ def labels_of(name: bytes) -> list[bytes]:
     return labels
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=2048)
 def name_text(name: bytes) -> str:
     """Odd bytes are escaped as in a zone file."""
     labels = labels_of(name)

@@ -38,7 +38,7 @@ class Url(NamedTuple):
     site: str
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=2048)
 def split(url: str) -> Url:
     """The parts of a URL that `normalise` gave."""
     scheme, _, rest = url.partition("://")
