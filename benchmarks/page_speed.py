@@ -1,15 +1,17 @@
 """CPU time of all the page classifiers together, parsing included.
 
-Usage: python -m benchmarks.page_speed CORPUS [--pages N]
+Usage: python -m benchmarks.page_speed CORPUS [--passes N]
 """
 
 import argparse
 import os
 import statistics
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.corpus import examples
+from classification.inputs import Page
 from classification.saved_pages import MAX_BYTES, PageClassifier, saved_page
 
 HOSTILE = {
@@ -23,29 +25,41 @@ HOSTILE = {
 }
 
 
-def milliseconds(classifier: PageClassifier, body: bytes) -> float:
+def milliseconds(work: Callable[[Page], object], body: bytes) -> float:
     start = time.process_time()
-    classifier.results(saved_page(body))
+    work(saved_page(body))
     return 1000 * (time.process_time() - start)
+
+
+def one_pass(classifier: PageClassifier, bodies: list[bytes]) -> float:
+    """Gives the median. Parsing alone is timed beside it, as a yardstick for how fast the machine is just then."""
+    times, parsing = [], []
+    for chunk in range(0, len(bodies), 100):
+        times += [milliseconds(classifier.results, body) for body in bodies[chunk : chunk + 100]]
+        parsing += [milliseconds(lambda page: page.tree, body) for body in bodies[chunk : chunk + 100]]
+    median, tail = statistics.median(times), statistics.quantiles(times, n=10)[-1]
+    print(f"median {median:.2f} ms, mean {statistics.mean(times):.2f} ms, 90th percentile {tail:.2f} ms; ", end="")
+    print(f"{median / statistics.median(parsing):.1f} times parsing alone")
+    return median
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--pages", type=int, default=1000)
+    parser.add_argument("--passes", type=int, default=5)
     options = parser.parse_args()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the zonewatch command does
-    bodies = [example.page().document.body for example in examples(options.corpus)[: options.pages]]
+    bodies = [example.page().document.body for example in examples(options.corpus)]
     start = time.process_time()
     classifier = PageClassifier()
     classifier.results(saved_page(b"<title>Log in</title><p>Welcome to our shop<input type=password>"))
     print(f"loading rules and models: {time.process_time() - start:.2f} s")
-    times = [milliseconds(classifier, body) for body in bodies]
     print(f"{len(bodies)} pages, median size {statistics.median(map(len, bodies)) / 1000:.0f} kB")
-    print(f"median {statistics.median(times):.2f} ms (target: under 4), mean {statistics.mean(times):.2f} ms, ", end="")
-    print(f"90th percentile {statistics.quantiles(times, n=10)[-1]:.2f} ms, slowest {max(times):.0f} ms")
+    medians = [one_pass(classifier, bodies) for _ in range(options.passes)]
+    print(f"median of the passes: {statistics.median(medians):.2f} ms (target: under 4)")
     for name, unit in HOSTILE.items():
-        print(f"{MAX_BYTES // 10**6} MB of {name}: {milliseconds(classifier, unit * (MAX_BYTES // len(unit))):.0f} ms")
+        body = unit * (MAX_BYTES // len(unit))
+        print(f"{MAX_BYTES // 10**6} MB of {name}: {milliseconds(classifier.results, body):.0f} ms")
 
 
 if __name__ == "__main__":

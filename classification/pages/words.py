@@ -85,8 +85,7 @@ class Phrases:
                 for spelling in dict.fromkeys((phrase, unaccented(phrase))):
                     words = split(spelling)
                     needle = spelling if literal else f" {' '.join(words)} "
-                    whole = words[1:-1] if literal else words  # a literal may begin or end inside a word
-                    self._by_word.setdefault(max(words, key=len), []).append((group, phrase, needle, whole))
+                    self._by_word.setdefault(max(words, key=len), []).append((group, phrase, needle, words))
         self._keys = frozenset(self._by_word)
 
     def find(self, words: Words) -> dict[str, list[str]]:
@@ -94,8 +93,8 @@ class Phrases:
         found: dict[str, list[str]] = {}
         has_all = words.distinct.issuperset
         for key in sorted(self._keys & words.distinct):
-            for group, phrase, needle, whole in self._by_word[key]:
-                if not has_all(whole):  # far cheaper than searching the text
+            for group, phrase, needle, parts in self._by_word[key]:
+                if not has_all(parts):  # far cheaper than searching the text
                     continue
                 if len(needle) == len(key) + 2 * (not self._literal) or needle in self._haystack(words):
                     found.setdefault(group, []).append(phrase)

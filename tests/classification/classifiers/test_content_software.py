@@ -48,3 +48,8 @@ def test_footers_cookies_headers_and_scripts():
 def test_talk_of_a_product_or_one_borrowed_image_is_not_use_of_it():
     html = '<p>We build in WordPress and Drupal.</p><img src="https://other.test/wp-content/uploads/a.png">'
     assert software(html) == {}
+
+
+@pytest.mark.parametrize("name", ["middle-content", "arrow-container row-nav"])
+def test_a_mark_inside_a_longer_word_is_no_mark(name):
+    assert software(f'<div class="{name}"><p>Welcome') == {}
