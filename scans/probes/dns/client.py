@@ -59,6 +59,9 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.loop.close()
         self._tcp.close()
+        # The keys hold this client's methods, so all its answers would stay until the collector finds the cycle.
+        self._once.clear()
+        self._lookups.clear()
 
     def once(self, work: Callable[..., Coroutine[Any, None, T]], *arguments: Hashable) -> Future[T]:
         """The same work with the same arguments is done once in a batch."""
