@@ -24,3 +24,11 @@ def test_language(html, language):
 def test_cyrillic_in_an_unannounced_encoding():
     text = "<p>Каждое утро наша пекарня выпекает свежий хлеб и пироги для жителей города.</p>"
     assert labels(saved_page(text.encode("cp1251")))["content.language"] == "ru"
+
+
+BANNER = "<p>We and our partners use cookies on this site to learn from your visit. By going on you agree to all of that."
+
+
+def test_a_banner_in_the_declared_language_does_not_decide():
+    text = "".join(f"<p>Leipomomme numero {n} paistaa joka aamu tuoretta leipää koko kaupungille." for n in range(20))
+    assert labels(page(f'<html lang="en">{BANNER}{text}'))["content.language"] == "fi"

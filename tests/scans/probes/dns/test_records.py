@@ -1,5 +1,6 @@
 """What the probe learns through the resolver."""
 
+import gc
 import time
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from crawlerproject.practice import PracticeDomain, addresses
 from scans.probes.connector import Outage
 from scans.probes.contract import Done, Failed
 from scans.probes.dns import domain
+from scans.probes.dns.answers import Found
 from scans.probes.dns.facts import DnsFacts, Mx, Origin
 from scans.probes.dns.lookup import lookup_hosts
 from scans.probes.dns.probe import probe_dns
@@ -146,3 +148,17 @@ def test_a_bad_mmdb_file_is_our_fault(scan, practice_context, tmp_path):
     (path := tmp_path / "bad.mmdb").write_text("not a database")
     with pytest.raises(Outage, match=r"bad\.mmdb cannot be read"):
         scan(PracticeDomain("shop.test"), context=replace(practice_context, mmdb_files=[str(path)]))
+
+
+def test_a_batch_frees_its_answers_without_the_collector(scan):
+    def held():
+        return sum(type(each) is Found for each in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    try:
+        before = held()
+        scan(PracticeDomain("freed.test"))
+        assert held() == before
+    finally:
+        gc.enable()
