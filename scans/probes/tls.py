@@ -4,10 +4,11 @@ import hashlib
 import ipaddress
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache, cached_property, lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 from cryptography import x509
 from cryptography.utils import CryptographyDeprecationWarning
@@ -22,6 +23,7 @@ from scans.probes.stream import Stream, TlsError
 Verdict = Literal["valid", "expired", "not_yet_valid", "self_signed", "wrong_name", "untrusted"]
 
 _MAX_CHAIN = 10
+_GROUPS = "X25519:P-256:P-384:P-521:X448:ffdhe2048:ffdhe3072:ffdhe4096"
 _DATE_ERRORS: dict[int, Verdict] = {9: "not_yet_valid", 10: "expired"}  # X509_V_ERR_CERT_*
 
 # Malformed certificates are what we are here to record, not something to warn the operator about.
@@ -48,6 +50,16 @@ class Handshake:
         return {hashlib.sha256(der).hexdigest(): der for der in self.chain}
 
 
+def _prefer_cheap_key_exchange(context: Any) -> None:
+    """OpenSSL may open with P-384, which costs the server and us several times as much. pyOpenSSL has no method."""
+    internals: Any = SSL
+    with suppress(AttributeError):
+        for groups in (f"{_GROUPS}:X25519MLKEM768:SecP384r1MLKEM1024", _GROUPS):  # the second is for older builds
+            if internals._lib.SSL_CTX_set1_curves_list(context._context, groups.encode()):
+                return
+            internals._lib.ERR_clear_error()
+
+
 @cache
 def _context() -> SSL.Context:
     context = SSL.Context(SSL.TLS_CLIENT_METHOD)
@@ -55,6 +67,7 @@ def _context() -> SSL.Context:
     context.set_min_proto_version(SSL.TLS1_VERSION)
     context.set_cipher_list(b"ALL:!aNULL:!eNULL:!PSK:!SRP:@SECLEVEL=0")
     context.set_options(SSL.OP_LEGACY_SERVER_CONNECT | SSL.OP_IGNORE_UNEXPECTED_EOF)
+    _prefer_cheap_key_exchange(context)
     context.set_session_cache_mode(SSL.SESS_CACHE_OFF)
     context.set_mode(SSL.MODE_RELEASE_BUFFERS)  # 34 kB for each of hundreds of waiting connections
     return context

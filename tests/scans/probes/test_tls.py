@@ -105,3 +105,20 @@ def test_we_can_talk_to_an_outdated_server(highest, name):
         handshake = shake_hands(stream, "a.test")
         thread.join()
     assert (handshake.version, handshake.chain) == (name, (LEAF,))
+
+
+@pytest.mark.parametrize(("groups", "group"), [(b"P-384:X25519", "x25519"), (b"P-384", "secp384r1")])
+def test_the_key_exchange_is_the_cheapest_that_the_server_takes(groups, group):
+    context = SSL.Context(SSL.TLS_SERVER_METHOD)
+    assert SSL._lib.SSL_CTX_set1_curves_list(context._context, groups)
+    context.use_certificate(x509.load_der_x509_certificate(LEAF))
+    context.use_privatekey(KEYS["a.test"])
+    ours, theirs = socket.socketpair()
+    server = SSL.Connection(context, theirs)
+    server.set_accept_state()
+    thread = threading.Thread(target=server.do_handshake)
+    thread.start()
+    with theirs, Stream(ours, time.monotonic() + 30, 1000) as stream:
+        shake_hands(stream, "a.test")
+        thread.join()
+    assert server.get_group_name().lower() == group
