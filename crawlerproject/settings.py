@@ -108,11 +108,12 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 _package = Path(__file__).parent
+# A wheel has the templates inside this package. Named `templates`, they would be loaded again as this app's own.
+_packed_templates = _package / "site_templates"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        # A wheel carries the templates inside this package; a checkout has them beside it.
-        "DIRS": [_package / "templates" if (_package / "templates").is_dir() else _package.parent / "templates"],
+        "DIRS": [_packed_templates if _packed_templates.is_dir() else _package.parent / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [

@@ -24,7 +24,7 @@ def files_to_ship():
     packages = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["root_packages"]
     paths = (path for folder in [*packages, "templates"] for path in (ROOT / folder).rglob("*"))
     names = {str(path.relative_to(ROOT)) for path in paths if path.is_file() and "__pycache__" not in path.parts}
-    return {f"crawlerproject/{name}" if name.startswith("templates/") else name for name in names}
+    return {f"crawlerproject/site_{name}" if name.startswith("templates/") else name for name in names}
 
 
 def test_the_wheel_holds_the_whole_product_and_serves_outside_the_checkout(installation, tmp_path):
@@ -42,7 +42,7 @@ def test_the_wheel_holds_the_whole_product_and_serves_outside_the_checkout(insta
     address = serve.out.read_text().split()[-1]
     with requests.Session() as browser:
         browser.trust_env = False
-        assert "/static/zonewatch/admin.css" in browser.get(f"{address}admin/login/").text
+        assert browser.get(f"{address}admin/login/").text.count("/static/zonewatch/admin.css") == 1
         assert browser.get(f"{address}static/zonewatch/admin.css").status_code == 200
     assert "zonewatch[frontier]" in installation.run("frontier", "serve", expect=1).stderr
 

@@ -18,7 +18,7 @@ from scans.models import Alarm, Domain, Import, Source
 from scans.scan_types import scan_types
 from schedules import controls, health, hosts, progress
 from schedules.admin.hosts import badge
-from schedules.models import Host, Pause, Run
+from schedules.models import Host, Job, Pause, Run
 
 
 @admin.register(Pause)
@@ -77,6 +77,7 @@ def scanning_card(request: HttpRequest) -> str:
         held=Run.objects.filter(Q(state=Run.State.PAUSED) | Q(state=Run.State.CANCELLED, day=midnight.date())).order_by(
             "-id"
         )[:5],
+        under_way=Job.objects.filter(batch__isnull=False, judged=False).count(),
         rate=health.scans_per_hour(),
         **recent.aggregate(finished=Sum("finished", default=0), failed=Sum("failed", default=0)),
     )

@@ -15,7 +15,7 @@ from retention import policies
 from scans.models import Alarm, AuditEntry, Limit
 from scans.opt_outs import OptOutList
 from scans.trail import raise_alarm
-from schedules import controls, health, hosts, periodic
+from schedules import controls, dispatch, health, hosts, periodic
 from schedules.models import Batch, Category, Host, Interval, Run
 
 OPERATOR = {"name": "R&D <Registry>", "email": "c@registry.test", "url": "https://registry.test", "approved_by": "CISO"}
@@ -135,6 +135,14 @@ def test_the_admin_decides_about_a_blocked_host(admin_client, decision, state):
     assert decide(admin_client, host, decision) == state
     assert not Batch.objects.get().parked
     assert AuditEntry.objects.get().actor == "admin"
+
+
+def test_the_front_page_counts_scans_that_have_no_result_yet(admin_client, scanner, add_domains):
+    add_domains("a.test", "b.test")
+    scanner.approve()
+    hosts.heartbeat("", 4)
+    assert dispatch.dispatch()
+    assert 'Under way now</th><td class="number">2<' in admin_client.get("/admin/").text
 
 
 def test_a_paused_scan_type_sends_nothing_until_it_is_resumed(admin_client, scanner, practice, add_domains):
