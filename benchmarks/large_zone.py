@@ -1,6 +1,6 @@
-"""Times the admin and dispatch on PostgreSQL, at a tenth of a large zone and then at its full size.
+"""Times the admin and dispatch on PostgreSQL, on a large zone and on a tenth of it, in turns.
 
-python -m benchmarks.large_zone [--domains 5000000]
+python -m benchmarks.large_zone [--domains 5000000] [--count-once]
 
 Two in five domains have been scanned once, which makes two observations per domain.
 The rows are synthetic, and shorter than real ones.
@@ -38,6 +38,7 @@ INSERT INTO scans_observation (domain_id, collected_at, kind, data_class, data)
 SELECT n, '{now}', kind, replace(kind, 'labels', 'web'), '{{"labels": {{}}}}'
 FROM generate_series({first}, {last}) n, unnest(ARRAY['dns', 'smtp', 'web', 'content', 'labels']) kind WHERE n % 5 < 2;
 """
+_SMALL = "tenth"
 _BY_LABEL = "/api/v1/domains?label=content.type:parked"
 _PAGES = {
     "front page": "/admin/",
@@ -55,15 +56,13 @@ _PAGES = {
 }
 
 
-def grow(first: int, last: int) -> float:
-    """Gives the seconds that counting the zone for the dashboards took."""
+def grow(first: int, last: int) -> None:
     from django.db import connection
     from django.utils import timezone
 
     from classification.profiles import Sources
     from classification.registry import classifiers
     from frontier.bulk import to_json
-    from reports.counts.snapshots import take_snapshot
     from scans.limits import data_classes
     from scans.partitions import ensure_partitions
 
@@ -79,21 +78,34 @@ def grow(first: int, last: int) -> float:
         cursor.execute(_LOAD.format(first=first, last=last, now=now, sources=sources))
         cursor.execute("VACUUM ANALYZE")
         cursor.execute("CHECKPOINT")
+
+
+def count_zone(size: int) -> None:
+    from reports.counts.snapshots import take_snapshot
+
     started = time.perf_counter()
     take_snapshot()
-    return time.perf_counter() - started
+    print(f"Counting {size:,} domains for the dashboards, in the background: {time.perf_counter() - started:.0f} s")
 
 
-def median_time(action: Callable[[], object]) -> float:
+def use_database(name: str) -> None:
+    from django.db import connection
+
+    connection.close()
+    connection.settings_dict["NAME"] = name
+
+
+def timings(action: Callable[[], object]) -> list[float]:
+    """The first run, which warms the connection, does not count."""
     times = []
-    for _ in range(8):
+    for _ in range(4):
         started = time.perf_counter()
         action()
         times.append(time.perf_counter() - started)
-    return statistics.median(times[1:])
+    return times[1:]
 
 
-def measure(client: Any, size: int) -> dict[str, float]:
+def actions(client: Any, size: int) -> dict[str, Callable[[], object]]:
     from django.db import transaction
 
     from scans.access.api import cursor_at
@@ -111,14 +123,29 @@ def measure(client: Any, size: int) -> dict[str, float]:
             transaction.set_rollback(True)
 
     late = {"a late page of the API, by label": f"{_BY_LABEL}&cursor={cursor_at(size * 9 // 10)}"}
-    times = {name: median_time(partial(get, address)) for name, address in (_PAGES | late).items()}
-    return times | {"dispatch of 1,600 domains": median_time(dispatch_once)}
+    pages = {name: partial(get, address) for name, address in (_PAGES | late).items()}
+    return {**pages, "dispatch of 1,600 domains": dispatch_once}
+
+
+def compare(client: Any, sizes: dict[str, int]) -> None:
+    """The two databases take turns, because the machine's speed drifts from minute to minute."""
+    work = {database: actions(client, size) for database, size in sizes.items()}
+    print("{:<34}{:>12,}{:>12,}{:>8}".format("ms", *sizes.values(), "ratio"))
+    for name in work[_SMALL]:
+        times: dict[str, list[float]] = {database: [] for database in sizes}
+        for database in list(sizes) * 4:
+            use_database(database)
+            times[database] += timings(work[database][name])
+        small, large = map(statistics.median, times.values())
+        print(f"{name:<34}{small * 1000:>12.0f}{large * 1000:>12.0f}{large / small:>8.2f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--domains", type=int, default=5_000_000)
-    size = parser.parse_args().domains
+    parser.add_argument("--count-once", action="store_true", help="keep the dashboards' counts of the tenth")
+    options = parser.parse_args()
+    size = options.domains
     with import_module("tests.support.servers").Postgres() as server, tempfile.TemporaryDirectory() as home:
         os.environ |= {"ZONEWATCH_DATABASE_URL": server.url(), "ZONEWATCH_HOME": home}
         os.environ["DJANGO_SETTINGS_MODULE"] = "crawlerproject.settings"
@@ -126,6 +153,7 @@ def main() -> None:
 
         django.setup()
         from django.contrib.auth.models import User
+        from django.db import connection
         from django.test import Client
 
         from crawlerproject.schema import ensure_schema
@@ -142,14 +170,15 @@ def main() -> None:
         user = User.objects.create_superuser("benchmark")
         client = Client(headers={"Authorization": f"Bearer {tokens.issue(user, 'benchmark', ['read'], '')[1]}"})
         client.force_login(user)
-        counting = [grow(1, size // 10)]
-        small = measure(client, size // 10)
-        counting.append(grow(size // 10 + 1, size))
-        large = measure(client, size)
-    print(f"{'ms':<34}{size // 10:>12,}{size:>12,}{'ratio':>8}")
-    for name, seconds in small.items():
-        print(f"{name:<34}{seconds * 1000:>12.0f}{large[name] * 1000:>12.0f}{large[name] / seconds:>8.2f}")
-    print("Counting the zone, in the background: {:.0f} s and {:.0f} s".format(*counting))
+        grow(1, size // 10)
+        count_zone(size // 10)
+        whole = connection.settings_dict["NAME"]
+        with connection.cursor() as cursor:
+            cursor.execute(f"CREATE DATABASE {_SMALL} TEMPLATE {whole}")
+        grow(size // 10 + 1, size)
+        if not options.count_once:
+            count_zone(size)
+        compare(client, {_SMALL: size // 10, whole: size})
 
 
 if __name__ == "__main__":
