@@ -26,7 +26,7 @@ def test_cyrillic_in_an_unannounced_encoding():
     assert labels(saved_page(text.encode("cp1251")))["content.language"] == "ru"
 
 
-BANNER = "<p>We and our partners use cookies on this site to learn from your visit. By going on you agree to all of that."
+BANNER = "<p>We and our partners use cookies on this site to learn from your visit. By going on you agree to that."
 
 
 def test_a_banner_in_the_declared_language_does_not_decide():
