@@ -88,12 +88,8 @@ def test_a_damaged_certificate_is_judged_and_never_valid(trust, place, flip):
     assert trust.judge(Handshake("TLSv1.3", "", (damaged, ISSUER)), "a.test").verdict != "valid"
 
 
-@pytest.mark.parametrize(("highest", "name"), [(SSL.TLS1_VERSION, "TLSv1"), (SSL.TLS1_2_VERSION, "TLSv1.2")])
-def test_we_can_talk_to_an_outdated_server(highest, name):
-    context = SSL.Context(SSL.TLS_SERVER_METHOD)
-    context.set_min_proto_version(SSL.TLS1_VERSION)
-    context.set_max_proto_version(highest)
-    context.set_cipher_list(b"ALL:@SECLEVEL=0")
+def meet(context):
+    """Shakes hands with a server that has these settings. Gives our result, and its connection."""
     context.use_certificate(x509.load_der_x509_certificate(LEAF))
     context.use_privatekey(KEYS["a.test"])
     ours, theirs = socket.socketpair()
@@ -104,6 +100,16 @@ def test_we_can_talk_to_an_outdated_server(highest, name):
     with theirs, Stream(ours, time.monotonic() + 30, 1000) as stream:
         handshake = shake_hands(stream, "a.test")
         thread.join()
+    return handshake, server
+
+
+@pytest.mark.parametrize(("highest", "name"), [(SSL.TLS1_VERSION, "TLSv1"), (SSL.TLS1_2_VERSION, "TLSv1.2")])
+def test_we_can_talk_to_an_outdated_server(highest, name):
+    context = SSL.Context(SSL.TLS_SERVER_METHOD)
+    context.set_min_proto_version(SSL.TLS1_VERSION)
+    context.set_max_proto_version(highest)
+    context.set_cipher_list(b"ALL:@SECLEVEL=0")
+    handshake, _ = meet(context)
     assert (handshake.version, handshake.chain) == (name, (LEAF,))
 
 
@@ -111,14 +117,5 @@ def test_we_can_talk_to_an_outdated_server(highest, name):
 def test_the_key_exchange_is_the_cheapest_that_the_server_takes(groups, group):
     context = SSL.Context(SSL.TLS_SERVER_METHOD)
     assert SSL._lib.SSL_CTX_set1_curves_list(context._context, groups)
-    context.use_certificate(x509.load_der_x509_certificate(LEAF))
-    context.use_privatekey(KEYS["a.test"])
-    ours, theirs = socket.socketpair()
-    server = SSL.Connection(context, theirs)
-    server.set_accept_state()
-    thread = threading.Thread(target=server.do_handshake)
-    thread.start()
-    with theirs, Stream(ours, time.monotonic() + 30, 1000) as stream:
-        shake_hands(stream, "a.test")
-        thread.join()
+    _, server = meet(context)
     assert server.get_group_name().lower() == group
