@@ -99,15 +99,3 @@ def admin_page(page, live_server, admin_user):
 def pytest_make_parametrize_id(val, argname):
     """Bytes may hold a timestamp, and all test processes must give a test the same name."""
     return argname if isinstance(val, bytes) else None
-
-
-def pytest_runtest_logfinish():
-    """A session lock outlives a test's transaction, and one left behind would block a later test for ever."""
-    from contextlib import suppress
-
-    import psycopg2
-    from django.db import connection
-
-    if connection.vendor == "postgresql" and connection.connection and not connection.in_atomic_block:
-        with suppress(psycopg2.Error), connection.connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_unlock_all()")

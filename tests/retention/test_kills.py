@@ -57,6 +57,8 @@ def each_death(action, folder):
                     action()
             except Killed:
                 transaction.set_rollback(False)  # a real process had no transaction around it
+                if connection.vendor == "postgresql":  # and its locks would have ended with its connection
+                    connection.cursor().execute("SELECT pg_advisory_unlock_all()")
                 yield
             else:
                 assert steps > 12
