@@ -9,6 +9,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from django.conf import settings
+from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -105,16 +106,28 @@ def _is_resting(host: Host) -> bool:
 
 
 def _see_if_over(host: Host) -> None:
-    with suppress(Outage):
+    try:
         check_own_services()
         if host.state != Host.State.PAUSED and not controls.everything_paused():
             jobs = Job.objects.filter(batch__host=host.name, batch__parked=True)
             crawls = Crawl.objects.filter(parked_on=host.name)
             if kept := jobs.values_list("domain__name")[:1] or crawls.values_list("domain__name")[:1]:
                 check_recursion(surroundings.probe_context("dns", controls.user_agent()), kept[0][0])
+    except Outage as outage:  # perhaps not the one that began the trouble
+        _record_trouble(Host.objects.exclude(trouble=""), host.name, outage)
+    else:
         end_outage(host)
 
 
+@transaction.atomic
+def _record_trouble(among: QuerySet[Host], name: str, outage: Outage) -> None:
+    """The host's row comes first, here and in `end_outage`: its lock keeps the trouble and the alarm in step."""
+    trouble = str(outage).rstrip(".")
+    if among.filter(name=name).update(trouble=trouble):
+        raise_alarm(f"outage:{name}", f"{name}: {trouble}. Its work waits until that is over.")
+
+
+@transaction.atomic
 def end_outage(host: Host) -> None:
     host.trouble = ""
     host.save(update_fields=["trouble"])
@@ -148,10 +161,7 @@ def report_outage(outage: Outage, domain: str, by_hand: bool) -> None:
             "Find out whether it was blocked on purpose, then decide on its page under Hosts.",
         )
     else:
-        trouble = str(outage).rstrip(".")
-        # The alarm first: once the trouble is on record, a heartbeat may end both.
-        raise_alarm(f"outage:{name}", f"{name}: {trouble}. Its work waits until that is over.")
-        Host.objects.filter(name=name).update(trouble=trouble)
+        _record_trouble(Host.objects.all(), name, outage)
 
 
 def notice_silence() -> None:

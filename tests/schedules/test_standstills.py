@@ -1,5 +1,6 @@
 """Work that could wait for ever either goes on, or says what holds it up."""
 
+import shutil
 import threading
 from datetime import timedelta
 from itertools import count, cycle
@@ -90,6 +91,32 @@ def test_an_outage_that_keeps_coming_back_is_tried_ever_less_often(clock, batch,
         rests.append((timezone.now() - began).seconds)
         waiting = dispatch.dispatch()
     assert rests == [0, 6, 11, 21]
+
+
+def test_the_alarm_names_the_trouble_that_outlasts_the_first(batch, monkeypatch, content_store):
+    fail_with(monkeypatch, "the resolver is silent")
+    work_through([batch])
+    shutil.rmtree(content_store)
+    content_store.write_text("in the way")
+    hosts.heartbeat("", 1)
+    assert "content store" in Alarm.objects.get(cleared_at=None).message
+    assert "content store" in held_up()
+    content_store.unlink()
+    assert not hosts.heartbeat("", 1).trouble
+    assert Alarm.objects.get().cleared_at
+
+
+def test_a_slow_check_does_not_bring_back_an_outage_that_another_worker_ended(batch, monkeypatch):
+    def fail_too_late():
+        hosts.end_outage(Host.objects.get())
+        raise Outage("the resolver is silent")
+
+    fail_with(monkeypatch, "the resolver is silent")
+    work_through([batch])
+    monkeypatch.setattr(hosts, "check_own_services", fail_too_late)
+    hosts.heartbeat("", 1)
+    assert not Host.objects.get().trouble
+    assert Alarm.objects.get().cleared_at
 
 
 @pytest.mark.parametrize(("finishing", "reason"), [(False, "an outage"), (True, "")])
