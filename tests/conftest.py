@@ -93,6 +93,7 @@ def admin_page(page, live_server, admin_user):
     page.fill("#id_username", admin_user.username)
     page.fill("#id_password", "password")
     page.click("input[type=submit]")
+    page.wait_for_url(f"{live_server.url}/admin/")
     return page
 
 

@@ -9,6 +9,19 @@ from schedules.planning import schedule_table
 pytestmark = [pytest.mark.full, pytest.mark.django_db(transaction=True)]
 
 
+def test_the_front_page_shows_one_menu_and_none_that_vanishes_while_it_loads(admin_page):
+    page, menu = admin_page, admin_page.get_by_role("navigation", name="All pages")
+    expect(menu).to_be_hidden()
+    page.get_by_role("button", name="Toggle navigation").click()
+    expect(menu).to_be_visible()
+    page.get_by_role("button", name="Toggle navigation").click()
+    page.route("**/nav_sidebar.js", lambda route: route.abort())
+    page.reload()
+    expect(menu).to_be_hidden()
+    page.set_viewport_size({"width": 400, "height": 800})
+    expect(menu).to_be_visible()
+
+
 def test_editing_the_schedule(admin_page, add_domains):
     page = admin_page
     add_domains("bank.test")
