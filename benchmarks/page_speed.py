@@ -22,6 +22,10 @@ HOSTILE = {
     "attributes": b'<a class="' + b"a " * 5000 + b'">',
     "fields": b"<input type=password name=pin>",
     "comments": b"<!--",
+    "end tags": b"</h1>x",
+    "split words": b"a<!---->",
+    "noscript": b"<noscript></a></noscript>",
+    "one tag": b"<a b ",
 }
 
 
@@ -32,14 +36,14 @@ def milliseconds(work: Callable[[Page], object], body: bytes) -> float:
 
 
 def one_pass(classifier: PageClassifier, bodies: list[bytes]) -> float:
-    """Gives the median. Parsing alone is timed beside it, as a yardstick for how fast the machine is just then."""
+    """Gives the median. Building lxml's tree is timed beside it, as a yardstick for the machine's speed just then."""
     times, parsing = [], []
     for chunk in range(0, len(bodies), 100):
         times += [milliseconds(classifier.results, body) for body in bodies[chunk : chunk + 100]]
         parsing += [milliseconds(lambda page: page.tree, body) for body in bodies[chunk : chunk + 100]]
     median, tail = statistics.median(times), statistics.quantiles(times, n=10)[-1]
     print(f"median {median:.2f} ms, mean {statistics.mean(times):.2f} ms, 90th percentile {tail:.2f} ms; ", end="")
-    print(f"{median / statistics.median(parsing):.1f} times parsing alone")
+    print(f"{median / statistics.median(parsing):.1f} times lxml's parsing")
     return median
 
 

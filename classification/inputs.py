@@ -9,8 +9,8 @@ from typing import Any
 from lxml import etree
 
 from classification.pages.outline import Outline
+from classification.pages.tags import close_empty_tags
 from scans.probes.contract import Document
-from scans.probes.text import clean
 from scans.probes.web import markup
 
 MAX_PARSED = 2_000_000  # characters
@@ -51,22 +51,21 @@ class Page:
 
     @cached_property
     def tree(self) -> etree._Element:
-        """Shared by all classifiers: do not change it."""
+        """Built on first use, for what the outline lacks. Shared by all classifiers: do not change it."""
         return markup.parse(self.source[:MAX_PARSED] if self.is_html else "")
 
-    @cached_property
+    @property
     def title(self) -> str | None:
-        for element in self.tree.iter("title"):
-            if next(element.iterancestors("svg"), None) is None:
-                return clean(" ".join("".join(element.itertext())[:4000].split()), 500) or None
-        return None
+        return self.outline.title or None
 
     @cached_property
     def outline(self) -> Outline:
         """Its text, links, fields and so on, gathered once."""
         kind = self.document.header("content-type").lower()
-        is_plain = not self.is_html and (not kind or kind.startswith(_PLAIN_TYPES))
-        return Outline(self.tree, self.title or "", self.source[:20_000] if is_plain else "")
+        if not self.is_html:
+            return Outline("", self.source[:20_000] if not kind or kind.startswith(_PLAIN_TYPES) else "")
+        source = self.source[:MAX_PARSED]
+        return Outline(close_empty_tags(source) if kind.startswith("application/xhtml") else source)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from ipaddress import IPv4Network, ip_address
 
 from classification.datafiles import rules
 from classification.inputs import Page
-from classification.pages.kinds import is_empty, kind_of, text_size
+from classification.pages.kinds import is_empty, kind_of
 from classification.pages.outline import host_of
 from classification.pages.words import entries
 from classification.registry import classifier
@@ -60,13 +60,13 @@ def classify(page: Page | Missing, web: WebFacts | None, dns: DnsFacts | None) -
     document, outline = page.document, page.outline
     if document.header("cf-mitigated") == "challenge" or document.header("x-amzn-waf-action"):
         return ContentType("challenge")
-    if text_size(outline) < 3000 and _has_parking_servers(dns):
+    if outline.text_size < 3000 and _has_parking_servers(dns):
         return ContentType("parked")
     if kind := kind_of(outline):
         return ContentType(kind)
     if not 200 <= document.status < 300:
         return ContentType("error")
-    if text_size(outline) < 200 and _on_parking_network(document.address):
+    if outline.text_size < 200 and _on_parking_network(document.address):
         return ContentType("parked")
     return ContentType(
         "placeholder" if is_empty(outline) and (page.is_html or not document.body.strip()) else "content"

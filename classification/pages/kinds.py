@@ -16,11 +16,6 @@ _ABOUT_A_DOMAIN = re.compile(r"\w\.[a-z]{2}|dom[aeéäæií]|park|alan ad|дом
 _FEW_WORDS, _LITTLE, _SHORT, _LONG = 100, 450, 1500, 4000
 
 
-def text_size(outline: Outline) -> int:
-    """In bytes, because a character of Chinese says about as much as three letters."""
-    return len(outline.text.encode(errors="replace"))
-
-
 def kind_of(outline: Outline) -> str | None:
     """None when nothing says that it is other than content."""
     if _LISTING.match(outline.title or outline.text[:80]):
@@ -35,7 +30,7 @@ def kind_of(outline: Outline) -> str | None:
 
 def _signs(outline: Outline) -> list[tuple[dict[str, list[str]], float]]:
     """What was found, by kind, and what it weighs. The more a page says and links to, the less a phrase means."""
-    size, links = text_size(outline), len(outline.links)
+    size, links = outline.text_size, len(outline.links)
     likely, bare, markup = (phrases("page_types", table) for table in ("likely", "bare", "markup"))
     signs = []
     for part in _TITLE_PARTS.split(outline.title)[:6]:

@@ -47,7 +47,7 @@ def _load_identifier() -> Any:
 
 def _sample(outline: Outline, size: int) -> str:
     """The starts of the longest pieces, which are sentences rather than menus. No one of them decides alone."""
-    longest = sorted(map(str.strip, outline.pieces), key=len, reverse=True)[: size // 20]
+    longest = sorted(outline.pieces, key=len, reverse=True)[: size // 20]
     pieces = [outline.meta.get("description", ""), *longest[:3], outline.title, *longest[3:]]
     text = " ".join(" ".join(dict.fromkeys(piece[: size // 6] for piece in pieces)).split()).lower()
     if not text.isascii() and len(_MISREAD_CYRILLIC.findall(text)) >= 3:  # windows-1251 that nothing announced

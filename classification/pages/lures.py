@@ -7,7 +7,6 @@ from functools import cache, lru_cache
 
 from classification.datafiles import rules
 from classification.inputs import Page
-from classification.pages.kinds import text_size
 from classification.pages.model import Bags
 from classification.pages.outline import Outline, host_of
 from classification.pages.words import Words, entries, phrases
@@ -116,7 +115,7 @@ class Lures:
             for group in groups
         }
         return counts | {
-            "text_size": text_size(outline),
+            "text_size": outline.text_size,
             "links": len(outline.links),
             "dead_links": self.dead_links / (len(links) or 1),
             "absolute_links": link_hosts.total() / (len(links) or 1),
@@ -141,7 +140,7 @@ class Lures:
             "imitated_on_builder": bool(self.titled_as and "builder" in self.uses),
             "posts_to_imitated": any(_is_imitated(host_of(action)) for action in outline.actions[:10])
             and not self.own_script,
-            "imitated_sign_in": bool(self.names and "sign_in" in self.says and text_size(outline) < 1000),
+            "imitated_sign_in": bool(self.names and "sign_in" in self.says and outline.text_size < 1000),
             "message_box": any(field.kind == "textarea" for field in outline.fields),
             "mail_providers": len(self.mail_providers),
             "mixed_scripts": bool(_MIXED_SCRIPTS.search(outline.title_words.lower)),

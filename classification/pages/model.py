@@ -19,9 +19,9 @@ class Model:
         import numpy as np
 
         self.classes: list[str] = data["classes"]
-        self._bias = np.array(data["bias"], dtype=float)
+        self._bias: list[float] = data["bias"]
         self._measures: dict[str, list[float]] = data["measures"]
-        self._measure_weights = np.array(list(self._measures.values())).reshape(-1, len(self.classes))
+        self._measure_weights = np.array(list(self._measures.values())).T
         self._bags = {}
         for name, part in data["bags"].items():
             keys, rarity = hashes(part["words"].split()), np.array(part["rarity"])
@@ -37,13 +37,17 @@ class Model:
         return keys.take(at, mode="clip") == words.hashes, table.take(at, axis=0, mode="clip")
 
     def scores(self, bags: Bags, measures: Mapping[str, float]) -> dict[str, float]:
-        total = self._bias + [math.log1p(measures[name]) for name in self._measures] @ self._measure_weights
+        # Plain lists: for a handful of classes, each call into NumPy would cost more than its sums.
+        parts = [self._bias]
+        if self._measures:
+            parts.append(self._measure_weights.dot([math.log1p(measures[name]) for name in self._measures]).tolist())
         for name in self._bags:
-            known, rows = self._look_up(name, bags[name])
-            sums = known.astype(float) @ rows
-            if sums[0]:
-                total += sums[1:] / math.sqrt(sums[0])
-        return dict(zip(self.classes, total.tolist(), strict=True))
+            if bags[name].terms:
+                known, rows = self._look_up(name, bags[name])
+                squared, *sums = known.astype(rows.dtype).dot(rows).tolist()
+                length = math.sqrt(squared) or 1
+                parts.append([each / length for each in sums])
+        return dict(zip(self.classes, map(sum, zip(*parts, strict=True)), strict=True))
 
     def telling(self, name: str, words: Words, count: int) -> list[str]:
         """The words of one bag that speak most for the first class."""

@@ -1,21 +1,20 @@
-"""One bounded walk over a page's tree, which gathers all that the classifiers read."""
+"""All that the classifiers read of a page, gathered once and within bounds."""
 
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import pairwise
 
-from lxml import etree
-
+from classification.pages.tags import BREAK, MAX_VALUE, NOT_TEXT, Tags
 from classification.pages.words import Words
+from scans.probes.text import clean
 
-MAX_ELEMENTS = 3000
 MAX_TEXT = 12_000  # characters of each kind that are split into words: the start and, for footers, the end
-_MAX_VALUE = 300
 _MAX_SCRIPT = 500
-_NOT_TEXT = frozenset({"script", "style", "title", "option", "textarea", "noscript", "noframes", "iframe", "noembed"})
-_SPECIAL = {"script", "noscript", "noframes", "textarea", "link", "meta", "input", "select", "form", "h1", "h2", "html"}
-_NAMING, _LOADING = frozenset({"class", "id", "itemtype"}), frozenset({"src", "href"})
+_NEARBY = 60  # tags and runs of text
+_HEADING_EDGES = frozenset({"h1", "h2", "/h1", "/h2"})
+_DESCRIBED = frozenset({"link", "meta", "form", "html", "input", "select", "textarea"})
+_UNFILLABLE = frozenset({"hidden", "submit", "button", "image", "reset", "checkbox", "radio", "search"})
 _HOST = re.compile(r"(?:https?:)?//(?:[^/?#@]*@)?([^/?#:\s\\]+)", re.I)
 _TAG = re.compile(r"<[^<>]*>")
 
@@ -34,57 +33,64 @@ def _ends(text: str, limit: int = MAX_TEXT) -> str:
 class Field:
     kind: str  # an input's type, or `select` or `textarea`
     name: str  # its name, id and placeholder
-    before: str  # the text just before it, which is often its label
+    before: str  # the text just before it, which is often its label; empty if the field cannot be filled in
+
+
+def _pieces(runs: list[str]) -> list[str]:
+    return list(filter(None, map(str.strip, "".join(runs).split(BREAK))))
 
 
 class Outline:
-    def __init__(self, root: etree._Element, title: str, plain_text: str = "") -> None:
-        self.title = title
+    def __init__(self, source: str, plain_text: str = "") -> None:
+        found = Tags(source)
+        self.tags = found.opened
+        self.links = found.links
+        self.resources = found.resources
+        self.names = found.names  # classes, ids and other names that the page's software chose
         self.language = ""  # as declared
-        self.tags: list[str] = []
-        self.pieces: list[str] = [plain_text] if plain_text else []  # of visible text
         self.headings: list[str] = []
         self.fallback: list[str] = []  # what is shown only without scripts or frames
-        self.links: list[str] = []
-        self.resources: list[str] = []
-        self.names: list[str] = []  # classes, ids and other names that the page's software chose
         self.scripts: list[str] = []  # the start of each inline one
         self.meta: dict[str, str] = {}
         self.generators: list[str] = []
         self.fields: list[Field] = []
         self.actions: list[str] = []  # of forms
-        self._walk(root)
+        self.title = clean(" ".join(self._set_aside(found)[:4000].split()), 500)
+        self._read_headings(found)
+        for tag, attributes, at in found.marks:
+            if tag in _DESCRIBED:
+                self._read_attributes(tag, dict(attributes), found.runs, at)
+        self.pieces = _pieces([plain_text] if plain_text else found.runs)  # of visible text
 
-    def _walk(self, root: etree._Element) -> None:
-        tags, pieces, names = self.tags, self.pieces, self.names
-        for element in islice(root.iter(etree.Element), MAX_ELEMENTS):
-            tag = str(element.tag)
-            tags.append(tag)
-            for key, value in element.items():
-                if key in _NAMING:
-                    names.append(value)
-                elif key == "href" and tag == "a":
-                    self.links.append(value[:_MAX_VALUE])
-                elif key in _LOADING:
-                    if value[:5] != "data:":
-                        self.resources.append(value[:_MAX_VALUE])
-                elif key[:5] == "data-":
-                    names.append(key)
-            if tag in _SPECIAL:
-                self._read_special(tag, element)
-            if tag not in _NOT_TEXT and (text := element.text) and not text.isspace():
-                pieces.append(text)
-            if (text := element.tail) and not text.isspace():
-                pieces.append(text)
+    def _set_aside(self, found: Tags) -> str:
+        """Takes what no visitor reads out of the runs. Gives the title."""
+        runs, titles, open_images = found.runs, [], 0
+        for tag, _, start in found.marks:
+            if tag in NOT_TEXT:
+                end = runs.index(BREAK, start)
+                text = "".join(runs[start:end])
+                runs[start:end] = [""] * (end - start)
+                if tag == "script" and text:
+                    self.scripts.append(text[:_MAX_SCRIPT])
+                elif tag == "title" and not open_images:
+                    titles.append(text)
+                elif tag in ("noscript", "noframes") and len(self.fallback) < 5:
+                    self.fallback.append(_TAG.sub(" ", text[:2000]))
+            elif tag in ("svg", "/svg"):
+                open_images = max(0, open_images + (1 if tag == "svg" else -1))
+        return titles[0] if titles else ""
 
-    def _read_special(self, tag: str, element: etree._Element) -> None:
+    def _read_headings(self, found: Tags) -> None:
+        edges = [(tag, at) for tag, _, at in found.marks if tag in _HEADING_EDGES]
+        for (tag, start), (_, end) in pairwise([*edges, ("", len(found.runs))]):
+            if tag[0] != "/" and len(self.headings) < 4:
+                self.headings.append(" ".join(_pieces(found.runs[start : min(end, start + _NEARBY)]))[:200])
+
+    def _read_attributes(self, tag: str, attributes: dict[str, str], runs: list[str], at: int) -> None:
         def get(key: str) -> str:
-            return (element.get(key) or "")[:_MAX_VALUE].strip()
+            return attributes.get(key, "")[:MAX_VALUE].strip()
 
-        if tag == "script":
-            if code := element.text:
-                self.scripts.append(code[:_MAX_SCRIPT])
-        elif tag == "link":
+        if tag == "link":
             if (rel := get("rel").lower()) == "canonical":
                 self.meta.setdefault("canonical", get("href"))
             self.names.append(rel)
@@ -95,26 +101,26 @@ class Outline:
             elif name:
                 self.meta.setdefault(name, get("content"))
                 self.names.append(name)
-        elif tag in ("input", "select", "textarea"):
-            kind = (get("type").lower() or "text") if tag == "input" else tag
-            before = " ".join(piece[-60:].strip() for piece in self.pieces[-2:])[-40:]
-            self.fields.append(Field(kind, f"{get('name')} {get('id')} {get('placeholder')}", before))
-            self.names.append(get("name"))
         elif tag == "form":
             self.actions.append(get("action"))
-        elif tag in ("h1", "h2"):
-            if len(self.headings) < 4:
-                self.headings.append(" ".join(piece[:200] for piece in islice(element.itertext(), 8))[:200])
-        elif tag in ("noscript", "noframes"):
-            if len(self.fallback) < 5:
-                self.fallback.append(_TAG.sub(" ", (element.text or "")[:2000]))
         elif tag == "html":
-            self.language = (get("lang") or get("xml:lang")).lower()
+            self.language = self.language or (get("lang") or get("xml:lang")).lower()
+        else:
+            kind = (get("type").lower() or "text") if tag == "input" else tag
+            nearby = [] if kind in _UNFILLABLE else _pieces(runs[max(0, at - _NEARBY) : at])
+            before = " ".join(piece[-40:] for piece in nearby[-2:])[-40:]
+            self.fields.append(Field(kind, f"{get('name')} {get('id')} {get('placeholder')}", before))
+            self.names.append(get("name"))
 
     @cached_property
     def text(self) -> str:
         """What a visitor reads. Of a long page, its start and its end."""
         return _ends(" ".join(_ends(" ".join(self.pieces), 4 * MAX_TEXT).split()))
+
+    @cached_property
+    def text_size(self) -> int:
+        """In bytes, because a character of Chinese says about as much as three letters."""
+        return len(self.text.encode(errors="replace"))
 
     @cached_property
     def words(self) -> Words:
@@ -144,5 +150,4 @@ class Outline:
 
     @cached_property
     def visible_fields(self) -> list[Field]:
-        unfillable = ("hidden", "submit", "button", "image", "reset", "checkbox", "radio", "search")
-        return [field for field in self.fields if field.kind not in unfillable]
+        return [field for field in self.fields if field.kind not in _UNFILLABLE]

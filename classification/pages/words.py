@@ -10,20 +10,36 @@ from typing import Any
 
 from classification.datafiles import rules
 
+_ASCII = bytes(range(128))
 _SEPARATORS = string.punctuation.encode() + bytes(range(32))
 _TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _WIDE_SEPARATORS = re.compile("[\x80-\xbf\u060c\u2000-\u2bff\u3000-\u303f\uff00-\uff0f\uff1a-\uff20\uff5c\ufeff]")
+_FEW_SEPARATORS = 30  # up to this many are quicker to replace one by one
 # Thai, kana, Han and Hangul: their words are not found by splitting at spaces.
 UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
-def split(lower: str) -> list[str]:
-    if not lower.isascii():
+def _beyond_ascii(text: str) -> str:
+    """Of most pages a few characters, which spares the regular expressions the rest."""
+    return "" if text.isascii() else text.encode(errors="replace").translate(None, _ASCII).decode()
+
+
+def _split(lower: str, beyond_ascii: str) -> list[str]:
+    if separators := set(_WIDE_SEPARATORS.findall(beyond_ascii)):
         # Soft hyphens and zero-width spaces are put into words to hide them from filters.
-        lower = _WIDE_SEPARATORS.sub(" ", lower.replace("\xad", "").replace("\u200b", ""))
+        lower = lower.replace("\xad", "").replace("\u200b", "")
+        if len(separators) > _FEW_SEPARATORS:
+            lower = _WIDE_SEPARATORS.sub(" ", lower)
+        else:
+            for separator in separators:
+                lower = lower.replace(separator, " ")
     # Several times quicker than a regular expression.
     return lower.encode(errors="replace").translate(_TO_SPACES).decode().split()
+
+
+def split(lower: str) -> list[str]:
+    return _split(lower, _beyond_ascii(lower))
 
 
 def unaccented(text: str) -> str:
@@ -34,22 +50,20 @@ def hashes(terms: Collection[str]) -> Any:
     """An array with each term's CRC-32, which unlike `hash` is the same in every process."""
     import numpy as np
 
-    return np.fromiter(map(zlib.crc32, " ".join(terms).encode().split()), dtype=np.uint32, count=len(terms))
+    return np.fromiter(map(zlib.crc32, map(str.encode, terms)), dtype=np.uint32, count=len(terms))
 
 
 class Words:
     def __init__(self, text: str) -> None:
         self.lower = text.lower()
-        self.sequence = split(self.lower)
+        beyond_ascii = _beyond_ascii(self.lower)
+        self.has_unspaced = UNSPACED.search(beyond_ascii) is not None
+        self.sequence = _split(self.lower, beyond_ascii)
         self.distinct = set(self.sequence)
 
     @cached_property
     def spaced(self) -> str:
         return f" {' '.join(self.sequence)} "
-
-    @cached_property
-    def has_unspaced(self) -> bool:
-        return not self.lower.isascii() and UNSPACED.search(self.lower) is not None
 
     @cached_property
     def terms(self) -> list[str]:
