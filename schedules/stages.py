@@ -1,6 +1,6 @@
 """One probe's turn at a batch: read the jobs, probe, and store the outcomes in one transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
@@ -60,6 +60,26 @@ class Harvest:
     fetched: list[warc.Fetched] = field(default_factory=list)
     certificates: dict[str, bytes] = field(default_factory=dict)
     pages: list[tuple[int, bytes]] = field(default_factory=list)
+
+
+class _LazyFacts(Mapping[str, Any]):
+    """Decoded on first use: a probe mostly needs them in its first round alone."""
+
+    def __init__(self, encoded: Mapping[str, str | bytes]) -> None:
+        self._encoded = encoded
+        self._decoded: dict[str, Any] = {}
+
+    def __getitem__(self, kind: str) -> Any:
+        if kind not in self._decoded:
+            data = self._encoded[kind]
+            self._decoded[kind] = scan_types()[kind].decode(data)
+        return self._decoded[kind]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._encoded)
+
+    def __len__(self) -> int:
+        return len(self._encoded)
 
 
 def run_stage(batch_id: int, token: str, stage: str, round_number: int | None = None) -> float | None:
@@ -125,12 +145,12 @@ def _targets(stage: ScanType, jobs: Sequence[Work]) -> list[Target]:
     )
     targets = []
     for job in jobs:
-        facts = observations.decode_facts(stored[job.domain_id])
-        for kind, raw in job.borrowed.items():
-            if bytes(raw) != b"null":
-                facts[kind] = scan_types()[kind].decode(bytes(raw))
+        encoded: dict[str, str | bytes] = {
+            kind: each.data for kind, each in stored[job.domain_id].items() if not each.failure
+        }
+        encoded |= {kind: data for kind, raw in job.borrowed.items() if (data := bytes(raw)) != b"null"}
         state = states.get(job.id)
-        targets.append(Target(job.domain, frozenset(job.todo), facts, state and bytes(state), job.urls))
+        targets.append(Target(job.domain, frozenset(job.todo), _LazyFacts(encoded), state and bytes(state), job.urls))
     return targets
 
 
