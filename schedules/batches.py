@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from frontier import bulk
@@ -26,10 +26,20 @@ def waiting(run: Run) -> QuerySet[Job]:
 
 
 def room(run: Run, slots: int) -> int:
-    """How many more batches would keep the workers busy without filling the queues."""
-    batches = Batch.objects.filter(run=run)
-    active = batches.filter(Q(busy__gt=0) | Q(wake_at__lte=timezone.now()), parked=False).count()
-    return max(0, min(slots * _ACTIVE_PER_SLOT - active, slots * _IN_FLIGHT_PER_SLOT - batches.count()))
+    """How many more batches would keep the workers busy without filling the queues.
+
+    As many may be in line as are waiting out a delay. That keeps the line about one delay long, and starts a run's last
+    scans while there is still other work to do during their waits.
+    """
+    now = timezone.now()
+    counts = Batch.objects.filter(run=run).aggregate(
+        in_flight=Count("pk"),
+        active=Count("pk", filter=Q(Q(busy__gt=0) | Q(wake_at__lte=now), parked=False)),
+        resting=Count("pk", filter=Q(busy=0, wake_at__gt=now, parked=False)),
+    )
+    usual = slots * _ACTIVE_PER_SLOT
+    line = max(usual, counts["resting"]) - counts["active"]
+    return int(max(0, min(usual, line, slots * _IN_FLIGHT_PER_SLOT - counts["in_flight"])))
 
 
 def _size(crashes: int) -> int:

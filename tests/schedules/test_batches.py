@@ -8,7 +8,7 @@ from django.utils import timezone
 from classification.scan_inputs import GROUPS
 from scans.models import Alarm, Observation
 from scans.probes.connector import Outage
-from schedules import controls, dispatch, hosts, runs, stages
+from schedules import batches, controls, dispatch, hosts, runs, stages
 from schedules.judging import classify_group, give_verdict
 from schedules.leases import Lease, Stale
 from schedules.models import Batch, Host, Job, Pause, Run, Worker
@@ -213,3 +213,14 @@ def test_the_run_of_a_killed_command_is_cleared_away(scanner, probed):
 )
 def test_a_round_waits_a_little_for_jobs_that_are_nearly_ready(waits, countdown):
     assert stages._countdown(waits) == countdown
+
+
+@pytest.mark.parametrize(
+    ("in_line", "resting", "room"),
+    [(0, 0, 4), (3, 0, 1), (4, 3, 0), (4, 6, 2), (4, 50, 4), (50, 50, 0), (60, 50, 0), (0, 119, 1)],
+)
+def test_the_line_is_short_or_as_long_as_the_batches_that_rest(db, in_line, resting, room):
+    run, now = Run.objects.create(kind=Run.Kind.REQUESTED), timezone.now()
+    waits = [0] * in_line + [20] * resting
+    Batch.objects.bulk_create(Batch(run=run, wake_at=now + timedelta(seconds=wait), lease_until=now) for wait in waits)
+    assert batches.room(run, slots=2) == room
