@@ -28,9 +28,11 @@ class Progress:
         if now - self._shown < (0.5 if self._live else 10):
             return
         self._shown = now
+        if not finished:  # the minutes until the first scans end say nothing about the rate
+            self._samples.clear()
         self._samples.append((now, finished))
         since, before = self._samples[0]
-        rate = (finished - before) / (now - since)
+        rate = (finished - before) / (now - since) if finished else 0
         line = f"{finished:,} of {total:,} done, {under_way:,} under way, {duration(self.elapsed)} so far"
         if rate:
             line += f", {rate:.3g} a second, about {duration((total - finished) / rate)} left"
