@@ -31,9 +31,12 @@ def pytest_collection_modifyitems(config, items):
     else:  # CI has just run the others, and they would do exactly the same again
         left_out = {item for item in items if "TEST_DATABASE_ONLY" in os.environ and not _uses_a_database(item)}
     config.hook.pytest_deselected(items=list(left_out))
-    # The drill mostly waits, so it starts first.
+    # Files that run whole processes are slow and wait a lot, the drill most of all. They start first, and the quick
+    # ones fill the gaps.
+    slow = {item.path for item in items if "installation" in item.fixturenames}
     items[:] = sorted(
-        (item for item in items if item not in left_out), key=lambda item: item.path.name != "test_drill.py"
+        (item for item in items if item not in left_out),
+        key=lambda item: (item.path.name != "test_drill.py", item.path not in slow),
     )
 
 
