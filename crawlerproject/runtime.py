@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from celery import beat, signals
+from celery.concurrency.thread import TaskPool
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
@@ -80,6 +81,16 @@ def _tune_for_scanning() -> None:
     signals.task_postrun.connect(_give_back_memory)
 
 
+class _EmbeddedPool(TaskPool):
+    def on_apply(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            return super().on_apply(*arguments, **options)
+        except RuntimeError:
+            if not leases.stopping.is_set():
+                raise
+            return None  # it came after the pool closed; the database still has the work
+
+
 @contextmanager
 def embedded_worker() -> Iterator[None]:
     """A worker on a thread of this process. On a cluster, nothing."""
@@ -89,7 +100,8 @@ def embedded_worker() -> Iterator[None]:
     from celery.worker import WorkController
 
     queues = all_queues()
-    worker: Any = WorkController(app=app, pool="threads", concurrency=EMBEDDED_SLOTS, queues=queues, **_WORKER_OPTIONS)
+    options = {"pool": _EmbeddedPool, "concurrency": EMBEDDED_SLOTS, "queues": queues, **_WORKER_OPTIONS}
+    worker: Any = WorkController(app=app, **options)
     _tune_for_scanning()
     with heartbeat(queues, EMBEDDED_SLOTS):
         threading.Thread(target=worker.start, name="worker", daemon=True).start()

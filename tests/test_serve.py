@@ -1,5 +1,6 @@
 import json
 from contextlib import closing
+from textwrap import dedent
 
 import psycopg2
 import pytest
@@ -82,3 +83,23 @@ def test_real_beat_and_worker_follow_a_schedule_edit(cluster, practising, practi
     assert site.get("/readyz").status_code == 200
     redis.stop()
     assert site.get("/readyz").json()["broker"] == "failed"
+
+
+def test_a_task_that_arrives_while_the_embedded_worker_stops_is_dropped_quietly(installation):
+    installation.run("domains")
+    program = """
+        import threading
+        from celery import signals
+        from crawlerproject import runtime
+        from schedules.tasks.graph import dispatch
+
+        received = threading.Semaphore(0)
+        signals.task_received.connect(lambda **_: received.release(), weak=False)
+        with runtime.embedded_worker():
+            pass
+        for _ in range(2):  # the second shows that the consumer outlived the first
+            dispatch.delay()
+            assert received.acquire(timeout=20)
+    """
+
+    assert installation.run("shell", "-c", dedent(program)).stderr == ""

@@ -56,13 +56,13 @@ class Command(base.Command):
                 self.stdout.write(f"The export is skipped. {error}")
             self.stdout.write(f"\nThe demo's data is in {settings.ZONEWATCH_HOME}, until the next demo.")
             if server:
+                base.exit_on_sigterm()
                 name, password = demo.make_login()
                 self.stdout.write(f"\nPublic:   {address}statistics/")
                 self.stdout.write(
                     f"Admin:    {address}admin/\nUser:     {name}\nPassword: {password}\n\nCtrl-C ends it."
                 )
                 self.stdout.flush()
-                base.exit_on_sigterm()
                 with runtime.embedded_beat():
                     server.run()
 
