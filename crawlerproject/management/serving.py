@@ -7,7 +7,6 @@ from django.conf import settings
 from django.core.management.base import CommandError
 
 from crawlerproject import runtime
-from crawlerproject.management import base
 
 _MAX_UPLOAD = 8 * 2**30
 
@@ -40,7 +39,6 @@ def address(server: Any) -> str:
 
 
 def serve(server: Any) -> None:
-    """Until Ctrl-C or SIGTERM."""
-    base.exit_on_sigterm()
+    """Until interrupted."""
     with runtime.unattended_work(), runtime.embedded_beat(), runtime.embedded_worker():
         server.run()

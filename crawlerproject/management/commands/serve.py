@@ -20,6 +20,7 @@ class Command(base.Command):
             self.warn("Nobody can log in yet: `zonewatch createsuperuser` makes the first admin.")
         if not controls.current_operator():
             self.warn(f"Nothing is scanned on a schedule yet: {controls.NO_OPERATOR}.")
+        base.exit_on_sigterm()
         self.stdout.write(f"Serving on {serving.address(server)}")
         self.stdout.flush()
         serving.serve(server)
