@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from tests.support.installation import Installation
+from tests.support.installation import Installation, migrated_once
 from tests.support.servers import Redis, program
 
 pytest_plugins = [
@@ -19,7 +19,9 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("seeded")
 
 
-def _uses_a_database(item):
+def _depends_on_the_database(item):
+    if item.get_closest_marker("same_on_postgresql"):
+        return False
     fixtures = {"db", "transactional_db", "installation"}.intersection(item.fixturenames)
     return fixtures or item.get_closest_marker("django_db") or item.get_closest_marker("full")
 
@@ -29,7 +31,8 @@ def pytest_collection_modifyitems(config, items):
     if "TEST_DATABASE_URL" not in os.environ:
         left_out = {item for item in items if item.get_closest_marker("full")}
     else:  # CI has just run the others, and they would do exactly the same again
-        left_out = {item for item in items if "TEST_DATABASE_ONLY" in os.environ and not _uses_a_database(item)}
+        only = "TEST_DATABASE_ONLY" in os.environ
+        left_out = {item for item in items if only and not _depends_on_the_database(item)}
     config.hook.pytest_deselected(items=list(left_out))
     # Files that run whole processes are slow and wait a lot, the drill most of all. They start first, and the quick
     # ones fill the gaps.
@@ -41,8 +44,11 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture
-def installation(tmp_path):
-    made = Installation(tmp_path)
+def installation(request, tmp_path, tmp_path_factory):
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if hasattr(request.config, "workerinput") else base
+    template = None if request.node.get_closest_marker("unmigrated") else migrated_once(shared / "template")
+    made = Installation(tmp_path, template)
     yield made
     made.close()
 

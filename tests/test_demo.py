@@ -4,11 +4,14 @@ import sqlite3
 from contextlib import closing
 
 import pyarrow.parquet as pq
+import pytest
 import requests
 
 from tests.support.servers import wait_until
 
 
+@pytest.mark.unmigrated
+@pytest.mark.same_on_postgresql
 def test_the_demo_scans_and_serves_and_leaves_the_real_data_alone(installation):
     demo = installation.start("demo", "--port", 0)
     wait_until(lambda: "Password" in demo.out.read_text() or demo.poll() is not None, "the demo", 200)

@@ -1,6 +1,9 @@
 import re
 
+import pytest
 
+
+@pytest.mark.unmigrated
 def test_doctor_names_each_part_and_fails_on_a_broken_one(practising, practice):
     statuses = dict(pair[::-1] for pair in re.findall(r"^(\w+) +(\w+)", practising.run("doctor").stdout, re.M))
     assert {statuses[part] for part in ("Database", "Resolver", "Broker", "Content", "IPv6")} == {"ok"}

@@ -53,6 +53,7 @@ def postgres():
 
 @pytest.mark.full
 @pytest.mark.timeout(500)
+@pytest.mark.unmigrated
 def test_no_fault_loses_doubles_or_spoils_a_scan(postgres, redis, practising, practice, mail_server, settings):
     shared = [PracticeMail("mx.hosting.test")]
     domains = [
@@ -156,6 +157,7 @@ def test_no_fault_loses_doubles_or_spoils_a_scan(postgres, redis, practising, pr
     assert breaches(practice.requests) == []
 
 
+@pytest.mark.same_on_postgresql
 def test_a_killed_serve_takes_up_its_work_again(practising, practice):
     slow = {"/": html("Home"), "/robots.txt": "User-agent: *\nCrawl-delay: 3\n"}
     practice.add(domain := PracticeDomain("a.test", pages=slow, www=False))

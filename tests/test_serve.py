@@ -85,8 +85,8 @@ def test_real_beat_and_worker_follow_a_schedule_edit(cluster, practising, practi
     assert site.get("/readyz").json()["broker"] == "failed"
 
 
+@pytest.mark.same_on_postgresql
 def test_a_task_that_arrives_while_the_embedded_worker_stops_is_dropped_quietly(installation):
-    installation.run("domains")
     program = """
         import threading
         from celery import signals

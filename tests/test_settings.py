@@ -17,6 +17,8 @@ from tests.support.installation import ROOT
         ("BROKER_URL", "amqp://localhost"),
     ],
 )
+@pytest.mark.unmigrated
+@pytest.mark.same_on_postgresql
 def test_a_bad_setting_stops_start_up_and_is_named(installation, name, value):
     installation.env[f"ZONEWATCH_{name}"] = value
     result = installation.run("--help", expect=1)

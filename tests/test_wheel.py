@@ -27,6 +27,7 @@ def files_to_ship():
     return {f"crawlerproject/site_{name}" if name.startswith("templates/") else name for name in names}
 
 
+@pytest.mark.unmigrated
 def test_the_wheel_holds_the_whole_product_and_serves_outside_the_checkout(installation, tmp_path):
     subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, ROOT], check=True)
     with zipfile.ZipFile(next(tmp_path.glob("zonewatch-*.whl"))) as wheel:
@@ -47,6 +48,7 @@ def test_the_wheel_holds_the_whole_product_and_serves_outside_the_checkout(insta
     assert "zonewatch[frontier]" in installation.run("frontier", "serve", expect=1).stderr
 
 
+@pytest.mark.unmigrated
 def test_the_demo_skips_the_export_without_its_extra(installation, tmp_path):
     # The demo starts a new process, which has to miss the package too.
     (site := tmp_path / "site").mkdir()

@@ -10,6 +10,8 @@ from classification.registry import classifiers, finding_kinds, label_specs
 from tests.classification.classifiers.sample_pages import BAKERY, PHISH
 
 
+@pytest.mark.unmigrated
+@pytest.mark.same_on_postgresql
 def test_classify_from_the_command_line(installation):
     (installation.folder / "a.html").write_text(BAKERY)
     (installation.folder / "b.html.gz").write_bytes(gzip.compress(PHISH.encode()))

@@ -79,6 +79,7 @@ def embedded(demo_home, tmp_path):
 
 
 @pytest.mark.full
+@pytest.mark.unmigrated
 def test_everything_arrives_after_a_failed_attempt_and_the_source_is_untouched(embedded, installation, tmp_path):
     url, store = installation.env["ZONEWATCH_DATABASE_URL"], tmp_path / "store"
     python(embedded, AWKWARD)
@@ -106,6 +107,7 @@ def test_everything_arrives_after_a_failed_attempt_and_the_source_is_untouched(e
 
 
 @pytest.mark.full
+@pytest.mark.unmigrated
 def test_a_source_in_use_and_a_target_with_other_tables_are_refused(embedded, installation):
     url = installation.env["ZONEWATCH_DATABASE_URL"]
     query(url, "CREATE TABLE invoices (id int)")

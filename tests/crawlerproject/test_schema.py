@@ -39,6 +39,7 @@ def test_a_set_up_that_was_killed_before_its_default_rows_is_finished(db):
     assert not schema.is_behind(connection)
 
 
+@pytest.mark.unmigrated
 def test_commands_may_start_together_on_an_empty_database(installation):
     names = [f"name{number}.test" for number in range(3)]
     for name in names:

@@ -1,6 +1,8 @@
 """A whole installation that a test drives through the command line, as its user would."""
 
+import fcntl
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -23,9 +25,12 @@ def _administer(statement):
 
 
 class Installation:
-    """Has its own home, and its own database: on PostgreSQL under `bin/test --full`, else SQLite."""
+    """Has its own home, and its own database: on PostgreSQL under `bin/test --full`, else SQLite.
 
-    def __init__(self, folder):
+    The database is empty, or a copy of the one that `migrated_once` names.
+    """
+
+    def __init__(self, folder, template=None):
         self.folder = folder
         self.home = folder / "home"
         self.program = [sys.executable, "-m", "crawlerproject"]
@@ -38,9 +43,11 @@ class Installation:
         self.database = None
         if "TEST_DATABASE_URL" in os.environ:
             self.database = f"zonewatch_{uuid.uuid4().hex}"
-            _administer(f"CREATE DATABASE {self.database}")
+            _administer(f"CREATE DATABASE {self.database} TEMPLATE {template or 'template1'}")
             query = urlsplit(os.environ["TEST_DATABASE_URL"]).query
             self.env["ZONEWATCH_DATABASE_URL"] = f"postgresql://postgres@/{self.database}?{query}"
+        elif template:
+            shutil.copytree(template, self.home)
 
     def run(self, *arguments, expect=0, **options):
         command = [*self.program, *map(str, arguments)]
@@ -74,3 +81,16 @@ class Installation:
                 process.wait()
         if self.database:
             _administer(f"DROP DATABASE {self.database} WITH (FORCE)")
+
+
+def migrated_once(folder):
+    """Migrating takes seconds, so the test processes that share `folder` share one template."""
+    folder.mkdir(exist_ok=True)
+    with (folder / "name").open("a+") as name:
+        fcntl.flock(name, fcntl.LOCK_EX)
+        name.seek(0)
+        if not (template := name.read()):
+            first = Installation(folder)
+            first.run("domains")
+            name.write(template := first.database or str(first.home))
+    return template
