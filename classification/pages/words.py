@@ -57,6 +57,8 @@ class Words:
     def __init__(self, text: str) -> None:
         self.lower = text.lower()
         beyond_ascii = _beyond_ascii(self.lower)
+        if _ACCENTS.search(beyond_ascii):  # written apart from their letters, they would hide a word from the rules
+            self.lower = unicodedata.normalize("NFC", self.lower)
         self.has_unspaced = UNSPACED.search(beyond_ascii) is not None
         self.sequence = _split(self.lower, beyond_ascii)
         self.distinct = set(self.sequence)

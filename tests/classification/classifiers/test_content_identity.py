@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import unicodedata
 from itertools import product
 
 from classification.pages.fingerprint import bands, is_near
@@ -19,6 +20,12 @@ def test_one_template_under_two_names_is_near_and_another_page_is_not():
     one, two, other = shop("alpha", 19), shop("omega", 24), labels(page(BAKERY))["content.fingerprint"]
     assert is_near(one, two) and set(bands(one)) & set(bands(two))
     assert not is_near(one, other) and not set(bands(one)) & set(bands(other))
+
+
+def test_accents_written_apart_from_their_letters_change_nothing():
+    html = "<title>Doména je na prodej</title><h1>Tato doména je na prodej</h1><p>Napište nám svou nabídku.</p>"
+    assert labels(page(html))["content.type"] == "parked"
+    assert labels(page(unicodedata.normalize("NFD", html))) == labels(page(html))
 
 
 def test_every_process_gives_the_same_fingerprint():
