@@ -7,6 +7,7 @@ from pathlib import Path
 
 from crawlerproject import settings
 from crawlerproject.cli import main
+from tests.support.clock import follow_test_clock
 
 
 def publish_twice():
@@ -34,6 +35,7 @@ def die_on(domain):
     probe.probe_smtp = deadly
 
 
+follow_test_clock()
 vars(settings).update(pickle.loads(Path(os.environ["TEST_PRACTICE_SETTINGS"]).read_bytes()))
 if "TEST_PUBLISH_TWICE" in os.environ:
     publish_twice()
