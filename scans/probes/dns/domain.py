@@ -5,12 +5,13 @@ from dataclasses import replace
 from typing import Literal
 
 from scans.probes.connector import Refusal
-from scans.probes.dns import dnssec, spf, wire
+from scans.probes.dns import dnssec, wire
 from scans.probes.dns.answers import Found
 from scans.probes.dns.client import MAX_NAME_SERVERS, Client
 from scans.probes.dns.delegation import ask_parent, check_server, servers_to_check
 from scans.probes.dns.facts import Answer, Delegation, DnsFacts, Dnssec, Host, Mx, ServerCheck
 from scans.probes.dns.loop import Future
+from scans.probes.dns.spf_lookups import follow_spf
 from scans.probes.names import site_of
 
 MAX_MAIL_SERVERS = 10  # the most preferred ones are looked up
@@ -83,13 +84,14 @@ class DomainScan:
         if records["DS"].values:  # TLSA means nothing in an unsigned zone
             owners += [f"_443._tcp.{domain}", f"_443._tcp.{self.www}"]
         tlsa = {owner: self.lookup(owner, wire.TLSA) for owner in owners}
-        includes = spawn(self._spf_includes(records["TXT"]))
+        spf_lookups = spawn(follow_spf(self.client, domain, records["TXT"]))
         await self._add_hosts(mail_hosts)
 
         dmarc = found[f"_dmarc.{domain}", wire.TXT].answer
         has_own = not dmarc.known or any(value.startswith("v=DMARC1") for value in dmarc.values)
         if inherited := not has_own and site_of(domain) != domain:
             dmarc = (await self.lookup(f"_dmarc.{site_of(domain)}", wire.TXT)).answer
+        spf_includes, spf_targets = await spf_lookups
         return DnsFacts(
             "ok",
             records,
@@ -98,7 +100,8 @@ class DomainScan:
             dmarc_inherited=inherited,
             mta_sts=found[f"_mta-sts.{domain}", wire.TXT].answer,
             tlsa={owner: (await each).answer for owner, each in tlsa.items()},
-            spf_includes=await includes,
+            spf_includes=spf_includes,
+            spf_targets=spf_targets,
             dnssec=await self._validate(found, await parent),
         )
 
@@ -123,21 +126,6 @@ class DomainScan:
                 check = ServerCheck(*server, "not_scanned")
             checks.append(check)
         return tuple(checks)
-
-    async def _spf_includes(self, txt: Answer) -> dict[str, Answer]:
-        """Stops one name past the limit, which is enough to show that it is exceeded."""
-        includes: dict[str, Answer] = {}
-        records = spf.records_in(txt.values)[:1]
-        deadline = time.monotonic() + 2.5 * self.client.patience  # a chain of slow names must not hold up the batch
-        while records and time.monotonic() < deadline:
-            targets = dict.fromkeys(term.leads_to for record in records for term in spf.terms_of(record))
-            names = [name for name in targets if name and name not in includes][: spf.MAX_LOOKUPS + 1 - len(includes)]
-            records = ()
-            for name, each in [(name, self.lookup(name, wire.TXT)) for name in names]:
-                answer = (await each).answer
-                includes[name] = replace(answer, values=spf.records_in(answer.values), signatures=())
-                records += includes[name].values[:1]
-        return includes
 
     async def _validate(self, found: dict[tuple[str, int], Found], delegation: Delegation) -> Dnssec:
         zone, soa = self.domain, found[self.domain, wire.SOA].answer

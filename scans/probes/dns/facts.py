@@ -101,3 +101,4 @@ class DnsFacts:
     dnssec: Dnssec = Dnssec("unknown")
     origins: dict[str, Origin] = field(default_factory=dict)  # by address
     refusals: tuple[Refusal, ...] = ()
+    spf_targets: dict[str, Answer] = field(default_factory=dict)  # SPF's other lookups, by "TYPE name"
