@@ -8,13 +8,18 @@ import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from OpenSSL import SSL
 
 from scans.probes import resumption
 
 T = TypeVar("T")
+
+# Code decides on the kind of a failure. Its text is for people.
+ErrorKind = Literal["timeout", "refused", "unreachable", "reset", "tls", "too_large", "protocol"]
+
+_UNREACHABLE = (errno.ENETUNREACH, errno.EHOSTUNREACH, errno.ENETDOWN, errno.EHOSTDOWN, errno.EACCES, errno.EPERM)
 
 
 class TooLarge(OSError):
@@ -30,6 +35,22 @@ def describe(error: OSError) -> str:
     if isinstance(error, TimeoutError):
         return "timed out"
     return os.strerror(error.errno).lower() if error.errno else str(error) or type(error).__name__
+
+
+def kind_of(error: OSError) -> ErrorKind:
+    """Sorts a failure. `protocol` is a reply that made no sense, or that ended early."""
+    match error:
+        case TimeoutError():
+            return "timeout"
+        case ConnectionRefusedError():
+            return "refused"
+        case ConnectionError():
+            return "reset"
+        case TlsError():
+            return "tls"
+        case TooLarge():
+            return "too_large"
+    return "unreachable" if error.errno in _UNREACHABLE else "protocol"
 
 
 def _tls_error(error: SSL.Error) -> TlsError:

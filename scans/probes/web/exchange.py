@@ -7,7 +7,7 @@ from datetime import UTC
 from email.utils import parsedate_to_datetime
 
 from scans.probes.contract import ProbeContext
-from scans.probes.stream import TlsError, describe
+from scans.probes.stream import TlsError, describe, kind_of
 from scans.probes.text import from_wire
 from scans.probes.tls import TlsSession
 from scans.probes.web import robots, wire
@@ -78,6 +78,7 @@ def _parcel(trip: Trip, at: float, seconds: float, tls: TlsSession | None, messa
         truncated=message.capped,
         seconds=seconds,
         error=message.error,
+        error_kind=message.error_kind,
         tls=tls,
     )
     attempt = Attempt(exchange)
@@ -134,6 +135,7 @@ def make_trip(context: ProbeContext, trip: Trip) -> Parcel | None:
             connected=connected,
             not_http=isinstance(error, wire.NotHttp),
             error=describe(error),
+            error_kind=kind_of(error),
             tls=tls,
         )
         return Parcel(Attempt(exchange, sent=sent), b"", trip.certificates)
@@ -152,6 +154,8 @@ def knock(context: ProbeContext, url: str, address: str) -> Parcel | None:
         ConnectionAdapter(context.connector, split(url), address).close()
     except OSError as error:
         seconds = round(time.monotonic() - started, 3)
-        exchange = Exchange(url, address, at, seconds=seconds, connected=False, error=describe(error))
+        exchange = Exchange(
+            url, address, at, seconds=seconds, connected=False, error=describe(error), error_kind=kind_of(error)
+        )
         return Parcel(Attempt(exchange, sent=False))
     return None

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from scans.probes.connector import Refusal
+from scans.probes.stream import ErrorKind
 from scans.probes.tls import TlsSession
 
 # How following a URL ended. The last three are ours, not the site's: nothing was measured.
@@ -40,6 +41,7 @@ class Exchange:
     error: str = ""
     tls: TlsSession | None = None
     shared: bool = False  # made for another domain that leads to the same place
+    error_kind: ErrorKind | None = None
 
     def header(self, name: str) -> str:
         """The first value of a header, whose name is given in lower case."""

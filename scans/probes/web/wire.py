@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from scans.probes.stream import TooLarge, describe
+from scans.probes.stream import ErrorKind, TooLarge, describe, kind_of
 
 MAX_HEAD = 256 * 1024
 REDIRECTS = (301, 302, 303, 307, 308)
@@ -41,6 +41,7 @@ class Message:
     body: bytes = b""
     capped: bool = False  # by size or time
     error: str = ""  # why the body is not whole
+    error_kind: ErrorKind | None = None
     reusable: bool = False  # another request may follow on the connection
 
 
@@ -174,9 +175,10 @@ def read_reply(source: Source, max_body: int) -> Message:
             if len(body) > max_body:
                 raise TooLarge("the body exceeds the byte cap")
     except zlib.error:
-        message.error = "the compressed body is corrupt"
+        message.error, message.error_kind = "the compressed body is corrupt", "protocol"
     except OSError as error:
-        message.capped, message.error = isinstance(error, TooLarge | TimeoutError), describe(error)
+        message.error, message.error_kind = describe(error), kind_of(error)
+        message.capped = message.error_kind in ("too_large", "timeout")
     message.body = bytes(body[:max_body])
     stays_open = version == b"1.1" and b"close" not in message.first.get(b"connection", b"").lower()
     message.reusable = stays_open and reader.framed and not reader.buffer and not message.error
