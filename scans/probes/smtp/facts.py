@@ -8,6 +8,17 @@ from scans.probes.tls import TlsSession
 
 
 @dataclass(frozen=True, slots=True)
+class CertificateDigests:
+    """What TLSA records are compared with (RFC 6698), in hex. The key is the SubjectPublicKeyInfo as encoded."""
+
+    certificate_sha256: str
+    certificate_sha512: str
+    key_sha256: str
+    key_sha512: str
+    signed_by_next: bool  # the next certificate that the server sent issued this one
+
+
+@dataclass(frozen=True, slots=True)
 class Session:
     """One connection. Domains that share a mail server share it, so `at` may be earlier than their scan."""
 
@@ -23,6 +34,7 @@ class Session:
     # The certificate was fetched for another host at this address, and does not name this one. Its verdict is the
     # other host's: asked by its own name, this one might have shown a different certificate.
     for_other_host: bool = False
+    chain_digests: tuple[CertificateDigests, ...] = ()  # as sent, the leaf first; on port 25 only
 
 
 @dataclass(frozen=True, slots=True)

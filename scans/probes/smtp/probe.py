@@ -9,6 +9,7 @@ from scans.probes.certificates import describe_certificate
 from scans.probes.connector import Endpoint, Outage, Refusal
 from scans.probes.contract import Done, Failed, Outcome, ProbeContext, Target, Waiting, failure
 from scans.probes.smtp.dialogue import Measurement
+from scans.probes.smtp.digests import chain_digests
 from scans.probes.smtp.facts import MailServer, Session, SmtpFacts
 from scans.probes.smtp.plan import HostPlan, Plan, make_plan
 from scans.probes.smtp.survey import Result, Survey
@@ -98,6 +99,8 @@ def _judge(measurement: Measurement, host: str, trust: Trust) -> Session:
     session, handshake = measurement.session, measurement.handshake
     if handshake is None:
         return session
+    if session.port == 25:
+        session = replace(session, chain_digests=chain_digests(handshake.chain))
     if host == measurement.host or covers(describe_certificate(handshake.chain[0])[1], host):
         return replace(session, tls=trust.judge(handshake, host))
     tls = trust.judge(handshake, measurement.host)
