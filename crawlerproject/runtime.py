@@ -30,6 +30,9 @@ _libc = ctypes.CDLL(None)
 # Gossip and mingle make a worker crash when Redis restarts.
 _WORKER_OPTIONS: dict[str, Any] = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
 
+worker_died = threading.Event()  # the embedded one; whoever waits for its work must give up
+WORKER_DIED = "the embedded worker died (the log has the cause)"
+
 
 @contextmanager
 def heartbeat(queues: Sequence[str], slots: int, follow: Callable[[bool], None] | None = None) -> Iterator[None]:
@@ -91,9 +94,19 @@ class _EmbeddedPool(TaskPool):
             return None  # it came after the pool closed; the database still has the work
 
 
+def _work(worker: Any) -> None:
+    try:
+        worker.start()  # Celery logs most faults, and then returns
+    finally:
+        if not leases.stopping.is_set():
+            log.error("The embedded worker has ended unasked.")
+            leases.stopping.set()
+            worker_died.set()
+
+
 @contextmanager
 def embedded_worker() -> Iterator[None]:
-    """A worker on a thread of this process. On a cluster, nothing."""
+    """A worker on a thread of this process, which sets `worker_died` if it ends too soon. On a cluster, nothing."""
     if not settings.ZONEWATCH_EMBEDDED:
         yield
         return
@@ -104,7 +117,7 @@ def embedded_worker() -> Iterator[None]:
     worker: Any = WorkController(app=app, **options)
     _tune_for_scanning()
     with heartbeat(queues, EMBEDDED_SLOTS):
-        threading.Thread(target=worker.start, name="worker", daemon=True).start()
+        threading.Thread(target=_work, args=[worker], name="worker", daemon=True).start()
         try:
             yield
         finally:
@@ -138,12 +151,27 @@ def embedded_beat() -> Iterator[None]:
     if not settings.ZONEWATCH_EMBEDDED:
         yield
         return
-    service = _beat_service()
-    threading.Thread(target=service.start, name="beat", daemon=True).start()
+    service, stop = _beat_service(), threading.Event()
+
+    def keep_beating() -> None:
+        nonlocal service
+        while not stop.is_set():
+            try:
+                service = service or _beat_service()
+                service.start()
+            except Exception as error:
+                log.warning("beat starts again: %s", " ".join(str(error).split()))
+                connection.close()
+            service = None
+            stop.wait(2)
+
+    threading.Thread(target=keep_beating, name="beat", daemon=True).start()
     try:
         yield
     finally:
-        service.stop()
+        stop.set()
+        if running := service:
+            running.stop()
 
 
 def run_beat() -> None:

@@ -17,6 +17,7 @@ from kombu.exceptions import OperationalError as BrokerError
 from redis.exceptions import RedisError
 
 from classification.records import Record, records
+from crawlerproject import runtime
 from crawlerproject.management.progress import Progress
 from retention import proof
 from scans import surroundings
@@ -110,6 +111,8 @@ def _attend(
     """
     looked_at, waited, count, patience = time.monotonic(), 0.0, finished(), _PATIENCE_AT_FIRST
     while not stop.is_set():
+        if runtime.worker_died.is_set():
+            return runtime.WORKER_DIED
         try:
             if step():
                 return ""

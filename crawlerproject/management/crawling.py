@@ -9,6 +9,7 @@ from django.db import InterfaceError, OperationalError, connection
 from kombu.exceptions import OperationalError as BrokerError
 from redis.exceptions import RedisError
 
+from crawlerproject import runtime
 from crawlerproject.management.progress import Progress, duration
 from frontier.bulk import to_json
 from schedules.crawls import holds, obstacles, todo
@@ -25,6 +26,8 @@ def attend(crawl_id: int, progress: Progress, stop: threading.Event) -> str:
     """Until the crawl no longer runs. Gives the reason for giving up sooner, if any."""
     worked_at, patience = time.monotonic(), _PATIENCE_AT_FIRST
     while not stop.is_set():
+        if runtime.worker_died.is_set():
+            return runtime.WORKER_DIED
         try:
             send(holds.revive(crawl_id))
             if not (crawl := Crawl.objects.unexpired().filter(pk=crawl_id, state=Crawl.State.RUNNING).first()):

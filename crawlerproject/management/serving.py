@@ -1,6 +1,8 @@
 """The application server, for `serve` and `demo`."""
 
 import logging
+import signal
+import threading
 from typing import Any
 
 from django.conf import settings
@@ -38,7 +40,22 @@ def address(server: Any) -> str:
     return f"http://{f'[{host}]' if ':' in host else host}:{port}/"
 
 
+def answer_requests(server: Any) -> None:
+    """Runs the server until it is interrupted, or the embedded worker dies. SIGTERM must raise SystemExit."""
+
+    def end_with_the_worker() -> None:
+        runtime.worker_died.wait()
+        signal.raise_signal(signal.SIGTERM)  # the server's loop has no other way out
+
+    try:
+        threading.Thread(target=end_with_the_worker, name="worker watch", daemon=True).start()
+        server.run()
+    finally:
+        if runtime.worker_died.is_set():
+            raise CommandError(f"{runtime.WORKER_DIED}. The next start goes on with its work.")
+
+
 def serve(server: Any) -> None:
     """Until interrupted."""
     with runtime.unattended_work(), runtime.embedded_beat(), runtime.embedded_worker():
-        server.run()
+        answer_requests(server)

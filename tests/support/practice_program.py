@@ -35,10 +35,26 @@ def die_on(domain):
     probe.probe_smtp = deadly
 
 
+def kill_worker_at(task_name):
+    """The embedded worker's own thread fails as it is about to start that task."""
+    from celery.concurrency.thread import TaskPool
+
+    working = TaskPool.on_apply
+
+    def deadly(pool, target, arguments, *others, **options):
+        if arguments[0] == task_name:
+            raise RuntimeError("can't start new thread")
+        return working(pool, target, arguments, *others, **options)
+
+    TaskPool.on_apply = deadly
+
+
 follow_test_clock()
 vars(settings).update(pickle.loads(Path(os.environ["TEST_PRACTICE_SETTINGS"]).read_bytes()))
 if "TEST_PUBLISH_TWICE" in os.environ:
     publish_twice()
 if "TEST_DEADLY_DOMAIN" in os.environ:
     die_on(os.environ["TEST_DEADLY_DOMAIN"])
+if "TEST_DEADLY_TASK" in os.environ:
+    kill_worker_at(os.environ["TEST_DEADLY_TASK"])
 main()

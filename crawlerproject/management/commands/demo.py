@@ -64,7 +64,7 @@ class Command(base.Command):
                 )
                 self.stdout.flush()
                 with runtime.embedded_beat():
-                    server.run()
+                    serving.answer_requests(server)
 
     def _start_afresh(self, arguments: list[str]) -> None:
         """Settings are read once, so the demo's own home takes a new process."""
