@@ -22,7 +22,13 @@ NOT_DELIVERED = (Delivery.FAILED, Delivery.CANCELLED)  # a person may try these 
 
 
 def usual_fault_codes() -> list[str]:
-    return ["dns.lame_server", "dnssec.ds_mismatch", "dnssec.expired_signature", "dnssec.expiring_signature"]
+    return [
+        "dns.lame_server",
+        "dnssec.bad_signature",
+        "dnssec.ds_mismatch",
+        "dnssec.expired_signature",
+        "dnssec.expiring_signature",
+    ]
 
 
 class NoticeSettings(models.Model):

@@ -140,6 +140,11 @@ def test_the_admin_opens_and_shows_what_people_entered(upgrade):
     assert [words for words in entered if words not in text] == []
 
 
+def test_the_default_faults_follow_todays(upgrade):
+    ticked = {value for page in upgrade.today["admin"].values() for value in page["ticked"]}
+    assert {"dns.lame_server", "dnssec.bad_signature"} <= ticked
+
+
 def test_periodic_tasks_keep_their_edits_and_name_tasks_that_exist(upgrade):
     tasks = upgrade.today["periodic_tasks"]
     assert list(losses(upgrade.released["periodic_tasks"], tasks)) == []

@@ -67,10 +67,11 @@ def _admin_pages(username):
         if kinds[route] > _PAGES_OF_A_KIND:
             continue
         response = client.get(url, follow=True)
-        pages[path] = {"status": response.status_code, "text": ""}
+        pages[path] = {"status": response.status_code, "text": "", "ticked": []}
         if response["Content-Type"].startswith("text/html"):
             document = html.fromstring(response.content)
             pages[path]["text"] = " ".join(" ".join(document.xpath("//text() | //input/@value")).split())
+            pages[path]["ticked"] = document.xpath("//input[@checked]/@value")
             links = (urlsplit(urljoin(path, link)) for link in document.xpath("//a/@href"))
             waiting += [link.geturl() for link in links if not link.netloc]
     return pages
