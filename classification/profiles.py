@@ -94,6 +94,20 @@ def merge(before: Current | None, results: Mapping[str, Result], at: datetime, o
     return Current(max(at, before.scanned_at), labels, findings, sources, before.unconfirmed)
 
 
+def is_kept(current: Current, classifier: str) -> bool:
+    """Is its result from an earlier scan than the latest?"""
+    return current.sources.results[classifier][1] < int(current.scanned_at.timestamp())
+
+
+def kept_values(current: Current, classifier: str) -> dict[str, list[str]]:
+    """The names of a classifier's labels and findings, as the record lists them."""
+    specs = classifiers()[classifier].labels.values() if classifier in classifiers() else ()
+    return {
+        "kept_labels": sorted(spec.name for spec in specs if spec.name in current.labels),
+        "kept_findings": sorted({each.code for each in current.findings if each.classifier == classifier}),
+    }
+
+
 _labels = msgspec.json.Decoder(dict[str, Any])
 _findings = msgspec.json.Decoder(list[KeptFinding])
 _sources = msgspec.json.Decoder(Sources)

@@ -1,6 +1,7 @@
 """The record: all that is known of a domain now, as `show`, `scan --json` and the API give it."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -49,9 +50,12 @@ def _record(domain: Domain, current: Current | None, stored: dict[str, Stored], 
 
 
 def _classifiers(current: Current) -> dict[str, dict[str, Any]]:
-    found: dict[str, dict[str, Any]] = {
-        name: {"status": "done", "version": version} for name, (version, _) in current.sources.results.items()
-    }
+    """`at` is the scan that gave a classifier's values. If that is not the latest, they are named as kept."""
+    found: dict[str, dict[str, Any]] = {}
+    for name, (version, at) in current.sources.results.items():
+        found[name] = {"status": "done", "version": version, "at": datetime.fromtimestamp(at, UTC)}
+        if profiles.is_kept(current, name):
+            found[name] |= profiles.kept_values(current, name)
     for name, (status, reason) in current.sources.notes.items():
         found[name] = found.get(name, {}) | {"status": status, "reason": reason}
     return found

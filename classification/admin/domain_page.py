@@ -1,12 +1,13 @@
 """What the page of one domain shows: its labels first, and under each heading the measurements behind them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
 
 from classification.admin.badges import HEADLINES, badge
+from classification.kept import KeptDates
 from classification.records import records
 from classification.registry import finding_kinds, label_specs
 from classification.wording import group_labels, label_text
@@ -27,33 +28,36 @@ class Table(NamedTuple):
     columns: Sequence[str]
     rows: Sequence[Sequence[Any]]
     open: bool = False
+    date: str = ""  # if an earlier scan than the latest measured it
 
 
 def context(domain: Domain) -> dict[str, Any]:
     record, specs, limits = records([domain])[0], label_specs(), cutoffs()
     titles = {code: kind.title for code, kind in finding_kinds().items()}
-    labels = record["labels"]
+    labels, kept = record["labels"], KeptDates(record)
     measured = {kind: bytes(record[kind]) for kind, scan in record["scans"].items() if scan["status"] == "done"}
     tables: dict[str, list[Table]] = {}
     for kind, data in measured.items():
-        if kind in _TABLES:
-            tables |= _TABLES[kind](scan_types()[kind].decode(data))
-        elif kind != "content":
-            fields = [(key, label_text(value)) for key, value in msgspec.json.decode(data).items()]
-            tables[kind.capitalize()] = [Table("Measured", ["Field", "Value"], fields, open=True)]
+        for heading, found in _tables_of(kind, data).items():
+            tables[heading] = [table._replace(date=kept.of_scan_type(kind)) for table in found]
     groups = group_labels(labels)
     return {
         "domain": domain,
         "record": record,
         "headlines": [
-            (headline.title, badge(name, labels[name]) if name in labels else None)
+            (headline.title, badge(name, labels[name]) if name in labels else None, kept.of_label(name))
             for name, headline in HEADLINES.items()
         ],
-        "findings": [(finding, titles.get(finding["code"])) for finding in record["findings"]],
+        "findings": [
+            (finding, titles.get(finding["code"]), kept.of_finding(finding["code"])) for finding in record["findings"]
+        ],
         "sections": [
             {
                 "heading": heading,
-                "labels": [(specs[name].title, label_text(value)) for name, value in groups.get(heading, {}).items()],
+                "labels": [
+                    (specs[name].title, label_text(value), kept.of_label(name))
+                    for name, value in groups.get(heading, {}).items()
+                ],
                 "tables": [table for table in tables.get(heading, []) if table.rows],
             }
             for heading in dict.fromkeys([*groups, *tables])
@@ -66,6 +70,16 @@ def context(domain: Domain) -> dict[str, Any]:
         )[:60],
         "changes": list(_changes(domain, limits["web"]))[::-1],
     }
+
+
+def _tables_of(kind: str, data: bytes) -> dict[str, list[Table]]:
+    """One scan type's measurements, by heading."""
+    if kind in _TABLES:
+        return _TABLES[kind](scan_types()[kind].decode(data))
+    if kind == "content":
+        return {}
+    fields = [(key, label_text(value)) for key, value in msgspec.json.decode(data).items()]
+    return {kind.capitalize(): [Table("Measured", ["Field", "Value"], fields, open=True)]}
 
 
 def _changes(domain: Domain, cutoff: datetime) -> Iterator[tuple[datetime, list[str] | None]]:
@@ -178,4 +192,4 @@ def _web(web: WebFacts) -> dict[str, list[Table]]:
     }
 
 
-_TABLES: dict[str, Any] = {"dns": _dns, "smtp": _smtp, "web": _web}
+_TABLES: dict[str, Callable[[Any], dict[str, list[Table]]]] = {"dns": _dns, "smtp": _smtp, "web": _web}

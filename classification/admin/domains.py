@@ -1,6 +1,7 @@
 """The domain list, and the views of one domain."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +14,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.utils import timezone
-from django.utils.html import format_html_join
+from django.utils.html import format_html, format_html_join
 
 from classification import profiles, search
 from classification.admin import domain_page
@@ -131,7 +132,13 @@ def _headline_column(name: str) -> Any:
     @admin.display(description=HEADLINES[name].title)
     def column(domain: Domain) -> str:
         current = _current(domain)
-        return badge(name, current.labels[name]) if current and name in current.labels else "–"
+        if not current or name not in current.labels:
+            return "–"
+        shown, (classifier, _) = badge(name, current.labels[name]), profiles.label_owners()[name]
+        if not profiles.is_kept(current, classifier):
+            return shown
+        seen_at = datetime.fromtimestamp(current.sources.results[classifier][1], UTC)
+        return format_html('{} <span class="quiet nowrap">{}</span>', shown, f"{seen_at:%Y-%m-%d}")
 
     column.__name__ = name.replace(".", "_")
     return column

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from textwrap import fill
 from typing import Any
 
+from classification.kept import KeptDates
 from classification.records import Record
 from classification.registry import finding_kinds, label_specs
 from classification.wording import group_labels, label_text
@@ -26,6 +27,10 @@ def table(rows: Sequence[Sequence[str]], indent: str = "") -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         yield indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+
+
+def _dated(text: str, date: str) -> str:
+    return f"{text} ({date})" if date else text
 
 
 class Summary:
@@ -56,7 +61,9 @@ class Summary:
             if self.count <= _LISTED:
                 flag = "FLAGGED" if labels.get("abuse.flagged") else ""
                 found = str(len(record["findings"]) or "")
-                self.rows.append([record["domain"], *(labels.get(name, "-") for name in _HEADLINES), found, flag])
+                kept = KeptDates(record)
+                headlines = [_dated(labels.get(name, "-"), kept.of_label(name)) for name in _HEADLINES]
+                self.rows.append([record["domain"], *headlines, found, flag])
 
     def no_mail_server_answered(self) -> bool:
         statuses = self.values["mail.status"]
@@ -95,12 +102,20 @@ def describe(record: Record) -> Iterator[str]:
             yield f"{kind}: {scan['status'].replace('_', ' ')}" + (f" ({scan['reason']})" if "reason" in scan else "")
     if record["unconfirmed"]:
         yield "A failure that may pass is going to be tried again."
+    kept = KeptDates(record)
     if record["findings"]:
         yield "\nFindings"
     for finding in record["findings"]:
         text = f"{finding['severity'].upper()} {finding['code']}: {clean(finding['message'])}"
-        yield fill(text, 110, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
+        yield fill(
+            _dated(text, kept.of_finding(finding["code"])),
+            110,
+            initial_indent="  ",
+            subsequent_indent="    ",
+            break_on_hyphens=False,
+        )
     specs = label_specs()
     for heading, labels in group_labels(record["labels"]).items():
         yield f"\n{heading}"
-        yield from table([[specs[name].title, clean(label_text(value))] for name, value in labels.items()], "  ")
+        values = {name: _dated(clean(label_text(value)), kept.of_label(name)) for name, value in labels.items()}
+        yield from table([[specs[name].title, value] for name, value in values.items()], "  ")
