@@ -1,17 +1,29 @@
-"""Reads the fields of a certificate that people and classifiers look at."""
+"""Reads the fields of a certificate that people and classifiers look at. Whether it is valid is for OpenSSL to say."""
 
+import ipaddress
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 
-from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from cryptography.hazmat.primitives.serialization import load_der_public_key
 
-from scans.probes.text import clean
+from scans.probes.der import Element, sequence
+from scans.probes.text import clean, from_wire
 
 _NAMES_KEPT = 20
-_MALFORMED = (ValueError, TypeError, KeyError, x509.InvalidVersion, x509.DuplicateExtension)
+_OIDS_KEPT = 10
+_ISSUER_URLS_KEPT = 2
+_LONGEST_URL = 500
+
+# Tags and object identifiers of RFC 5280.
+_VERSION, _EXTENSIONS = 0xA0, 0xA3
+_DNS_NAME, _URI, _IP_ADDRESS = 0x82, 0x86, 0x87
+_COMMON_NAME, _ORGANISATION = "2.5.4.3", "2.5.4.10"
+_ALTERNATIVE_NAMES, _POLICIES, _PURPOSES = "2.5.29.17", "2.5.29.32", "2.5.29.37"
+_AUTHORITY_ACCESS, _CA_ISSUERS = "1.3.6.1.5.5.7.1.1", "1.3.6.1.5.5.7.48.2"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,16 +42,25 @@ class CertificateInfo:
     policies: tuple[str, ...] = ()  # object identifiers
     purposes: tuple[str, ...] = ()
     self_signed: bool = False
+    issuer_urls: tuple[str, ...] = ()  # where its issuer's certificate can be fetched over plain HTTP
 
 
-def _attribute(name: x509.Name, oid: x509.ObjectIdentifier) -> str:
-    found = name.get_attributes_for_oid(oid)
-    return clean(str(found[0].value), 200) if found else ""
+def _attributes(name: Element) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for part in name.children():
+        for attribute in part.children():
+            kind, value = attribute.children()
+            found.setdefault(kind.as_oid(), []).append(value.as_text())
+    return found
 
 
-def _key(certificate: x509.Certificate) -> str:
+def _first(attributes: dict[str, list[str]], oid: str) -> str:
+    return clean(attributes[oid][0], 200) if oid in attributes else ""
+
+
+def _key(key_info: Element) -> str:
     try:
-        key = certificate.public_key()
+        key = load_der_public_key(key_info.encoded)
     except (UnsupportedAlgorithm, ValueError):
         return "unknown"
     if isinstance(key, rsa.RSAPublicKey):
@@ -49,37 +70,70 @@ def _key(certificate: x509.Certificate) -> str:
     return type(key).__name__.removesuffix("PublicKey")
 
 
+def _extensions(optional_fields: list[Element]) -> dict[str, list[Element]]:
+    """The members of each extension that we read. Those of the others cannot get in the way."""
+    found: dict[str, list[Element]] = {_ALTERNATIVE_NAMES: [], _POLICIES: [], _PURPOSES: [], _AUTHORITY_ACCESS: []}
+    for field in optional_fields:
+        if field.tag == _EXTENSIONS:
+            for extension in sequence(field.content):
+                kind, *_critical, value = extension.children()
+                if (oid := kind.as_oid()) in found:
+                    found[oid] += sequence(value.content)
+    return found
+
+
+def _hosts(alternative_names: list[Element]) -> Iterator[str]:
+    for name in alternative_names:
+        if name.tag == _DNS_NAME:
+            yield from_wire(name.content.lower(), 253)
+        elif name.tag == _IP_ADDRESS and len(name.content) in (4, 16):
+            yield str(ipaddress.ip_address(name.content))
+
+
+def _policies(policies: list[Element]) -> Iterator[str]:
+    for policy in policies:
+        identifier, *_qualifiers = policy.children()
+        yield identifier.as_oid()
+
+
+def _issuer_urls(descriptions: list[Element]) -> Iterator[str]:
+    for description in descriptions:
+        method, location = description.children()
+        is_http = location.tag == _URI and location.content[:7].lower() == b"http://"
+        if method.as_oid() == _CA_ISSUERS and is_http and len(location.content) <= _LONGEST_URL:
+            yield from_wire(location.content)
+
+
+def _describe(der: bytes) -> tuple[CertificateInfo, tuple[str, ...]]:
+    signed, _algorithm, _signature = sequence(der)
+    fields = [field for field in signed.children() if field.tag != _VERSION]
+    _serial, _algorithm, issuer_name, validity, subject_name, key_info, *optional_fields = fields
+    subject, issuer = _attributes(subject_name), _attributes(issuer_name)
+    not_before, not_after = validity.children()
+    extensions = _extensions(optional_fields)
+    names = tuple(_hosts(extensions[_ALTERNATIVE_NAMES]))
+    info = CertificateInfo(
+        subject=_first(subject, _COMMON_NAME),
+        organisation=_first(subject, _ORGANISATION),
+        issuer=_first(issuer, _COMMON_NAME),
+        issuer_organisation=_first(issuer, _ORGANISATION),
+        not_before=not_before.as_time(),
+        not_after=not_after.as_time(),
+        names=names[:_NAMES_KEPT],
+        name_count=len(names),
+        key=_key(key_info),
+        policies=tuple(_policies(extensions[_POLICIES][:_OIDS_KEPT])),
+        purposes=tuple(purpose.as_oid() for purpose in extensions[_PURPOSES][:_OIDS_KEPT]),
+        self_signed=subject == issuer,
+        issuer_urls=tuple(dict.fromkeys(_issuer_urls(extensions[_AUTHORITY_ACCESS])))[:_ISSUER_URLS_KEPT],
+    )
+    return info, names
+
+
 @lru_cache(maxsize=512)
 def describe_certificate(der: bytes) -> tuple[CertificateInfo, tuple[str, ...]]:
     """The summary, and every name and address that the certificate is for."""
     try:
-        certificate = x509.load_der_x509_certificate(der)
-        names: list[str] = []
-        policies: tuple[str, ...] = ()
-        purposes: tuple[str, ...] = ()
-        for extension in certificate.extensions:
-            if isinstance(value := extension.value, x509.SubjectAlternativeName):
-                wanted = (x509.DNSName, x509.IPAddress)
-                names = [clean(str(name.value).lower(), 253) for name in value if isinstance(name, wanted)]
-            elif isinstance(value, x509.CertificatePolicies):
-                policies = tuple(policy.policy_identifier.dotted_string for policy in value)[:10]
-            elif isinstance(value, x509.ExtendedKeyUsage):
-                purposes = tuple(purpose.dotted_string for purpose in value)[:10]
-        subject, issuer = certificate.subject, certificate.issuer
-        info = CertificateInfo(
-            subject=_attribute(subject, x509.NameOID.COMMON_NAME),
-            organisation=_attribute(subject, x509.NameOID.ORGANIZATION_NAME),
-            issuer=_attribute(issuer, x509.NameOID.COMMON_NAME),
-            issuer_organisation=_attribute(issuer, x509.NameOID.ORGANIZATION_NAME),
-            not_before=certificate.not_valid_before_utc,
-            not_after=certificate.not_valid_after_utc,
-            names=tuple(names[:_NAMES_KEPT]),
-            name_count=len(names),
-            key=_key(certificate),
-            policies=policies,
-            purposes=purposes,
-            self_signed=subject == issuer,
-        )
-    except (*_MALFORMED, x509.UnsupportedGeneralNameType):
+        return _describe(der)
+    except ValueError:
         return CertificateInfo(), ()
-    return info, tuple(names)
