@@ -13,6 +13,9 @@ INVALID = FindingKind(
     'Receivers then enforce nothing: publish exactly one record, such as "v=DMARC1; p=reject".',
 )
 _RECORD = re.compile(r"[vV] *= *DMARC1 *(;|$)")
+_REPORTING_URI = re.compile(r"mailto:[^\s@]+@[^\s@]+|(?!mailto:)[a-z][a-z0-9+.-]*:\S+")
+_POLICY_TAGS = ("p", "sp", "np")
+_ONE_LOWER = {"reject": "quarantine", "quarantine": "none"}
 _STRENGTHS = {"none": "monitor", "quarantine": "quarantine", "reject": "reject"}
 
 
@@ -22,11 +25,34 @@ class Dmarc:
     findings: tuple[Finding, ...] = ()
 
 
-@classifier("mail_dmarc", version=1, findings=[INVALID])
+def _tags(record: str) -> dict[str, str]:
+    """A policy that is given twice, and differently, is no valid one."""
+    tags: dict[str, str] = {}
+    for part in record.lower().split(";"):
+        name, equals, value = (each.strip() for each in part.partition("="))
+        if equals and tags.setdefault(name, value) != value and name in _POLICY_TAGS:
+            tags[name] = ""
+    return tags
+
+
+def _without_policy(tags: dict[str, str], bad_tag: str | None) -> Dmarc:
+    """RFC 9989, section 4.10.1: the record counts as p=none if reports can be sent, and otherwise not at all."""
+    finding = INVALID(
+        f"The {bad_tag} tag of the DMARC record is not one of none, quarantine and reject."
+        if bad_tag
+        else "The DMARC record names no policy."
+    )
+    if any(_REPORTING_URI.fullmatch(uri.strip()) for uri in tags.get("rua", "").split(",")):
+        return Dmarc("monitor", (finding,) if bad_tag else ())
+    return Dmarc("invalid", (finding,))
+
+
+@classifier("mail_dmarc", version=2, findings=[INVALID])
 def classify(dns: DnsFacts) -> Dmarc:
-    """What DMARC (RFC 7489) asks receivers to do with forged mail.
+    """What receivers do with forged mail by DMARC (RFC 7489 and RFC 9989).
 
     `reject`, `quarantine`, `partial` (either of them, for only a share of the mail), `monitor`, `invalid` or `absent`.
+    `t=y` and `pct=0` lower the policy by one step. A bad `p`, `sp` or `np` leaves `monitor` if reports can be sent.
     """
     require_resolving(dns)
     records = [text for text in values_of(dns.dmarc, "DMARC") if _RECORD.match(text)]
@@ -34,12 +60,14 @@ def classify(dns: DnsFacts) -> Dmarc:
         return Dmarc("absent")
     if len(records) > 1:
         return Dmarc("invalid", (INVALID(f"There are {len(records)} DMARC records."),))
-    pairs = (part.partition("=") for part in records[0].lower().split(";"))
-    tags = {name.strip(): value.strip() for name, _, value in pairs}
-    policy = tags.get("sp" if dns.dmarc_inherited and "sp" in tags else "p", "")
-    if policy not in _STRENGTHS:
-        if tags.get("rua"):  # section 6.6.3: reports are still sent
-            return Dmarc("monitor")
-        return Dmarc("invalid", (INVALID("The DMARC record names no valid policy."),))
-    partial = policy != "none" and re.fullmatch(r"0*[0-9]{1,2}", tags.get("pct", "100"))
-    return Dmarc("partial" if partial else _STRENGTHS[policy])
+    tags = _tags(records[0])
+    bad_tag = next((name for name in _POLICY_TAGS if name in tags and tags[name] not in _STRENGTHS), None)
+    if bad_tag or "p" not in tags:
+        return _without_policy(tags, bad_tag)
+    policy = tags.get("sp", tags["p"]) if dns.dmarc_inherited else tags["p"]
+    if policy == "none":
+        return Dmarc("monitor")
+    share = int(tags["pct"]) if re.fullmatch(r"[0-9]{1,3}", tags.get("pct", "")) else 100
+    if tags.get("t") == "y" or share == 0:
+        return Dmarc(_STRENGTHS[_ONE_LOWER[policy]])
+    return Dmarc("partial" if share < 100 else _STRENGTHS[policy])

@@ -1,12 +1,12 @@
-import ipaddress
 from dataclasses import dataclass
 
 from classification.dns_evidence import require_resolving, values_of
-from classification.inputs import Subject
+from classification.inputs import Previous, Subject
 from classification.registry import classifier
-from classification.results import Finding, FindingKind, label
+from classification.results import CouldNotTell, Finding, FindingKind, label
 from scans.probes.dns import spf
 from scans.probes.dns.facts import DnsFacts
+from scans.probes.dns.spf_evaluation import Evaluation, Fault
 
 MULTIPLE = FindingKind(
     "mail.spf_multiple", "error", "More than one SPF record", "Receivers then use none of them: merge them into one."
@@ -33,74 +33,46 @@ class Spf:
     findings: tuple[Finding, ...] = ()
 
 
-class _PermanentError(Exception):
-    def __init__(self, finding: Finding) -> None:
-        self.finding = finding
+def _finding(fault: Fault) -> Finding:
+    record = f"The SPF record of {fault.domain}"
+    match fault.kind:
+        case "multiple":
+            return MULTIPLE(f"{fault.domain} has more than one SPF record.")
+        case "lookups":
+            return TOO_MANY_LOOKUPS("Evaluating the SPF record takes more than ten DNS lookups.")
+        case "syntax":
+            return INVALID(f'{record} has a term that is malformed or may not be repeated: "{fault.detail[:80]}".')
+        case "no_record":
+            return INVALID(f"{record} refers to {fault.detail}, which has none.")
+        case "void_lookups":
+            return INVALID(f"{record} leads to more than two lookups that find nothing, at {fault.detail}.")
+        case "mx_records":
+            return INVALID(f"{record} uses the MX records of {fault.detail}, which has more than ten.")
 
 
-def _is_well_formed(term: spf.Term) -> bool:
-    if term.name in ("ip4", "ip6"):
-        try:
-            return ipaddress.ip_network(term.target + term.prefix, strict=False).version == int(term.name[2])
-        except ValueError:
-            return False
-    return term.name in ("all", "a", "mx", "ptr") or (term.costs_a_lookup and bool(term.target))
-
-
-class _Evaluation:
-    """Follows the records as a receiver would for a sender that none of them lists."""
-
-    def __init__(self, dns: DnsFacts) -> None:
-        self.includes = dns.spf_includes
-        self.lookups = 0
-        self.faults: list[Finding] = []  # those after which counting the lookups can go on
-
-    def outcome(self, name: str, records: tuple[str, ...]) -> str | None:
-        """The qualifier that such a sender gets, or None if a lookup that decides it failed."""
-        if len(records) > 1:
-            self.faults.append(MULTIPLE(f"{name} has {len(records)} SPF records."))
-        outcome: str | None = "?"
-        matched = None
-        for term in spf.terms_of(records[0]):
-            self.lookups += term.costs_a_lookup
-            if self.lookups > spf.MAX_LOOKUPS:
-                raise _PermanentError(TOO_MANY_LOOKUPS("Evaluating the SPF record takes more than ten DNS lookups."))
-            if not _is_well_formed(term):
-                self.faults.append(INVALID(f"The SPF record of {name} has a term that cannot be read."))
-            elif term.name == "all":
-                outcome = term.qualifier
-            elif term.name == "redirect":
-                outcome = self._follow(name, term)
-            elif term.prefix == "/0" or (term.name == "include" and self._follow(name, term) == "+"):
-                matched = matched or term.qualifier
-        return matched or outcome
-
-    def _follow(self, name: str, term: spf.Term) -> str | None:
-        target = term.leads_to
-        if not target or not (answer := self.includes.get(target)) or not answer.known:
-            return None
-        if not (records := spf.records_in(answer.values)):
-            self.faults.append(INVALID(f"The SPF record of {name} refers to {target[:253]}, which has none."))
-            return None
-        return self.outcome(target, records)
-
-
-@classifier("mail_spf", version=1, findings=[MULTIPLE, TOO_MANY_LOOKUPS, INVALID, ALLOWS_ALL])
-def classify(dns: DnsFacts, subject: Subject) -> Spf:
+@classifier("mail_spf", version=2, findings=[MULTIPLE, TOO_MANY_LOOKUPS, INVALID, ALLOWS_ALL])
+def classify(dns: DnsFacts, subject: Subject, previous: Previous | None = None) -> Spf:
     """The SPF record (RFC 7208), and what it says of a sender that it does not list.
 
-    The strength is `strict` (-all), `soft` (~all), `neutral`, `open` (+all), `invalid` or `absent`.
+    The strength is `strict` (-all), `soft` (~all), `neutral`, `open` (+all), `invalid` or `absent`. It cannot be told
+    when a lookup that the record calls for fails.
     """
     require_resolving(dns)
-    if not (records := spf.records_in(values_of(dns.records.get("TXT"), "TXT"))):
+    own = dns.spf_includes.get(subject.name)  # the probe puts it there if it has control characters
+    records = spf.records_in(values_of(own if own and own.status == "ok" else dns.records.get("TXT"), "TXT"))
+    if not records:
         return Spf(strength="absent")
     text = records[0] if len(records) == 1 else None
-    evaluation, outcome = _Evaluation(dns), None
-    try:
-        outcome = evaluation.outcome(subject.name, records)
-    except _PermanentError as error:
-        evaluation.faults.append(error.finding)
+    evaluation = Evaluation(subject.name, records, dns.spf_includes, dns.spf_targets)
     if evaluation.faults:
-        return Spf(text, "invalid", tuple({fault.code: fault for fault in reversed(evaluation.faults)}.values()))
-    findings = (ALLOWS_ALL("The SPF record lets any server send mail as this domain."),) if outcome == "+" else ()
-    return Spf(text, _STRENGTHS[outcome] if outcome else None, findings)
+        findings: dict[str, Finding] = {}
+        for finding in map(_finding, evaluation.faults):
+            findings.setdefault(finding.code, finding)
+        return Spf(text, "invalid", tuple(findings.values()))
+    if evaluation.failed:
+        if previous and previous.labels.get("mail.spf") == text:
+            raise CouldNotTell(f"the lookup of {evaluation.failed[0].name} failed")
+        return Spf(text)  # what was known of another record no longer holds
+    if evaluation.qualifier == "+":
+        return Spf(text, "open", (ALLOWS_ALL("The SPF record lets any server send mail as this domain."),))
+    return Spf(text, _STRENGTHS[evaluation.qualifier] if evaluation.qualifier else None)

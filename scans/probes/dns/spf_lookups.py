@@ -5,8 +5,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from scans.probes.dns import spf, wire
+from scans.probes.dns.answers import Found
 from scans.probes.dns.client import Client
 from scans.probes.dns.facts import Answer
+from scans.probes.dns.rdata import to_text
+from scans.probes.dns.spf_evaluation import Evaluation, Question
+
+_TYPES = {"TXT": wire.TXT, "A": wire.A, "AAAA": wire.AAAA, "MX": wire.MX}
+_MARK_WHITESPACE = bytes.maketrans(b"\t\r\n", b"\0\0\0")
 
 
 class SpfLookups(NamedTuple):
@@ -14,17 +20,46 @@ class SpfLookups(NamedTuple):
     targets: dict[str, Answer]
 
 
+def _exact_text(data: bytes) -> str:
+    """A TXT record's stored text has a space for each tab or line break, which in SPF is an error. This marks them."""
+    marked, at = b"", 0
+    while at < len(data):
+        end = at + 1 + data[at]
+        marked += data[at : at + 1] + data[at + 1 : end].translate(_MARK_WHITESPACE)
+        at = end
+    return to_text(wire.TXT, marked)
+
+
+def _spf_answer(found: Found) -> Answer:
+    texts = found.answer.values
+    if found.rrset and found.rrset.type == wire.TXT:
+        texts = tuple(map(_exact_text, found.rrset.data))
+    return replace(found.answer, values=spf.records_in(texts), signatures=())
+
+
 async def follow_spf(client: Client, domain: str, txt: Answer) -> SpfLookups:
-    """Stops one name past the limit, which is enough to show that it is exceeded."""
+    """Asks in rounds for what the evaluation still wants, so it stops where a receiver would."""
     includes: dict[str, Answer] = {}
-    records = spf.records_in(txt.values)[:1]
+    targets: dict[str, Answer] = {}
+    if not (records := spf.records_in(txt.values)):
+        return SpfLookups(includes, targets)
+    own = _spf_answer(await client.lookup(domain, wire.TXT, domain))  # the client remembers it
+    if own.status == "ok" and own.values != records:
+        includes[domain], records = own, own.values
+
+    def keep(question: Question, found: Found) -> None:
+        if question.type == "TXT":
+            includes[question.name] = _spf_answer(found)
+        else:
+            targets[question.key] = replace(found.answer, signatures=())
+
     deadline = time.monotonic() + 2.5 * client.patience  # a chain of slow names must not hold up the batch
-    while records and time.monotonic() < deadline:
-        targets = dict.fromkeys(term.leads_to for record in records for term in spf.terms_of(record))
-        names = [name for name in targets if name and name not in includes][: spf.MAX_LOOKUPS + 1 - len(includes)]
-        records = ()
-        for name, each in [(name, client.lookup(name, wire.TXT, domain)) for name in names]:
-            answer = (await each).answer
-            includes[name] = replace(answer, values=spf.records_in(answer.values), signatures=())
-            records += includes[name].values[:1]
-    return SpfLookups(includes, {})
+    while records and (wanted := dict.fromkeys(Evaluation(domain, records, includes, targets).wanted)):
+        if time.monotonic() > deadline:
+            for question in wanted:
+                keep(question, Found(Answer("timeout")))
+            break
+        started = {each: client.lookup(each.name.replace("\\", r"\\"), _TYPES[each.type], domain) for each in wanted}
+        for question, lookup in started.items():
+            keep(question, await lookup)
+    return SpfLookups(includes, targets)

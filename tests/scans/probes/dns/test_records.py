@@ -92,11 +92,11 @@ def test_huge_lists_cause_a_bounded_number_of_queries(scan, practice):
     assert len(practice.queries) < 80
 
 
-def test_spf_is_followed_only_just_past_its_limit(scan):
+def test_spf_is_followed_only_up_to_its_limit(scan):
     records = ['@ TXT "v=spf1 redirect=s0.shop.test"', 's0 TXT "unrelated"']
     records += [f's{n} TXT "v=spf1 include:%{{i}}.shop.test include:s{n + 1}.shop.test"' for n in range(30)]
     facts = scan(PracticeDomain("shop.test", records=records))
-    assert list(facts.spf_includes) == [f"s{n}.shop.test" for n in range(11)]
+    assert list(facts.spf_includes) == [f"s{n}.shop.test" for n in range(5)]
     assert len(facts.spf_includes["s0.shop.test"].values) == 1
     assert codes(judge("mail_spf", facts)) == {"mail.spf_too_many_lookups"}
 
