@@ -13,6 +13,7 @@ import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 
 from scans.buckets import parse_bucket
+from scans.probes.smtp.helo import helo_name
 
 
 def refuse(name: str, problem: str) -> NoReturn:
@@ -53,6 +54,12 @@ def origin(name: str) -> SplitResult | None:
         refuse(name, "expected https://HOST or https://HOST:PORT, with no path")
     # A browser leaves the default port out of its Origin header.
     return parts._replace(netloc=parts.netloc.removesuffix(":443" if parts.scheme == "https" else ":80"))
+
+
+def helo(name: str) -> str:
+    if text(name) and not helo_name(text(name)):
+        refuse(name, f"{text(name)!r} is neither a full host name nor an IP address")
+    return text(name)
 
 
 def number(name: str, default: float, minimum: float = 0) -> float:

@@ -17,6 +17,7 @@ django_stubs_ext.monkeypatch()  # lets ModelAdmin[Domain] and its kin be written
 ZONEWATCH_VERSION = VERSION
 ZONEWATCH_HOME = env.home()
 ZONEWATCH_HOST_NAME = env.text("HOST_NAME", socket.gethostname())
+ZONEWATCH_HELO_NAME = env.helo("HELO_NAME")
 
 # Scanning
 ZONEWATCH_RESOLVERS = env.servers("RESOLVERS", 53)
@@ -26,6 +27,7 @@ ZONEWATCH_MMDB = env.files("MMDB")
 ZONEWATCH_DELAY = env.number("DELAY", 20)
 ZONEWATCH_ADDRESS_RATE = env.number("ADDRESS_RATE", 20)
 ZONEWATCH_TIMEOUT = env.number("TIMEOUT", 20, minimum=0.1)
+ZONEWATCH_GREETING_TIMEOUT = env.number("GREETING_TIMEOUT", 60, minimum=0.1)
 ZONEWATCH_MAX_ASSETS = int(env.number("MAX_ASSETS", 30))
 ZONEWATCH_BATCH_SIZE = int(env.number("BATCH_SIZE", 200, minimum=1))
 ZONEWATCH_LEASE = env.number("LEASE", 120, minimum=1)

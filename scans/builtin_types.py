@@ -3,29 +3,40 @@
 from scans.probes.dns.facts import DnsFacts
 from scans.probes.smtp.facts import SmtpFacts
 from scans.probes.web.facts import ContentFacts, WebFacts
-from scans.scan_types import DataClass, ScanType, register
+from scans.scan_types import BlockCheck, DataClass, ScanType, register
+
+_NO_ANSWER = ("timeout", "refused", "unreachable", "reset")
 
 
-def _dns_may_pass(dns: DnsFacts) -> bool:
+def _dns_is_transient(dns: DnsFacts) -> bool:
     answers = [*dns.records.values(), *filter(None, [dns.dmarc])]
     return dns.status == "unreachable" or any(answer.status in ("timeout", "servfail") for answer in answers)
 
 
-def _mail_may_pass(smtp: SmtpFacts) -> bool:
+def _mail_is_transient(smtp: SmtpFacts) -> bool:
     sessions = smtp.sessions(25)
     if greeted := [session for session in sessions if session.code == 220]:
-        return all("timed out" in session.error and not session.starttls for session in greeted)
-    unresolved = smtp.mx == "unknown" or any(server.resolved == "unknown" for server in smtp.servers)
-    return unresolved or any("timed out" in session.error or 400 <= (session.code or 0) < 500 for session in sessions)
-
-
-def _web_may_pass(web: WebFacts) -> bool:
-    if web.main_route.end in ("deferred", "lookup_failed"):
+        postponed = any(session.for_other_host or _is_4xx(session.refusal_code) for session in greeted)
+        return postponed or all(session.starttls is None and session.error_kind for session in greeted)
+    if smtp.mx == "unknown" or any(server.resolved == "unknown" for server in smtp.servers):
         return True
+    return any(session.error_kind in _NO_ANSWER or _is_4xx(session.code) for session in sessions)
+
+
+def _is_4xx(code: int | None) -> bool:
+    return code is not None and 400 <= code < 500
+
+
+def _web_is_transient(web: WebFacts) -> bool:
+    if web.main_route.end in ("deferred", "lookup_failed", "robots_error"):
+        return True
+    timeouts = [each for each in web.exchanges if each.error_kind == "timeout"]
     if final := web.final:
         # A timeout on port 443 would turn tls.status to "none", even though the main page came over plain HTTP.
-        return final.status in (429, 503) or any(each.connected and "timed out" in each.error for each in web.exchanges)
-    return any(each.status in (429, 503) or "timed out" in each.error for each in web.exchanges)
+        return final.status in (429, 503) or any(each.connected for each in timeouts)
+    robots = [web.exchange(route.urls[-1]) for route in web.robots.values()]
+    robots_failed = any(each and (each.status or 0) >= 500 for each in robots)
+    return bool(timeouts) or robots_failed or any(each.status in (429, 503) for each in web.exchanges)
 
 
 register(
@@ -34,7 +45,7 @@ register(
         DnsFacts,
         DataClass("dns", "DNS records, DNSSEC and name servers"),
         probe="scans.probes.dns.probe.probe_dns",
-        transient=_dns_may_pass,
+        transient=_dns_is_transient,
     )
 )
 register(
@@ -44,7 +55,12 @@ register(
         DataClass("smtp", "Mail servers' banners, extensions and TLS"),
         probe="scans.probes.smtp.probe.probe_smtp",
         needs=("dns",),
-        transient=_mail_may_pass,
+        transient=_mail_is_transient,
+        block_check=BlockCheck(
+            "scans.probes.smtp.contacts.check_servers",
+            expects_answers=True,
+            advice="See that the firewall lets port 25 out, and that the host's address is on no block list.",
+        ),
     )
 )
 register(
@@ -54,7 +70,12 @@ register(
         DataClass("web", "Status, headers, redirects and certificates; labels and findings that quote no page"),
         probe="scans.probes.web.probe.probe_web",
         needs=("dns",),
-        transient=_web_may_pass,
+        transient=_web_is_transient,
+        block_check=BlockCheck(
+            "scans.probes.web_contacts.check_servers",
+            contacts_in="scans.probes.web_contacts.contacts_in",
+            advice="See that the firewall lets ports 80 and 443 out, and that the host's address is on no block list.",
+        ),
     )
 )
 register(

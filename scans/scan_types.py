@@ -21,6 +21,16 @@ class DataClass:
     margin_days: int = 8  # how far ahead of it the purge may run
 
 
+@dataclass(frozen=True, slots=True)
+class BlockCheck:
+    """How to notice that a host is shut out of a scan type. Functions are dotted paths; see scans.probes.contacts."""
+
+    check_servers: str  # (context, servers) -> contacts: reaches each server once more
+    contacts_in: str = ""  # (facts) -> contacts. Empty if the probe has its contacts reviewed as it goes
+    expects_answers: bool = False  # nearly every server answers, so failures tell even with no earlier scan
+    advice: str = ""  # for the alarm
+
+
 @dataclass(frozen=True)
 class ScanType:
     name: str
@@ -33,6 +43,7 @@ class ScanType:
     usual_days: int = 7
     # Do these facts show a failure that may pass, and so call for another try?
     transient: Callable[[Any], bool] = lambda facts: False
+    block_check: BlockCheck | None = None
 
     def decode(self, data: str | bytes) -> Any:
         return _decoder(self.facts).decode(data)

@@ -5,6 +5,7 @@ from datetime import datetime
 from functools import cache
 
 from django.conf import settings
+from django.db import connection, connections
 from django.utils import timezone
 
 from frontier.gate import DatabaseGate
@@ -14,6 +15,8 @@ from scans.probes.connector import Connector, Endpoint, OptOuts
 from scans.probes.contract import ProbeContext
 from scans.probes.dns.lookup import system_resolvers
 from scans.probes.policy import AddressPolicy, Network
+from scans.probes.smtp import helo
+from scans.probes.smtp.context import MailContext
 from scans.probes.tls import Trust
 
 _trust = cache(Trust)
@@ -33,6 +36,22 @@ def connector(opt_outs: OptOuts | None = None) -> Connector:
     return Connector(policy, opt_outs, settings.ZONEWATCH_TIMEOUT, settings.ZONEWATCH_ADDRESS_MAP)
 
 
+def helo_name() -> str:
+    """The name for EHLO. Empty if this host has no full name: each connection then gives its own address."""
+    return helo.helo_name(settings.ZONEWATCH_HELO_NAME or settings.ZONEWATCH_HOST_NAME)
+
+
+def helo_problem() -> str:
+    """Says why mail servers may dislike our greeting, for `doctor`. Empty if it is a full host name."""
+    name = helo_name()
+    if name and not name.startswith("["):
+        return ""
+    return (
+        "this host has no full name, so EHLO gives an address literal, which some mail servers refuse: "
+        "set ZONEWATCH_HELO_NAME to this host's name in the public DNS"
+    )
+
+
 def probe_context(
     scan_type: str,
     user_agent: str,
@@ -44,16 +63,24 @@ def probe_context(
     checkpoint: Callable[[], bool] = lambda: True,
 ) -> ProbeContext:
     """What is left out is as the settings say."""
-    return ProbeContext(
+    context = ProbeContext(
         connector=connector(OptOutList()),
         resolvers=resolvers(),
         gate=DatabaseGate(settings.ZONEWATCH_ADDRESS_RATE if address_rate is None else address_rate),
         shared=SharedStore(scan_type, shared_since or timezone.now()),
         trust=_trust(str(settings.ZONEWATCH_CA_BUNDLE)),
         user_agent=user_agent,
-        helo_name=settings.ZONEWATCH_HOST_NAME,
+        helo_name=helo_name(),
         delay=settings.ZONEWATCH_DELAY if delay is None else delay,
         max_assets=settings.ZONEWATCH_MAX_ASSETS if max_assets is None else max_assets,
         mmdb_files=settings.ZONEWATCH_MMDB,
         checkpoint=checkpoint,
+    )
+    if scan_type != "smtp":
+        return context
+    return MailContext(
+        **vars(context),
+        greeting_timeout=settings.ZONEWATCH_GREETING_TIMEOUT,
+        # Another thread could neither see nor get past a transaction of the caller's.
+        close_database=None if connection.in_atomic_block else connections.close_all,
     )

@@ -19,7 +19,7 @@ from scans.probes.connector import Outage
 from scans.probes.dns.lookup import check_recursion, check_resolver, check_uplink
 from scans.trail import clear_alarm, raise_alarm
 from scans.warc import check_store
-from schedules import controls
+from schedules import controls, outages
 from schedules.models import Batch, Crawl, Host, Job, Worker
 
 HEARTBEAT = 2  # seconds
@@ -44,7 +44,8 @@ def heartbeat(queues: str, slots: int) -> Host:
     """Say that this worker is alive, and see whether its host's troubles are over."""
     host, now = controls.this_host(), timezone.now()
     state = {"host": host, "queues": queues[:500], "slots": slots, "seen_at": now}
-    if not Worker.objects.filter(name=worker_name()).update(**state):
+    starting = not Worker.objects.filter(name=worker_name()).update(**state)
+    if starting:
         Worker.objects.create(name=worker_name(), **state)
         host.has_ipv6 = surroundings.connector().has_ipv6()
         clear_alarm(f"silent:{host.name}")
@@ -57,6 +58,7 @@ def heartbeat(queues: str, slots: int) -> Host:
     host.save(update_fields=["seen_at", "shortage", "has_ipv6"])
     if host.trouble and host.state != Host.State.BLOCKED and not _is_resting(host):
         _see_if_over(host)
+    outages.watch(host, queues.split(), starting)
     return host
 
 

@@ -13,6 +13,7 @@ from scans.models import Domain, Zone
 from scans.scan_types import ScanType, scan_types
 from schedules.controls import paused_scopes
 from schedules.models import Category, Interval, Membership
+from schedules.models.outages import postponed_types
 
 DAY = 86400
 RETRY_AFTER = (3600, 5 * 3600)  # one hour after the failure, and six
@@ -108,7 +109,7 @@ class Planner:
 
     def __init__(self, domain_ids: Collection[int]) -> None:
         self.table = schedule_table()
-        self.paused = paused_scopes()
+        self.paused = paused_scopes() | postponed_types()
         rules = {category.rule for category in self.table}
         self.zones = dict(Zone.objects.values_list("pk", "name")) if Category.Rule.ZONE in rules else {}
         self.lists: dict[int, set[int]] = defaultdict(set)

@@ -15,7 +15,7 @@ from scans.observations import Collected
 from scans.probes.connector import Outage
 from scans.probes.contract import Done, Failed, Outcome, ProbeContext, Target, Waiting
 from scans.scan_types import ScanType, scan_types, stages, types_of_stage
-from schedules import controls, hosts
+from schedules import controls, hosts, outages
 from schedules.batches import MAX_CRASHES
 from schedules.leases import CLASSIFY, Lease, Stale, dissolve, leased
 from schedules.models import Job, Run
@@ -93,7 +93,7 @@ def run_stage(batch_id: int, token: str, stage: str, round_number: int | None = 
         soon = timezone.now() + timedelta(seconds=_SLACK)
         ready = [job for job in jobs if job.needs(stage) and job.wake_at <= soon]
         try:
-            harvest = _probe(scan_types()[stage], context, ready)
+            harvest = _probe(scan_types()[stage], context, ready, lease.batch.run)
             wait, finished = _store(lease, stage, jobs, harvest)
         except Outage as outage:
             lease.park()
@@ -154,10 +154,11 @@ def _targets(stage: ScanType, jobs: Sequence[Work]) -> list[Target]:
     return targets
 
 
-def _probe(stage: ScanType, context: ProbeContext, jobs: Sequence[Work]) -> Harvest:
+def _probe(stage: ScanType, context: ProbeContext, jobs: Sequence[Work], run: Run) -> Harvest:
     harvest = Harvest()
     hopeful = [job for job in jobs if job.crashes < MAX_CRASHES]
-    outcomes = import_string(stage.probe)(context, _targets(stage, hopeful)) if hopeful else []
+    probe, workers = import_string(stage.probe), hosts.live_workers()
+    outcomes = outages.run_probe(probe, stage, context, _targets(stage, hopeful), run, workers) if hopeful else []
     by_job = {job.id: outcome for job, outcome in zip(hopeful, outcomes, strict=True)}
     now = timezone.now()
     for job in jobs:
@@ -165,8 +166,13 @@ def _probe(stage: ScanType, context: ProbeContext, jobs: Sequence[Work]) -> Harv
     return harvest
 
 
-def _apply(stage: str, job: Work, outcome: Outcome, harvest: Harvest, now: datetime) -> None:
+def _apply(stage: str, job: Work, outcome: Outcome | outages.Postponed, harvest: Harvest, now: datetime) -> None:
     job.changed = True
+    if isinstance(outcome, outages.Postponed):
+        job.todo -= types_of_stage(stage)
+        job.borrowed[stage] = msgspec.Raw(b"null")  # a later stage that reads its facts does without
+        job.state = None
+        return
     if not isinstance(outcome, Failed):
         harvest.certificates |= outcome.certificates
         harvest.fetched += [warc.Fetched(job.domain_id, job.domain, document) for document in outcome.documents]

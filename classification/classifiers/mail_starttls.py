@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from classification.classifiers.mail_status import greetings
 from classification.registry import classifier
 from classification.results import CouldNotTell, Finding, FindingKind, label
-from scans.probes.smtp.facts import SmtpFacts
+from scans.probes.smtp.facts import Session, SmtpFacts
 
 NO_STARTTLS = FindingKind(
     "mail.no_starttls",
@@ -19,12 +19,19 @@ class MailStarttls:
     findings: tuple[Finding, ...] = ()
 
 
-@classifier("mail_starttls", version=1, findings=[NO_STARTTLS])
+def _is_determined(session: Session) -> bool:
+    """Older facts do not say how STARTTLS failed, and it may only have been put off."""
+    if session.starttls is False and session.error:
+        return bool(session.refusal_code or session.error_kind)
+    return session.starttls is not None
+
+
+@classifier("mail_starttls", version=2, findings=[NO_STARTTLS])
 def classify(smtp: SmtpFacts) -> MailStarttls:
     """Did STARTTLS work on port 25 of the most preferred server that got that far? The finding covers every server."""
-    outcomes = {server.host: session.starttls for server, session in greetings(smtp) if session.starttls is not None}
+    outcomes = {server.host: session.starttls for server, session in greetings(smtp) if _is_determined(session)}
     if not outcomes:
-        raise CouldNotTell("the dialogue ended before STARTTLS")
+        raise CouldNotTell("STARTTLS was put off, or the dialogue ended before it")
     failing = [host for host, works in outcomes.items() if not works]
     findings = (NO_STARTTLS(f"STARTTLS is missing or fails on {', '.join(failing)}."),) if failing else ()
     return MailStarttls(next(iter(outcomes.values())), findings)

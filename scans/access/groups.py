@@ -17,6 +17,7 @@ _NOT_FOR_RESEARCH = {
     "schedules.complaint",
     "schedules.host",
     "schedules.operator",
+    "schedules.scanoutage",
     "schedules.worker",
 }
 # They decide what is fetched, or sent without anyone looking, so they are the admin's to change.
@@ -31,7 +32,7 @@ _DESK_SETTINGS = {
 }
 _FOR_ANALYSTS = {"scans.view_contact", "schedules.add_run", "schedules.add_crawl", "schedules.change_crawl"}
 # They hold what people wrote to us, or URLs and titles from pages.
-_NOT_FOR_AUDITORS = {"schedules.complaint", "schedules.crawl", "schedules.crawledpage"}
+_NOT_FOR_AUDITORS = {"schedules.complaint", "schedules.crawl", "schedules.crawledpage", "schedules.knownserver"}
 _TRAIL_AND_CONTROLS = {
     "django_celery_beat.periodictask",
     "frontier.addressrate",

@@ -30,6 +30,10 @@ class TlsError(OSError):
     pass
 
 
+class Prohibited(OSError):
+    """A rule on this machine kept the connection from leaving it."""
+
+
 def describe(error: OSError) -> str:
     """A few words for the record."""
     if isinstance(error, TimeoutError):
@@ -71,6 +75,8 @@ class Stream(io.RawIOBase):
 
     def connect(self, endpoint: tuple[str, int], seconds: float) -> None:
         code = self._socket.connect_ex(endpoint)
+        if code in (errno.EPERM, errno.EACCES):  # reported later, it may be the other side's ICMP message
+            raise Prohibited(code, os.strerror(code))
         if code == errno.EINPROGRESS:
             self._wait(select.POLLOUT, min(self.deadline, time.monotonic() + seconds))
             code = self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
@@ -78,6 +84,10 @@ class Stream(io.RawIOBase):
             raise OSError(code, os.strerror(code))
         # The request follows the handshake's last flight at once, and must not wait for its acknowledgement.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    @property
+    def local_address(self) -> str:
+        return str(self._socket.getsockname()[0])
 
     def start_tls(self, context: SSL.Context, server_name: str | None, session: bytes = b"") -> SSL.Connection:
         connection = SSL.Connection(context, self._socket)

@@ -1,6 +1,7 @@
 from schedules.models.categories import Category, Interval, Membership, Replan
 from schedules.models.controls import Host, Operator, Pause, Worker
 from schedules.models.crawls import Crawl, CrawledPage
+from schedules.models.outages import KnownServer, ScanOutage
 from schedules.models.public import AboutPage, Complaint, Conduct
 from schedules.models.runs import Batch, GroupResult, Job, Run
 
@@ -16,10 +17,12 @@ __all__ = [
     "Host",
     "Interval",
     "Job",
+    "KnownServer",
     "Membership",
     "Operator",
     "Pause",
     "Replan",
     "Run",
+    "ScanOutage",
     "Worker",
 ]

@@ -1,3 +1,3 @@
-from schedules.tasks import crawls, graph, mail_port
+from schedules.tasks import crawls, graph
 
-__all__ = ["crawls", "graph", "mail_port"]
+__all__ = ["crawls", "graph"]

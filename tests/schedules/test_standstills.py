@@ -6,7 +6,6 @@ from datetime import timedelta
 from itertools import count, cycle
 from types import SimpleNamespace
 
-import msgspec
 import pytest
 from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
@@ -20,10 +19,8 @@ from retention.purge import purge
 from scans.models import Alarm, SharedMeasurement
 from scans.observations import SharedStore
 from scans.probes.connector import Outage
-from scans.probes.smtp.dialogue import Measurement
-from scans.probes.smtp.facts import Session
 from scans.warc import check_store
-from schedules import dispatch, hosts, mail_port, periodic, runs
+from schedules import dispatch, hosts, periodic, runs
 from schedules.clock import mend_future_times
 from schedules.leases import Lease
 from schedules.models import Batch, Host, Job, Run, Worker
@@ -126,19 +123,6 @@ def test_a_command_gives_up_if_nothing_is_finished_between_outages(db, monkeypat
     monkeypatch.setattr(attending, "_POLL", 0)
     watch = (lambda: next(steps) == 20), finished.__next__, obstacles.__next__
     assert attending._attend(*watch, Progress(), threading.Event()) == reason
-
-
-def test_an_alarm_tells_of_a_blocked_port_25(db):
-    def measured(numbers, code, error):
-        value = msgspec.msgpack.encode(Measurement(Session("", 25, 0, code, error=error), "", None, True))
-        entries = [(f"192.0.2.{number}", f"smtp:192.0.2.{number}:25", value) for number in numbers]
-        SharedStore("smtp", timezone.now()).remember(entries)
-        mail_port.check()
-        return Alarm.objects.filter(key=mail_port.ALARM, cleared_at=None).exists()
-
-    assert not measured(range(1, mail_port.ENOUGH), None, "timed out")
-    assert measured([100], None, "timed out")
-    assert not measured([101], 220, "")
 
 
 def test_work_goes_on_after_the_clock_was_set_back(clock, batch, scanner, probed):

@@ -35,6 +35,7 @@ GROWING_TABLES = {
     "django_content_type",
     "django_migrations",
 }
+RETIRED_TASKS = {"Check that port 25 is open on the way out"}  # the scans now notice that themselves
 CHANGED_BY_LOOKING = {"counted_at"}
 OPEN_ERASURE, ERASED_TODAY = "slowmiles.test", "harbour-joinery.test"
 HALF_SCANNED = {"held.test": "Held page", "waiting.test": "Slow but sure"}
@@ -121,6 +122,7 @@ def losses(old, new, path=""):
 def test_no_row_is_lost_or_doubled(upgrade):
     for table, count in upgrade.released["rows"].items():
         found = upgrade.today["rows"].get(RENAMED_TABLES.get(table, table), 0)
+        count -= len(RETIRED_TASKS) if table == "django_celery_beat_periodictask" else 0
         assert found >= count if table in GROWING_TABLES else found == count, table
 
 
@@ -147,7 +149,8 @@ def test_the_default_faults_follow_todays(upgrade):
 
 def test_periodic_tasks_keep_their_edits_and_name_tasks_that_exist(upgrade):
     tasks = upgrade.today["periodic_tasks"]
-    assert list(losses(upgrade.released["periodic_tasks"], tasks)) == []
+    kept = {name: task for name, task in upgrade.released["periodic_tasks"].items() if name not in RETIRED_TASKS}
+    assert list(losses(kept, tasks)) == []
     assert "every 47 minutes" in {task["every"] for task in tasks.values()}
     assert all(task["known"] for task in tasks.values())
 

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from scans.probes.connector import Connector
 from scans.probes.names import BadName, normalise
+from scans.probes.smtp.context import MailContext
 from scans.probes.smtp.facts import Session
-from scans.probes.stream import Stream, TlsError, describe
+from scans.probes.smtp.helo import address_literal
+from scans.probes.stream import ErrorKind, Prohibited, Stream, TlsError, describe, kind_of
 from scans.probes.text import from_wire
 from scans.probes.tls import Handshake, shake_hands
 
@@ -30,6 +31,19 @@ class Measurement:
     host: str  # the name that was asked for
     handshake: Handshake | None
     temporary: bool  # it failed in a way that may soon pass
+    seconds: float = 0
+    connected: bool = True
+    prohibited: bool = False  # by this machine
+
+    @property
+    def handshake_failed(self) -> bool:
+        return self.session.starttls is False and self.session.error_kind == "tls"
+
+    @property
+    def reached_starttls(self) -> bool:
+        """Did the server show whether STARTTLS works, or put it off?"""
+        session = self.session
+        return session.starttls is not None or bool(session.refusal_code and session.extensions)
 
     @property
     def stale(self) -> bool:
@@ -57,12 +71,16 @@ class _Dialogue:
         self.handshake: Handshake | None = None
         self.error = ""
         self.last_code = 0
+        self.refusal_code: int | None = None
 
-    def hold(self, stream: Stream, implicit_tls: bool) -> None:
+    def hold(self, stream: Stream, implicit_tls: bool, greeting_timeout: float, timeout: float) -> None:
         self._stream, self._incoming = stream, _lines(stream)
+        self.helo_name = self.helo_name or address_literal(stream.local_address)
+        stream.renew(greeting_timeout)
         if implicit_tls:
             self._secure()
         self.code = self._read_reply(self.banner)
+        stream.renew(timeout)
         if self.code == 220 and self._introduce() and not implicit_tls:
             self._try_starttls()
         stream.deadline = min(stream.deadline, time.monotonic() + _QUIT_SECONDS)
@@ -78,14 +96,15 @@ class _Dialogue:
         elif code >= 500 and not self.handshake:
             code = self._say(f"HELO {self.helo_name}", [])
         if code != 250:
-            self.error = f"it answered our greeting with {code}"
+            self.refusal_code, self.error = code, f"it answered our greeting with {code}"
         return code == 250
 
     def _try_starttls(self) -> None:
         if "STARTTLS" not in map(str.upper, self.extensions):
             self.starttls = False
         elif (code := self._say("STARTTLS", [])) != 220:
-            self.starttls, self.error = False, f"it answered STARTTLS with {code}"
+            self.refusal_code, self.error = code, f"it answered STARTTLS with {code}"
+            self.starttls = None if 400 <= code < 500 else False
         else:
             try:
                 self._secure()
@@ -114,7 +133,7 @@ class _Dialogue:
                 return self.last_code
             if not match and len(lines) == 1:  # later in a reply, it is just a carelessly wrapped line
                 raise OSError("the reply is not SMTP")
-        raise OSError("the server closed the connection")
+        raise ConnectionError("the server closed the connection")
 
 
 def _server_name(host: str, address: str) -> str:
@@ -125,19 +144,32 @@ def _server_name(host: str, address: str) -> str:
         return address
 
 
-def measure(connector: Connector, helo_name: str, host: str, address: str, port: int) -> Measurement:
-    """Raises Refused or Outage. Whatever the server does is a result."""
-    at = time.time()
-    talk = _Dialogue(helo_name, _server_name(host, address))
+def measure(context: MailContext, host: str, address: str, port: int) -> Measurement:
+    """Holds one conversation. Whatever the server does is a result. Raises Refused or Outage."""
+    at, started, timeout = time.time(), time.monotonic(), context.connector.timeout
+    talk = _Dialogue(context.helo_name, _server_name(host, address))
+    connected = prohibited = False
+    error_kind: ErrorKind | None = None
     try:
-        with connector.open("smtp", host, address, port, MAX_BYTES) as stream:
-            talk.hold(stream, implicit_tls=port == 465)
+        with context.connector.open("smtp", host, address, port, MAX_BYTES) as stream:
+            connected = True
+            # Only port 25 delays its greeting on purpose, to catch senders of spam.
+            talk.hold(stream, port == 465, context.greeting_timeout if port == 25 else timeout, timeout)
         temporary = 400 <= talk.last_code < 500
     except OSError as error:
-        talk.error = describe(error)
+        talk.error, error_kind, prohibited = describe(error), kind_of(error), isinstance(error, Prohibited)
         # Most mail servers take no submissions, so a closed port other than 25 is no failure.
-        temporary = port == 25 or not isinstance(error, ConnectionRefusedError)
+        temporary = port == 25 or error_kind != "refused"
     session = Session(
-        address, port, at, talk.code, tuple(talk.banner), tuple(talk.extensions), talk.starttls, error=talk.error
+        address,
+        port,
+        at,
+        talk.code,
+        tuple(talk.banner),
+        tuple(talk.extensions),
+        talk.starttls,
+        error=talk.error,
+        error_kind=error_kind,
+        refusal_code=talk.refusal_code,
     )
-    return Measurement(session, host, talk.handshake, temporary)
+    return Measurement(session, host, talk.handshake, temporary, time.monotonic() - started, connected, prohibited)

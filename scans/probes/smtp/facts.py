@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from scans.probes.connector import Refusal
+from scans.probes.stream import ErrorKind
 from scans.probes.tls import TlsSession
 
 
@@ -28,13 +29,16 @@ class Session:
     code: int | None = None  # of the greeting; None if there was none
     banner: tuple[str, ...] = ()  # its lines, without the code
     extensions: tuple[str, ...] = ()
-    starttls: bool | None = None  # whether it worked; None on port 465, or if the dialogue ended before that
+    starttls: bool | None = None  # whether it worked; None on port 465, or if the dialogue did not show it
     tls: TlsSession | None = None
     error: str = ""
     # The certificate was fetched for another host at this address, and does not name this one. Its verdict is the
-    # other host's: asked by its own name, this one might have shown a different certificate.
+    # other host's: asked by its own name, this one might have shown a different certificate. On port 25 that is
+    # left only where a handshake under its own name could not be had.
     for_other_host: bool = False
     chain_digests: tuple[CertificateDigests, ...] = ()  # as sent, the leaf first; on port 25 only
+    error_kind: ErrorKind | None = None  # how the connection failed
+    refusal_code: int | None = None  # of the reply that turned down EHLO, HELO or STARTTLS
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """Which addresses of which mail hosts a domain's scan may try, and in what order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Literal
 
@@ -20,6 +20,7 @@ class HostPlan:
     addresses: tuple[str, ...] = ()
     refusals: tuple[Refusal, ...] = ()
     untried: bool = False
+    has_tlsa: bool = False  # it, or another of the domain's mail hosts
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,8 @@ def make_plan(connector: Connector, domain: str, dns: DnsFacts | None) -> Plan:
     for mx in listed.values():
         room = MAX_ADDRESSES if sum(bool(each.addresses) for each in hosts) < MAX_HOSTS else 0
         hosts.append(_plan_host(connector, mx, dns.hosts.get(mx.host), room, opt_out))
+    if any(answer.values for answer in dns.tlsa.values()):
+        hosts = [replace(host, has_tlsa=True) for host in hosts]
     return Plan("listed", tuple(hosts))
 
 

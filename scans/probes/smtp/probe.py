@@ -1,109 +1,150 @@
 """The `smtp` probe: each MX host on each mail port, address after address until one greets."""
 
-import json
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
-from scans.probes.certificates import describe_certificate
-from scans.probes.connector import Endpoint, Outage, Refusal
+import msgspec
+
+from scans.probes.connector import Outage, Refusal
 from scans.probes.contract import Done, Failed, Outcome, ProbeContext, Target, Waiting, failure
+from scans.probes.smtp.context import MailContext
+from scans.probes.smtp.conversations import Request
 from scans.probes.smtp.dialogue import Measurement
-from scans.probes.smtp.digests import chain_digests
-from scans.probes.smtp.facts import MailServer, Session, SmtpFacts
+from scans.probes.smtp.dials import Dial, Result
+from scans.probes.smtp.facts import MailServer, SmtpFacts
 from scans.probes.smtp.plan import HostPlan, Plan, make_plan
-from scans.probes.smtp.survey import Result, Survey
-from scans.probes.tls import Trust, covers
+from scans.probes.smtp.sessions import Sessions
+from scans.probes.smtp.survey import Survey
 
 log = logging.getLogger(__name__)
 
 PORTS = (25, 465, 587)
+NAME_WAIT = 900  # seconds that a scan waits in line for a handshake under its own host name
 
-Results = Mapping[Endpoint, Result]
+_LONGEST_POLL = 5  # seconds
+
+
+@dataclass(frozen=True, slots=True)
+class _State:
+    since: float = field(default_factory=time.time)
+    slots: tuple[tuple[Dial, float], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class _Scan:
+    domain: str
+    plan: Plan
+    waited: float  # seconds
+    state: _State
 
 
 def probe_smtp(context: ProbeContext, targets: Sequence[Target]) -> list[Outcome]:
+    """Raises Outage or Blocked."""
     if not targets:
         return []
-    plans = [_plan(context, target) for target in targets]
-    slots = {(address, port): at for target in targets for address, port, at in json.loads(target.state or "[]")}
-    survey = Survey(context, slots, targets[0].domain)
-    hosts = {host for plan in plans if isinstance(plan, Plan) for host in plan.hosts}
-    unfinished = sorted(hosts, key=lambda host: (host.mx.preference, host.mx.host))
-
-    def wanted() -> dict[Endpoint, str]:
-        unfinished[:] = [host for host in unfinished if _missing(host, survey.results)]
-        names: dict[Endpoint, str] = {}
-        for host in unfinished:
-            for endpoint in _missing(host, survey.results):
-                names.setdefault(endpoint, host.mx.host)
-        return names
-
-    survey.run(wanted)
-    judged: dict[tuple[str, Endpoint], Session] = {}
-    return [plan if isinstance(plan, Failed) else _outcome(plan, survey, context.trust, judged) for plan in plans]
+    scans = [_begin(context, target) for target in targets]
+    planned = [scan for scan in scans if isinstance(scan, _Scan)]
+    slots = {dial: at for scan in planned for dial, at in scan.state.slots}
+    survey = Survey(MailContext.of(context), slots, targets[0].domain)
+    batch = _Batch(survey, Sessions(context.trust), planned)
+    survey.run(batch.wanted)
+    return [scan if isinstance(scan, Failed) else batch.outcome(scan) for scan in scans]
 
 
-def _plan(context: ProbeContext, target: Target) -> Plan | Failed:
+def _begin(context: ProbeContext, target: Target) -> _Scan | Failed:
     try:
-        return make_plan(context.connector, target.domain, target.facts.get("dns"))
+        state = msgspec.json.decode(target.state or b"{}", type=_State)
+    except msgspec.DecodeError:  # written by another version
+        state = _State()
+    try:
+        plan = make_plan(context.connector, target.domain, target.facts.get("dns"))
     except Outage:
         raise
     except Exception as error:
         log.exception("the mail scan of %s failed", target.domain)
         return failure(error)
+    return _Scan(target.domain, plan, time.time() - state.since, state)
 
 
-def _attempts(host: HostPlan, results: Results) -> Iterator[tuple[Endpoint, Result | None]]:
-    """For each port, the addresses up to the first that greeted, or that has no result yet."""
-    for port in PORTS:
-        for address in host.addresses:
-            result = results.get((address, port))
-            yield (address, port), result
-            if result is None or (isinstance(result, Measurement) and result.session.code == 220):
-                break
+class _Batch:
+    def __init__(self, survey: Survey, sessions: Sessions, scans: Sequence[_Scan]) -> None:
+        self._survey, self._sessions = survey, sessions
+        # Those that have waited longest come first.
+        self._unfinished: dict[HostPlan, str] = {}
+        for scan in sorted(scans, key=lambda scan: scan.state.since):
+            for host in scan.plan.hosts:
+                self._unfinished.setdefault(host, scan.domain)
 
+    def wanted(self) -> dict[Dial, Request]:
+        requests: dict[Dial, Request] = {}
+        for host, domain in list(self._unfinished.items()):
+            if not (missing := self._missing(host)):
+                del self._unfinished[host]
+            for dial in missing:
+                requests.setdefault(dial, Request(host.mx.host, domain))
+        return requests
 
-def _missing(host: HostPlan, results: Results) -> list[Endpoint]:
-    return [endpoint for endpoint, result in _attempts(host, results) if result is None]
+    def _attempts(self, host: HostPlan) -> Iterator[tuple[Dial, Result | None]]:
+        """For each port, the addresses up to the first that greeted, or that has no result yet."""
+        for port in PORTS:
+            for address in host.addresses:
+                dial = Dial(address, port)
+                result = self._survey.results.get(dial)
+                yield dial, result
+                if result is None or (isinstance(result, Measurement) and result.session.code == 220):
+                    break
 
+    def _missing(self, host: HostPlan) -> list[Dial]:
+        missing = []
+        for dial, result in self._attempts(host):
+            if result is None:
+                missing.append(dial)
+            elif isinstance(result, Measurement) and self._sessions.needs_own_handshake(result, host):
+                own = dial._replace(name=host.mx.host)
+                if own not in self._survey.results:
+                    missing.append(own)
+        return missing
 
-def _outcome(plan: Plan, survey: Survey, trust: Trust, judged: dict[tuple[str, Endpoint], Session]) -> Outcome:
-    if missing := [endpoint for host in plan.hosts for endpoint in _missing(host, survey.results)]:
-        slots = [(*endpoint, survey.slots[endpoint]) for endpoint in missing if endpoint in survey.slots]
-        return Waiting(min(map(survey.seconds_until, missing)), json.dumps(slots).encode())
-    servers = []
-    refusals = [refusal for host in plan.hosts for refusal in host.refusals]
-    certificates: dict[str, bytes] = {}
-    for host in plan.hosts:
-        name, sessions, untried = host.mx.host, [], host.untried
-        for endpoint, result in _attempts(host, survey.results):
-            if isinstance(result, Failed):
-                return result
-            if isinstance(result, Refusal):
-                refusals.append(replace(result, host=name))
-                untried = True
-            elif result:
-                try:
-                    session = judged[name, endpoint] = judged.get((name, endpoint)) or _judge(result, name, trust)
-                except Exception as error:
-                    log.exception("the certificate of %s could not be judged", name)
-                    return failure(error)
-                sessions.append(session)
-                certificates |= result.handshake.certificates() if result.handshake else {}
-        servers.append(MailServer(name, host.mx.preference, tuple(sessions), host.resolved, untried))
-    return Done({"smtp": SmtpFacts(plan.mx, tuple(servers), tuple(dict.fromkeys(refusals)))}, certificates)
+    def outcome(self, scan: _Scan) -> Outcome:
+        missing = [dial for host in scan.plan.hosts for dial in self._missing(host)]
+        if scan.waited > NAME_WAIT:
+            missing = [dial for dial in missing if not dial.name]
+        if missing:
+            return self._waiting(scan, missing)
+        try:
+            return self._done(scan.plan)
+        except Outage:
+            raise
+        except Exception as error:
+            log.exception("the mail certificates of %s could not be judged", scan.domain)
+            return failure(error)
 
+    def _waiting(self, scan: _Scan, missing: Sequence[Dial]) -> Waiting:
+        survey = self._survey
+        poll = min(_LONGEST_POLL, scan.waited / 5)
+        seconds = min(max(survey.seconds_until(dial), poll if survey.is_busy(dial) else 0) for dial in missing)
+        slots = tuple((dial, survey.slots[dial]) for dial in missing if dial in survey.slots)
+        return Waiting(seconds, msgspec.json.encode(replace(scan.state, slots=slots)))
 
-def _judge(measurement: Measurement, host: str, trust: Trust) -> Session:
-    session, handshake = measurement.session, measurement.handshake
-    if handshake is None:
-        return session
-    if session.port == 25:
-        session = replace(session, chain_digests=chain_digests(handshake.chain))
-    if host == measurement.host or covers(describe_certificate(handshake.chain[0])[1], host):
-        return replace(session, tls=trust.judge(handshake, host))
-    tls = trust.judge(handshake, measurement.host)
-    if tls.verdict == "wrong_name":  # the usual reason would put another domain's name in this one's record
-        tls = replace(tls, reason="it does not name the host that it was fetched for")
-    return replace(session, tls=tls, for_other_host=True)
+    def _done(self, plan: Plan) -> Done | Failed:
+        servers = []
+        refusals = [refusal for host in plan.hosts for refusal in host.refusals]
+        certificates: dict[str, bytes] = {}
+        for host in plan.hosts:
+            name, sessions, untried = host.mx.host, [], host.untried
+            for dial, result in self._attempts(host):
+                own = self._survey.results.get(dial._replace(name=name))
+                if isinstance(own, Failed) or (isinstance(own, Measurement) and own.reached_starttls):
+                    result = own
+                if isinstance(result, Failed):
+                    return result
+                if isinstance(result, Refusal):
+                    refusals.append(replace(result, host=name))
+                    untried = True
+                elif result:
+                    sessions.append(self._sessions.judge(result, name))
+                    certificates |= result.handshake.certificates() if result.handshake else {}
+            servers.append(MailServer(name, host.mx.preference, tuple(sessions), host.resolved, untried))
+        return Done({"smtp": SmtpFacts(plan.mx, tuple(servers), tuple(dict.fromkeys(refusals)))}, certificates)

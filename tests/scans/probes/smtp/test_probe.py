@@ -88,7 +88,8 @@ def test_a_healthy_server_on_three_ports(practice, practice_context):
         ({"replies": {"EHLO": b"550 not you\r\n", "HELO": b"550 not you\r\n"}}, 220, None, "550"),
         ({"replies": {"EHLO": b"421 later\r\n"}}, 220, None, "421"),
         ({"replies": {"EHLO": Fault.ENDLESS}}, 220, None, "byte cap"),
-        ({"replies": {"STARTTLS": b"454 no key\r\n"}}, 220, False, "454"),
+        ({"replies": {"STARTTLS": b"454 no key\r\n"}}, 220, None, "454"),
+        ({"replies": {"STARTTLS": b"554 no key\r\n"}}, 220, False, "554"),
         ({"replies": {"STARTTLS": b"220 go on\r\n554 injected\r\n"}}, 220, True, ""),
         ({"replies": {"QUIT": Fault.RESET}}, 220, True, ""),
     ],
@@ -210,21 +211,6 @@ def test_a_passing_failure_is_shared_for_half_an_hour(practice, practice_context
         assert scan(practice_context).sessions(25)[0].code != 220
     with time_machine.travel(time.time() + 31 * 60):
         assert (scan(practice_context).sessions(25)[0].code == 220) == again
-
-
-def test_a_shared_certificate_is_not_held_against_another_host(practice, practice_context):
-    practice.add(PracticeDomain("a.test", mail=[PracticeMail(f"mail.{n}.test", [FIRST]) for n in "ab"]))
-    scan(practice_context, target({"alias.test": [FIRST]}))  # gets the default certificate, which is mail.a.test's
-    sessions = [
-        scan(practice_context, target({host: [FIRST]})).sessions(25)[0]
-        for host in ("alias.test", "mail.a.test", "mail.b.test")
-    ]
-    assert [(each.tls.verdict, each.for_other_host) for each in sessions] == [
-        ("wrong_name", False),
-        ("valid", False),
-        ("wrong_name", True),
-    ]
-    assert "alias.test" not in repr(sessions[2])
 
 
 def test_a_far_turn_at_the_address_is_kept_and_not_slept_for(practice, practice_context):

@@ -1,0 +1,76 @@
+"""How web servers receive us: read from a scan's facts, or checked with one request for robots.txt."""
+
+import time
+from collections.abc import Sequence
+from contextlib import closing
+
+from scans.probes.contacts import Contact, Reception, Server, contact_each
+from scans.probes.contract import ProbeContext, Visit
+from scans.probes.web import robots
+from scans.probes.web.adapter import ConnectionAdapter, prepare
+from scans.probes.web.facts import Exchange, WebFacts
+from scans.probes.web.urls import ROBOTS_PATH, split
+
+_HOLD_MARGIN = 30  # seconds
+
+
+def _reception(status: int | None, connected: bool) -> Reception:
+    if not connected:
+        return "unconnected"
+    return "refused" if status in (None, 403) else "answered"
+
+
+def _contact(exchange: Exchange, reception: Reception) -> Contact:
+    url = split(exchange.url)
+    at = exchange.at if reception == "answered" else exchange.at + exchange.seconds
+    return Contact(Server(exchange.address, url.port, url.host), reception, at)
+
+
+def contacts_in(web: WebFacts) -> list[Contact]:
+    """Gives one contact for each address that the scan itself went to.
+
+    A port that never answered is only closed, if the other one did. Otherwise the last exchange counts, since a block
+    may begin in the middle of a scan.
+    """
+    by_address: dict[str, list[Contact]] = {}
+    for exchange in web.exchanges:
+        if not exchange.shared:
+            contact = _contact(exchange, _reception(exchange.status, exchange.connected))
+            by_address.setdefault(exchange.address, []).append(contact)
+    found = []
+    for contacts in by_address.values():
+        working = {each.server for each in contacts if not each.failed}
+        telling = [each for each in contacts if each.server in working] or contacts
+        found.append(max(telling, key=lambda each: each.at))
+    return found
+
+
+def _robots_url(server: Server) -> str:
+    return f"{'https' if server.port == 443 else 'http'}://{server.host}{ROBOTS_PATH}"
+
+
+def check_servers(context: ProbeContext, servers: Sequence[Server]) -> list[Contact]:
+    """Asks each server for robots.txt. Leaves out those whose site has no turn at the gate now."""
+    by_site = {split(_robots_url(server)).site: server for server in servers}
+    turns = context.gate.claim(by_site, context.delay, context.connector.timeout + _HOLD_MARGIN)
+    granted = {site: server for site, server in by_site.items() if turns[site].granted}
+    try:
+        return contact_each(context, list(granted.values()), lambda server: _request_robots(context, server))
+    finally:
+        context.gate.release({site: Visit(time.monotonic(), turns[site].crawl_delay) for site in granted})
+
+
+def _request_robots(context: ProbeContext, server: Server) -> Contact:
+    url, started_at = _robots_url(server), time.time()
+    status, connected = None, False
+    try:
+        with closing(ConnectionAdapter(context.connector, split(url), server.address)) as adapter:
+            connected = True
+            if server.port == 443:
+                adapter.secure()
+            adapter.max_body = robots.MAX_BYTES
+            status = adapter.send(prepare(url, context.user_agent, keep_alive=False)).status_code
+    except OSError:
+        pass
+    reception = _reception(status, connected)
+    return Contact(server, reception, started_at if reception == "answered" else time.time())
