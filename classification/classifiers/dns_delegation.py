@@ -12,6 +12,12 @@ LAME = FindingKind(
     "Lame name server",
     "Load the zone on that server, or have the registrar remove it from the delegation.",
 )
+NO_SOA = FindingKind(
+    "dns.no_soa",
+    "warning",
+    "Name server has no SOA record for the zone",
+    "Set the domain up as a zone of its own there: resolvers need the SOA record to cache that a record is absent.",
+)
 UNREACHABLE = FindingKind(
     "dns.unreachable_server",
     "warning",
@@ -31,23 +37,36 @@ SERIAL_MISMATCH = FindingKind(
     "If this lasts, and one operator runs them all, check the zone transfers.",
 )
 
+_NO_ADDRESS = {"nodata", "nxdomain", "cname_loop", "servfail", "timeout"}
+
 
 @dataclass(frozen=True)
 class DelegationHealth:
     findings: tuple[Finding, ...] = ()
 
 
+def _unresolvable_servers(dns: DnsFacts, delegation: Delegation) -> list[str]:
+    """Lists the name servers whose own names give no address. A failure is stored only while our resolver works."""
+    names = set(delegation.servers)
+    if (in_zone := dns.records.get("NS")) and not in_zone.aliases:
+        names.update(in_zone.values)
+    if dns.status == "unreachable":  # the names that have glue fail with the domain, and are not the cause
+        names -= {check.host for check in dns.servers}
+    hosts = {name: dns.hosts[name] for name in names if name in dns.hosts}
+    return [name for name, host in hosts.items() if {host.a.status, host.aaaa.status} <= _NO_ADDRESS]
+
+
 def _server_faults(dns: DnsFacts, delegation: Delegation) -> Iterator[Finding]:
     lame = {check.host for check in dns.servers if check.status == "lame"}
     if delegated := lame.intersection(delegation.servers):
         yield LAME(f"Listed by the parent, but replying without authority for the zone: {listing(delegated)}.")
+    if without_soa := [check.host for check in dns.servers if check.status == "no_soa"]:
+        yield NO_SOA(f"Replying with authority, but without the zone's SOA record: {listing(without_soa)}.")
     faults = []
     if silent := [f"{check.host} ({check.address})" for check in dns.servers if check.status == "no_reply"]:
         faults.append(f"No reply came from {listing(silent)}.")
-    listed = {*delegation.servers, *(dns.records["NS"].values if "NS" in dns.records else ())}
-    unchecked = listed - {check.host for check in dns.servers}
-    if missing := [name for name in unchecked if (host := dns.hosts.get(name)) and host.known and not host.addresses]:
-        faults.append(f"There is no address for {listing(missing)}.")
+    if unresolvable := _unresolvable_servers(dns, delegation):
+        faults.append(f"No address can be found for {listing(unresolvable)}.")
     if extra := lame - delegated:
         faults.append(f"The zone is not served by {listing(extra)}, which it lists.")
     if faults:
@@ -66,7 +85,7 @@ def _disagreements(dns: DnsFacts, delegation: Delegation) -> Iterator[Finding]:
         yield SERIAL_MISMATCH(f"The name servers give different serial numbers: {listing(serials)}.")
 
 
-@classifier("dns_delegation", version=1, findings=[LAME, UNREACHABLE, NS_MISMATCH, SERIAL_MISMATCH])
+@classifier("dns_delegation", version=2, findings=[LAME, NO_SOA, UNREACHABLE, NS_MISMATCH, SERIAL_MISMATCH])
 def classify(dns: DnsFacts) -> DelegationHealth:
     """Does each name server answer with authority, and agree with the parent? One that was not asked is not judged."""
     require_existing(dns)

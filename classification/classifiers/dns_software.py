@@ -41,7 +41,7 @@ def _recognise(answer: str) -> tuple[str, str] | None:
 def classify(dns: DnsFacts) -> NameServerSoftware:
     """What most of the domain's name servers say that they run, when asked for version.bind. Many do not say."""
     require_existing(dns)
-    answers = [check.software for check in dns.servers if check.status == "ok"]
+    answers = [check.software for check in dns.servers if check.status in ("ok", "no_soa")]
     if not answers:
         raise CouldNotTell("no name server answered for the zone")
     if not (recognised := [found for answer in answers if (found := _recognise(answer))]):

@@ -1,5 +1,6 @@
 """The loopback sockets that stand in for addresses and ports, and the threads that serve them."""
 
+import ctypes
 import selectors
 import socket
 import ssl
@@ -17,6 +18,9 @@ Endpoint = tuple[str, int]
 
 _MAX_LINE = 65536
 _DRIP_SECONDS = 0.1
+_UNROUTABLE = ("127.255.255.255", 9)  # loopback's broadcast address, to which the kernel refuses to connect
+_SO_ATTACH_FILTER, _SO_DETACH_FILTER = 26, 27  # Linux
+_DROP_EVERYTHING = ctypes.create_string_buffer(struct.pack("HBBI", 0x06, 0, 0, 0))  # in BPF: return 0
 
 
 class Peer:
@@ -104,6 +108,9 @@ class Network:
         self.connections: list[Connection] = []
         self._selector = selectors.DefaultSelector()
         self._bound: dict[Endpoint, socket.socket] = {}
+        self._datagram_sockets: dict[Endpoint, socket.socket] = {}
+        self._unrouted: dict[Endpoint, Endpoint] = {}
+        self._filtered: list[socket.socket] = []
         self._peers: dict[Peer, threading.Thread] = {}
         self._stop, stopped = socket.socketpair()
         self._selector.register(stopped, selectors.EVENT_READ)
@@ -135,7 +142,28 @@ class Network:
         udp.setblocking(False)
         udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 21)  # a batch's queries arrive all at once
         self._sockets.append(udp)
+        self._datagram_sockets[address, port] = udp
         self._selector.register(udp, selectors.EVENT_READ, partial(self._answer, udp, address, datagram))
+
+    def remove_ipv6_route(self) -> None:
+        for place, endpoint in list(self.address_map.items()):
+            if ":" in place[0]:
+                self._unrouted.setdefault(place, endpoint)
+                self.address_map[place] = _UNROUTABLE
+
+    def drop_ipv6_packets(self) -> None:
+        """Has the kernel discard what is sent to the servers of IPv6 addresses, so that not even a handshake ends."""
+        program = struct.pack("HP", 1, ctypes.addressof(_DROP_EVERYTHING))
+        for (address, _), sock in [*self._bound.items(), *self._datagram_sockets.items()]:
+            if ":" in address and sock not in self._filtered:
+                sock.setsockopt(socket.SOL_SOCKET, _SO_ATTACH_FILTER, program)
+                self._filtered.append(sock)
+
+    def restore_ipv6(self) -> None:
+        self.address_map.update(self._unrouted)
+        self._unrouted.clear()
+        while self._filtered:
+            self._filtered.pop().setsockopt(socket.SOL_SOCKET, _SO_DETACH_FILTER, 0)
 
     def close(self) -> None:
         self._stop.send(b".")

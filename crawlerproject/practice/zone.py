@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import dns.exception
 
@@ -96,6 +96,16 @@ class PracticeZone:
 
     def start_resolver(self) -> None:
         self._dns.resolver_is_up = True
+
+    def lose_ipv6(self, what: Literal["packets", "route"] = "packets") -> None:
+        """Cuts off every IPv6 address until `restore_ipv6`. Only this process sees the route go; all lose packets."""
+        if what == "route":
+            self._network.remove_ipv6_route()
+        else:
+            self._network.drop_ipv6_packets()
+
+    def restore_ipv6(self) -> None:
+        self._network.restore_ipv6()
 
     def clear_logs(self) -> None:
         for log in (self.connections, self.queries, self.mail_commands, self.requests):

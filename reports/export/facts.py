@@ -68,7 +68,7 @@ def _dns_records(domain: str, dns: DnsFacts) -> Iterator[Row]:
     Column("in_parent", "boolean", "Whether the parent zone lists it. Null: could not tell"),
     Column("in_zone", "boolean", "Whether the domain's own zone lists it. Null: could not tell"),
     Column("address", "string", "The address that was asked. Null if none was"),
-    Column("status", "string", "ok, lame, no_reply or not_scanned"),
+    Column("status", "string", "ok, no_soa, lame, no_reply or not_scanned"),
     Column("serial", "bigint", "Of the SOA record that it gave"),
     Column("software", "string", "Its answer to version.bind"),
 )

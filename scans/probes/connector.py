@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from scans.probes.ipv6_log import Peer, log_for
 from scans.probes.policy import PORTS, AddressPolicy
 from scans.probes.stream import Stream
 
@@ -24,7 +25,7 @@ class Outage(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Refusal:
-    """A place that a domain led to, and that we sent nothing to. `no_route` means that we have no IPv6."""
+    """A place that a domain led to, and that we did not scan. `no_route` means that our IPv6 is missing or down."""
 
     kind: RefusalKind
     host: str
@@ -68,6 +69,7 @@ class Connector:
         self.timeout = timeout  # the total deadline of one exchange
         self.address_map = address_map
         self.ipv6 = ipv6  # False: never try it. True: the routing table decides, per address
+        self.ipv6_log = log_for(policy)
 
     def refusal(self, protocol: str, host: str, address: str, port: int) -> Refusal | None:
         """Why nothing may be sent there, if so. With an empty address, judges only the host and port."""
@@ -98,7 +100,18 @@ class Connector:
 
     def open(self, protocol: str, host: str, address: str, port: int, max_bytes: int) -> Stream:
         """A TCP connection with a total deadline and a byte cap. Raises Refused, OSError or Outage."""
-        return self.dial(self.vet(protocol, host, address, port), max_bytes)
+        endpoint = self.vet(protocol, host, address, port)
+        if ":" not in address:
+            return self.dial(endpoint, max_bytes)
+        try:
+            stream = self.dial(endpoint, max_bytes)
+        except (OSError, Outage) as error:
+            self.ipv6_log.note_failure()
+            if not self._routes_to(endpoint):  # our route or address has gone since the vetting
+                raise Refused(Refusal("no_route", host, address, port)) from error
+            raise
+        self.ipv6_log.note_answer(Peer(protocol, host, address, port))
+        return stream
 
     def dial(self, endpoint: Endpoint, max_bytes: int) -> Stream:
         """Connect to an endpoint that `vet` or `locate` gave."""

@@ -2,17 +2,17 @@
 
 import os
 import random
-import socket
 import time
 from collections.abc import Callable, Coroutine, Hashable, Sequence
 from typing import Any, NamedTuple, Self, TypeVar
 
-from scans.probes.connector import Outage
+from scans.probes.connector import Outage, Refusal, Refused
 from scans.probes.contract import ProbeContext
 from scans.probes.dns import wire
 from scans.probes.dns.answers import MAX_ALIASES, Found, interpret, nothing
 from scans.probes.dns.direct import Direct, Server
 from scans.probes.dns.facts import Answer, Host
+from scans.probes.dns.ipv6 import Ipv6Check
 from scans.probes.dns.loop import Future, Loop, Task
 from scans.probes.dns.resolver import Resolvers
 from scans.probes.dns.transport import Tcp, patience
@@ -23,6 +23,7 @@ MAX_NAME_SERVERS = 13
 _SHORTEST_MEMORY = 10  # seconds for which even an empty or short-lived answer is reused
 _WITNESSES = 3  # servers of each zone above a domain that are asked before the uplink is called dead
 _WITNESS_WAIT = 1.5
+_IPV6_WITNESSES = 2  # of each zone above a domain
 
 
 class Zone(NamedTuple):
@@ -47,6 +48,7 @@ class Client:
         self._tcp = Tcp(self.loop, context.connector)
         self.resolvers = Resolvers(self.loop, self._tcp, context.connector, context.resolvers)
         self.direct = Direct(self.loop, self._tcp, context.connector, context.gate)
+        self.ipv6 = Ipv6Check(self.loop, self.direct, context.connector, self._ipv6_servers_above)
         self.patience = patience(context.connector)
         self._lookups: dict[tuple[str, int], Task[Found]] = {}
         self._expiry: dict[tuple[str, int], float] = {}
@@ -83,10 +85,12 @@ class Client:
         return {name: Host((await a).answer, (await aaaa).answer) for name, a, aaaa in started}
 
     async def ask_server(self, server: Server, form: wire.Form, question: bytes, domain: str) -> wire.Reply | None:
-        """None only if the server stays silent while others answer. Raises Refused."""
+        """Gives None only if the server stays silent while others answer. Raises Refused, also if our IPv6 is down."""
         for waits in ((self.patience * 0.2, self.patience * 0.2), (self.patience * 0.3,)):
             if reply := await self.direct.ask(server, form, question, waits):
                 return reply
+            if ":" in server.address and not await self.ipv6.works(domain):
+                raise Refused(Refusal("no_route", *server, 53))
             await self.confirm_health(domain)
         return None
 
@@ -149,7 +153,7 @@ class Client:
         del self._next_checks[parent]
         started = time.monotonic()
         await self._check_recursion(domain)
-        if max(self.direct.heard_at.values(), default=0) < started:
+        if self.direct.heard_at < started:
             await self.check_uplink(domain)
 
     async def _recurses_into(self, zone: str) -> bool:
@@ -181,14 +185,11 @@ class Client:
                 "Check the uplink, and that the firewall lets port 53 out."
             )
 
-    async def ipv6_is_broken(self, domain: str) -> bool:
-        """A machine can have a route for IPv6 that leads nowhere."""
-        return socket.AF_INET6 not in self.direct.heard_at and await self.once(self._ipv6_fails, *ancestors(domain))
-
-    async def _ipv6_fails(self, *above: str) -> bool:
-        zones = await self._zones_at(above)
-        over_ipv6 = [Zone(name, [server for server in servers if ":" in server.address]) for name, servers in zones]
-        return await self._any_answers(over_ipv6) is False
+    async def _ipv6_servers_above(self, domain: str) -> list[Server]:
+        servers = []
+        for zone in await self._zones_at(ancestors(domain)):
+            servers += pick([server for server in zone.servers if ":" in server.address], _IPV6_WITNESSES)
+        return servers
 
     async def _zones_at(self, names: Sequence[str]) -> list[Zone]:
         started = [self.once(self._zone_at, name) for name in names]

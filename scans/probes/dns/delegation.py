@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import cycle, islice
 
-from scans.probes.connector import Refusal
+from scans.probes.connector import Refusal, Refused
 from scans.probes.dns import wire
 from scans.probes.dns.client import MAX_NAME_SERVERS, Client, pick
 from scans.probes.dns.direct import Server
@@ -66,27 +66,39 @@ def servers_to_check(names: Sequence[str], hosts: Mapping[str, Host], delegation
 
 
 async def check_server(client: Client, domain: str, server: Server) -> ServerCheck | Refusal:
-    if refusal := client.direct.refusal(server):
-        return refusal
-    question = wire.question_for(domain, wire.SOA)
-    owner = question[:-4]
-    if not (reply := await client.ask_server(server, wire.DIRECT_WITHOUT_EDNS, question, domain)):
-        if ":" in server.address and await client.ipv6_is_broken(domain):
-            return Refusal("no_route", *server, 53)
+    """Asks one address of a name server whether it serves the zone, and which name servers it lists."""
+    try:
+        return await _check_server(client, domain, server)
+    except Refused as refused:
+        return refused.refusal
+
+
+async def _check_server(client: Client, domain: str, server: Server) -> ServerCheck:
+    async def ask(rdtype: int) -> wire.Reply | None:
+        return await client.ask_server(server, wire.DIRECT_WITHOUT_EDNS, wire.question_for(domain, rdtype), domain)
+
+    if not (reply := await ask(wire.SOA)):
         return ServerCheck(*server, "no_reply")
     records = _authoritative_records(reply)
+    if records is None:
+        # Load balancers and parking servers may reject every question but that for an address.
+        records = _authoritative_records(await ask(wire.A))
+        if records is None:
+            return ServerCheck(*server, "lame")
+    owner = wire.encode_name(domain)
     soa = next((record for record in records if record.type == wire.SOA and record.owner == owner), None)
+    listed = _name_servers(records, owner)  # many servers add them to the first reply
+    if not listed:
+        listed = _name_servers(_authoritative_records(await ask(wire.NS)) or [], owner)
     if not soa:
-        return ServerCheck(*server, "lame")
-    if not (listed := _name_servers(records, owner)):  # many servers add them to the first reply
-        reply = await client.ask_server(server, wire.DIRECT_WITHOUT_EDNS, wire.question_for(domain, wire.NS), domain)
-        listed = _name_servers(_authoritative_records(reply), owner) if reply else ()
+        return ServerCheck(*server, "no_soa", listed)
     return ServerCheck(*server, "ok", listed, serial_of(soa.data))
 
 
-def _authoritative_records(reply: wire.Reply) -> list[wire.Record]:
-    if reply.rcode == wire.NOERROR and reply.authoritative:
+def _authoritative_records(reply: wire.Reply | None) -> list[wire.Record] | None:
+    """Gives the answer and authority sections, or None unless the server answered with authority."""
+    if reply and reply.authoritative and reply.rcode in (wire.NOERROR, wire.NXDOMAIN):
         with suppress(wire.Malformed):
             answer, authority = reply.sections(2)
             return answer + authority
-    return []
+    return None

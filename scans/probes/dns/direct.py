@@ -1,18 +1,19 @@
 """Queries straight to other people's name servers: each packet is vetted, and waits its turn at the gate."""
 
-import socket
 import time
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import NamedTuple
 
-from scans.probes.connector import Connector, Endpoint, Refusal, Refused, family_of
+from scans.probes.connector import Connector, Endpoint, Refusal, Refused
 from scans.probes.contract import Gate
 from scans.probes.dns import wire
 from scans.probes.dns.loop import Future, Loop
 from scans.probes.dns.transport import LARGEST_MESSAGE, Tcp, random_id, udp_socket
+from scans.probes.ipv6_log import Peer
 
 SCAN_TYPE = "dns"
 _MAX_TURNS = 192  # reserved or in use; each needs a socket
@@ -87,7 +88,7 @@ class Direct:
         self._connector = connector
         self._turns = Turns(loop, gate)
         self._refusal = cache(partial(connector.refusal, SCAN_TYPE))
-        self.heard_at: dict[socket.AddressFamily, float] = {}  # the last reply from any server
+        self.heard_at = 0.0  # the last reply from any server
 
     def refusal(self, server: Server) -> Refusal | None:
         return self._refusal(server.host, server.address, 53)
@@ -107,13 +108,22 @@ class Direct:
             finally:
                 self._turns.give_back()
             if reply:
-                self.heard_at[family_of(server.address)] = time.monotonic()
+                self.heard_at = time.monotonic()
+                if ":" in server.address:
+                    self._connector.ipv6_log.note_answer(Peer(SCAN_TYPE, *server, 53))
                 break
         if reply and reply.truncated:
             await self._turns.take(server.address)
             self._turns.give_back()
             return await self._tcp.ask(endpoint, form, question)
         return reply
+
+    async def handshake(self, peer: Peer) -> None:
+        """Opens a TCP connection and closes it again. The connector notes whether that worked."""
+        await self._turns.take(peer.address, urgent=True)
+        self._turns.give_back()
+        with suppress(OSError, Refused):
+            await self._tcp.on_thread(lambda: self._connector.open(*peer, max_bytes=0).close())
 
     async def _over_udp(self, endpoint: Endpoint, form: wire.Form, question: bytes, wait: float) -> wire.Reply | None:
         # A socket of its own gives the query a random port, and reports a closed port at once.

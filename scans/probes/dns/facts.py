@@ -60,7 +60,7 @@ class ServerCheck:
 
     host: str
     address: str
-    status: Literal["ok", "lame", "no_reply", "not_scanned"]
+    status: Literal["ok", "no_soa", "lame", "no_reply", "not_scanned"]
     servers: tuple[str, ...] = ()
     serial: int | None = None
     software: str = ""  # its answer to version.bind

@@ -5,21 +5,24 @@ import time
 from collections.abc import Collection, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from scans.probes.connector import Connector, Endpoint
 from scans.probes.contract import ProbeContext
 from scans.probes.dns.client import Client
 from scans.probes.dns.facts import Host
+from scans.probes.dns.ipv6 import is_known_down
 from scans.probes.dns.loop import Future, Loop
 from scans.probes.dns.resolver import Resolvers
 from scans.probes.dns.transport import Tcp
 
 _UPLINK_MEMORY = 3  # seconds
+_IPV6_MEMORY = 0.5  # shorter than any timeout, so that an answer from before the loss does not count
 _uplink_worked_at: WeakKeyDictionary[Connector, float] = WeakKeyDictionary()
 
 
-def _finish(client: Client, context: ProbeContext, goal: Future[object]) -> None:
+def _finish(client: Client, context: ProbeContext, goal: Future[Any]) -> None:
     """The lease is renewed meanwhile. Whether to stop is for the caller's next checkpoint to say."""
     while not goal.done:
         client.loop.run(goal, context.checkpoint)
@@ -57,6 +60,22 @@ def check_uplink(context: ProbeContext, domain: str) -> None:
         with Client(context) as client:
             _finish(client, context, client.loop.spawn(client.check_uplink(domain)))
         _uplink_worked_at[context.connector] = time.monotonic()
+
+
+def ipv6_works(context: ProbeContext, domain: str) -> bool:
+    """Says whether our own IPv6 is shown to work. Call it after a failure over IPv6, before recording that.
+
+    If it is not, the address counts as a `no_route` refusal. Raises Outage if the resolver is down.
+    """
+    log = context.connector.ipv6_log
+    if log.answered_at > max(log.failed_at, time.monotonic() - _IPV6_MEMORY):
+        return True
+    if is_known_down(context.connector):
+        return False
+    with Client(context) as client:
+        check = client.ipv6.works(domain)
+        _finish(client, context, check)
+        return check.result()
 
 
 def check_recursion(context: ProbeContext, domain: str) -> None:

@@ -33,7 +33,7 @@ def probe_dns(context: ProbeContext, targets: Sequence[Target]) -> list[Outcome]
             for facts in results
             if isinstance(facts, DnsFacts)
             for check in facts.servers
-            if check.status in ("ok", "lame")
+            if check.status in ("ok", "no_soa", "lame")
         ]
         software = software_of(client, context, replied, may_ask=everything.done)
     return [_complete(result, software, origins) if isinstance(result, DnsFacts) else result for result in results]

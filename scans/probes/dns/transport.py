@@ -4,11 +4,15 @@ import errno
 import os
 import socket
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 from scans.probes.connector import Connector, Endpoint, Outage, family_of
 from scans.probes.dns import wire
 from scans.probes.dns.loop import Loop
+
+T = TypeVar("T")
 
 LARGEST_MESSAGE = 65535
 _OUR_FAULT = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
@@ -48,7 +52,10 @@ class Tcp:
         self._threads = ThreadPoolExecutor(16, "dns-tcp")
 
     async def ask(self, endpoint: Endpoint, form: wire.Form, question: bytes) -> wire.Reply | None:
-        work = self._threads.submit(self._exchange, endpoint, form, question)
+        return await self.on_thread(lambda: self._exchange(endpoint, form, question))
+
+    async def on_thread(self, blocking: Callable[[], T]) -> T:
+        work = self._threads.submit(blocking)
         while not work.done():
             await self._loop.sleep(0.01)
         return work.result()

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 import dns.flags
 import dns.message
+import dns.rcode
+import dns.rdatatype
 import pytest
 
 from crawlerproject.practice import PracticeDomain, addresses
@@ -180,6 +182,25 @@ def test_odd_replies(scan, meddle, alter, status):
     meddle(FIRST, alter)
     found = statuses(scan(PracticeDomain("shop.test")))
     assert (found[FIRST], found[SECOND]) == (status, "ok")
+
+
+@pytest.mark.parametrize("rcode", ["NOERROR", "NXDOMAIN", "REFUSED", "SERVFAIL", "NOTIMP"])
+def test_a_server_with_authority_and_no_soa_is_not_lame(scan, meddle, rcode):
+    def without_soa(packet):
+        message = dns.message.from_wire(packet)
+        if message.question[0].rdtype == dns.rdatatype.SOA:
+            message.answer.clear()
+            message.set_rcode(dns.rcode.from_text(rcode))
+        return [message.to_wire()]
+
+    meddle(FIRST, without_soa)
+    assert codes(judge("dns_delegation", scan(PracticeDomain("shop.test")))) == {"dns.no_soa"}
+
+
+def test_a_name_server_in_a_dead_domain(scan):
+    servers = {"ns1.hosting.test": [FIRST], "ns.lapsed.test": [SECOND]}
+    facts = scan(PracticeDomain("shop.test", name_servers=servers), PracticeDomain("lapsed.test", delegation="lame"))
+    assert (facts.status, codes(judge("dns_delegation", facts))) == ("ok", {"dns.unreachable_server"})
 
 
 def test_a_reply_from_another_source_is_ignored(scan, meddle):
