@@ -1,6 +1,7 @@
 """Health endpoints, and Prometheus metrics. The metrics come from the database, so they cover every worker."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
@@ -19,8 +20,8 @@ from crawlerproject import checkup
 from retention.models import Purge
 from scans.access import tokens
 from scans.models import Alarm, Import, Source
-from scans.scan_types import scan_types
-from schedules import controls, health, hosts
+from scans.scan_types import scan_types, stages
+from schedules import controls, health, hosts, outages
 from schedules.models import Batch, Host, Pause, Run
 from schedules.tasks.graph import all_queues
 
@@ -99,6 +100,9 @@ def _machinery() -> Iterator[Metric]:
     yield _gauges("hosts", "Worker hosts.", "state", states)
     scopes = {scope: scope in paused for scope in (Pause.EVERYTHING, *scan_types())}
     yield _gauges("paused", "1 while it is paused.", "scope", scopes)
+    shut_out = Counter(outages.open_outages().values_list("scan_type", flat=True))
+    by_type = {stage.name: shut_out[stage.name] for stage in stages()}
+    yield _gauges("hosts_shut_out", "Hosts that are shut out of a scan type.", "type", by_type)
     yield _gauge("operator_recorded", "1 once scheduled scans are approved.", bool(controls.current_operator()))
     yield _gauge("open_alarms", "Alarms on the front page.", Alarm.objects.filter(cleared_at=None).count())
     yield _gauges("build_info", "The version that serves this page.", "version", {settings.ZONEWATCH_VERSION: 1})

@@ -19,6 +19,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: A host is cut off from the internet, and keeps its batches until an admin decides.
+      - alert: ZonewatchHostShutOut
+        expr: zonewatch_hosts_shut_out > 0
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: "A firewall or a block list keeps a host from {{ $labels.type }} scans."
       - alert: ZonewatchBeatStopped
         expr: time() - zonewatch_last_beat_timestamp_seconds > 300
         for: 5m

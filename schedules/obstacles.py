@@ -1,10 +1,12 @@
 """Why the work that a command waits for is not moving."""
 
+from collections.abc import Collection
+
 from django.conf import settings
 from django.db.models import QuerySet
 
 from scans.scan_types import stages
-from schedules import controls, hosts
+from schedules import controls, hosts, outages
 from schedules.leases import CLASSIFY
 from schedules.models import Batch, Host, Job, Run
 
@@ -15,6 +17,14 @@ def holding_up(runs: QuerySet[Run], jobs: QuerySet[Job], typed_on: str | None) -
         return "everything is paused"
     batches = Batch.objects.filter(run__in=runs)
     return hosts.able_slots(typed_on)[1] or _unserved_queues(batches, typed_on) or _keepers(batches, jobs, typed_on)
+
+
+def left_out(types: Collection[str]) -> list[str]:
+    """Says, for each of these scan types that no host can do now, why that is."""
+    return [
+        f"No {each.scan_type} scans are recorded, since {each.host} is shut out of them: {each.reason}."
+        for each in outages.open_outages().filter(scan_type__in=types, postponing=True)
+    ]
 
 
 def _unserved_queues(batches: QuerySet[Batch], typed_on: str | None) -> str:

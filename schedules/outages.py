@@ -215,11 +215,12 @@ def _postpone(stage: ScanType, targets: Sequence[Target]) -> None:
 
 def watch(host: Host, queues: Collection[str], starting: bool) -> None:
     """Checks, on a worker's heartbeat, whether its host's outages are over. A starting worker waits for that."""
-    outages = list(open_outages().filter(scan_type__in=queues))
+    outages = list(open_outages().filter(scan_type__in=scan_types()))
     if not outages or controls.hindrance(host) or controls.everything_paused():
         return
     own = [each for each in outages if each.host_id == host.pk]
-    if elsewhere := {each.scan_type for each in outages if each.postponing} - {each.scan_type for each in own}:
+    postponed = {each.scan_type for each in outages if each.postponing and each.scan_type in queues}
+    if elsewhere := postponed - {each.scan_type for each in own}:
         _resume(ScanOutage.objects.filter(scan_type__in=elsewhere))  # this host can do what the others cannot
     for outage in own:
         waited = (timezone.now() - outage.checked_at).total_seconds()

@@ -10,6 +10,7 @@ from tests.support.installation import ROOT
     [
         ("DELAY", "soon"),
         ("DELAY", "-1"),
+        ("HELO_NAME", "vm"),
         ("RESOLVERS", "resolver.example"),
         ("ALLOW_NETWORKS", "10.0.0.0/33"),
         ("CA_BUNDLE", "/no/such/file"),

@@ -75,6 +75,8 @@ class PracticeMail:
     addresses: Sequence[str] = ()  # one of its own if empty
     ports: Sequence[int] = (25,)  # of 25, 465 and 587
     banner: bytes | Fault | None = None  # as sent, with its codes and line ends; Postfix's if None
+    teaser: bytes = b""  # lines of the greeting that come at once, as postscreen sends them
+    pause: float = 0  # seconds before the banner
     starttls: bool = True
     cert: CertificateKind | None = "valid"  # None: every handshake fails
     replies: Mapping[str, bytes | Fault] = field(default_factory=dict)  # in place of the usual ones, by verb

@@ -1,9 +1,9 @@
 """SMTP servers that greet, list their extensions and start TLS. They take no mail."""
 
 import ssl
-import time
 from collections.abc import Mapping
 from functools import partial
+from time import sleep, time
 
 from crawlerproject.practice.authority import Authority
 from crawlerproject.practice.domains import Fault, PracticeMail
@@ -37,6 +37,8 @@ class MailServers:
         certificate = partial(self._certificate, mail, peer.address)
         if peer.port == 465:
             peer.start_tls(certificate)
+        peer.send(mail.teaser)
+        sleep(mail.pause)
         reply = f"220 {mail.host} ESMTP Postfix\r\n".encode() if mail.banner is None else mail.banner
         verb = ""
         while not isinstance(reply, Fault):
@@ -47,7 +49,7 @@ class MailServers:
                 return
             word, _, argument = line.decode("latin-1").strip().partition(" ")
             verb = word.upper()
-            self.commands.append(MailCommand(time.time(), peer.address, peer.port, verb, argument, peer.tls))
+            self.commands.append(MailCommand(time(), peer.address, peer.port, verb, argument, peer.tls))
             reply = mail.replies.get(verb, _usual_reply(mail, verb, peer.tls))
         peer.misbehave(reply, b"220-and there is more\r\n")
 

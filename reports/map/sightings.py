@@ -46,7 +46,9 @@ def _has_no_tls(route: Route, web: WebFacts) -> bool:
     """A silent port 443 tells only when the server answers otherwise, and did not just time out."""
     if route.end != "no_reply":
         return route.end == "no_address"
-    return web.final is not None and not any("timed out" in each.error for each in web.exchanges)
+    # Older facts do not say what kind an error was.
+    timed_out = any(each.error and each.error_kind in ("timeout", None) for each in web.exchanges)
+    return web.final is not None and not timed_out
 
 
 class Sightings(dict[Key, Sighting]):

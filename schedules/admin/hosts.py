@@ -13,7 +13,7 @@ from django.utils.html import format_html
 
 from scans.admin.base import AuditedAdmin
 from scans.trail import audit, clear_alarm
-from schedules import controls, hosts
+from schedules import controls, hosts, outages
 from schedules.models import Batch, Host
 
 _BADGES = {"admitted": "good", "pending": "warning", "paused": "warning", "blocked": "error"}
@@ -63,7 +63,8 @@ class HostAdmin(AuditedAdmin):
         return "; ".join(f"{each.slots} slots for {each.queues.replace(' ', ', ')}" for each in workers) or "none"
 
     def problem(self, host: Host) -> str:
-        return host.trouble or host.shortage or "none"
+        shut_out = [f"shut out of {each.scan_type} scans" for each in outages.open_outages().filter(host=host)]
+        return "; ".join(filter(None, [host.trouble or host.shortage, *shut_out])) or "none"
 
     def describe(self, obj: Host) -> str:
         return f"{obj.name}: {obj.addresses or 'no addresses'}"
@@ -82,11 +83,13 @@ class HostAdmin(AuditedAdmin):
     def delete_model(self, request: HttpRequest, obj: Host) -> None:
         for kind in ("blocked", "outage", "shortage", "silent"):
             clear_alarm(f"{kind}:{obj.name}")
+        for outage in outages.open_outages().filter(host=obj):
+            outages.end(outage)
         super().delete_model(request, obj)
 
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         if host := context.get("original"):
-            context |= {"badge": badge(host), "kept": _kept(host)}
+            context |= {"badge": badge(host), "kept": _kept(host), "outages": outages.open_outages().filter(host=host)}
         return super().render_change_form(request, context, *args, **kwargs)
 
     def decide(self, request: HttpRequest, pk: int) -> HttpResponse:
@@ -104,4 +107,9 @@ class HostAdmin(AuditedAdmin):
             count = controls.release_batches(host)
             audit(actor, "gave a host's batches to the others", f"{host}: {count}")
             self.message_user(request, f"The other hosts take over its batches. {host} stays stopped.")
+        elif decision == "dismiss":
+            for outage in outages.open_outages().filter(host=host, scan_type=request.POST.get("scan_type", "")):
+                outages.dismiss(outage)
+                audit(actor, "dismissed an outage", str(outage))
+                self.message_user(request, f"{host} goes on with {outage.scan_type} scans, and records what fails.")
         return redirect("admin:schedules_host_change", pk)

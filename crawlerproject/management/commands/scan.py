@@ -15,7 +15,7 @@ from scans.importers.reading import Hints, Unreadable, read_names
 from scans.probes.names import BadName, normalise
 from scans.probes.text import clean
 from scans.trail import shell_user
-from schedules import runs
+from schedules import obstacles, runs
 
 _FILE_ENDINGS = (".txt", ".csv", ".tsv", ".gz", ".json", ".jsonl")  # none is a top-level domain
 
@@ -60,6 +60,8 @@ class Command(base.Command):
             reason = attending.attend_run(run, take, progress, stop)
         if summary.count and not options["json"]:
             self.stdout.write("\n".join(summary.lines()))
+        for line in obstacles.left_out(types):
+            self.warn(line)
         if summary.no_mail_server_answered():
             self.warn("No mail server answered at all. Is port 25 blocked on the way out of this network?")
         self.warn(f"Scanned {run.finished:,} of {run.total:,} in {duration(progress.elapsed)}.")

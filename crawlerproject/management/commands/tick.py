@@ -6,7 +6,8 @@ from django.core.management.base import CommandError
 from crawlerproject import runtime
 from crawlerproject.management import attending, base
 from crawlerproject.management.progress import Progress, duration
-from schedules import controls, periodic
+from scans.scan_types import scan_types
+from schedules import controls, obstacles, periodic
 
 
 class Command(base.Command):
@@ -28,4 +29,6 @@ class Command(base.Command):
             if reason:
                 raise CommandError(f"stopped after {scanned:,} domains: {reason}. The next tick goes on from here.")
             periodic.run_due_chores(after_scans=True)
+        for line in obstacles.left_out(scan_types()):
+            self.warn(line)
         self.stdout.write(f"Scanned {scanned:,} domain{'s' * (scanned != 1)} in {duration(progress.elapsed)}.")

@@ -20,6 +20,8 @@ def test_the_first_server_gives_the_label_and_any_the_finding():
     [
         (listed(server()), CouldNotTell),
         (listed(server(port=587, starttls=True)), CouldNotTell),
+        (listed(server(refusal_code=454, error="it answered STARTTLS with 454")), CouldNotTell),
+        (listed(server(starttls=False, error="it answered STARTTLS with 454")), CouldNotTell),  # as released
         (SmtpFacts("unknown"), CouldNotTell),
         (SmtpFacts("null"), NotApplicable),
     ],
@@ -27,3 +29,9 @@ def test_the_first_server_gives_the_label_and_any_the_finding():
 def test_no_answer(facts, error):
     with pytest.raises(error):
         classify(facts)
+
+
+@pytest.mark.parametrize("cause", [{"refusal_code": 554}, {"error_kind": "tls"}])
+def test_a_refusal_for_good_or_a_failed_handshake_is_a_finding(cause):
+    result = classify(listed(server(starttls=False, error="it failed", **cause)))
+    assert (result.works, len(result.findings)) == (False, 1)
