@@ -2,10 +2,9 @@
 
 from scans.probes.dns.facts import DnsFacts
 from scans.probes.smtp.facts import SmtpFacts
+from scans.probes.stream import NO_ANSWER
 from scans.probes.web.facts import ContentFacts, WebFacts
 from scans.scan_types import BlockCheck, DataClass, ScanType, register
-
-_NO_ANSWER = ("timeout", "refused", "unreachable", "reset")
 
 
 def _dns_is_transient(dns: DnsFacts) -> bool:
@@ -20,7 +19,7 @@ def _mail_is_transient(smtp: SmtpFacts) -> bool:
         return postponed or all(session.starttls is None and session.error_kind for session in greeted)
     if smtp.mx == "unknown" or any(server.resolved == "unknown" for server in smtp.servers):
         return True
-    return any(session.error_kind in _NO_ANSWER or _is_4xx(session.code) for session in sessions)
+    return any(session.error_kind in NO_ANSWER or _is_4xx(session.code) for session in sessions)
 
 
 def _is_4xx(code: int | None) -> bool:

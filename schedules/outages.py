@@ -119,7 +119,7 @@ def _fell_in(outage: ScanOutage, contact: Contact) -> bool:
 def _review(stage: ScanType, context: ProbeContext, contacts: Collection[Contact]) -> None:
     """Raises Blocked if the failures among these contacts are ours."""
     servers = _servers(stage.name, context)
-    troubled = [each for each in contacts if each.failed or each.reception == "interrupted"]
+    troubled = [each for each in contacts if each.troubled]
     outage = _latest(stage).filter(ended_at=None).first()
     # With controls, it is their check that ends an outage.
     disproved = outage and any(each.shows_a_way_out for each in contacts) and servers.lacks_controls()

@@ -15,11 +15,12 @@ from scans.probes.names import site_of
 
 Reception = Literal[
     "answered",
-    "slow",  # it answered, but too late to serve as a control
+    "unfit",  # it answered, but too late or too unevenly to serve as a control
     "interrupted",  # it answered, and then the connection broke
     "refused",  # it took the connection, and then turned us away, hung up or said nothing
     "unconnected",
     "filtered",  # unconnected, with a sign that the port is closed on our side
+    "unasked",  # a control that was busy, and is taken to answer still
 ]
 
 SAMPLE_SIZE = 20
@@ -62,9 +63,17 @@ class Contact:
         return self.reception in _FAILURES
 
     @property
+    def troubled(self) -> bool:
+        return self.failed or self.reception == "interrupted"
+
+    @property
+    def connected(self) -> bool:
+        return self.reception not in ("unconnected", "filtered")
+
+    @property
     def shows_a_way_out(self) -> bool:
         """A firewall or a block list often leaves IPv6 alone, so an answer over IPv6 shows nothing."""
-        return self.reception in ("answered", "slow") and ":" not in self.server.address
+        return self.reception in ("answered", "unfit") and ":" not in self.server.address
 
 
 def spread(servers: Iterable[Server]) -> list[Server]:
@@ -102,7 +111,7 @@ def diagnose(controls: Sequence[Contact], others: Sequence[Contact]) -> str:
         return f"{len(failed_controls)} of {len(controls)} servers that answered lately now fail"
     if not nothing_answers:
         # Dead servers are common, but those that take a connection only to turn us away are not.
-        connected = [each for each in others if each.reception not in ("unconnected", "filtered")]
+        connected = [each for each in others if each.connected]
         refusing = sum(each.failed for each in connected)
         if len(controls) < _MANY and 2 * refusing > len(connected) and _is_widespread(connected, _MANY_FAILING):
             return f"{refusing} of {len(connected)} servers turn us away"
@@ -116,7 +125,9 @@ def diagnose(controls: Sequence[Contact], others: Sequence[Contact]) -> str:
     return ""
 
 
-def contact_each(context: ProbeContext, servers: Sequence[Server], reach: Callable[[Server], Contact]) -> list[Contact]:
+def contact_each(
+    context: ProbeContext, servers: Sequence[Server], reach: Callable[[Server], Contact | None]
+) -> list[Contact]:
     """Calls `reach` for all servers at once. Leaves out those that opted out, or whose address is busy."""
     if not servers:
         return []

@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 # Code decides on the kind of a failure. Its text is for people.
 ErrorKind = Literal["timeout", "refused", "unreachable", "reset", "tls", "too_large", "protocol"]
+NO_ANSWER: tuple[ErrorKind, ...] = ("timeout", "refused", "unreachable", "reset")  # the network may have caused these
 
 _UNREACHABLE = (errno.ENETUNREACH, errno.EHOSTUNREACH, errno.ENETDOWN, errno.EHOSTDOWN, errno.EACCES, errno.EPERM)
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 
 from scans.probes.contacts import Contact, Reception, Server, contact_each
 from scans.probes.contract import ProbeContext, Visit
@@ -39,9 +40,12 @@ def contacts_in(web: WebFacts) -> list[Contact]:
             by_address.setdefault(exchange.address, []).append(contact)
     found = []
     for contacts in by_address.values():
-        working = {each.server for each in contacts if not each.failed}
-        telling = [each for each in contacts if each.server in working] or contacts
-        found.append(max(telling, key=lambda each: each.at))
+        open_ports = {each.server.port for each in contacts if not each.failed}
+        telling = [each for each in contacts if each.server.port in open_ports] or contacts
+        last = max(telling, key=lambda each: each.at)
+        if not last.failed and any(each.failed and each.server == last.server for each in contacts):
+            last = replace(last, reception="unfit")  # such as a site that gives 403 for a missing robots.txt
+        found.append(last)
     return found
 
 
@@ -50,14 +54,27 @@ def _robots_url(server: Server) -> str:
 
 
 def check_servers(context: ProbeContext, servers: Sequence[Server]) -> list[Contact]:
-    """Asks each server for robots.txt. Leaves out those whose site has no turn at the gate now."""
+    """Asks each server for robots.txt. One whose site has no turn at the gate is only connected to."""
     by_site = {split(_robots_url(server)).site: server for server in servers}
     turns = context.gate.claim(by_site, context.delay, context.connector.timeout + _HOLD_MARGIN)
     granted = {site: server for site, server in by_site.items() if turns[site].granted}
+
+    def reach(server: Server) -> Contact | None:
+        return _request_robots(context, server) if server in granted.values() else _connect(context, server)
+
     try:
-        return contact_each(context, list(granted.values()), lambda server: _request_robots(context, server))
+        return contact_each(context, servers, reach)
     finally:
         context.gate.release({site: Visit(time.monotonic(), turns[site].crawl_delay) for site in granted})
+
+
+def _connect(context: ProbeContext, server: Server) -> Contact | None:
+    """Gives None if a connection stands, since that does not show how a request would be received."""
+    try:
+        ConnectionAdapter(context.connector, split(_robots_url(server)), server.address).close()
+    except OSError:
+        return Contact(server, "unconnected", time.time())
+    return None
 
 
 def _request_robots(context: ProbeContext, server: Server) -> Contact:

@@ -31,7 +31,7 @@ class KnownServer(models.Model):
 
     class State(models.TextChoices):
         ANSWERING = "answering"
-        FAILING = "failing"
+        FAILING = "failing"  # or otherwise unfit to be a control
         UNKNOWN = "unknown"  # first met during an outage
 
     scan_type = models.CharField(max_length=30)

@@ -4,6 +4,7 @@ import errno
 import json
 import socket
 import time
+from contextlib import ExitStack
 from datetime import timedelta
 
 import pytest
@@ -11,12 +12,15 @@ import time_machine
 from django.utils import timezone
 
 from crawlerproject.practice import Fault, PracticeDomain, PracticeMail, Reply, addresses, html
+from frontier.gate import DatabaseGate
 from scans.models import Alarm, Domain, Observation, SharedMeasurement
+from scans.probes.smtp import conversations, dialogue
 from schedules import controls, dispatch, hosts, runs
 from schedules.models import Job
 from schedules.stages import run_stage
 from tests.fixtures.scanning import work_through
 from tests.support.firewall import closed_ports
+from tests.support.servers import wait_until
 
 MAIL = ["dns", "smtp"]
 QUEUES = "dns smtp web classify"
@@ -244,3 +248,33 @@ def test_the_scan_command_ends_and_says_why(practising, practice):
         assert "No smtp scans are recorded" in result.stderr
         labels = [json.loads(line)["labels"] for line in result.stdout.splitlines()]
         assert [(each.get("mail.status"), each["web.status"]) for each in labels] == [(None, "ok")] * 6
+
+
+@pytest.mark.parametrize("known", [False, True])
+def test_a_block_that_begins_within_a_batch_is_noticed(scanner, practice, monkeypatch, known):
+    def measure_until_blocked(context, host, address, port):
+        if port == 25 and address == addresses.MAIL_SERVERS[7] and not blocked:
+            wait_until(lambda: len(ended) == 7, "the other conversations")
+            blocked.append(firewall.enter_context(closed_ports(practice, [25])))
+        measurement = dialogue.measure(context, host, address, port)
+        ended.extend([address] if port == 25 else [])
+        return measurement
+
+    names, ended, blocked = with_mail(practice, 8), [], []
+    if known:
+        scanner.scan(*names, types=MAIL)
+    monkeypatch.setattr(conversations, "measure", measure_until_blocked)
+    with ExitStack() as firewall:
+        assert "unreachable" not in statuses(scanner.scan(*names, types=MAIL))
+    assert alarms()
+
+
+def test_web_controls_whose_sites_are_resting_are_not_asked_and_not_counted_out(scanner, practice):
+    names = with_sites(practice, 8, html("Home"))
+    scanner.scan(*names, types=["web"])
+    DatabaseGate(0).claim(names[4:], 0, 60)
+    with_sites(practice, 4, Fault.RESET)
+    practice.clear_logs()
+    assert statuses(scanner.scan(*names[:4], types=["web"]), "web.status") == ["unreachable"] * 4
+    assert {request.host for request in practice.requests} <= set(names[:4])
+    assert not alarms()

@@ -20,8 +20,8 @@ def contact_of(measurement: Measurement, timeout: float, domain: str = "", open_
     elif session.error_kind:
         reception = "interrupted"
     else:
-        reception = "answered" if measurement.seconds < timeout else "slow"
-    at = session.at if reception in ("answered", "slow") else session.at + measurement.seconds
+        reception = "answered" if measurement.seconds < timeout else "unfit"
+    at = session.at if reception in ("answered", "unfit") else session.at + measurement.seconds
     return Contact(Server(session.address, session.port, measurement.host), reception, at, domain)
 
 

@@ -12,11 +12,12 @@ from dataclasses import dataclass, replace
 from scans.probes.connector import Outage, Refusal, Refused
 from scans.probes.contacts import Blocked
 from scans.probes.contract import Failed, Visit, failure
-from scans.probes.dns.lookup import check_uplink
+from scans.probes.dns.lookup import check_uplink, ipv6_works
 from scans.probes.smtp.contacts import contact_of
 from scans.probes.smtp.context import MailContext
 from scans.probes.smtp.dialogue import Measurement, measure
 from scans.probes.smtp.dials import Crash, Dial, Result, entries_for
+from scans.probes.stream import NO_ANSWER
 
 log = logging.getLogger(__name__)
 
@@ -118,9 +119,11 @@ class Conversations:
         ended = {dial: each.future.result() for dial, each in self._running.items() if each.future.done()}
         for dial in ended:
             del self._running[dial]
-        failed = {dial for dial, result in ended.items() if _has_failed(result)}
-        if failed:
+        if any(map(_has_failed, ended.values())):
             check_uplink(self._context, self._domain)
+        over_ipv6 = [dial for dial, result in ended.items() if ":" in dial.address and _is_unanswered(result)]
+        if over_ipv6 and not ipv6_works(self._context, self._domain):
+            ended |= {dial: self._no_route(dial) for dial in over_ipv6}
         settled = {}
         for dial, result in ended.items():
             if dial.port == 25 and isinstance(result, Measurement):
@@ -134,7 +137,7 @@ class Conversations:
             self.review()
 
     def _needs_review(self, measurement: Measurement) -> bool:
-        return contact_of(measurement, self._context.connector.timeout).reception not in ("answered", "slow")
+        return contact_of(measurement, self._context.connector.timeout).troubled
 
     def review(self) -> None:
         """Settles the failures on port 25 that have been gathered. Raises Outage or Blocked."""
@@ -208,6 +211,10 @@ class Conversations:
 
 def _has_failed(result: Result) -> bool:
     return isinstance(result, Measurement) and result.temporary and bool(result.session.error)
+
+
+def _is_unanswered(result: Result) -> bool:
+    return isinstance(result, Measurement) and result.temporary and result.session.error_kind in NO_ANSWER
 
 
 def _greeted(result: Result) -> bool:

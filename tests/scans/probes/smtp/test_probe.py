@@ -266,3 +266,21 @@ def test_a_failure_behind_a_dead_uplink_is_neither_recorded_nor_shared(practice,
         scan(practice_context, target({"mail.a.test": [addresses.CLOSED]}))
     assert f"smtp:{addresses.CLOSED}:25" not in practice_context.shared.recall([addresses.CLOSED])
     assert not practice_context.gate.held
+
+
+def test_a_failure_while_our_ipv6_is_lost_is_no_route_and_is_not_shared(practice, practice_context):
+    serve(practice, addresses=[addresses.MAIL_V6])
+    wanted = target({"mail.a.test": [addresses.MAIL_V6]})
+    practice.lose_ipv6()
+    facts = scan(practice_context, wanted)
+    assert (facts.sessions(25), facts.servers[0].untried) == ([], True)
+    assert {refusal.kind for refusal in facts.refusals} == {"no_route"}
+    assert not practice_context.shared.recall([addresses.MAIL_V6]).get(f"smtp:{addresses.MAIL_V6}:25")
+    practice.restore_ipv6()
+    assert scan(practice_context, wanted).sessions(25)[0].code == 220
+
+
+def test_a_server_that_is_dead_while_our_ipv6_works_is_recorded(practice, practice_context):
+    serve(practice, addresses=[addresses.MAIL_V6], ports=())
+    (session,) = scan(practice_context, target({"mail.a.test": [addresses.MAIL_V6]})).sessions(25)
+    assert session.error_kind == "refused"
