@@ -8,12 +8,14 @@ from typing import Any
 import msgspec
 from django.db.models import TextField
 from django.db.models.functions import Cast
+from django.utils import timezone
 
 from classification.models import Profile
 from classification.registry import classifiers
 from classification.results import SEVERITIES, Severity
 from classification.runner import Result
 from frontier import bulk
+from scans.clock import horizon, is_ahead, is_later
 from scans.limits import cutoffs as current_cutoffs
 from scans.observations import class_of
 from scans.scan_types import scan_types
@@ -66,15 +68,31 @@ def trim(current: Current, cutoffs: Mapping[str, datetime], owners: Mapping[str,
     return Current(current.scanned_at, labels, findings, Sources(results, notes, observed), current.unconfirmed)
 
 
+def _without_future(current: Current, scanned_at: datetime) -> Current:
+    """Without what a scan found while the clock was ahead. It took valid signatures and certificates for expired."""
+    limit, old, owners = horizon(), current.sources, label_owners()
+    results = {name: entry for name, entry in old.results.items() if entry[1] <= limit.timestamp()}
+    observed = {kind: at for kind, at in old.observed.items() if at <= limit}
+    labels = {name: value for name, value in current.labels.items() if name in owners and owners[name][0] in results}
+    findings = [finding for finding in current.findings if finding.classifier in results]
+    return Current(scanned_at, labels, findings, Sources(results, {}, observed), current.unconfirmed)
+
+
+def _latest(stored: datetime, at: datetime) -> datetime:
+    return stored if is_later(stored, at) else at
+
+
 def merge(before: Current | None, results: Mapping[str, Result], at: datetime, observed: Iterable[str]) -> Current:
     """A scan replaces only what it could determine, and nothing that a later scan has found."""
     before = before or Current(at)
-    known, moment = classifiers(), int(at.timestamp())
+    if is_ahead(before.scanned_at) and not is_ahead(at):
+        before = _without_future(before, at)
+    known, moment, now = classifiers(), int(at.timestamp()), timezone.now().timestamp()
     labels = dict(before.labels)
     sources = Sources(dict(before.sources.results), dict(before.sources.notes), dict(before.sources.observed))
     replaced: dict[str, Result] = {}
     for name, result in results.items():
-        if name not in known or sources.results.get(name, (0, 0))[1] > moment:
+        if name not in known or moment < sources.results.get(name, (0, 0))[1] <= now:
             continue
         if result.status == "done":
             sources.notes.pop(name, None)
@@ -87,11 +105,11 @@ def merge(before: Current | None, results: Mapping[str, Result], at: datetime, o
                 labels.pop(spec.name, None)
             labels |= result.labels
     for kind in observed:
-        sources.observed[kind] = max(at, sources.observed.get(kind, at))
+        sources.observed[kind] = _latest(sources.observed.get(kind, at), at)
     findings = [finding for finding in before.findings if finding.classifier not in replaced]
     findings += [KeptFinding(f.code, f.severity, f.message, n) for n, r in replaced.items() for f in r.findings]
     findings.sort(key=lambda finding: (SEVERITIES.index(finding.severity), finding.code))
-    return Current(max(at, before.scanned_at), labels, findings, sources, before.unconfirmed)
+    return Current(_latest(before.scanned_at, at), labels, findings, sources, before.unconfirmed)
 
 
 def is_kept(current: Current, classifier: str) -> bool:

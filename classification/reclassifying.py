@@ -16,6 +16,7 @@ from classification.profiles import Current
 from classification.runner import Runner
 from classification.scan_inputs import RECORDS, group_members, scan_inputs
 from classification.signals import AbusePolicy
+from scans.clock import horizon, is_ahead
 from scans.limits import cutoffs
 from scans.models import Capture, Domain, Observation
 from scans.observations import Stored, decode_facts, read_observations
@@ -36,6 +37,7 @@ def reclassify(domains: Sequence[Domain]) -> tuple[int, int]:
         for domain in domains
         # The facts of an unconfirmed failure have not become labels yet, and must not here.
         if domain.pk in before and not before[domain.pk].unconfirmed
+        if not is_ahead(before[domain.pk].scanned_at)  # only a new scan mends that
         for each in _judge(domain, before[domain.pk], stored[domain.pk], policy, limits)
     ]
     with transaction.atomic():
@@ -81,8 +83,8 @@ def _judge(
 def _stored_pages(domain: Domain, web: WebFacts, since: datetime) -> list[Document] | None:
     """None unless every page that the scan judged is still there."""
     urls = {route.urls[-1] for route in (web.main_route, *web.reported) if route.end == "reply"}
-    captures = Capture.objects.filter(domain=domain, url__in=urls, crawl=None, collected_at__gte=since)
-    found = {capture.url: capture for capture in captures.order_by("collected_at")}
+    captures = Capture.objects.filter(domain=domain, url__in=urls, crawl=None, collected_at__range=(since, horizon()))
+    found = {capture.url: capture for capture in captures.order_by("pk")}
     with suppress(FileNotFoundError):
         if found.keys() == urls:
             return [read_capture(capture) for capture in found.values()]

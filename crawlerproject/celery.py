@@ -1,12 +1,26 @@
 import os
+import time
 from typing import Any
 
-from celery import Celery, signals
+from celery import Celery, Task, signals
+from celery.exceptions import Reject
 from django.db import connection
 
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # Django's checks would load the whole site into every worker
 
-app = Celery("zonewatch")
+
+class ClockCheckedTask(Task):  # type: ignore[type-arg]
+    """Leaves its message to another host while this one's clock is wrong. Every task goes by the time."""
+
+    def before_start(self, *_: Any, **__: Any) -> None:
+        from scans.clock import watch_clock
+
+        if problem := watch_clock():
+            time.sleep(1)  # the message may come straight back
+            raise Reject(problem, requeue=True)
+
+
+app = Celery("zonewatch", task_cls=ClockCheckedTask)
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()
 app.set_default()  # threads other than the first would otherwise get an app of their own

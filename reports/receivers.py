@@ -6,7 +6,9 @@ from django.utils import timezone
 
 from classification import events
 from reports.counts.marks import mark_stale
+from reports.export.targets import forget_future_exports
 from reports.map import recording
+from scans import clock
 from scans.events import registered_again
 from scans.models import Domain
 
@@ -27,6 +29,11 @@ def note_reclassifying(judged: list[events.Judged], **_: Any) -> None:
     """A verdict, whose sender is its batch, leaves a mark in its run instead."""
     if judged:
         mark_stale()
+
+
+@receiver(clock.mending)
+def mend_exports(**_: Any) -> None:
+    forget_future_exports()
 
 
 @receiver(post_save, sender=Domain)

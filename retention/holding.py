@@ -21,6 +21,7 @@ class Due(NamedTuple):
 
     before: datetime  # everything collected before this must go
     at_most: datetime  # a file or partition may go whole if all of it was collected before this
+    future: datetime | None = None  # if set, so must everything that is dated from then on
 
 
 class Attachment(NamedTuple):

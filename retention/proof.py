@@ -11,6 +11,7 @@ from retention.margins import margin
 from retention.models import Erasure, Purge
 from retention.policies import Change, announced_changes
 from retention.registry import exemptions, holdings, unaccounted_models
+from scans.clock import horizon
 from scans.limits import cutoff, data_classes, periods
 from scans.trail import clear_alarm, raise_alarm
 
@@ -77,7 +78,7 @@ def purge_problems(since: datetime | None = None) -> dict[str, str]:
     problems = {}
     if (last := last_purge()) and last.error:
         problems[FAILED] = f"The last purge failed ({last.error}). Mend the cause, and run `zonewatch purge`."
-    finished = Purge.objects.exclude(finished_at=None).values_list("finished_at", flat=True).last()
+    finished = Purge.objects.filter(finished_at__lte=horizon()).values_list("finished_at", flat=True).last()
     if (reference := finished or since) and timezone.now() - reference > LATE_AFTER:
         when = f"since {finished:%Y-%m-%d %H:%M} UTC" if finished else "yet"
         problems[LATE] = f"No purge has finished {when}. See that beat and a worker run, or run `zonewatch purge`."

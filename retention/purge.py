@@ -6,7 +6,7 @@ from functools import partial
 from django.db import transaction
 from django.utils import timezone
 
-from retention import erasure, proof
+from retention import erasure, misdated, proof
 from retention.failures import Failures
 from retention.locks import exclusively
 from retention.margins import due_for
@@ -15,6 +15,7 @@ from retention.models.records import Counts
 from retention.registry import holdings, housekeepers
 from retention.rows import until_done
 from retention.scrub import is_too_large_to_rebuild, scrub
+from scans.clock import check_clock, horizon
 from scans.limits import Period, cutoff, periods
 from scans.trail import audit
 
@@ -26,20 +27,25 @@ def preview(histories: dict[str, list[Period]] | None = None) -> Counts:
     """What a purge would remove now: in every class, or in the given ones under the given limits."""
     now = timezone.now()
     histories = histories or periods(now)
+    since = misdated.first_seen(Purge.objects.last(), now)
     counts: Counts = {}
     for holding in holdings():
-        if (history := histories.get(holding.data_class)) and (count := holding.count(due_for(holding, history, now))):
-            counts.setdefault(holding.data_class, {})[holding.name] = count
+        if history := histories.get(holding.data_class):
+            due = misdated.extend(due_for(holding, history, now), holding.data_class, since, now)
+            if count := holding.count(due):
+                counts.setdefault(holding.data_class, {})[holding.name] = count
     return counts
 
 
 def purge(actor: str, *, wait: bool = True, compact: bool = False) -> Purge:
-    """A failure is in the result's `error`. Raises Busy if another purge is running and it may not wait."""
+    """A failure is in the result's `error`. Raises WrongClock, or Busy if another purge runs and it may not wait."""
+    check_clock()
     with exclusively("purge", wait):
         for killed in Purge.objects.filter(finished_at=None, error=""):
             _close(killed, INTERRUPTED)
         previous = Purge.objects.last()
-        record, failures = Purge.objects.create(actor=actor[:200]), Failures()
+        since = misdated.first_seen(previous, timezone.now())
+        record, failures = Purge.objects.create(actor=actor[:200], misdated_since=since), Failures()
         with failures.noting("finishing erasures"):
             erasure.finish_open_erasures()
         _remove_expired(record, failures)
@@ -61,7 +67,8 @@ def _remove_expired(record: Purge, failures: Failures) -> None:
             if name not in record.overdue and (oldest := holding.oldest()) and oldest < cutoff(history, now):
                 record.overdue.append(name)
                 record.save(update_fields=["overdue"])
-            for count in until_done(partial(holding.purge, due_for(holding, history, now))):
+            due = misdated.extend(due_for(holding, history, now), name, record.misdated_since, now)
+            for count in until_done(partial(holding.purge, due)):
                 record.add(name, holding.name, count)
     for name, tidy in housekeepers().items():
         with failures.noting(name):
@@ -70,7 +77,9 @@ def _remove_expired(record: Purge, failures: Failures) -> None:
 
 def _should_rebuild(record: Purge, previous: Purge | None) -> bool:
     """Scans delete and replace rows too, so it is done daily even when the purge finds nothing."""
-    lately = Purge.objects.filter(compacted=True, started_at__gt=record.started_at - timedelta(hours=23))
+    lately = Purge.objects.filter(
+        compacted=True, started_at__range=(record.started_at - timedelta(hours=23), horizon())
+    )
     needed = record.removed.keys() - {HOUSEKEEPING} or (previous and previous.error) or not lately.exists()
     return bool(needed) and not is_too_large_to_rebuild()
 

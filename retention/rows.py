@@ -63,7 +63,10 @@ class Rows(Holding):
         return rows.exclude(*blanked) if blanked else rows
 
     def expired(self, due: Due) -> QuerySet[Any]:
-        return self.rows().filter(**{f"{self.time}__lt": due.before})
+        condition = Q(**{f"{self.time}__lt": due.before})
+        if due.future:
+            condition |= Q(**{f"{self.time}__gte": due.future})
+        return self.rows().filter(condition)
 
     def about(self, subject: Subject) -> QuerySet[Any]:
         if self.domain is None:

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
+from scans.clock import clock_problem
 from scans.scan_types import scan_types
 from scans.trail import audit, clear_alarm
 from schedules.models import Batch, Crawl, Host, Operator, Pause, Replan, Run
@@ -88,6 +89,8 @@ def paused_scopes() -> set[str]:
 
 def hindrance(host: Host, typed_on: str | None = None) -> str:
     """Why this host may not scan now; empty if it may. `typed_on` is the host where the work was typed by hand."""
+    if host.name == settings.ZONEWATCH_HOST_NAME and (problem := clock_problem()):
+        return problem
     trouble = host.trouble or host.shortage
     return lacking_permission(host, typed_on) or (trouble and f"{host.name}: {trouble}")
 
@@ -113,4 +116,6 @@ def everything_paused() -> bool:
 
 def may_send() -> bool:
     """May this host use the network for work that nobody typed by hand?"""
+    if clock_problem():
+        return False
     return Operator.objects.exists() and not everything_paused() and this_host().state == Host.State.ADMITTED

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from frontier import bulk
+from scans.clock import horizon
 from scans.models import Domain, Zone
 from scans.scan_types import ScanType, scan_types
 from schedules.controls import paused_scopes
@@ -35,7 +36,13 @@ class History:
 
     @staticmethod
     def of(domain: Domain) -> "History":
-        return _history.decode(domain.history) if domain.history else History()
+        """Without the scans that were made while the clock was ahead, so that those are due again at once."""
+        history, limit = _history.decode(domain.history) if domain.history else History(), horizon().timestamp()
+        for kind in [kind for kind, at in history.last.items() if at > limit]:
+            del history.last[kind]
+            history.retries.pop(kind, None)
+            history.failing.discard(kind)
+        return history
 
     def will_retry(self, kind: str, at: float) -> bool:
         """Would a failure of this scan, begun at that time, be followed by another try?"""

@@ -11,6 +11,7 @@ from classification.kept import KeptDates
 from classification.records import records
 from classification.registry import finding_kinds, label_specs
 from classification.wording import group_labels, label_text
+from scans.clock import horizon, is_ahead
 from scans.limits import cutoffs
 from scans.models import Capture, Domain, Observation
 from scans.probes.dns.facts import Answer, DnsFacts
@@ -44,6 +45,7 @@ def context(domain: Domain) -> dict[str, Any]:
     return {
         "domain": domain,
         "record": record,
+        "misdated": bool(record["scanned_at"]) and is_ahead(record["scanned_at"]),
         "headlines": [
             (headline.title, badge(name, labels[name]) if name in labels else None, kept.of_label(name))
             for name, headline in HEADLINES.items()
@@ -65,9 +67,7 @@ def context(domain: Domain) -> dict[str, Any]:
         "undecided": {
             name: note for name, note in record["classifiers"].items() if note["status"] in ("skipped", "failed")
         },
-        "captures": Capture.objects.filter(domain=domain, collected_at__gte=limits["content"]).order_by(
-            "-collected_at"
-        )[:60],
+        "captures": Capture.objects.filter(domain=domain, collected_at__gte=limits["content"]).order_by("-pk")[:60],
         "changes": list(_changes(domain, limits["web"]))[::-1],
     }
 
@@ -85,7 +85,11 @@ def _tables_of(kind: str, data: bytes) -> dict[str, list[Table]]:
 def _changes(domain: Domain, cutoff: datetime) -> Iterator[tuple[datetime, list[str] | None]]:
     """For each recent scan, oldest first: how the labels that people count by differ from those before it."""
     scans = Observation.objects.filter(domain=domain, kind=Observation.LABELS, data_class="web")
-    recent = scans.filter(collected_at__gte=cutoff).order_by("-collected_at").values_list("collected_at", "data")
+    recent = (
+        scans.filter(collected_at__range=(cutoff, horizon()))
+        .order_by("-collected_at")
+        .values_list("collected_at", "data")
+    )
     specs = {name: spec for name, spec in label_specs().items() if spec.facet}
     known: dict[str, Any] = {}
     for number, (at, data) in enumerate(reversed(list(recent[:_HISTORY]))):

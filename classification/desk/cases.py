@@ -17,6 +17,7 @@ from classification.models import Case, CaseEvent, CaseTrait, EvidencePage, Faul
 from classification.models.cases import RELATED, REPORTED, Origin, State
 from classification.signals import SIGNALS
 from frontier import bulk
+from scans.clock import is_ahead, is_later
 from scans.limits import cutoffs
 from scans.models import Domain
 from scans.probes.contract import Document
@@ -119,7 +120,7 @@ def _why_again(case: Case, fingerprint: str | None) -> str:
 
 def _follow_signal(signal: str, case: Case | None, sighting: Sighting) -> None:
     fired, score = sighting.labels.get(f"abuse.{signal}"), sighting.labels.get(f"abuse.{signal}_score")
-    if fired is None or (case and sighting.at < case.opened_at):
+    if fired is None or (case and is_later(case.opened_at, sighting.at)):
         return
     again = _why_again(case, sighting.labels.get(twins.FINGERPRINT)) if fired and case else ""
     if fired and (again or not case):
@@ -143,7 +144,7 @@ def _follow_report(case: Case, sighting: Sighting) -> None:
 
 
 def _follow_case(case: Case, sighting: Sighting) -> None:
-    if "web" not in sighting.facts or sighting.at < case.opened_at:
+    if "web" not in sighting.facts or is_later(case.opened_at, sighting.at):
         return
     if not case.has_evidence:
         if Case.objects.filter(pk=case.pk, has_evidence=False).update(has_evidence=True):
@@ -156,6 +157,15 @@ def _follow_case(case: Case, sighting: Sighting) -> None:
         _follow_report(case, sighting)
 
 
+def _bring_to_present(case: Case, sighting: Sighting) -> None:
+    """A case that was opened while the clock was ahead would never become overdue."""
+    if is_ahead(case.opened_at) and not is_ahead(sighting.at):
+        case.deadline = max(sighting.at, case.deadline - (case.opened_at - sighting.at))
+        case.opened_at = sighting.at
+        case.save(update_fields=["opened_at", "deadline"])
+        CaseEvent.objects.create(case=case, what="It was opened while the clock was ahead, and now counts from here.")
+
+
 def on_judged(judged: Sequence[Judged], **_: Any) -> None:
     """For domains with no flag and no case this is one read, and one write if any page has changed."""
     twins.note_pages(judged)
@@ -164,11 +174,12 @@ def on_judged(judged: Sequence[Judged], **_: Any) -> None:
         own = cases.get(each.domain.pk, {})
         if not own and not any(map(each.after.labels.get, _FLAGS)):
             continue
-        if each.domain.redelegated_at and each.at < each.domain.redelegated_at:
+        if each.domain.redelegated_at and is_later(each.domain.redelegated_at, each.at):
             continue  # this scan saw the previous holder's site
         sighting = Sighting(each.domain, each.at, each.facts, each.after, each.pages)
         for case in own.values():
             case.domain = each.domain
+            _bring_to_present(case, sighting)
             _follow_case(case, sighting)
         for signal in SIGNALS:
             _follow_signal(signal, own.get(signal), sighting)

@@ -14,6 +14,7 @@ from classification.inputs import Page
 from classification.models import Case, CaseTrait, Evidence, EvidencePage
 from classification.profiles import Current
 from frontier import bulk
+from scans.clock import horizon
 from scans.limits import cutoffs
 from scans.models import Capture, Domain
 from scans.observations import decode_facts, read_observations
@@ -62,9 +63,9 @@ class Sighting:
 def _stored_page(domain: Domain, facts: Mapping[str, Any], since: datetime) -> list[Document]:
     if not (web := facts.get("web")) or not web.final:
         return []
-    captures = Capture.objects.filter(domain=domain, collected_at__gte=since, url=web.final.url)
+    captures = Capture.objects.filter(domain=domain, collected_at__range=(since, horizon()), url=web.final.url)
     try:
-        return [read_capture(capture) for capture in captures.order_by("-collected_at")[:1]]
+        return [read_capture(capture) for capture in captures.order_by("-pk")[:1]]
     except OSError:
         log.warning("a stored page could not be read")
         return []

@@ -9,6 +9,7 @@ from classification import profiles
 from classification.models import Fault, NoticeSettings, Profile
 from classification.models.profiles import has_finding
 from frontier import bulk
+from scans.clock import horizon
 from scans.limits import cutoffs
 
 # A fault that returns sooner is the same one, so a flapping server brings its holder one notice.
@@ -36,7 +37,7 @@ def find_faults() -> None:
         listed, still_found = current.filter(code=code), Exists(found.filter(pk=OuterRef("domain")))
         listed.filter(~still_found, mended_at=None).update(mended_at=now)
         listed.filter(still_found).exclude(mended_at=None).update(mended_at=None)
-        new = found.filter(~Exists(listed.filter(domain=OuterRef("pk"))), unconfirmed=False)
-        new = new.exclude(domain__redelegated_at__gt=F("scanned_at"))
+        new = found.filter(~Exists(listed.filter(domain=OuterRef("pk"))), unconfirmed=False, scanned_at__lte=horizon())
+        new = new.exclude(domain__redelegated_at__gt=F("scanned_at"), domain__redelegated_at__lte=now)
         for chunk in bulk.chunks(list(new.values_list("pk", flat=True)), 1000):
             _add(code, chunk)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from classification.desk import mail, wording
@@ -16,6 +16,7 @@ from classification.models.cases import Origin, State
 from classification.models.notices import NOT_DELIVERED
 from classification.models.profiles import has_finding
 from classification.registry import finding_kinds
+from scans.clock import horizon
 from scans.limits import cutoffs
 from scans.models import Domain
 from scans.probes.text import clean
@@ -77,7 +78,8 @@ def defang_links(text: str) -> str:
 
 
 def is_unconfirmed(domain_id: int) -> bool:
-    return Profile.objects.filter(pk=domain_id, unconfirmed=True).exists()
+    """Also when its latest scan was made with the clock ahead."""
+    return Profile.objects.filter(Q(unconfirmed=True) | Q(scanned_at__gt=horizon()), pk=domain_id).exists()
 
 
 def no_longer_true(subject: Subject) -> str:

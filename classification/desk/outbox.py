@@ -12,6 +12,7 @@ from classification.desk import digests, mail, notices
 from classification.desk.wording import Kind
 from classification.models import CaseEvent, Disclosure, Notice
 from classification.models.notices import Delivery
+from scans.clock import horizon
 from scans.limits import cutoffs
 from scans.trail import clear_alarm, raise_alarm
 
@@ -42,7 +43,7 @@ def _digest_lines(notice: Notice) -> list[Disclosure]:
     lines: QuerySet[Disclosure] = notice.lines.filter(state=Delivery.QUEUED, collected_at__gte=cutoffs()["web"])
     lines = lines.filter(domain__registrar=notice.registrar.name if notice.registrar else None)
     lines = lines.filter(case__ended_at=None, fault__ended_at=None, fault__mended_at=None).order_by("pk")
-    kept = list(lines.exclude(domain__profile__unconfirmed=True))
+    kept = list(lines.exclude(domain__profile__unconfirmed=True).exclude(domain__profile__scanned_at__gt=horizon()))
     dropped = notice.lines.filter(state=Delivery.QUEUED).exclude(pk__in=[line.pk for line in kept])
     dropped.update(state=Delivery.CANCELLED, trouble="It was no longer certain when the digest went out.")
     return kept

@@ -20,7 +20,7 @@ from classification.records import Record, records
 from crawlerproject import runtime
 from crawlerproject.management.progress import Progress
 from retention import proof
-from scans import surroundings
+from scans import clock, surroundings
 from scans.models import Domain
 from scans.probes.connector import Outage
 from schedules import batches, controls, dispatch, hosts, periodic, runs
@@ -98,6 +98,11 @@ def check_ready(progress: Progress) -> None:
         progress.say(NO_IPV6)
 
 
+def with_clock_alarms(obstacle: str) -> str:
+    """The workers of a host whose clock is wrong are off duty, which looks as if there were none."""
+    return " ".join([f"{obstacle}.", *clock.clock_alarms()]).removesuffix(".") if obstacle else ""
+
+
 def _attend(
     step: Callable[[], bool],
     finished: Callable[[], int],
@@ -114,9 +119,11 @@ def _attend(
         if runtime.worker_died.is_set():
             return runtime.WORKER_DIED
         try:
-            if step():
-                return ""
-            obstacle = held_up()
+            # With a wrong clock, a step would take back the leases of hosts that are well.
+            if not (obstacle := clock.watch_clock()):
+                if step():
+                    return ""
+                obstacle = with_clock_alarms(held_up())
             if (
                 not obstacle
                 and patience < _PATIENCE_LATER

@@ -11,6 +11,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import InterfaceError, OperationalError
 
 from crawlerproject.schema import ensure_schema
+from scans.clock import WrongClock, check_clock
 
 USAGE = 2
 _DJANGO_OPTIONS = {"version", "verbosity", "settings", "pythonpath", "traceback", "no_color", "force_color"}
@@ -46,6 +47,7 @@ def exit_on_sigterm() -> None:
 class Command(BaseCommand):
     requires_system_checks: list[str] = []
     needs_database = True
+    needs_clock = False  # it dates what it stores, or removes things by their age
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         parser = super().create_parser(prog_name, subcommand, **kwargs)
@@ -58,7 +60,11 @@ class Command(BaseCommand):
         try:
             if self.needs_database:
                 ensure_schema()
+            if self.needs_clock:
+                check_clock()
             return super().execute(*args, **options)
+        except WrongClock as error:
+            raise CommandError(f"{error}. Set it right, and try again.") from None
         except (OperationalError, InterfaceError) as error:
             raise CommandError(f"the database failed: {' '.join(str(error).split())}") from error
 

@@ -10,8 +10,10 @@ from kombu.exceptions import OperationalError as BrokerError
 from redis.exceptions import RedisError
 
 from crawlerproject import runtime
+from crawlerproject.management.attending import with_clock_alarms
 from crawlerproject.management.progress import Progress, duration
 from frontier.bulk import to_json
+from scans.clock import watch_clock
 from schedules.crawls import holds, obstacles, todo
 from schedules.models import Crawl, CrawledPage
 from schedules.tasks.crawls import send
@@ -29,13 +31,15 @@ def attend(crawl_id: int, progress: Progress, stop: threading.Event) -> str:
         if runtime.worker_died.is_set():
             return runtime.WORKER_DIED
         try:
+            if problem := watch_clock():
+                return problem
             send(holds.revive(crawl_id))
             if not (crawl := Crawl.objects.unexpired().filter(pk=crawl_id, state=Crawl.State.RUNNING).first()):
                 return ""
             if crawl.trouble and not crawl.fetched:  # a worker's resolver or store never worked
                 return crawl.trouble
             patience = _PATIENCE_LATER if crawl.fetched else patience
-            obstacle = obstacles.waiting_for(crawl)
+            obstacle = with_clock_alarms(obstacles.waiting_for(crawl))
             progress.show(crawl.fetched, min(crawl.max_pages, crawl.fetched + todo.waiting(crawl)), int(not obstacle))
             if crawl.strikes:
                 progress.say("The site is busy (429 or 503) or out of reach, so the crawl slows down.")

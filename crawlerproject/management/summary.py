@@ -9,6 +9,7 @@ from classification.kept import KeptDates
 from classification.records import Record
 from classification.registry import finding_kinds, label_specs
 from classification.wording import group_labels, label_text
+from scans.clock import is_ahead
 from scans.probes.text import clean
 
 _HEADLINES = {
@@ -97,6 +98,8 @@ def describe(record: Record) -> Iterator[str]:
     yield record["domain"] + (f" ({clean(record['unicode'])})" if record["unicode"] != record["domain"] else "")
     if record["scanned_at"]:
         yield f"Scanned {record['scanned_at']:%Y-%m-%d %H:%M} UTC"
+        if is_ahead(record["scanned_at"]):
+            yield "The clock was ahead during that scan. The next one replaces it."
     for kind, scan in record["scans"].items():
         if scan["status"] != "done":
             yield f"{kind}: {scan['status'].replace('_', ' ')}" + (f" ({scan['reason']})" if "reason" in scan else "")

@@ -8,6 +8,7 @@ from classification.models import Profile
 from reports.counts.marks import current_marks, is_small
 from reports.counts.snapshots import take_snapshot
 from reports.models import Snapshot
+from scans.clock import clock_problem
 from scans.limits import cutoffs
 
 _REST = 20  # times as long as the last count took, so that counting costs a twentieth of one core
@@ -19,7 +20,7 @@ def latest_snapshot() -> Snapshot | None:
 
 def is_stale(snapshot: Snapshot | None) -> bool:
     now = timezone.now()
-    if snapshot is None or snapshot.day != now.date() or snapshot.marks != current_marks():
+    if snapshot is None or snapshot.day != now.date() or snapshot.taken_at > now or snapshot.marks != current_marks():
         return True
     expired_since = (cutoffs(snapshot.taken_at)["web"], cutoffs(now)["web"])
     return Profile.objects.filter(oldest_at__range=expired_since).exists()
@@ -28,14 +29,14 @@ def is_stale(snapshot: Snapshot | None) -> bool:
 def current_snapshot(patience: timedelta = timedelta(0)) -> Snapshot | None:
     """For a page. On a small installation it is counted again if it is stale, and older than `patience`."""
     snapshot = latest_snapshot()
-    if snapshot and patience and timezone.now() - snapshot.taken_at < patience:
+    if snapshot and patience and abs(timezone.now() - snapshot.taken_at) < patience:
         return snapshot
-    return take_snapshot() if is_small() and is_stale(snapshot) else snapshot
+    return take_snapshot() if is_small() and is_stale(snapshot) and not clock_problem() else snapshot
 
 
 def count_is_due() -> bool:
     snapshot, now = latest_snapshot(), timezone.now()
     if snapshot is None or snapshot.day != now.date():
         return True
-    rested = (now - snapshot.taken_at).total_seconds() >= _REST * snapshot.seconds
+    rested = abs(now - snapshot.taken_at).total_seconds() >= _REST * snapshot.seconds
     return (rested or is_small()) and is_stale(snapshot)

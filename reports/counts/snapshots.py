@@ -17,6 +17,7 @@ from reports.counts.vocabulary import is_known
 from reports.models import Snapshot, Tally
 from reports.models.counts import State
 from reports.public.editions import publish
+from scans.clock import is_later
 
 MAX_VALUES = 200  # of one label, and versions of one product; the rarer ones are counted together
 _MAX_LENGTH = 200
@@ -124,7 +125,7 @@ def take_snapshot(day: date | None = None) -> Snapshot:
     with transaction.atomic():
         first = {"taken_at": now, "domains": domains}
         snapshot, _ = Snapshot.objects.select_for_update().get_or_create(day=day, defaults=first)
-        if snapshot.taken_at > now:  # a count that began later has finished sooner
+        if is_later(snapshot.taken_at, now):  # a count that began later has finished sooner
             return snapshot
         Tally.objects.filter(day=day).delete()
         bulk.insert(Tally, _COLUMNS, rows)

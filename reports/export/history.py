@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from reports.export.kinds import Kind, Seen
 from reports.export.tables import Part, Row
+from scans.clock import is_ahead
 from scans.limits import cutoffs
 from scans.models import Domain, Observation
 from schedules.models import Job
@@ -29,6 +30,11 @@ def settled_before() -> datetime:
     latest = timezone.now() - _FIRST_STAGE
     running: datetime | None = Job.objects.filter(judged=False).aggregate(first=Min("started_at"))["first"]
     return min(latest, running or latest)
+
+
+def was_settled_too_soon(settled: datetime) -> bool:
+    """Did `settled_before` give this while the clock was ahead?"""
+    return is_ahead(settled + _FIRST_STAGE)
 
 
 def _slot(moment: datetime) -> datetime:

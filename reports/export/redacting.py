@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reports.export import parquet
+from reports.export.history import SLOT
 from reports.export.manifest import load_manifest
 from reports.export.place import DataFile, Place
 from reports.export.quotes import QUOTES
@@ -31,6 +32,10 @@ class Choice:
 
 def _older(table: Table, moment: datetime) -> Choice:
     return Choice([*table.times], lambda batch: reduce(pc.or_kleene, [pc.less(batch[c], moment) for c in table.times]))
+
+
+def _newer(table: Table, moment: datetime) -> Choice:
+    return Choice([table.times[0]], lambda batch: pc.greater_equal(batch[table.times[0]], moment))
 
 
 def _under(hosts: Any, domain: str) -> Any:
@@ -93,15 +98,29 @@ class ExportedClass:
     def _count(self, file: DataFile, choice: Choice) -> int:
         return parquet.count_rows(self.place, file.path, choice.columns, choice.mask)
 
-    def count(self, before: datetime, at_most: datetime) -> int:
-        return sum(self._count(file, _older(table, at_most)) for table, file in self._due(before))
+    def _going(
+        self, before: datetime, at_most: datetime, future: datetime | None
+    ) -> Iterator[tuple[Table, DataFile, Choice]]:
+        for table, file in self._due(before):
+            yield table, file, _older(table, at_most)
+        if future:
+            for table in self.tables:
+                for file in self.place.data_files(table.name):
+                    if (table.snapshot or file.starts_at + SLOT > future) and self._count(file, _newer(table, future)):
+                        yield table, file, _newer(table, future)
 
-    def purge(self, before: datetime, at_most: datetime) -> int:
-        """A file with a row from before `before` loses all up to `at_most`, so that it is seldom rewritten twice."""
+    def count(self, before: datetime, at_most: datetime, future: datetime | None = None) -> int:
+        return sum(self._count(file, choice) for _, file, choice in self._going(before, at_most, future))
+
+    def purge(self, before: datetime, at_most: datetime, future: datetime | None = None) -> int:
+        """A file with a row from before `before` loses all up to `at_most`, so that it is seldom rewritten twice.
+
+        Rows that are dated from `future` on go too.
+        """
         self.place.clear_drafts()
         removed = 0
-        for table, file in self._due(before):
-            removed += self._count(file, choice := _older(table, at_most))
+        for table, file, choice in self._going(before, at_most, future):
+            removed += self._count(file, choice)
             self._remove(table, file, choice, at_most)
         return self._finish(removed)
 

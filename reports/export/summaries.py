@@ -116,5 +116,5 @@ def summary_part(table: Table, day: date, horizon: datetime | None = None) -> Pa
 def summary_parts() -> Iterator[Part]:
     current_snapshot()
     for table in SUMMARIES:
-        days = Snapshot.objects.order_by("day").values_list("day", flat=True)
+        days = Snapshot.objects.filter(day__lte=timezone.now().date()).order_by("day").values_list("day", flat=True)
         yield from (summary_part(table, day) for day in (days if table is COUNTS else [timezone.now().date()]))

@@ -7,11 +7,13 @@ from contextlib import AbstractContextManager
 from datetime import timedelta
 from functools import partial
 
+from django.db.models import Q
 from django.utils import timezone
 
 from reports.export.locations import ExportError, require_pyarrow
 from reports.export.tables import Part
 from reports.models import ExportTarget
+from scans.clock import horizon
 from scans.trail import audit, clear_alarm, raise_alarm
 
 log = logging.getLogger(__name__)
@@ -52,7 +54,8 @@ def export(
             audit(actor, "export target added", location)
         if not targets.update(used=True):  # it was removed while this waited for the lock
             return Counter()
-        change = update(place, partial(locks, FILES_LOCK), rewrite, progress)
+        recheck = targets.filter(finished_at=None).exists()
+        change = update(place, partial(locks, FILES_LOCK), rewrite, progress, recheck)
         targets.update(finished_at=timezone.now(), error="")
     for target in targets:
         clear_alarm(target.alarm)
@@ -83,6 +86,13 @@ def export_due(locks: Locks, use_network: bool) -> None:
                 log.exception("the export to %s failed", target)
             if row.update(error=reason(error)):
                 raise_alarm(target.alarm, f"The export to {target} failed: {reason(error)}. It will be tried again.")
+
+
+def forget_future_exports() -> None:
+    """An export that ran while the clock was ahead took days for final that were still to come."""
+    misdated = ExportTarget.objects.filter(Q(attempted_at__gt=horizon()) | Q(finished_at__gt=horizon()))
+    if misdated.exists():  # a read takes no lock
+        misdated.update(attempted_at=None, finished_at=None)
 
 
 def forget(location: str, actor: str) -> None:

@@ -57,7 +57,7 @@ def write_part(place: Place, manifest: Manifest, part: Part) -> Counter[str]:
     return change
 
 
-def _prepare(place: Place, tables: Sequence[Table], rewrite: bool) -> Manifest:
+def _prepare(place: Place, tables: Sequence[Table], rewrite: bool, recheck: bool) -> Manifest:
     manifest = load_manifest(place)
     place.clear_drafts()
     for table in tables:
@@ -68,7 +68,7 @@ def _prepare(place: Place, tables: Sequence[Table], rewrite: bool) -> Manifest:
     for written in manifest.parts.values():
         if rewrite or not present.issuperset(written.rows):
             written.mark, written.rows = "", {path: rows for path, rows in written.rows.items() if path in present}
-    if rewrite:
+    if rewrite or recheck or (manifest.settled_before and history.was_settled_too_soon(manifest.settled_before)):
         manifest.settled_before = None
     manifest.save(place)  # a purge finds the files through its tables
     return manifest
@@ -80,7 +80,7 @@ def all_tables() -> list[Table]:
 
 def _candidates(manifest: Manifest, settled: datetime) -> Iterator[Part]:
     doubtful = [key for key, written in manifest.parts.items() if not written.mark]
-    since = manifest.settled_before and min(manifest.settled_before, settled)  # the clock may have been put back
+    since = manifest.settled_before and min(manifest.settled_before, settled)
     for kind in kinds():
         yield from history.history_parts(kind, since, doubtful)
     yield quotes_part()
@@ -88,17 +88,22 @@ def _candidates(manifest: Manifest, settled: datetime) -> Iterator[Part]:
 
 
 def update(
-    place: Place, lock: Lock, rewrite: bool = False, progress: Callable[[Part], None] | None = None
+    place: Place,
+    lock: Lock,
+    rewrite: bool = False,
+    progress: Callable[[Part], None] | None = None,
+    recheck: bool = False,
 ) -> Counter[str]:
     """Gives the change in each table's number of rows. Only one may run on a place.
 
     `lock` keeps purge and erasure out. It is held for one part at a time, from reading the database to publishing
-    the files, so what they have removed cannot come back and they never wait long.
+    the files, so what they have removed cannot come back and they never wait long. With `recheck`, the slots that
+    were taken to be final are compared with the database too.
     """
     started_at, settled = timezone.now(), history.settled_before()
     change: Counter[str] = Counter()
     with lock():
-        before = _prepare(place, all_tables(), rewrite)
+        before = _prepare(place, all_tables(), rewrite, recheck)
     for part in _candidates(before, settled):
         if part.key in before.parts and before.parts[part.key].mark == part.mark:
             continue

@@ -1,5 +1,6 @@
 """The objects that most domains depend on. They are counted ahead of time, in one statement over the whole map."""
 
+import time
 from collections import defaultdict
 from datetime import datetime
 
@@ -41,7 +42,7 @@ SELECT kind, name, domains FROM ranked WHERE place <= %s
 
 
 def rank_hubs() -> None:
-    now, marks = timezone.now(), current_marks()
+    now, started, marks = timezone.now(), time.monotonic(), current_marks()
     live, parameters = (
         MapView().relations.values_list("source_kind", "source", "target_kind", "target").query.sql_with_params()
     )
@@ -57,7 +58,7 @@ def rank_hubs() -> None:
             for kind, name, domains in ranked
             if (seen := latest.get((kind, name)))
         )
-        seconds = (timezone.now() - now).total_seconds()
+        seconds = time.monotonic() - started
         Ranking.objects.update_or_create(pk=1, defaults={"taken_at": now, "seconds": seconds, "marks": marks})
 
 
@@ -66,7 +67,7 @@ def ranking_is_due() -> bool:
     ranking, now = Ranking.objects.first(), timezone.now()
     if ranking is None:
         return True
-    rested = (now - ranking.taken_at).total_seconds() >= 50 * ranking.seconds
+    rested = abs(now - ranking.taken_at).total_seconds() >= 50 * ranking.seconds
     return (rested or is_small()) and (ranking.taken_at.date() != now.date() or ranking.marks != current_marks())
 
 

@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 from django.db.models import OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce
+from django.utils import timezone
 
 from classification.events import Judged
 from frontier import bulk
 from reports.map.locks import writing_map
 from reports.map.sightings import DOMAIN, HOSTS, Key, Sighting, Sightings
 from reports.models import MapObject, Relation
+from scans.clock import is_later
 from scans.limits import cutoffs
 from scans.models import Domain
 from scans.probes.names import parent_of
@@ -70,7 +72,7 @@ def write(sightings: Sightings) -> None:
     digests, limits = {key: _digest(sighting) for key, sighting in sightings.items()}, cutoffs()
     with writing_map():
         known = _known(sightings)
-        objects, relations, changed = [], [], {}
+        objects, relations, changed, misdated = [], [], {}, []
         for key, seen in sightings.items():
             before = known.get(key)
             if before and before.last_seen < limits[key[2]]:  # a late purge must not bring its past back to life
@@ -79,13 +81,17 @@ def write(sightings: Sightings) -> None:
                 before = None
             if before is None:
                 relations += [(*key, *target, seen.first) for target in seen.targets]
-            elif seen.last < before.last_seen:  # a later scan has overtaken this one
+            elif is_later(before.last_seen, seen.last):  # a later scan has overtaken this one
                 continue
+            elif seen.last < before.last_seen:  # the clock was ahead
+                changed[key] = seen.first
+                misdated.append(key)
             elif digests[key] != before.digest:
                 changed[key] = before.last_seen
             elif key[1] != DOMAIN and seen.last - before.last_seen < _PRECISION:
                 continue
             objects.append((*key, seen.first, seen.last, digests[key]))
+        _bring_to_present(misdated, sightings)
         relations += _reconcile(changed, sightings)
         bulk.insert(Relation, _RELATION, relations)
         bulk.insert(
@@ -94,6 +100,16 @@ def write(sightings: Sightings) -> None:
             objects,
             "(name, kind, data_class) DO UPDATE SET last_seen = excluded.last_seen, digest = excluded.digest",
         )
+
+
+def _bring_to_present(keys: Collection[Key], sightings: Sightings) -> None:
+    """What is dated in the future happened before these sightings."""
+    now = timezone.now()
+    for chunk in bulk.chunks(keys, _CHUNK):
+        at, names = min(sightings[key].first for key in chunk), {key[0] for key in chunk}
+        MapObject.objects.filter(name__in=names, first_seen__gt=now).update(first_seen=at)
+        for field in ("first_seen", "last_seen", "ended_at"):
+            Relation.objects.filter(source__in=names, **{f"{field}__gt": now}).update(**{field: at})
 
 
 def _reconcile(changed: dict[Key, datetime], sightings: Sightings) -> list[tuple[Any, ...]]:

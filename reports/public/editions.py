@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from reports.counts.measures import measures
@@ -18,6 +19,11 @@ from scans.trail import audit
 _TOTAL = "total"
 
 
+def _editions() -> QuerySet[Edition]:
+    """Without those of days to come, which were made while the clock was ahead."""
+    return Edition.objects.filter(day__lte=timezone.now().date())
+
+
 def is_public() -> bool:
     return Publication.objects.filter(enabled=True).exists()
 
@@ -26,8 +32,9 @@ def set_public(enabled: bool, actor: str) -> None:
     with transaction.atomic():
         Publication.objects.update_or_create(pk=1, defaults={"enabled": enabled})
         audit(actor, "open statistics", "turned on" if enabled else "turned off")
-        last = Edition.objects.order_by("-day").values_list("day", flat=True).first()
-        for snapshot in Snapshot.objects.filter(day__gte=last or date.min).order_by("day") if enabled else ():
+        last = _editions().order_by("-day").values_list("day", flat=True).first()
+        days = last or date.min, timezone.now().date()
+        for snapshot in Snapshot.objects.filter(day__range=days).order_by("day") if enabled else ():
             publish(snapshot)
 
 
@@ -35,7 +42,7 @@ def publish(snapshot: Snapshot) -> None:
     """Earlier days are never published again, since two versions of a day could be set against each other."""
     if not Publication.objects.select_for_update().filter(enabled=True).first():
         return
-    last = Edition.objects.order_by("-day").first()
+    last = _editions().order_by("-day").first()
     if last and last.day > snapshot.day:
         return
     before: Held = last.held if last else {}
@@ -59,7 +66,7 @@ class Statistics:
 
 
 def statistics() -> Statistics:
-    days = Edition.objects.filter(day__lte=timezone.now().date()).order_by("day").values_list("day", flat=True)
+    days = _editions().order_by("day").values_list("day", flat=True)
     found = Statistics({}, {name: {} for name in measures()})
     for edition in Edition.objects.filter(day__in=spread(list(days))).order_by("day"):
         total = edition.held[_TOTAL].get(_TOTAL, 0)

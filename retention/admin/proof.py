@@ -15,6 +15,7 @@ from retention.locks import Busy
 from retention.models import Proof, Purge
 from retention.purge import purge
 from scans.admin.panels import overview_cards
+from scans.clock import WrongClock
 from scans.models import Alarm, AuditEntry
 
 VIEW = "retention.view_proof"
@@ -47,6 +48,8 @@ class ProofAdmin(RecordAdmin):
             record = purge(str(request.user), wait=False)
         except Busy:
             messages.warning(request, "A purge is running already.")
+        except WrongClock as error:
+            messages.error(request, f"Nothing was purged: {error}.")
         else:
             if record.error:
                 messages.error(request, f"The purge is not complete: {record.error}.")

@@ -148,7 +148,9 @@ class WarcFiles(Holding):
     name, data_class, position = "WARC files", "content", 60
 
     def _expired(self, due: Due) -> Iterator[str]:
-        return (name for hour, _, names in _places(due.before) if hour < due.before for name in names)
+        for hour, _, names in _places(None if due.future else due.before):
+            if hour < due.before or (due.future and hour >= due.future):
+                yield from names
 
     def oldest(self) -> datetime | None:
         oldest = None

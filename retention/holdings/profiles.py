@@ -58,7 +58,24 @@ class Labels(Results):
             }
 
 
+def _drop_quotes(locked: list[int]) -> int:
+    owners = profiles.label_owners()
+    kept = {
+        pk: replace(current, labels=profiles.split_labels(current.labels, owners)[0])
+        for pk, current in profiles.load(locked).items()
+    }
+    return _rewrite(locked, kept)
+
+
 class Quotes(Results):
+    def purge(self, due: Due) -> int:
+        if due.future:
+            misdated = self.rows().filter(quoted_at__gte=due.future)
+            with transaction.atomic():
+                if locked := _lock(misdated.filter(pk__in=misdated.values("pk")[:_SLICE])):
+                    return _drop_quotes(locked)
+        return super().purge(due._replace(future=None))
+
     def erase(self, subject: Subject) -> Iterator[int]:
         return self._unquote(subject, self.rows().filter(quoted_at__isnull=False))
 
@@ -69,16 +86,10 @@ class Quotes(Results):
         """A domain that redirects to the erased one has that one's title as its own."""
         quoting = rows.alias(text=Cast("labels", TextField()))
         final_urls = quoting.filter(text__contains=subject.domain.name).values_list("pk", "labels__web.final_url")
-        owners = profiles.label_owners()
         for chunk in bulk.chunks([pk for pk, url in final_urls if url and subject.owns_url(url)], _SLICE):
             with transaction.atomic():
-                locked = _lock(Profile.objects.filter(pk__in=chunk))
-                kept = {
-                    pk: replace(current, labels=profiles.split_labels(current.labels, owners)[0])
-                    for pk, current in profiles.load(locked).items()
-                }
-                _rewrite(locked, kept)
-            yield len(locked)
+                count = _drop_quotes(_lock(Profile.objects.filter(pk__in=chunk)))
+            yield count
 
 
 register(Labels(Profile, "web", "oldest_at", where=~_BARE, name="current labels and findings"))

@@ -48,6 +48,7 @@ class Removal(models.Model):
 class Purge(Removal):
     overdue = models.JSONField(default=list)  # the classes in which it found data over the limit
     compacted = models.BooleanField(default=False)  # SQLite's file was rebuilt
+    misdated_since = models.DateTimeField(null=True, editable=False)  # see retention.misdated
 
     def __str__(self) -> str:
         return f"purge {self.pk}"

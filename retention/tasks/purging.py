@@ -7,12 +7,13 @@ from retention import proof
 from retention.locks import Busy
 from retention.purge import purge
 from scans.chores import chore
+from scans.clock import WrongClock
 
 
 @chore("Purge expired data", every=proof.EVERY, first=True)
 @shared_task
 def purge_expired() -> None:
-    with suppress(Busy):  # the purge that is running does the job
+    with suppress(Busy, WrongClock):  # the purge that is running does the job, or another host's
         purge("the schedule", wait=False)
 
 

@@ -16,7 +16,9 @@ START = datetime(2027, 3, 1, tzinfo=UTC)
 
 
 @pytest.fixture
-def clock():
+def clock(monkeypatch):
+    """The database's moves along."""
+    monkeypatch.setattr("scans.clock.database_time", lambda: timezone.now().timestamp())
     with time_machine.travel(START, tick=False) as traveller:
         yield traveller
 

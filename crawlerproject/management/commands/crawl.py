@@ -16,6 +16,7 @@ _GO_ON = "Run the same command again to go on, or resume it in the admin."
 
 class Command(base.Command):
     help = "Follow one site's links and store its pages. An unfinished crawl of the same URL goes on."
+    needs_clock = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         usual = Crawl()

@@ -17,6 +17,7 @@ from scans.trail import shell_user
 
 class Command(base.Command):
     help = "Remove all that was collected about one domain, and print a receipt."
+    needs_clock = True
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name", metavar="NAME")

@@ -13,6 +13,7 @@ from scans.trail import shell_user
 
 class Command(base.Command):
     help = "Write everything that is not yet exported as Parquet. Purge and erasure then cover those files too."
+    needs_clock = True
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("place", metavar="FOLDER_OR_URL", help="a folder, s3://BUCKET/PREFIX or hdfs://HOST/FOLDER")

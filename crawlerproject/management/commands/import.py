@@ -16,6 +16,7 @@ _PROGRESS_SECONDS = 2
 
 class Command(base.Command):
     help = "Add domains from a list, a table, a zone file or JSON Lines."
+    needs_clock = True
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", metavar="FILE", help="plain, gzip, bzip2 or zip; - is standard input")

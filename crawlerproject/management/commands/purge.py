@@ -11,6 +11,7 @@ from scans.trail import shell_user
 
 class Command(base.Command):
     help = "Remove the data that has reached its maximum age, or is about to."
+    needs_clock = True
 
     def add_arguments(self, parser: CommandParser) -> None:
         choice = parser.add_mutually_exclusive_group()

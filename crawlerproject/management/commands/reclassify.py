@@ -13,6 +13,7 @@ from scans.probes.names import BadName, normalise
 
 class Command(base.Command):
     help = "Judge stored scans again with today's classifiers, brands and thresholds. Uses no network."
+    needs_clock = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("names", nargs="*", metavar="NAME", help="(default: every domain)")

@@ -17,6 +17,7 @@ _FILE_ENDINGS = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".gz", ".bz2")  # no
 
 class Command(base.Command):
     help = "Mark domains as suspicious, and make them due at once."
+    needs_clock = True
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(

@@ -22,6 +22,7 @@ _FILE_ENDINGS = (".txt", ".csv", ".tsv", ".gz", ".json", ".jsonl")  # none is a 
 
 class Command(base.Command):
     help = "Scan domains now, store the results, and print a summary or one record a line."
+    needs_clock = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("targets", nargs="+", metavar="NAME_OR_FILE", help="- reads standard input")

@@ -12,6 +12,7 @@ from schedules import controls, obstacles, periodic
 
 class Command(base.Command):
     help = "Do everything that is due now, and exit. For cron."
+    needs_clock = True
 
     def handle(self, *_: Any, **options: Any) -> None:
         progress = Progress()
