@@ -8,12 +8,16 @@ from typing import Any
 
 from lxml import etree
 
+from classification.pages.kinds import kind_of
 from classification.pages.outline import Outline
+from classification.pages.shells import shell_reason
 from classification.pages.tags import close_empty_tags
+from classification.pages.walls import has_wall_headers
 from scans.probes.contract import Document
 from scans.probes.web import markup
 
-MAX_PARSED = 2_000_000  # characters
+MAX_READ = 5_000_000  # characters; more than a scan fetches
+MAX_PARSED = 2_000_000  # characters that get into the tree
 _PLAIN_TYPES = ("text/", "application/json", "application/xml")
 
 
@@ -61,11 +65,66 @@ class Page:
     @cached_property
     def outline(self) -> Outline:
         """Its text, links, fields and so on, gathered once."""
-        kind = self.document.header("content-type").lower()
+        return self._outline(without_padding=False)
+
+    @cached_property
+    def unpadded_outline(self) -> Outline:
+        """The same, without hidden elements and filler."""
+        return self._outline(without_padding=True)
+
+    def _outline(self, without_padding: bool) -> Outline:
         if not self.is_html:
-            return Outline("", self.source[:20_000] if not kind or kind.startswith(_PLAIN_TYPES) else "")
-        source = self.source[:MAX_PARSED]
-        return Outline(close_empty_tags(source) if kind.startswith("application/xhtml") else source)
+            return Outline("", self.source[:MAX_READ] if self._is_plain_text else "")
+        source = self.source[:MAX_READ]
+        if self.document.header("content-type").lower().startswith("application/xhtml"):
+            source = close_empty_tags(source)
+        return Outline(source, without_padding=without_padding)
+
+    @property
+    def _is_plain_text(self) -> bool:
+        kind = self.document.header("content-type").lower()
+        return not kind or kind.startswith(_PLAIN_TYPES)
+
+    @cached_property
+    def kind(self) -> str | None:
+        """`challenge`, `parked`, `placeholder` or `error`, if the reply itself says so."""
+        if has_wall_headers(self.document.status, self.document.headers):
+            return "challenge"
+        return kind_of(self.outline, self.document.status)
+
+    @property
+    def is_wall(self) -> bool:
+        return self.kind == "challenge"
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Did the scan's bounds, or ours, end the reading before the page ended?"""
+        return self.document.truncated or len(self.source) > MAX_READ or self.outline.cut_short
+
+    @property
+    def is_lost(self) -> bool:
+        """Was it cut short before anything of it could be read? So is a body in an unknown coding."""
+        outline = self.outline
+        return self.is_cut_short and not (outline.title or outline.text or outline.resources or outline.meta)
+
+    @cached_property
+    def shell_reason(self) -> str:
+        """What a browser would show in its place. Empty for a page that is what it seems."""
+        return shell_reason(self.outline, self.document.header("refresh"), self.document.url)
+
+    @cached_property
+    def why_unread(self) -> str:
+        """Why we have not read all that a visitor may get. Empty if we have, and only then may it be called clean."""
+        status = self.document.status
+        if self.is_wall:
+            return "a bot wall answered in the site's place"
+        if status >= 400 and status not in (404, 410) and self.kind in (None, "error"):
+            return "the server withheld the page"
+        if self.is_cut_short:
+            return "the page was not read to its end"
+        if not self.is_html and not self._is_plain_text and self.document.body.strip():
+            return "the page is neither HTML nor text"
+        return self.shell_reason
 
 
 @dataclass(frozen=True, slots=True)

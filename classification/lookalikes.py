@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from classification.datafiles import rules
 from classification.pages.words import Phrases, Words, entries, split, unaccented
+from scans.probes.names import owner_of
 
 if TYPE_CHECKING:
     from classification.signals import Brand
@@ -105,7 +106,9 @@ class BrandIndex:
         )
 
     def owner(self, host: str) -> "Brand | None":
-        while host and host not in self._owners:
+        """The brand whose host it is. Under a shared suffix such as wixsite.com, it is the customer's."""
+        top = owner_of(host)
+        while host not in self._owners and len(host) > len(top):
             host = host.partition(".")[2]
         return self._owners.get(host)
 

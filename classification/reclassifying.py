@@ -11,8 +11,9 @@ from django.db import transaction
 
 from classification import events, profiles
 from classification.desk.policy import current_policy
-from classification.inputs import Previous
+from classification.inputs import Page, Previous
 from classification.profiles import Current
+from classification.registry import Classifier, Need, classifiers
 from classification.runner import Runner
 from classification.scan_inputs import RECORDS, group_members, scan_inputs
 from classification.signals import AbusePolicy
@@ -75,9 +76,18 @@ def _judge(
         if previous := _previous(domain, at, limits["web"]):
             inputs[Previous] = previous
         # What was judged with a page that has since been dropped cannot be judged as well again.
-        results = Runner().run(inputs, group_members(RECORDS) if pages is None else None)
+        results = Runner().run(inputs, _without_pages(before) if pages is None else None)
         after = profiles.merge(after, results, at, ())
         yield events.Judged(domain, at, facts, before, after, (pages or []).copy)
+
+
+def _without_pages(before: Current) -> list[Classifier]:
+    """Those that judge records, and those that want the page only to see whether the reply was a bot wall's."""
+    wanted = group_members(RECORDS)
+    if before.labels.get("content.type") != "challenge":
+        needs = (Need(WebFacts, optional=False), Need(Page, optional=True))
+        wanted += [each for each in classifiers().values() if each.needs == needs]
+    return wanted
 
 
 def _stored_pages(domain: Domain, web: WebFacts, since: datetime) -> list[Document] | None:

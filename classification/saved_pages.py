@@ -18,23 +18,24 @@ class BadFile(Exception):
     """Its message is the cause, written for the person who named the file."""
 
 
-def saved_page(body: bytes) -> Page:
+def saved_page(body: bytes, truncated: bool = False) -> Page:
     """A file has no headers, so anything that is not plainly binary is read as HTML."""
     start = markup.decode(body[:1000], "charset=utf-8")
     binary = start.startswith("%PDF-") or ("\0" in start and not start.lstrip("\0 \r\n\t").startswith("<"))
-    return Page(Document("", 200, (("content-type", "application/octet-stream" if binary else "text/html"),), body))
+    headers = (("content-type", "application/octet-stream" if binary else "text/html"),)
+    return Page(Document("", 200, headers, body, truncated=truncated))
 
 
 def read_page(path: Path) -> Page:
     try:
         with path.open("rb") as file:
             packed = file.peek(2)[:2] == b"\x1f\x8b"
-            body = (gzip.GzipFile(fileobj=file) if packed else file).read(MAX_BYTES)
+            body = (gzip.GzipFile(fileobj=file) if packed else file).read(MAX_BYTES + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise BadFile("its gzip data is damaged or cut off") from None
     except OSError as error:
         raise BadFile((error.strerror or str(error)).lower()) from None
-    return saved_page(body)
+    return saved_page(body[:MAX_BYTES], truncated=len(body) > MAX_BYTES)
 
 
 class PageClassifier:

@@ -19,7 +19,9 @@ HEADLINES = {
     "dns.status": Headline("DNS", _tones("ok", "nxdomain", "", "unreachable")),
     "dns.dnssec": Headline("DNSSEC", _tones("secure", "insecure", "", "bogus")),
     "mail.status": Headline("Mail", _tones("ok", "no_mx null_mx", "refused", "unreachable")),
-    "web.status": Headline("Web", _tones("ok", "no_address robots_denied deferred", "error forbidden", "unreachable")),
+    "web.status": Headline(
+        "Web", _tones("ok", "blocked no_address robots_denied deferred", "error forbidden", "unreachable")
+    ),
     "tls.status": Headline(
         "TLS", _tones("valid", "none", "", "expired not_yet_valid self_signed wrong_name untrusted")
     ),

@@ -2,7 +2,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from classification.classifiers.abuse_phishing import is_withheld
 from classification.classifiers.content_type import ContentType
 from classification.inputs import Page, Subject
 from classification.lookalikes import readable
@@ -59,24 +58,26 @@ def _name_clues(page: Page, subject: Subject) -> Iterator[Clue]:
         yield Clue(0.2, f'Nothing on the page relates to the name "{name}".')
 
 
-@classifier("abuse_fake_shop", version=1)
+def _clues(page: Page, subject: Subject | None) -> list[Clue]:
+    outline = page.outline
+    says = phrases("shops", "text").find(outline.all_words)
+    if "cart" not in says and "cart" not in outline.link_words.distinct and "%" not in outline.whole_text:
+        return []
+    offers = offers_of(outline)
+    if offers.count < 4 or not ("cart" in says or len(offers.discounts) >= 4):
+        return []
+    return [*_page_clues(outline, offers, says), *(_name_clues(page, subject) if subject else ())]
+
+
+@classifier("abuse_fake_shop", version=2)
 def classify(page: Page, kind: ContentType, subject: Subject | None, policy: AbusePolicy) -> FakeShop:
     """Is the main page a shop that will not deliver, or will deliver fakes?
 
     Of a page with priced offers it weighs steep discounts throughout, no real contact details, goods unrelated to
     the name, and a name registered again just after it expired. No one of these is enough.
+    It is false only if the page was read whole.
     """
-    if is_withheld(page, kind):
-        raise CouldNotTell("the server withheld the page")
-    threshold, outline = policy.threshold("fake_shop"), page.outline
-    says = phrases("shops", "text").find(outline.words)
-    if kind.type != "content" or (
-        "cart" not in says and "cart" not in outline.link_words.distinct and "%" not in outline.text
-    ):
-        return FakeShop.weigh([], threshold)
-    offers = offers_of(outline)
-    if offers.count < 4 or not ("cart" in says or len(offers.discounts) >= 4):
-        return FakeShop.weigh([], threshold)
-    return FakeShop.weigh(
-        [*_page_clues(outline, offers, says), *(_name_clues(page, subject) if subject else ())], threshold
-    )
+    result = FakeShop.weigh(_clues(page, subject) if kind.type == "content" else [], policy.threshold("fake_shop"))
+    if page.why_unread and not result.fired:
+        raise CouldNotTell(page.why_unread)
+    return result

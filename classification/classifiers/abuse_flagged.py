@@ -26,7 +26,7 @@ def _stands(name: str, signal: Scored | Missing, previous: Previous | None) -> b
     return bool(signal.fired)
 
 
-@classifier("abuse_flagged", version=1)
+@classifier("abuse_flagged", version=2)
 def classify(
     phishing: Phishing | Missing,
     fake_shop: FakeShop | Missing,
@@ -39,8 +39,8 @@ def classify(
 ) -> Flagged:
     """Does any abuse signal fire?
 
-    It is false only when the main page was seen. A scan that did not ask for the page leaves it as it was, unless a
-    name or DNS signal starts or stops firing.
+    It is false only when the main page, and any reported one, was read whole. A scan that did not ask for the
+    page leaves it as it was, unless a name or DNS signal starts or stops firing.
     """
     signals: dict[str, Scored | Missing] = {
         "phishing": phishing,

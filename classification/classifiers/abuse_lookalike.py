@@ -16,7 +16,7 @@ class Lookalike(Scored):
     reasons: Sequence[str] | None = label("abuse.lookalike_reasons", "Look-alike reasons", facet=False)
 
 
-@classifier("abuse_lookalike", version=1)
+@classifier("abuse_lookalike", version=2)
 def classify(subject: Subject, policy: AbusePolicy) -> Lookalike:
     """Does the name imitate a brand on the admin's list?
 

@@ -4,6 +4,7 @@ from classification.inputs import Page
 from classification.pages.software import Product, products
 from classification.registry import classifier
 from classification.results import label
+from classification.web_evidence import require_own_body
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,13 @@ def _first(found: list[Product], *kinds: str) -> tuple[str | None, str | None]:
     return next(((product.name, product.version) for product in found if product.kind in kinds), (None, None))
 
 
-@classifier("content_software", version=1)
+@classifier("content_software", version=2)
 def classify(page: Page) -> SiteSoftware:
     """Which CMS, shop and forum software made the main page, and which versions?
 
     A generator tag or header is believed. Otherwise paths, class names, cookies and footers decide. Shop or forum
     software that makes the whole page is its CMS too.
     """
+    require_own_body(page)
     found = products(page)
     return SiteSoftware(*_first(found, "cms", "shop", "forum"), *_first(found, "shop"), *_first(found, "forum"))

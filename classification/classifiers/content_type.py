@@ -2,13 +2,15 @@ from dataclasses import dataclass
 from functools import cache
 from ipaddress import IPv4Network, ip_address
 
+from classification.classifiers.web_status import NOT_TRIED
 from classification.datafiles import rules
 from classification.inputs import Page
-from classification.pages.kinds import is_empty, kind_of
+from classification.pages.kinds import is_empty
 from classification.pages.outline import host_of
 from classification.pages.words import entries
 from classification.registry import classifier
 from classification.results import CouldNotTell, Missing, NotApplicable, label
+from classification.web_evidence import is_walled
 from scans.probes.dns.facts import DnsFacts
 from scans.probes.web.facts import WebFacts
 
@@ -42,7 +44,7 @@ def _on_parking_network(address: str) -> bool:
     return bool(address) and any(ip_address(address) in network for network in _parking_networks())
 
 
-@classifier("content_type", version=1)
+@classifier("content_type", version=2)
 def classify(page: Page | Missing, web: WebFacts | None, dns: DnsFacts | None) -> ContentType:
     """Is the main page a site's own content, or parked, a placeholder, an error or a bot wall?
 
@@ -50,24 +52,27 @@ def classify(page: Page | Missing, web: WebFacts | None, dns: DnsFacts | None) -
     says. An error status means an error unless the page is one of the other kinds. A redirect to a domain seller,
     or the name servers of a parking service, mean parked even when the page could not be fetched.
     """
+    if web and web.routes and web.main_route.end in NOT_TRIED:
+        raise CouldNotTell("the main page has not been tried yet")
     if web and web.routes and _sent_to_a_seller(web.main_route.urls):
         return ContentType("parked")
+    if is_walled(web, None if isinstance(page, Missing) else page):
+        return ContentType("challenge")
     if isinstance(page, Missing):
         if web and not page.absent and _has_parking_servers(dns):
             return ContentType("parked")
         raise (NotApplicable if page.absent else CouldNotTell)(page.reason)
 
     document, outline = page.document, page.outline
-    if document.header("cf-mitigated") == "challenge" or document.header("x-amzn-waf-action"):
-        return ContentType("challenge")
     if outline.text_size < 3000 and _has_parking_servers(dns):
         return ContentType("parked")
-    if kind := kind_of(outline):
-        return ContentType(kind)
+    if page.kind:
+        return ContentType(page.kind)
     if not 200 <= document.status < 300:
         return ContentType("error")
     if outline.text_size < 200 and _on_parking_network(document.address):
         return ContentType("parked")
-    return ContentType(
-        "placeholder" if is_empty(outline) and (page.is_html or not document.body.strip()) else "content"
-    )
+    if page.is_lost or (page.is_cut_short and is_empty(outline)):
+        raise CouldNotTell("the page was cut short before it said anything")
+    is_blank = is_empty(outline) and not page.shell_reason and (page.is_html or not document.body.strip())
+    return ContentType("placeholder" if is_blank else "content")

@@ -1,9 +1,11 @@
 import re
 from dataclasses import dataclass
 
-from classification.classifiers.web_status import without_reply
+from classification.classifiers.web_status import UNMEASURED, without_reply
+from classification.inputs import Page
 from classification.registry import classifier
-from classification.results import Finding, FindingKind, label
+from classification.results import CouldNotTell, Finding, FindingKind, label
+from classification.web_evidence import is_wall, require_no_wall
 from scans.probes.web.facts import WebFacts
 
 MALFORMED = FindingKind(
@@ -25,18 +27,21 @@ class Hsts:
     findings: tuple[Finding, ...] = ()
 
 
-@classifier("web_hsts", version=1, findings=[MALFORMED])
-def classify(web: WebFacts) -> Hsts:
+@classifier("web_hsts", version=2, findings=[MALFORMED])
+def classify(web: WebFacts, page: Page | None = None) -> Hsts:
     """Would a browser remember to use HTTPS (RFC 6797)?
 
     Judged on the domain's own HTTPS replies and www's, the main page first: another site's header does not protect it.
     """
+    require_no_wall(web, page)
     secure = web.routes[1::2]
     own = tuple(route.urls[0] for route in secure)
     visited = (url for route in (web.main_route, *secure) for url in reversed(route.urls) if url.startswith(own))
     reply = next((reply for url in visited if (reply := web.exchange(url)) and reply.status), None)
     if not reply:
-        raise without_reply(secure[0])
+        raise without_reply(next((route for route in secure if route.end in UNMEASURED), secure[0]))
+    if is_wall(reply):
+        raise CouldNotTell("a bot wall answered in the site's place")
     header = reply.header("strict-transport-security").lower()
     if not header or not reply.tls or reply.tls.verdict != "valid":
         return Hsts(False)

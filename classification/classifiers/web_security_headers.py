@@ -2,6 +2,7 @@ import re
 from dataclasses import dataclass
 
 from classification.classifiers.web_status import main_reply
+from classification.inputs import Page
 from classification.registry import classifier
 from classification.results import label
 from scans.probes.web.facts import WebFacts
@@ -26,12 +27,12 @@ class SecurityHeaders:
     referrer_policy: bool | None = label("web.referrer_policy", "Referrer policy")
 
 
-@classifier("web_security_headers", version=1)
-def classify(web: WebFacts) -> SecurityHeaders:
+@classifier("web_security_headers", version=2)
+def classify(web: WebFacts, page: Page | None = None) -> SecurityHeaders:
     """Which protective headers the main page sends with a value that has an effect. `frame-ancestors` outranks
     X-Frame-Options, as it does in browsers.
     """
-    headers = main_reply(web).headers
+    headers = main_reply(web, page).headers
 
     def values(name: str) -> list[str]:
         joined = ",".join(value for key, value in headers if key.lower() == name)

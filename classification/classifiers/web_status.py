@@ -1,7 +1,9 @@
 from dataclasses import dataclass
 
+from classification.inputs import Page
 from classification.registry import classifier
 from classification.results import CouldNotTell, Finding, FindingKind, NotApplicable, label
+from classification.web_evidence import is_walled, require_no_wall
 from scans.probes.web.facts import Exchange, Route, WebFacts
 
 REDIRECT_LOOP = FindingKind(
@@ -18,7 +20,17 @@ TRUNCATED = FindingKind(
 )
 
 # Ends that say nothing of what is at the URL.
-UNMEASURED = ("deferred", "opted_out", "no_route", "lookup_failed", "robots_denied")
+UNMEASURED = (
+    "deferred",
+    "opted_out",
+    "no_route",
+    "lookup_failed",
+    "robots_denied",
+    "robots_error",
+    "sampled",
+    "pending",
+)
+NOT_TRIED: tuple[str, ...] = ("pending",)
 
 _STATUS_AT_START = {
     "no_reply": "unreachable",
@@ -27,6 +39,7 @@ _STATUS_AT_START = {
     "redirect_loop": "error",
     "no_address": "no_address",
     "robots_denied": "robots_denied",
+    "robots_error": "error",
     "forbidden": "forbidden",
     "deferred": "deferred",
 }
@@ -44,7 +57,9 @@ def without_reply(route: Route) -> Exception:
     return (CouldNotTell if route.end in UNMEASURED else NotApplicable)(route.detail)
 
 
-def main_reply(web: WebFacts) -> Exchange:
+def main_reply(web: WebFacts, page: Page | None = None) -> Exchange:
+    """The site's own reply for the main page."""
+    require_no_wall(web, page)
     if final := web.final:
         return final
     raise without_reply(web.main_route)
@@ -61,13 +76,16 @@ def _findings(web: WebFacts) -> tuple[Finding, ...]:
     return tuple(found.values())
 
 
-@classifier("web_status", version=1, findings=[REDIRECT_LOOP, TRUNCATED])
-def classify(web: WebFacts) -> WebStatus:
+@classifier("web_status", version=2, findings=[REDIRECT_LOOP, TRUNCATED])
+def classify(web: WebFacts, page: Page | None = None) -> WebStatus:
     """How the request for the main page ended.
 
-    A redirect to a name with no address is an error, and one to a host that does not reply is unreachable.
+    A redirect to a name with no address is an error, and one to a host that does not reply is unreachable. It is
+    `blocked` when a bot wall answered, for the page or for robots.txt.
     """
     route = web.main_route
+    if is_walled(web, page):
+        return WebStatus("blocked")
     if final := web.final:
         return WebStatus("ok" if 200 <= (final.status or 0) < 300 else "error", _findings(web))
     if status := (_STATUS_AFTER_REDIRECT if len(route.urls) > 1 else _STATUS_AT_START).get(route.end):

@@ -3,21 +3,23 @@
 import re
 
 from classification.pages.outline import Outline
+from classification.pages.walls import looks_like_wall
 from classification.pages.words import Words, phrases
 
 # When the signs of several kinds are equally strong, the first wins.
-_KINDS = ("challenge", "parked", "placeholder", "error")
+_KINDS = ("parked", "placeholder", "error")
 _LISTING = re.compile(r"(?:index of|directory listing (?:for|of|--)) /|\S+ - /\S*$", re.I)
 _PHP_FAILURE = re.compile(r"\b(?:error|warning)\b.{0,300}?(?: on line \d|/public_html/|/var/www/)", re.I)
-_TITLE_PARTS = re.compile(r"\s[-–—|·•:›»‹]+\s|[|:：_]")
 _DOMAIN = re.compile(r"(?:[\w-]+\.)+[a-z]{2,}", re.I)
 _ABOUT_A_DOMAIN = re.compile(r"\w\.[a-z]{2}|dom[aeéäæií]|park|alan ad|домен|域名", re.I)
 # Lengths of visible text, in characters.
 _FEW_WORDS, _LITTLE, _SHORT, _LONG = 100, 450, 1500, 4000
 
 
-def kind_of(outline: Outline) -> str | None:
+def kind_of(outline: Outline, status: int = 200) -> str | None:
     """None when nothing says that it is other than content."""
+    if looks_like_wall(outline, status):
+        return "challenge"
     if _LISTING.match(outline.title or outline.text[:80]):
         return "placeholder"
     weights = dict.fromkeys(_KINDS, 0.0)
@@ -33,7 +35,7 @@ def _signs(outline: Outline) -> list[tuple[dict[str, list[str]], float]]:
     size, links = outline.text_size, len(outline.links)
     likely, bare, markup = (phrases("page_types", table) for table in ("likely", "bare", "markup"))
     signs = []
-    for part in _TITLE_PARTS.split(outline.title)[:6]:
+    for part in outline.title_parts:
         words = Words(part)
         found = likely.find(words)
         if "parked" in found and not _ABOUT_A_DOMAIN.search(outline.title):

@@ -8,8 +8,9 @@ from functools import cache, lru_cache
 from classification.datafiles import rules
 from classification.inputs import Page
 from classification.pages.model import Bags
-from classification.pages.outline import Outline, host_of
+from classification.pages.outline import Field, Outline, host_of
 from classification.pages.words import Words, entries, phrases
+from scans.probes.names import owner_of
 
 _DEAD_LINKS = ("", "#", "javascript:void(0)", "javascript:void(0);", "javascript:;")
 _DISGUISED_PASSWORD = re.compile(r"\bp\W{0,2}[a@*å-æà-ä]\W{0,2}[s$*]\W{0,2}[s$*]?\W{0,2}w|m[o0]t.de.pa")
@@ -17,6 +18,7 @@ _MAIL_PROVIDERS = frozenset({"gmail", "yahoo", "aol", "hotmail", "outlook", "off
 _MIXED_SCRIPTS = re.compile("[a-z][\u0370-\u04ff]|[\u0370-\u04ff][a-z]")
 _SAVED_FROM = re.compile(r"<!-- (?:saved from url=\(\d+\)|Mirrored from )(\S{1,200})")
 _SCRIPT_ACTION = re.compile(r"(?:\./)?[\w.-]+\.php\b")
+_MAX_FIELDS = 40
 _GROUPS = {
     "asks": ("password", "card", "identity", "wallet", "account"),
     "says": ("pressure", "document", "wallet", "crypto", "prize", "parcel", "sign_in", "bank", "mail", "sign_up"),
@@ -39,7 +41,7 @@ def _is_imitated(host: str) -> bool:
 def _borrowed(link_hosts: Counter[str], resource_hosts: Counter[str]) -> int:
     """The links to the most linked site, if nothing is loaded from it. A saved copy keeps the original's links."""
     for host, count in link_hosts.most_common(1):
-        if all(other.split(".")[-2:] != host.split(".")[-2:] for other in resource_hosts):
+        if owner_of(host) not in map(owner_of, resource_hosts):
             return count
     return 0
 
@@ -73,7 +75,12 @@ class Lures:
         if outline.visible_fields and not any(field.kind == "textarea" for field in outline.fields):
             return about_access or bool(self.names)
         # With nothing to fill in, it can only be the door to the next page, and then its title says so.
-        return bool(phrases("phishing", "text").find(outline.title_words).keys() & {"sign_in", "bank", "mail"})
+        return self.is_titled_as_door
+
+    @property
+    def is_titled_as_door(self) -> bool:
+        """Does its title speak of signing in, of a bank or of mail?"""
+        return bool(phrases("phishing", "text").find(self.outline.title_words).keys() & {"sign_in", "bank", "mail"})
 
     @property
     def has_bait(self) -> bool:
@@ -151,9 +158,32 @@ class Lures:
         }
 
 
-def lures_of(page: Page) -> Lures:
-    outline = page.outline
-    fields = outline.visible_fields[:40]
+@lru_cache(maxsize=256)
+def _asked_by(label: str) -> frozenset[str]:
+    return frozenset(phrases("phishing", "fields").find(Words(label)))
+
+
+def _asks_for_secret(field: Field) -> bool:
+    return field.kind == "password" or bool(_asked_by(f"{field.before} {field.name}") - {"account"})
+
+
+def asking_fields(outline: Outline) -> list[Field]:
+    """The fields that ask for a secret, each after the one before it if that asks for the account."""
+    fields, found = outline.visible_fields, {}
+    for at, field in enumerate(fields):
+        if _asks_for_secret(field):
+            if at and "account" in _asked_by(f"{fields[at - 1].before} {fields[at - 1].name}"):
+                found[at - 1] = fields[at - 1]
+            found[at] = field
+    return list(dict.fromkeys(found.values()))
+
+
+def lures_of(page: Page, outline: Outline | None = None) -> Lures:
+    """`outline` is another view of the page than its own."""
+    outline = outline or page.outline
+    fields = outline.visible_fields
+    if len(fields) > _MAX_FIELDS:  # those that matter must not be crowded out
+        fields = list(dict.fromkeys(asking_fields(outline) + fields))[:_MAX_FIELDS]
     field_words = Words(" ".join(f"{field.before} {field.name}" for field in fields))
     asks = phrases("phishing", "fields").find(field_words)
     passwords = sum(field.kind == "password" for field in fields)

@@ -38,8 +38,8 @@ def _value(amount: str) -> float:
 
 
 def offers_of(outline: Outline) -> Offers:
-    text = outline.words.lower
-    if _SIGN_WORDS.isdisjoint(outline.words.distinct) and not any(sign in text for sign in "€$£¥₽₺"):
+    text = outline.all_words.lower
+    if _SIGN_WORDS.isdisjoint(outline.all_words.distinct) and not any(sign in text for sign in "€$£¥₽₺"):
         return Offers(0, [])
     prices = [(match.start(), match.end(), _value(match[1] or match[2])) for match in _PRICE.finditer(text)]
     cuts, taken = [], -1

@@ -7,18 +7,19 @@ from dataclasses import dataclass
 
 from classification.inputs import Page
 from classification.lookalikes import BrandIndex
-from classification.pages.lures import Lures
+from classification.pages.excerpts import excerpt
+from classification.pages.lures import Lures, lures_of
 from classification.pages.model import Model
-from classification.pages.outline import host_of
+from classification.pages.outline import MAX_TEXT, Outline, host_of
 from classification.pages.words import Words
 from classification.signals import Clue, combine
-from scans.probes.names import site_of
+from scans.probes.names import owner_of
 from scans.probes.text import clean
 
 # Added to the model's log-odds, so that the default threshold gives the cross-validated false-alarm rate in the manual.
 SHIFT = 0.7
 _KIT_FAILURE = re.compile(r"\b(?:copy|mkdir)\((?:\./)?[0-9a-f]{32}")
-_DROP_BOX = re.compile(r"api\.telegram\.org/bot|discord(?:app)?\.com/api/webhooks")
+_DROP_BOXES = ("api.telegram.org/bot", "discord.com/api/webhooks", "discordapp.com/api/webhooks")
 _USER_CONTENT = ("sites.", "docs.", "forms.", "script.", "drive.", "storage.")  # a brand's hosts that anyone can fill
 _ASKS = {"card": "payment card details", "identity": "a PIN or identity details", "wallet": "a wallet's secret"}
 _SAYS = {
@@ -72,7 +73,7 @@ def _traces(lures: Lures) -> Iterator[Clue]:
 def _whereabouts(lures: Lures, host: str, brands: BrandIndex) -> Iterator[Clue]:
     """For a page that asks for a secret: whose it claims to be, and where the secret goes."""
     outline = lures.outline
-    if _DROP_BOX.search(outline.script_words.lower) or any(_DROP_BOX.search(action) for action in outline.actions):
+    if any(box in text for text in (outline.code, *outline.actions) for box in _DROP_BOXES):
         yield Clue(0.7, "It sends to a chat bot or webhook.")
     if lures.titled_as and lures.password_fields and (script := lures.own_script):
         name = _quote(lures.titled_as[:1])
@@ -86,9 +87,14 @@ def _whereabouts(lures: Lures, host: str, brands: BrandIndex) -> Iterator[Clue]:
         else:
             weight = 0.55 if len(outline.text) < 1500 else 0.25
             yield Clue(weight, f"It is titled as {brand.name}, but {host} is not that brand's.")
-    targets = (target for action in outline.actions[:10] if (target := host_of(action)))
-    if len(outline.actions) == 1 and (other := next((t for t in targets if site_of(t) != site_of(host)), None)):
+    other = host_of(outline.actions[0]) if len(outline.actions) == 1 else ""
+    if other and owner_of(other) != owner_of(host):
         yield Clue(0.2, f"Its form is sent to another site, {clean(other, 100)}.")
+
+
+def _is_titled_as_itself(outline: Outline, host: str) -> bool:
+    name = "".join(Words(owner_of(host).partition(".")[0]).sequence)
+    return len(name) >= 4 and name in "".join(outline.title_words.sequence)
 
 
 def _excuse(lures: Lures, host: str, reported: bool) -> str:
@@ -103,18 +109,33 @@ def _excuse(lures: Lures, host: str, reported: bool) -> str:
     # A zone has far more intranets and members' pages than phishing pages.
     if not lures.has_bait and not lures.names:
         return "It is a main page that names no brand and uses no bait, which lowers the score."
-    name = "".join(Words(site_of(host).partition(".")[0]).sequence)
-    if len(name) >= 4 and name in "".join(lures.outline.title_words.sequence) and not lures.titled_as:
+    if _is_titled_as_itself(lures.outline, host) and not lures.titled_as:
         return "Its title is the site's own name, which lowers the score."
     return ""
 
 
-def judge(
-    page: Page, lures: Lures, is_content: bool, brands: BrandIndex, model: Model, reported: bool = False
-) -> Judgement:
+def judge(page: Page, is_content: bool, brands: BrandIndex, model: Model, reported: bool = False) -> Judgement:
+    """Gives the worst score of the whole page, the page without padding, and the lure cut out of it."""
     host = host_of(page.document.url)
     if (owner := brands.owner(host)) and not host.startswith(_USER_CONTENT):
         return Judgement(0.0, [f"{host} is {owner.name}'s own."])
+    outline, lures = page.outline, lures_of(page)
+    views = {"": lures}
+    may_hide_a_lure = outline.visible_fields or lures.is_candidate(is_content) or len(outline.whole_text) > MAX_TEXT
+    if may_hide_a_lure and outline.is_padded:
+        views["This leaves out its hidden parts and its filler."] = lures_of(page, page.unpadded_outline)
+    names_brand = bool(lures.titled_as or brands.named_in(outline.title_words))
+    is_own_login = "stock_login" in lures.uses or (not reported and _is_titled_as_itself(outline, host))
+    if not is_own_login and (lure := excerpt(page, lures, names_brand)):
+        views["This leaves out all but its title, its baits and its form."] = lures_of(lure)
+    judgements = []
+    for note, view in views.items():
+        found = _weigh(view, host, is_content, brands, model, reported)
+        judgements.append(Judgement(found.score, [*found.reasons, note] if note and found.reasons else found.reasons))
+    return max(judgements, key=lambda each: each.score)
+
+
+def _weigh(lures: Lures, host: str, is_content: bool, brands: BrandIndex, model: Model, reported: bool) -> Judgement:
     clues, notes = list(_traces(lures)), []
     if lures.asks_for_secret:
         clues += _whereabouts(lures, host, brands)

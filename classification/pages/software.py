@@ -1,11 +1,13 @@
 """Recognises the software behind a page by the rules in data/software.toml."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
 from classification.datafiles import rules
 from classification.inputs import Page
+from classification.pages.own_assets import OwnAssets
 from classification.pages.words import Phrases, Words, entries
 
 _VERSION = re.compile(r"\D{0,22}?\b[vx]?(\d{1,4}(?:\.\d{1,4}){0,3})\b")
@@ -55,39 +57,41 @@ def _behind_the_scenes(page: Page) -> Words:
     return Words(" ".join([*_COMMENT.findall(page.source, 0, 2000)[:2], *headers]))
 
 
-def _version(name: str, page: Page, credits: list[str]) -> str | None:
+def _version(name: str, page: Page, own: OwnAssets, credits: list[str]) -> str | None:
     text = page.outline.words.lower
     for credit in credits:
         if (start := text.find(credit)) >= 0 and (match := _DOTTED_VERSION.match(text, start + len(credit))):
             return match[1]
-    pattern = rules("software")[name].get("version")
-    found = re.search(pattern, page.outline.markup_words.lower) if pattern else None
-    return found[1][:20] if found else None
+    if not (pattern := rules("software")[name].get("version")):
+        return None
+    matches = (re.search(pattern, url.lower()) for url in page.outline.code_urls if own.has(url))
+    return next((match[1][:20] for match in matches if match), None)
 
 
-def _add(known: dict[str, set[str]], found: dict[str, list[str]]) -> None:
+def _add(known: dict[str, set[str]], found: dict[str, list[str]], is_own: Callable[[str], bool] | None = None) -> None:
     for name, marks in found.items():
-        known.setdefault(name, set()).update(marks)
+        if kept := list(filter(is_own, marks)):
+            known.setdefault(name, set()).update(kept)
 
 
 def products(page: Page) -> list[Product]:
     """The best supported first."""
     outline, table = page.outline, rules("software")
     declared, credits = _declared(page), _phrases("credit").find(outline.words)
+    own = OwnAssets(outline, page.document.url)
     sure: dict[str, set[str]] = {name: set(found) for name, found in credits.items()}
-    for words in (outline.markup_words, outline.script_words, _behind_the_scenes(page)):
-        _add(sure, _phrases("sure").find(words))
+    _add(sure, _phrases("sure").find(outline.markup_words), own.in_markup)
+    _add(sure, _phrases("sure").find(outline.script_words), own.in_scripts)
+    _add(sure, _phrases("sure").find(_behind_the_scenes(page)))
     hints: dict[str, set[str]] = {}
     if len({*declared, *sure}) != 1:  # hints fill a gap or break a tie
-        for words in (outline.markup_words, outline.link_words):
-            _add(hints, _phrases("hints").find(words))
+        _add(hints, _phrases("hints").find(outline.markup_words), own.in_markup)
+        _add(hints, _phrases("hints").find(outline.link_words), own.in_links)
     support = {
         name: _DECLARED * (name in declared) + _SURE * len(sure.get(name, ())) + _HINT * len(hints.get(name, ()))
         for name in sorted({*declared, *sure, *hints})
     }
     names = sorted((name for name in support if support[name] >= 2 * _HINT), key=lambda name: -support[name])
     names = list(dict.fromkeys(each for name in names for each in (table[name].get("within"), name) if each))
-    return [
-        Product(name, table[name].get("kind", "cms"), declared.get(name) or _version(name, page, credits.get(name, [])))
-        for name in names
-    ]
+    versions = {name: declared.get(name) or _version(name, page, own, credits.get(name, [])) for name in names}
+    return [Product(name, table[name].get("kind", "cms"), version) for name, version in versions.items()]

@@ -29,7 +29,7 @@ _WORDS = {
     "web.server": "akamaighost amazons3 apache apache-coyote awselb caddy cherokee cloudflare cloudfront cowboy envoy "
     "gse gunicorn gws haproxy jetty kestrel lighttpd litespeed microsoft-httpapi microsoft-iis netlify nginx "
     "openresty pepyaka squarespace tengine traefik uvicorn varnish vercel",
-    "web.status": "ok error unreachable no_address robots_denied deferred forbidden",
+    "web.status": "ok error blocked unreachable no_address robots_denied deferred forbidden",
 }
 _ISSUERS = (
     "Actalis S.p.A.|Amazon|Buypass AS-983163327|Cloudflare, Inc.|COMODO CA Limited|DigiCert Inc|DigiCert, Inc.|"

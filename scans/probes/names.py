@@ -77,9 +77,8 @@ def parent_of(name: str) -> str:
 
 
 @cache
-def _suffixes() -> PublicSuffixList:
-    # Without the list's private section, a blog host's customers are one site, as they are one set of servers.
-    return PublicSuffixList(only_icann=True)
+def _suffixes(only_icann: bool = True) -> PublicSuffixList:
+    return PublicSuffixList(only_icann=only_icann)
 
 
 def is_public_suffix(name: str) -> bool:
@@ -88,5 +87,18 @@ def is_public_suffix(name: str) -> bool:
 
 @lru_cache(maxsize=2048)
 def site_of(host: str) -> str:
-    """The registrable domain, which is the unit of politeness. An address, or a public suffix, is its own site."""
+    """Gives the name that was registered with a registry. An address, or a public suffix, stands for itself."""
     return host if is_address(host) else _suffixes().privatesuffix(host) or host
+
+
+@lru_cache(maxsize=2048)
+def owner_of(host: str) -> str:
+    """Gives the name that the host's owner holds: under a shared suffix such as wixsite.com, the customer's.
+
+    This is the web's unit of politeness.
+    """
+    if is_address(host):
+        return host
+    owner = _suffixes(only_icann=False).privatesuffix(host) or host
+    is_suffix_owners_www = owner.startswith("www.") and owner != site_of(host)
+    return parent_of(owner) if is_suffix_owners_www else owner

@@ -96,6 +96,12 @@ def test_reclassify_needs_no_network_and_spares_what_it_cannot_judge(scanner, pr
     assert not practice.connections
 
 
+def test_reclassify_does_not_forget_a_bot_wall_whose_page_is_gone(scanner, practice):
+    practice.add(PracticeDomain("a.test", pages={"/": html("Just a moment...")}))
+    assert scanner.scan("a.test", types=["dns", "web"])["a.test"]["labels"]["web.status"] == "blocked"
+    assert reclassify(list(Domain.objects.all())) == (1, 0)
+
+
 def test_the_manuals_scan_type_plugs_in(practising, practice):
     manual = (Path(__file__).parents[2] / "docs/writing-a-scan-type.md").read_text()
     package = practising.folder / "plugin"

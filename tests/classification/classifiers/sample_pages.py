@@ -16,9 +16,9 @@ PHISH = """<title>PayPal: sign in</title><p>We noticed unusual activity. Verify 
 <form method="post" action="next.php">Email <input name="email"> Password <input type="password" name="pw"></form>"""
 
 
-def page(html, *headers, url="https://shop.test/", status=200, address=""):
+def page(html, *headers, url="https://shop.test/", status=200, address="", truncated=False):
     given = (*(tuple(each.split(": ", 1)) for each in headers), ("Content-Type", "text/html; charset=utf-8"))
-    return Page(Document(url, status, given, html.encode(), address))
+    return Page(Document(url, status, given, html.encode(), address, truncated=truncated))
 
 
 def subject(name="shop.test", age=None, gap=None, now=NOW):
@@ -33,7 +33,7 @@ def previous(labels):
 
 def results(*inputs, missing=None):
     given = {AbusePolicy: DEFAULT_POLICY} | {type(each): each for each in inputs} | (missing or {})
-    wanted = [each for name, each in classifiers().items() if name.startswith(("content_", "abuse_"))]
+    wanted = [each for name, each in classifiers().items() if name.startswith(("content_", "abuse_", "web_"))]
     found = Runner().run(given, wanted)
     assert not [name for name, result in found.items() if result.status == "failed"]
     return found

@@ -72,3 +72,10 @@ def test_quotes_carry_no_control_characters():
     found = labels(page(f"<!-- saved from url=(0020)https://x.test/\x1b[2J\u202e -->{PHISH}"))
     reasons = " ".join(found["abuse.phishing_reasons"])
     assert "x.test" in reasons and reasons.isprintable()
+
+
+def test_customers_of_a_shared_suffix_are_not_its_owner_or_each_other():
+    policy = replace(DEFAULT_POLICY, brands=(Brand("Wix", ("wix",), ("wixsite.com",)),))
+    html = PHISH.replace("next.php", "https://other.wixsite.com/in")
+    found = labels(page(html, url="https://one.wixsite.com/"), policy)
+    assert found["abuse.phishing"] and "another site, other.wixsite.com" in " ".join(found["abuse.phishing_reasons"])

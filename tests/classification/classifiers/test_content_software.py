@@ -53,3 +53,50 @@ def test_talk_of_a_product_or_one_borrowed_image_is_not_use_of_it():
 @pytest.mark.parametrize("name", ["middle-content", "arrow-container row-nav"])
 def test_a_mark_inside_a_longer_word_is_no_mark(name):
     assert software(f'<div class="{name}"><p>Welcome') == {}
+
+
+def sheets(*urls):
+    return "".join(f'<link rel="stylesheet" href="{url}">' for url in urls)
+
+
+PLUGIN, THEME = "/wp-content/plugins/booking/a.css", "/wp-content/themes/plain/style.css"
+BORROWED = {
+    "a plug-in's style sheet": sheets(f"https://other.test{PLUGIN}"),
+    "a theme's style sheet": sheets("/site.css", f"https://other.test{THEME}"),
+    "a whole widget": sheets("/site.css", *(f"//other.test{PLUGIN}?{n}" for n in range(4))),
+    "a widget on its maker's CDN": sheets(f"https://cdn.other.test{PLUGIN}"),
+    "a shop's script": '<script src="https://other.test/wp-content/plugins/woocommerce/a.js"></script>',
+    "a script that loads one": r'<script>load("https:\/\/other.test\/wp-includes\/a.js")</script>',
+    "an image": '<img src="https://other.test/sites/all/themes/a/logo.png">',
+    "an image at a shop's vendor": '<img src="https://cdn.shopify.com/s/files/1/a.jpg">',
+    "a frame": '<iframe src="https://other.test/components/com_map/"></iframe>',
+    "links": '<a href="https://other.test/wp-content/a.pdf">A</a><a href="https://other.test/wp-login.php">B</a>',
+}
+OWN = {
+    "a subdomain": sheets("/site.css", f"https://img.shop.test{PLUGIN}"),
+    "a CDN named after it": sheets("/site.css", f"https://shop-1a2b.kxcdn.com{PLUGIN}"),
+    "a CDN with its name in the path": sheets("/site.css", f"https://i0.wp.com/shop.test{PLUGIN}"),
+    "a nameless CDN": sheets(f"https://d1a2b3.cloudfront.net{THEME}"),
+    "a host that serves all its files": sheets(*(f"https://other.test{PLUGIN}?{n}" for n in range(3))),
+    "its main name": f'<link rel=canonical href="https://main.test/">{sheets(f"https://main.test{PLUGIN}")}',
+}
+
+
+@pytest.mark.parametrize("case", BORROWED)
+def test_another_sites_files_are_no_sign(case):
+    assert software(BORROWED[case]) == {}
+
+
+@pytest.mark.parametrize("case", OWN)
+def test_its_own_files_are_a_sign_wherever_they_are(case):
+    assert software(OWN[case]) == {"cms": "wordpress"}
+
+
+def test_a_vendors_style_sheet_is_a_sign():
+    assert software(sheets("/site.css", "https://cdn.shopify.com/s/files/1/theme.css"))["shop"] == "shopify"
+
+
+def test_a_neighbour_under_a_shared_suffix_is_another_site():
+    html = sheets(f"https://two.github.io{PLUGIN}")
+    assert "content.cms" not in labels(page(html, url="https://one.github.io/"))
+    assert labels(page(html, url="https://two.github.io/"))["content.cms"] == "wordpress"

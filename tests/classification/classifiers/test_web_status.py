@@ -11,12 +11,16 @@ def test_only_2xx_is_ok(code, status):
     assert (result.status, result.findings) == (status, ())
 
 
+def test_a_server_error_for_robots_txt_is_an_error():
+    assert classify(facts(route(HTTP, end="robots_error"))).status == "error"
+
+
 def test_no_address_is_an_error_after_a_redirect():
     assert classify(facts(route(HTTP, end="no_address"))).status == "no_address"
     assert classify(facts(route(HTTP, "http://b.test/", end="no_address"))).status == "error"
 
 
-@pytest.mark.parametrize("end", ["opted_out", "no_route", "lookup_failed"])
+@pytest.mark.parametrize("end", ["opted_out", "no_route", "lookup_failed", "pending"])
 def test_what_we_did_not_measure_has_no_status(end):
     with pytest.raises(CouldNotTell):
         classify(facts(route(HTTP, end=end)))

@@ -1,0 +1,44 @@
+"""What the classifiers of the main page share: telling whether a bot wall answered in the site's place."""
+
+from classification.inputs import Page
+from classification.pages.walls import has_wall_headers
+from classification.results import CouldNotTell
+from scans.probes.web.facts import Exchange, WebFacts
+
+# Routes that a refusal stopped, perhaps that of robots.txt.
+_STOPPED = ("deferred", "robots_error", "robots_denied")
+
+
+def is_wall(reply: Exchange) -> bool:
+    """By its headers alone."""
+    return has_wall_headers(reply.status, reply.headers)
+
+
+def _last_reply(web: WebFacts) -> Exchange | None:
+    route = web.main_route
+    if web.final or route.end not in _STOPPED:
+        return web.final
+    robots = web.robots.get("/".join(route.urls[-1].split("/", 3)[:3]))
+    urls = [route.urls[-1], *(robots.urls[-1:] if robots else ()), *route.urls[-2:-1]]
+    replies = [reply for url in urls if (reply := web.exchange(url)) and reply.status]
+    return next(filter(is_wall, replies), None)
+
+
+def is_walled(web: WebFacts | None, page: Page | None) -> bool:
+    """Did a bot wall answer for the main page, or stop the scan on the way there?"""
+    if page and page.is_wall:
+        return True
+    reply = _last_reply(web) if web and web.routes else None
+    return reply is not None and is_wall(reply)
+
+
+def require_no_wall(web: WebFacts | None, page: Page | None) -> None:
+    if is_walled(web, page):
+        raise CouldNotTell("a bot wall answered in the site's place")
+
+
+def require_own_body(page: Page) -> None:
+    """Raises CouldNotTell unless some of the site's own page was read."""
+    require_no_wall(None, page)
+    if page.is_lost:
+        raise CouldNotTell("nothing of the page could be read")
