@@ -20,7 +20,7 @@ class ClockCheckedTask(Task):  # type: ignore[type-arg]
             raise Reject(problem, requeue=True)
 
 
-app = Celery("zonewatch", task_cls=ClockCheckedTask)
+app: "Celery[Any]" = Celery("zonewatch", task_cls=ClockCheckedTask)
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()
 app.set_default()  # threads other than the first would otherwise get an app of their own
