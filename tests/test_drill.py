@@ -55,7 +55,7 @@ def postgres():
 @pytest.mark.timeout(500)
 @pytest.mark.unmigrated
 def test_no_fault_loses_doubles_or_spoils_a_scan(postgres, redis, practising, practice, mail_server, settings):
-    shared = [PracticeMail("mx.hosting.test")]
+    shared = [PracticeMail("mx.hosting.test", ports=(25, 587))]
     domains = [
         PracticeDomain(f"site{n}.test", pages=PAGES, mail=shared, www=False, dnssec="signed" if n % 20 else "expiring")
         for n in range(120)
@@ -65,6 +65,8 @@ def test_no_fault_loses_doubles_or_spoils_a_scan(postgres, redis, practising, pr
     store, shelf = practising.folder / "store", practising.folder / "shelf"
     shelf.mkdir()
     store.symlink_to(shelf)
+    firewall = practising.folder / "reject-port-25"
+    firewall.touch()
     practising.env |= {
         "ZONEWATCH_DATABASE_URL": postgres.url(),
         "ZONEWATCH_BROKER_URL": redis.url(),
@@ -75,6 +77,7 @@ def test_no_fault_loses_doubles_or_spoils_a_scan(postgres, redis, practising, pr
         "ZONEWATCH_TIMEOUT": "5",
         "ZONEWATCH_LEASE": "8",
         "ZONEWATCH_BATCH_SIZE": "6",
+        "TEST_PORT_25_FLAG": str(firewall),
         "TEST_PUBLISH_TWICE": "1",
         "TEST_DEADLY_DOMAIN": "deadly.test",
     }
@@ -101,10 +104,31 @@ def test_no_fault_loses_doubles_or_spoils_a_scan(postgres, redis, practising, pr
         "INSERT INTO schedules_interval (category_id, scan_type, days) SELECT id, kind, 36500 "
         "FROM schedules_category, unnest(ARRAY['dns', 'smtp', 'web', 'content']) AS kind"
     )
+    sql("UPDATE scans_domain SET due_at = NULL, active = false")
     sql("UPDATE classification_noticesettings SET automatic_faults = true")
     workers = [practising.start("worker", "--concurrency", 2) for _ in range(2)]
     beat = practising.start("beat")
 
+    def observed(kind, text=""):
+        return sql(f"SELECT count(*) FROM scans_observation WHERE kind = '{kind}' AND data LIKE '%{text}%'")[0][0]
+
+    def make_due(wave):
+        names = tuple(each.name for each in wave)
+        sql(f"UPDATE scans_domain SET due_at = now(), active = true WHERE name IN {names}")
+
+    make_due(domains[:12])
+    wait_until(lambda: alarm("port 25"), "the alarm for port 25", 120)
+    wait_until(lambda: observed("labels") >= 12, "the other scan types to go on", 120)
+    assert not observed("smtp")
+    firewall.unlink()
+
+    practice.lose_ipv6()
+    make_due(domains[12:24])
+    wait_until(lambda: observed("dns", "no_route") >= 12, "scans without IPv6", 120)
+    practice.restore_ipv6()
+    wait_until(lambda: not alarm("port 25"), "mail scans to go on", 150)
+
+    make_due(domains[24:])
     during_scans()
     practice.stop_resolver()
     wait_until(lambda: alarm("resolver"), "the resolver's alarm", 120)
@@ -133,13 +157,23 @@ def test_no_fault_loses_doubles_or_spoils_a_scan(postgres, redis, practising, pr
     postgres.stop()
     postgres.start()
 
-    wait_until(lambda: sql("SELECT sum(finished) FROM schedules_run")[0][0] >= len(domains), "all scans", 300)
+    wait_until(lambda: observed("smtp") >= len(domains) and not sql("SELECT 1 FROM schedules_job"), "all scans", 300)
     wait_until(lambda: len(mail_server.received) >= 6, "the notices")
     wait_until(lambda: not sql("SELECT 1 FROM classification_notice WHERE state <> 'sent'"), "the last notice")
     assert [process.poll() for process in (*workers, beat)] == [None] * 3
     results = sql("SELECT name, kind, failure, data FROM scans_observation JOIN scans_domain ON id = domain_id")
-    kinds = ("dns", "smtp", "web", "content", "labels")
-    assert Counter(row[:2] for row in results) == {(each.name, kind): 1 for each in domains for kind in kinds}
+    kinds = ("dns", "smtp", "web", "content")
+    counts = Counter(row[:2] for row in results)
+    # A mail scan that was made up afterwards has a verdict of its own.
+    scans = dict(
+        sql(
+            "SELECT name, count(DISTINCT collected_at) FROM scans_observation JOIN scans_domain ON id = domain_id "
+            "WHERE kind <> 'labels' GROUP BY name"
+        )
+    )
+    assert set(scans.values()) <= {1, 2}
+    assert {each.name: counts.pop((each.name, "labels")) for each in domains} == scans
+    assert counts == {(each.name, kind): 1 for each in domains for kind in kinds}
     assert [row[:2] for row in results if row[2]] == [("deadly.test", "smtp")]
     healthy = {
         "dns.status": "ok",
@@ -148,7 +182,9 @@ def test_no_fault_loses_doubles_or_spoils_a_scan(postgres, redis, practising, pr
         "web.status": "ok",
         "tls.status": "valid",
     }
-    labels = {name: json.loads(data)["labels"] for name, kind, _, data in results if kind == "labels"}
+    profiles = "classification_profile JOIN scans_domain ON id = domain_id"
+    labels = dict(sql(f"SELECT name, labels FROM {profiles}"))
+    assert not observed("labels", "unreachable")  # neither a status nor a finding, in any scan
     assert [name for name, found in labels.items() if not healthy.items() <= found.items()] == ["deadly.test"]
     assert sql("SELECT count(DISTINCT domain_id) FROM scans_capture") == [(len(domains),)]
     assert sorted(message["To"] for message in mail_server.received) == sorted(

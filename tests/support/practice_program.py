@@ -7,6 +7,7 @@ from pathlib import Path
 
 from crawlerproject import settings
 from crawlerproject.cli import main
+from crawlerproject.practice.addresses import CLOSED
 from tests.support.clock import follow_test_clock
 
 
@@ -49,10 +50,24 @@ def kill_worker_at(task_name):
     TaskPool.on_apply = deadly
 
 
+def reject_port_25_while(flag):
+    """As a firewall does, while that file exists."""
+    from scans.probes.connector import Connector
+
+    locate = Connector.locate
+
+    def filtered(connector, address, port):
+        return locate(connector, CLOSED if port == 25 and flag.exists() else address, port)
+
+    Connector.locate = filtered
+
+
 follow_test_clock()
 vars(settings).update(pickle.loads(Path(os.environ["TEST_PRACTICE_SETTINGS"]).read_bytes()))
 if "TEST_PUBLISH_TWICE" in os.environ:
     publish_twice()
+if "TEST_PORT_25_FLAG" in os.environ:
+    reject_port_25_while(Path(os.environ["TEST_PORT_25_FLAG"]))
 if "TEST_DEADLY_DOMAIN" in os.environ:
     die_on(os.environ["TEST_DEADLY_DOMAIN"])
 if "TEST_DEADLY_TASK" in os.environ:
