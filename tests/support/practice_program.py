@@ -38,16 +38,16 @@ def die_on(domain):
 
 def kill_worker_at(task_name):
     """The embedded worker's own thread fails as it is about to start that task."""
-    from celery.concurrency.thread import TaskPool
+    from celery.concurrency.base import BasePool
 
-    working = TaskPool.on_apply
+    working = BasePool.apply_async
 
-    def deadly(pool, target, arguments, *others, **options):
-        if arguments[0] == task_name:
+    def deadly(pool, target, args, **options):
+        if args[0] == task_name:
             raise RuntimeError("can't start new thread")
-        return working(pool, target, arguments, *others, **options)
+        return working(pool, target, args, **options)
 
-    TaskPool.on_apply = deadly
+    BasePool.apply_async = deadly
 
 
 def reject_port_25_while(flag):
