@@ -7,7 +7,6 @@ from pathlib import Path
 
 from crawlerproject import settings
 from crawlerproject.cli import main
-from crawlerproject.practice.addresses import CLOSED
 from tests.support.clock import follow_test_clock
 
 
@@ -52,6 +51,7 @@ def kill_worker_at(task_name):
 
 def reject_port_25_while(flag):
     """As a firewall does, while that file exists."""
+    from crawlerproject.practice.addresses import CLOSED
     from scans.probes.connector import Connector
 
     locate = Connector.locate
