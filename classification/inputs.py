@@ -132,3 +132,10 @@ class ReportedPages:
     """The pages that reported URLs led to. Missing when none was fetched."""
 
     pages: tuple[Page, ...] = field(default_factory=tuple)
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """Another domain's page that stands for the main page, which was not fetched. Take no words or names from it."""
+
+    page: Page

@@ -11,7 +11,7 @@ from django.db import transaction
 
 from classification import events, profiles
 from classification.desk.policy import current_policy
-from classification.inputs import Page, Previous
+from classification.inputs import Page, Previous, Sample
 from classification.profiles import Current
 from classification.registry import Classifier, Need, classifiers
 from classification.runner import Runner
@@ -85,13 +85,16 @@ def _without_pages(before: Current) -> list[Classifier]:
     """Those that judge records, and those that want the page only to see whether the reply was a bot wall's."""
     wanted = group_members(RECORDS)
     if before.labels.get("content.type") != "challenge":
-        needs = (Need(WebFacts, optional=False), Need(Page, optional=True))
-        wanted += [each for each in classifiers().values() if each.needs == needs]
+        needs = {Need(WebFacts, optional=False), Need(Page, optional=True)}
+        sample = Need(Sample, optional=True)
+        wanted += [each for each in classifiers().values() if set(each.needs) - {sample} == needs]
     return wanted
 
 
 def _stored_pages(domain: Domain, web: WebFacts, since: datetime) -> list[Document] | None:
     """None unless every page that the scan judged is still there."""
+    if web.main_route.end == "sampled":  # a sample is not stored
+        return None
     urls = {route.urls[-1] for route in (web.main_route, *web.reported) if route.end == "reply"}
     captures = Capture.objects.filter(domain=domain, url__in=urls, crawl=None, collected_at__range=(since, horizon()))
     found = {capture.url: capture for capture in captures.order_by("pk")}

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from classification.inputs import Page, ReportedPages, Subject
+from classification.inputs import Page, ReportedPages, Sample, Subject
 from classification.registry import Classifier, classifiers
 from classification.runner import NOT_SCANNED, Missing, Runner
 from scans.models import Domain
@@ -43,6 +43,8 @@ def scan_inputs(
         by_url = {document.url: Page(document) for document in pages}
         main = _main_page(web, by_url)
         inputs[Page] = DOUBTFUL if "web" in doubtful and (web.final is None or web.final.status >= 400) else main
+        if web.main_route.end == "sampled" and (sample := by_url.get(web.main_route.urls[-1])):
+            inputs[Sample] = Sample(sample)
         reported = tuple(by_url[route.urls[-1]] for route in web.reported if route.urls[-1] in by_url)
         inputs[ReportedPages] = ReportedPages(reported) if reported else NOT_SCANNED
     else:
@@ -56,4 +58,6 @@ def _main_page(web: WebFacts, by_url: Mapping[str, Page]) -> Page | Missing:
         return by_url[route.urls[-1]]
     if route.end == "no_address":
         return Missing("the domain has no web site", absent=True)
+    if route.end == "sampled":  # what is known of an earlier page of its own no longer holds
+        return Missing(route.detail, absent=True)
     return Missing(f"the main page was not fetched: {route.end.replace('_', ' ')}")

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from django.db import connection
 
-from frontier import bulk
+from frontier import bulk, throttling
 from frontier.models import AddressRate, AddressSlot, SiteTurn
 from frontier.turns import Turn, Visit
 
@@ -42,6 +42,8 @@ class DatabaseGate:
     def __init__(self, address_rate: float) -> None:
         self.address_rate = address_rate
         self.holder = uuid.uuid4().hex
+        self._slow_steps: dict[str, float] = {}
+        self._slow_steps_expire = 0.0
 
     def claim(self, sites: Collection[str], delay: float, hold: float) -> dict[str, Turn]:
         if not sites:
@@ -92,7 +94,9 @@ class DatabaseGate:
         )
 
     def reserve(self, requests: Mapping[str, int]) -> dict[str, list[float]]:
-        steps = {address: 1 / rate for address in requests if (rate := self._rate(address))}
+        slowed = self._slowed()
+        steps = {address: max(self._usual_step(address), slowed.get(address, 0)) for address in requests}
+        steps = {address: step for address, step in steps.items() if step}
         starts = dict.fromkeys(requests, time.monotonic())
         if steps:
             now = database_time()
@@ -111,6 +115,25 @@ class DatabaseGate:
             address: [starts[address] + number * steps.get(address, 0) for number in range(count)]
             for address, count in requests.items()
         }
+
+    def backlog(self, addresses: Collection[str]) -> dict[str, float]:
+        now = database_time()
+        booked = AddressSlot.objects.filter(address__in=addresses, free_at__range=(now, now + _LONGEST_LINE))
+        return {address: free_at - now for address, free_at in booked.values_list("address", "free_at")}
+
+    def report_throttling(self, address: str, sites: Collection[str], retry_after: float) -> None:
+        throttling.note_throttling(address, sites, retry_after, self._usual_step(address), database_time())
+        self._slow_steps_expire = 0
+
+    def _slowed(self) -> dict[str, float]:
+        if time.monotonic() >= self._slow_steps_expire:
+            self._slow_steps = throttling.slow_steps(database_time())
+            self._slow_steps_expire = time.monotonic() + 1
+        return self._slow_steps
+
+    def _usual_step(self, address: str) -> float:
+        rate = self._rate(address)
+        return 1 / rate if rate else 0
 
     @cached_property
     def _overrides(self) -> list[tuple[ipaddress.IPv4Network | ipaddress.IPv6Network, float]]:

@@ -19,7 +19,7 @@ from scans import surroundings
 from scans.models import Domain, SharedMeasurement
 from scans.probes.connector import Outage
 from scans.probes.contacts import Blocked, Contact
-from scans.probes.contract import Done, Outcome, Probe, ProbeContext, Target, Waiting
+from scans.probes.contract import Done, Interim, Outcome, Probe, ProbeContext, Target, Waiting
 from scans.probes.smtp.context import MailContext
 from scans.scan_types import ScanType, scan_types, types_of_stage
 from scans.trail import clear_alarm, raise_alarm
@@ -99,7 +99,8 @@ def _reviewed(stage: ScanType, context: ProbeContext, outcomes: Sequence[Outcome
     reviewed: list[Outcome] = []
     contacts: list[Contact] = []
     for outcome in outcomes:
-        facts = outcome.facts.get(stage.name) if isinstance(outcome, Done) else None
+        result = outcome.result if isinstance(outcome, Interim) else outcome
+        facts = result.facts.get(stage.name) if isinstance(result, Done) else None
         own = contacts_in(facts) if facts else []
         if outage and any(_fell_in(outage, contact) for contact in own):
             reviewed.append(Waiting(0))  # it slept through the outage, and starts afresh

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
@@ -13,7 +14,7 @@ from frontier import bulk
 from scans import observations, surroundings, warc
 from scans.observations import Collected
 from scans.probes.connector import Outage
-from scans.probes.contract import Done, Failed, Outcome, ProbeContext, Target, Waiting
+from scans.probes.contract import Done, Failed, Interim, Outcome, ProbeContext, Target, Waiting
 from scans.scan_types import ScanType, scan_types, stages, types_of_stage
 from schedules import controls, hosts, outages
 from schedules.batches import MAX_CRASHES
@@ -23,7 +24,12 @@ from schedules.models import Job, Run
 SHARING_CYCLE = timedelta(hours=12)
 _MAX_COUNTDOWN = 60  # seconds; jobs that must wait longer leave their batch
 _SLACK = 1.0  # seconds; jobs that wake this close together share a round
-_COLUMNS = ("pk", "domain_id", "domain__name", "todo", "done", "urls", "started_at", "wake_at", "crashes", "borrowed")
+_EVIDENCE = "web"  # the scan type that an urgent scan does before any that it does not need
+_COLUMNS = (
+    *("pk", "domain_id", "domain__name", "todo", "done", "urls"),
+    *("started_at", "wake_at", "crashes", "borrowed", "interim", "is_unjudged"),
+)
+_states = msgspec.msgpack.Decoder(dict[str, bytes])
 
 
 @dataclass(slots=True)
@@ -40,15 +46,20 @@ class Work:
     wake_at: datetime
     crashes: int
     borrowed: dict[str, msgspec.Raw]
-    state: bytes | None = None
+    interim: bool
+    urgent: bool  # and it has yet to bring its evidence
+    states: dict[str, bytes] | None = None  # by stage; read only for a job that is probed
     changed: bool = False
 
     def needs(self, stage: str) -> bool:
         """For its own sake, or because a later stage reads its facts."""
-        if self.todo & types_of_stage(stage):
+        if self.interim:
+            return False
+        todo = {_EVIDENCE} if self.urgent and _EVIDENCE in self.todo else self.todo
+        if todo & types_of_stage(stage):
             return True
         types = scan_types()
-        wanted = any(stage in types[types[name].carried_by or name].needs for name in self.todo)
+        wanted = any(stage in types[types[name].carried_by or name].needs for name in todo)
         return wanted and stage not in self.done and stage not in self.borrowed
 
 
@@ -124,22 +135,40 @@ def _context(lease: Lease, stage: str) -> ProbeContext:
 def _read_jobs(lease: Lease, context: ProbeContext) -> list[Work]:
     now, paused, known = timezone.now(), controls.paused_scopes(), scan_types()
     opted_out = context.connector.opt_outs.covers
+    is_urgent = lease.batch.run.kind == Run.Kind.URGENT
     jobs = []
-    for pk, domain_id, name, todo, done, urls, started_at, wake_at, crashes, lent in lease.jobs.values_list(*_COLUMNS):
-        asked = set(todo.split())
+    for row in lease.jobs.annotate(is_unjudged=Q(previous="")).values_list(*_COLUMNS, named=True):
+        asked, name = set(row.todo.split()), row.domain__name
         allowed = {kind for kind in asked if kind in known and kind not in paused and not opted_out(kind, name, "")}
-        borrowed = msgspec.json.decode(lent, type=dict[str, msgspec.Raw])
-        progress = started_at or now, wake_at, crashes, borrowed
-        job = Work(pk, domain_id, name, allowed, set(done.split()), tuple(urls.splitlines()), *progress)
-        job.changed = allowed != asked
+        job = Work(
+            id=row.pk,
+            domain_id=row.domain_id,
+            domain=name,
+            todo=allowed,
+            done=set(row.done.split()),
+            urls=tuple(row.urls.splitlines()),
+            started_at=row.started_at or now,
+            wake_at=row.wake_at,
+            crashes=row.crashes,
+            borrowed=msgspec.json.decode(row.borrowed, type=dict[str, msgspec.Raw]),
+            interim=row.interim,
+            urgent=is_urgent and row.is_unjudged,
+            changed=allowed != asked,
+        )
         jobs.append(job)
     return jobs
 
 
+def _read_states(jobs: Sequence[Work]) -> None:
+    saved = dict(Job.objects.filter(pk__in=[job.id for job in jobs], state__isnull=False).values_list("pk", "state"))
+    for job in jobs:
+        try:
+            job.states = _states.decode(saved.get(job.id) or b"")
+        except msgspec.DecodeError:  # there is none, or another version wrote it: its stage starts afresh
+            job.states = {}
+
+
 def _targets(stage: ScanType, jobs: Sequence[Work]) -> list[Target]:
-    states: dict[int, Any] = dict(
-        Job.objects.filter(pk__in=[job.id for job in jobs], state__isnull=False).values_list("pk", "state")
-    )
     stored = observations.read_observations(
         [(job.domain_id, job.started_at, kind) for job in jobs for kind in stage.needs if kind in job.done]
     )
@@ -149,13 +178,14 @@ def _targets(stage: ScanType, jobs: Sequence[Work]) -> list[Target]:
             kind: each.data for kind, each in stored[job.domain_id].items() if not each.failure
         }
         encoded |= {kind: data for kind, raw in job.borrowed.items() if (data := bytes(raw)) != b"null"}
-        state = states.get(job.id)
-        targets.append(Target(job.domain, frozenset(job.todo), _LazyFacts(encoded), state and bytes(state), job.urls))
+        state = (job.states or {}).get(stage.name)
+        targets.append(Target(job.domain, frozenset(job.todo), _LazyFacts(encoded), state, job.urls, job.urgent))
     return targets
 
 
 def _probe(stage: ScanType, context: ProbeContext, jobs: Sequence[Work], run: Run) -> Harvest:
     harvest = Harvest()
+    _read_states(jobs)
     hopeful = [job for job in jobs if job.crashes < MAX_CRASHES]
     probe, workers = import_string(stage.probe), hosts.live_workers()
     outcomes = outages.run_probe(probe, stage, context, _targets(stage, hopeful), run, workers) if hopeful else []
@@ -168,28 +198,40 @@ def _probe(stage: ScanType, context: ProbeContext, jobs: Sequence[Work], run: Ru
 
 def _apply(stage: str, job: Work, outcome: Outcome | outages.Postponed, harvest: Harvest, now: datetime) -> None:
     job.changed = True
-    if isinstance(outcome, outages.Postponed):
-        job.todo -= types_of_stage(stage)
-        job.borrowed[stage] = msgspec.Raw(b"null")  # a later stage that reads its facts does without
-        job.state = None
-        return
-    if not isinstance(outcome, Failed):
-        harvest.certificates |= outcome.certificates
-        harvest.fetched += [warc.Fetched(job.domain_id, job.domain, document) for document in outcome.documents]
-    if isinstance(outcome, Waiting):
-        job.state, job.wake_at = outcome.state, now + timedelta(seconds=outcome.seconds)
-        return
-    facts: Any = outcome.facts if isinstance(outcome, Done) else {}
-    reason = outcome.reason if isinstance(outcome, Failed) else "its probe gave no result"
+    job.states = {name: state for name, state in (job.states or {}).items() if name != stage}
+    if isinstance(outcome, Waiting | Interim) and outcome.state:
+        job.states[stage] = outcome.state
+    result = outcome.result if isinstance(outcome, Interim) else outcome
+    if isinstance(result, Done | Waiting):
+        harvest.certificates |= result.certificates
+        harvest.fetched += [warc.Fetched(job.domain_id, job.domain, document) for document in result.documents]
+    if isinstance(result, Done) and (result.pages or stage == _EVIDENCE):
+        harvest.pages.append((job.id, msgspec.msgpack.encode(list(result.pages))))
     kinds = job.todo & types_of_stage(stage)
+    match outcome:
+        case Waiting():
+            job.wake_at = now + timedelta(seconds=outcome.seconds)
+        case outages.Postponed():
+            job.todo -= kinds
+            job.borrowed[stage] = msgspec.Raw(b"null")  # a later stage that reads its facts does without
+        case Interim():
+            _collect(job, kinds & outcome.result.facts.keys(), outcome.result, harvest)
+            job.interim = True
+        case _:
+            # What an interim result has brought is not lost to a later failure.
+            _collect(job, kinds - job.done if isinstance(outcome, Failed) else kinds, outcome, harvest)
+            if not kinds:
+                facts = outcome.facts.get(stage) if isinstance(outcome, Done) else None
+                job.borrowed[stage] = msgspec.Raw(msgspec.json.encode(facts))
+            job.todo -= kinds
+
+
+def _collect(job: Work, kinds: set[str], result: Done | Failed, harvest: Harvest) -> None:
+    facts: Any = result.facts if isinstance(result, Done) else {}
+    reason = result.reason if isinstance(result, Failed) else "its probe gave no result"
     for kind in kinds:
         collected = Collected(job.domain_id, job.started_at, kind, facts.get(kind), "" if kind in facts else reason)
         harvest.collected.append((job.id, collected))
-    if not kinds:
-        job.borrowed[stage] = msgspec.Raw(msgspec.json.encode(facts.get(stage)))
-    if isinstance(outcome, Done) and outcome.pages:
-        harvest.pages.append((job.id, msgspec.msgpack.encode(list(outcome.pages))))
-    job.todo -= kinds
     job.done |= kinds
     job.crashes = 0
 
@@ -217,7 +259,10 @@ def _store(lease: Lease, stage: str, jobs: list[Work], harvest: Harvest) -> tupl
         warc.index([each for each in placed if each.domain in domains])
         _save_jobs([job for job in jobs if job.changed])
         bulk.update(Job, ["pages"], harvest.pages)
-        if 2 * len(stragglers) > len(jobs) and wait <= _MAX_COUNTDOWN:
+        # Finished jobs wait for half of their batch, unless they are urgent.
+        is_urgent = lease.batch.run.kind == Run.Kind.URGENT
+        stays = len(stragglers) == len(jobs) if is_urgent else 2 * len(stragglers) > len(jobs)
+        if stragglers and stays and wait <= _MAX_COUNTDOWN:
             lease.end(wait, round=lease.batch.round + 1)
             return wait, False
         if stragglers and len(stragglers) == len(jobs):
@@ -230,6 +275,7 @@ def _store(lease: Lease, stage: str, jobs: list[Work], harvest: Harvest) -> tupl
 
 
 def _save_jobs(jobs: list[Work]) -> None:
+    _read_states([job for job in jobs if job.states is None])
     rows = [
         (
             job.id,
@@ -239,8 +285,9 @@ def _save_jobs(jobs: list[Work]) -> None:
             job.wake_at,
             job.crashes,
             bulk.to_json(job.borrowed if job.todo else {}),
-            job.state,
+            job.interim,
+            msgspec.msgpack.encode(job.states) if job.states else None,
         )
         for job in jobs
     ]
-    bulk.update(Job, ["todo", "done", "started_at", "wake_at", "crashes", "borrowed", "state"], rows)
+    bulk.update(Job, ["todo", "done", "started_at", "wake_at", "crashes", "borrowed", "interim", "state"], rows)

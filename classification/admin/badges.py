@@ -23,7 +23,7 @@ HEADLINES = {
         "Web", _tones("ok", "blocked no_address robots_denied deferred", "error forbidden", "unreachable")
     ),
     "tls.status": Headline(
-        "TLS", _tones("valid", "none", "", "expired not_yet_valid self_signed wrong_name untrusted")
+        "TLS", _tones("valid", "none", "incomplete_chain", "expired not_yet_valid self_signed wrong_name untrusted")
     ),
     "content.type": Headline("Page", _tones("content", "parked placeholder challenge", "error", "")),
 }

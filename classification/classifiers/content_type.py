@@ -4,7 +4,7 @@ from ipaddress import IPv4Network, ip_address
 
 from classification.classifiers.web_status import NOT_TRIED
 from classification.datafiles import rules
-from classification.inputs import Page
+from classification.inputs import Page, Sample
 from classification.pages.kinds import is_empty
 from classification.pages.outline import host_of
 from classification.pages.words import entries
@@ -45,13 +45,17 @@ def _on_parking_network(address: str) -> bool:
 
 
 @classifier("content_type", version=2)
-def classify(page: Page | Missing, web: WebFacts | None, dns: DnsFacts | None) -> ContentType:
+def classify(
+    page: Page | Missing, web: WebFacts | None, dns: DnsFacts | None, sample: Sample | None = None
+) -> ContentType:
     """Is the main page a site's own content, or parked, a placeholder, an error or a bot wall?
 
     Phrases in some thirty languages and the markup of known services decide, and count for less the more a page
     says. An error status means an error unless the page is one of the other kinds. A redirect to a domain seller,
     or the name servers of a parking service, mean parked even when the page could not be fetched.
     """
+    if sample:
+        page = sample.page
     if web and web.routes and web.main_route.end in NOT_TRIED:
         raise CouldNotTell("the main page has not been tried yet")
     if web and web.routes and _sent_to_a_seller(web.main_route.urls):

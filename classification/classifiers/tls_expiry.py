@@ -5,6 +5,7 @@ from classification.classifiers.tls_status import site_session
 from classification.inputs import Subject
 from classification.registry import classifier
 from classification.results import Finding, FindingKind, NotApplicable, label
+from scans.probes.tls import ACCEPTED_BY_BROWSERS
 from scans.probes.web.facts import WebFacts
 
 EXPIRING = FindingKind(
@@ -28,5 +29,5 @@ def classify(web: WebFacts, subject: Subject) -> TlsExpiry:
     if not (start and end):
         raise NotApplicable("the certificate is malformed")
     day = end.date().isoformat()
-    soon = session.verdict == "valid" and end - subject.scanned_at < min(_NOTICE, (end - start) / 6)
+    soon = session.verdict in ACCEPTED_BY_BROWSERS and end - subject.scanned_at < min(_NOTICE, (end - start) / 6)
     return TlsExpiry(day, (EXPIRING(f"The web server's certificate expires on {day}."),) if soon else ())

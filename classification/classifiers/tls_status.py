@@ -29,6 +29,20 @@ class TlsStatus:
     findings: tuple[Finding, ...] = ()
 
 
+INCOMPLETE_CHAIN = FindingKind(
+    "tls.incomplete_chain",
+    "warning",
+    "Certificate chain is incomplete",
+    "Have the server send its intermediate certificates too.",
+)
+
+
+def _finding(session: TlsSession, host: str) -> Finding:
+    if session.verdict == "incomplete_chain":
+        return INCOMPLETE_CHAIN(f"{host} omits an intermediate certificate. Browsers fetch it, but other clients fail.")
+    return _KINDS[session.verdict](f"Browsers reject the certificate of {host}: {session.reason}.")
+
+
 def _session(web: WebFacts, route: Route) -> TlsSession | None:
     return next((each.tls for each in web.exchanges if each.tls and each.url.startswith(route.urls[0])), None)
 
@@ -49,17 +63,21 @@ def site_session(web: WebFacts) -> TlsSession:
     raise NotApplicable("neither the domain nor www has TLS")
 
 
-@classifier("tls_status", version=1, findings=list(_KINDS.values()))
+@classifier("tls_status", version=2, findings=[*_KINDS.values(), INCOMPLETE_CHAIN])
 def classify(web: WebFacts) -> TlsStatus:
-    """The verdict on the certificate at the domain's port 443, else at www's. A bad one at either is a finding."""
+    """The verdict on the certificate at the domain's port 443, else at www's. A bad one at either is a finding.
+
+    A chain is `incomplete_chain` if it is valid with the intermediate that it points to, which browsers fetch.
+    """
     secure = web.routes[1::2]
     if not (first := _first_session(web)):
         if forbidden := next((route for route in secure if route.end == "forbidden"), None):
             raise NotApplicable(forbidden.detail)
         return TlsStatus("none")
+    if first.undecided:
+        raise CouldNotTell("the certificate's issuer could not be fetched")
     findings: dict[str, Finding] = {}
     for route in secure:
-        if (session := _session(web, route)) and session.verdict != "valid":
-            what = f"Browsers reject the certificate of {split(route.urls[0]).host}: {session.reason}."
-            findings.setdefault(session.verdict, _KINDS[session.verdict](what))
+        if (session := _session(web, route)) and session.verdict != "valid" and not session.undecided:
+            findings.setdefault(session.verdict, _finding(session, split(route.urls[0]).host))
     return TlsStatus(first.verdict, tuple(findings.values()))

@@ -6,6 +6,7 @@ from classification.inputs import Page
 from classification.registry import classifier
 from classification.results import CouldNotTell, Finding, FindingKind, label
 from classification.web_evidence import is_wall, require_no_wall
+from scans.probes.tls import ACCEPTED_BY_BROWSERS
 from scans.probes.web.facts import WebFacts
 
 MALFORMED = FindingKind(
@@ -43,7 +44,9 @@ def classify(web: WebFacts, page: Page | None = None) -> Hsts:
     if is_wall(reply):
         raise CouldNotTell("a bot wall answered in the site's place")
     header = reply.header("strict-transport-security").lower()
-    if not header or not reply.tls or reply.tls.verdict != "valid":
+    if header and reply.tls and reply.tls.undecided:
+        raise CouldNotTell("the certificate's issuer could not be fetched")
+    if not header or not reply.tls or reply.tls.verdict not in ACCEPTED_BY_BROWSERS:
         return Hsts(False)
     directives = [directive.strip() for directive in header.partition(",")[0].split(";")]
     ages = [directive for directive in directives if directive.startswith("max-age")]

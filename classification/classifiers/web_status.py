@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from classification.inputs import Page
+from classification.inputs import Page, Sample
 from classification.registry import classifier
 from classification.results import CouldNotTell, Finding, FindingKind, NotApplicable, label
 from classification.web_evidence import is_walled, require_no_wall
@@ -77,15 +77,17 @@ def _findings(web: WebFacts) -> tuple[Finding, ...]:
 
 
 @classifier("web_status", version=2, findings=[REDIRECT_LOOP, TRUNCATED])
-def classify(web: WebFacts, page: Page | None = None) -> WebStatus:
+def classify(web: WebFacts, page: Page | None = None, sample: Sample | None = None) -> WebStatus:
     """How the request for the main page ended.
 
     A redirect to a name with no address is an error, and one to a host that does not reply is unreachable. It is
     `blocked` when a bot wall answered, for the page or for robots.txt.
     """
     route = web.main_route
-    if is_walled(web, page):
+    if is_walled(web, sample.page if sample else page):
         return WebStatus("blocked")
+    if web.sample_status:
+        return WebStatus("ok" if 200 <= web.sample_status < 300 else "error")
     if final := web.final:
         return WebStatus("ok" if 200 <= (final.status or 0) < 300 else "error", _findings(web))
     if status := (_STATUS_AFTER_REDIRECT if len(route.urls) > 1 else _STATUS_AT_START).get(route.end):

@@ -143,17 +143,24 @@ def _follow_report(case: Case, sighting: Sighting) -> None:
                 _add_page(case, evidence.page_row(case, EvidencePage.Source.REPORT, document, sighting.at))
 
 
+def _describe_again(case: Case, sighting: Sighting) -> None:
+    _describe(case, sighting)
+    case.rank = rank_of(case, sighting.domain)
+    case.save(update_fields=["origin", "url", "rank"])
+
+
 def _follow_case(case: Case, sighting: Sighting) -> None:
     if "web" not in sighting.facts or is_later(case.opened_at, sighting.at):
         return
     if not case.has_evidence:
         if Case.objects.filter(pk=case.pk, has_evidence=False).update(has_evidence=True):
-            _describe(case, sighting)
-            case.rank = rank_of(case, sighting.domain)
-            case.save(update_fields=["origin", "url", "rank"])
+            _describe_again(case, sighting)
             evidence.keep(case, sighting)
             CaseEvent.objects.create(case=case, what="A scan brought the evidence.")
-    elif case.problem == REPORTED:
+        return
+    if evidence.complete(case, sighting):
+        _describe_again(case, sighting)
+    if case.problem == REPORTED:
         _follow_report(case, sighting)
 
 

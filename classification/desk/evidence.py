@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import Any
@@ -57,7 +57,9 @@ class Sighting:
 
     @cached_property
     def pages(self) -> list[Document]:
-        return self.read_pages()
+        main = self.snapshot.main
+        sampled_url = main.hops[-1].url if main and main.end == "sampled" else None  # that page is another domain's
+        return [page for page in self.read_pages() if page.url != sampled_url]
 
 
 def _stored_page(domain: Domain, facts: Mapping[str, Any], since: datetime) -> list[Document]:
@@ -114,40 +116,71 @@ def trail_of(case: Case, sighting: Sighting) -> snapshots.Trail | None:
     return named[0] if named else sighting.snapshot.main
 
 
-def keep(case: Case, sighting: Sighting) -> None:
-    snapshot, (plain, quotes) = sighting.snapshot, sighting.parts
-    main_url = snapshot.main.hops[-1].url if snapshot.main else ""
+def _page_rows(case: Case, sighting: Sighting) -> list[EvidencePage]:
+    main = sighting.snapshot.main
+    main_url = main.hops[-1].url if main else ""
     sources = EvidencePage.Source
     pages = [
         page_row(case, sources.SCAN if document.url == main_url else sources.REPORT, document, sighting.at)
         for document in {document.url: document for document in sighting.pages[:MAX_PAGES]}.values()
     ]
+    _, quotes = sighting.parts
     if reasons := quotes.get(f"abuse.{case.problem}_reasons"):
         pages = pages or [EvidencePage(case=case, collected_at=sighting.at, source=sources.SCAN)]
         trail = trail_of(case, sighting)
-        next((page for page in pages if trail and page.url == trail.hops[-1].url), pages[0]).reasons = sentences(
-            reasons
-        )
-    EvidencePage.objects.bulk_create(pages)
-    Evidence.objects.create(
-        case=case,
-        scanned_at=sighting.at,
-        snapshot=bulk.to_json(snapshot),
-        reasons=sentences(plain.get(f"abuse.{case.problem}_reasons")),
-        had_content=bool(pages),
-    )
+        flagged = next((page for page in pages if trail and page.url == trail.hops[-1].url), pages[0])
+        flagged.reasons = sentences(reasons)
+    return pages
+
+
+def _trait_rows(case: Case, snapshot: snapshots.Snapshot) -> list[CaseTrait]:
     traits = {
         "address": snapshot.addresses,
         "name_server": snapshot.name_servers,
         "certificate": [snapshot.certificate],
-        PAGE_TRAIT: [plain.get(FINGERPRINT)],
+        PAGE_TRAIT: [snapshot.labels.get(FINGERPRINT)],
     }
-    CaseTrait.objects.bulk_create(
+    return [
         CaseTrait(case=case, domain_id=case.domain_id, kind=kind, value=value[:253])
         for kind in traits
         for value in traits[kind]
         if value
+    ]
+
+
+def keep(case: Case, sighting: Sighting) -> None:
+    pages = EvidencePage.objects.bulk_create(_page_rows(case, sighting))
+    plain, _ = sighting.parts
+    Evidence.objects.create(
+        case=case,
+        scanned_at=sighting.at,
+        snapshot=bulk.to_json(sighting.snapshot),
+        reasons=sentences(plain.get(f"abuse.{case.problem}_reasons")),
+        had_content=bool(pages),
     )
+    CaseTrait.objects.bulk_create(_trait_rows(case, sighting.snapshot))
+
+
+def complete(case: Case, sighting: Sighting) -> bool:
+    """Adds what evidence from a scan's interim result lacks. Gives False if this scan has nothing to add."""
+    if not (kept := Evidence.objects.filter(case=case).first()):
+        return False
+    early = snapshots.decode(kept.snapshot)
+    lacks_main_page = early.main is not None and early.main.end == "pending"
+    if kept.scanned_at != sighting.at and not lacks_main_page:
+        return False
+    snapshot = replace(sighting.snapshot, reported=early.reported or sighting.snapshot.reported)
+    if snapshot == early:
+        return False
+    held = set(case.pages.values_list("url", flat=True))
+    pages = [page for page in _page_rows(case, sighting) if page.url and page.url not in held]
+    EvidencePage.objects.bulk_create(pages)
+    known = set(case.traits.values_list("kind", "value"))
+    CaseTrait.objects.bulk_create(each for each in _trait_rows(case, snapshot) if (each.kind, each.value) not in known)
+    kept.snapshot = bulk.to_json(snapshot)
+    kept.had_content |= bool(pages)
+    kept.save(update_fields=["snapshot", "had_content"])
+    return True
 
 
 def pages_of(case: Case) -> list[EvidencePage]:

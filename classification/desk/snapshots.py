@@ -22,6 +22,9 @@ ENDS = {
     "no_address": "The host has no address.",
     "lookup_failed": "Not scanned: its address could not be looked up.",
     "robots_denied": "Not scanned: robots.txt forbids it.",
+    "robots_error": "Not scanned: robots.txt gives a server error.",
+    "sampled": "Not scanned: many domains lead to that site, which is sampled.",
+    "pending": "Not scanned yet.",
     "forbidden": "Not scanned: policy forbids that address or port.",
     "deferred": "Not scanned: the site's delay was too long.",
     "opted_out": "Not scanned: it has opted out.",
@@ -162,5 +165,6 @@ def changes(then: Snapshot, now: Snapshot) -> Iterator[Change]:
         new = (now.dns or {}).get(title)
         if old is not None and new is not None and old != new:
             yield Change(title, ", ".join(old) or "none", ", ".join(new) or "none")
-    if then.main and now.main and now.main.end == "reply" and then.certificate != now.certificate:
+    is_comparable = then.main and then.main.end != "pending" and now.main and now.main.end == "reply"
+    if is_comparable and then.certificate != now.certificate:
         yield Change("Certificate", _certificate(then), _certificate(now))

@@ -13,6 +13,8 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 
 from crawlerproject.practice.domains import CertificateKind
 
+ISSUER_URL = "http://issuer.test/e1.der"  # where a `leaf_only` certificate says that its issuer is
+
 _VALID_DAYS = {"expired": (-100, -10), "future": (10, 100), "expiring": (-87, 3)}
 
 
@@ -27,7 +29,11 @@ class _Holder:
 
 
 def _issue(
-    title: str, issuer: _Holder | None, hosts: tuple[str, ...] = (), days: tuple[int, int] = (-999, 999)
+    title: str,
+    issuer: _Holder | None,
+    hosts: tuple[str, ...] = (),
+    days: tuple[int, int] = (-999, 999),
+    issuer_url: str = "",
 ) -> _Holder:
     """With no hosts it is an authority's certificate, and with no issuer it is self-signed."""
     key = ec.generate_private_key(ec.SECP256R1())
@@ -47,6 +53,9 @@ def _issue(
     if hosts:
         builder = builder.add_extension(x509.SubjectAlternativeName(map(x509.DNSName, hosts)), critical=False)
         builder = builder.add_extension(x509.ExtendedKeyUsage([x509.OID_SERVER_AUTH]), critical=False)
+    if issuer_url:
+        location = x509.AccessDescription(x509.OID_CA_ISSUERS, x509.UniformResourceIdentifier(issuer_url))
+        builder = builder.add_extension(x509.AuthorityInformationAccess([location]), critical=False)
     return _Holder(key, builder.sign(issuer.key if issuer else key, hashes.SHA256()))
 
 
@@ -55,6 +64,7 @@ class Authority:
         self._folder = folder
         root = _issue("Practice Trust Root", None)
         self._intermediate = _issue("Practice Trust E1", root)
+        self.intermediate = self._intermediate.certificate
         self._contexts: dict[tuple[CertificateKind, tuple[str, ...]], ssl.SSLContext] = {}
         self._lock = threading.Lock()
         self.bundle = folder / "ca.pem"
@@ -79,6 +89,7 @@ class Authority:
             issuer = _issue("Unknown Trust Root", None)
         elif kind == "wrong_name":
             hosts = ("default.elsewhere.test",)
-        leaf = _issue(hosts[0], issuer, hosts, _VALID_DAYS.get(kind, (-20, 70)))
+        issuer_url = ISSUER_URL if kind == "leaf_only" else ""
+        leaf = _issue(hosts[0], issuer, hosts, _VALID_DAYS.get(kind, (-20, 70)), issuer_url)
         key = leaf.key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-        return key + leaf.pem + (issuer.pem if issuer and kind != "no_chain" else b"")
+        return key + leaf.pem + (issuer.pem if issuer and kind not in ("no_chain", "leaf_only") else b"")

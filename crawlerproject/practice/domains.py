@@ -10,7 +10,7 @@ from crawlerproject.practice import addresses
 from crawlerproject.practice.logs import WebRequest
 
 CertificateKind = Literal[
-    "valid", "expiring", "expired", "future", "self_signed", "wrong_name", "no_chain", "untrusted"
+    "valid", "expiring", "expired", "future", "self_signed", "wrong_name", "no_chain", "leaf_only", "untrusted"
 ]
 Headers = Sequence[tuple[str, str]]
 

@@ -47,7 +47,7 @@ class PracticeZone:
         self._zones: Zones | None = None
         self._lock = threading.Lock()
         self._folder = tempfile.TemporaryDirectory(prefix="zonewatch-practice-")
-        authority = Authority(Path(self._folder.name))
+        self.authority = authority = Authority(Path(self._folder.name))
         self.ca_bundle = str(authority.bundle)
         self._dns = DnsServers(self._current_zones)
         self._mail = MailServers(authority)

@@ -29,6 +29,13 @@ class SiteTurn(models.Model):
 class AddressSlot(models.Model):
     address = models.CharField(primary_key=True, max_length=45)
     free_at = models.FloatField()
+    throttled_by = models.CharField(max_length=100, db_default="")  # hashes of the sites that asked us to slow down
+    throttled_at = models.FloatField(db_default=0)
+    slow_step = models.FloatField(db_default=0)  # seconds between requests, until `slow_until`
+    slow_until = models.FloatField(db_default=0)
+
+    class Meta:
+        indexes = [models.Index(fields=["slow_until"], condition=models.Q(slow_step__gt=0), name="address_slowed")]
 
     def __str__(self) -> str:
         return self.address

@@ -8,7 +8,7 @@ from classification.providers import SELF_HOSTED, provider_names
 from classification.registry import finding_kinds
 from reports.models import Tally
 
-_VERDICTS = "valid expired not_yet_valid self_signed wrong_name untrusted none"
+_VERDICTS = "valid expired not_yet_valid self_signed wrong_name incomplete_chain untrusted none"
 _WORDS = {
     Tally.DOMAINS: "scanned",
     "abuse.origin": "hacked malicious_registration unclear",

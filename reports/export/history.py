@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from django.db.models import Count, Max, Min, QuerySet, Sum
+from django.db.models import Count, Max, Min, Q, QuerySet, Sum
 from django.utils import timezone
 
 from reports.export.kinds import Kind, Seen
@@ -77,6 +77,10 @@ def history_parts(kind: Kind, since: datetime | None, doubtful: Collection[str])
     for start in sorted(named.union(_filled_slots(kind.data_class, max(oldest, _slot(since or oldest))))):
         # The sum and the latest time tell when one row has been erased and another has come.
         sums = Count("domain_id"), Sum("domain_id"), Max("collected_at")
-        mark = _in_slot(kind, start).filter(collected_at__gte=start).aggregate(*sums).values()
+        mark = list(_in_slot(kind, start).filter(collected_at__gte=start).aggregate(*sums).values())
+        # The rows of an interim result are written again when their scan ends.
+        unfinished = Job.objects.filter(judged=False, started_at__gte=start, started_at__lt=start + SLOT)
+        if interim := unfinished.filter(Q(interim=True) | ~Q(previous="")).count():
+            mark = [*mark, interim]
         key, pages = f"{kind.name}@{start.isoformat()}", partial(_pages, kind, start)
         yield Part(key, " ".join(map(str, mark)), kind.tables, start.date(), pages, start.hour)

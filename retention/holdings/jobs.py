@@ -17,10 +17,10 @@ from schedules.models import GroupResult, Job
 def _restart(jobs: QuerySet[Job]) -> int:
     """As new rows, so that a task that still has the old ones stores nothing."""
     with transaction.atomic():
-        old = list(jobs.select_for_update().order_by("pk").defer("state", "pages", "borrowed")[:SLICE])
+        old = list(jobs.select_for_update().order_by("pk").defer("state", "pages", "borrowed", "previous")[:SLICE])
         Job.objects.filter(pk__in=[job.pk for job in old]).only("pk").delete()
         fresh = [
-            (job.run_id, job.domain_id, f"{job.done} {job.todo}".strip(), job.urls, job.wake_at)
+            (job.run_id, job.domain_id, " ".join({*job.done.split(), *job.todo.split()}), job.urls, job.wake_at)
             for job in old
             if not job.judged
         ]

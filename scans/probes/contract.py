@@ -21,6 +21,12 @@ class Gate(Protocol):
     def reserve(self, requests: Mapping[str, int]) -> dict[str, list[float]]:
         """For each address, the time.monotonic() at which each of that many requests may start."""
 
+    def backlog(self, addresses: Collection[str]) -> dict[str, float]:
+        """For each address that has turns booked, the seconds until the last of them is over."""
+
+    def report_throttling(self, address: str, sites: Collection[str], retry_after: float) -> None:
+        """These sites at the address asked us to slow down. Once several have, the address gets a lower rate."""
+
 
 class Shared(Protocol):
     """Measurements of things that many domains have in common, made once per cycle. Keys are per scan type."""
@@ -59,6 +65,7 @@ class Target:
     facts: Mapping[str, Any] = field(default_factory=dict)  # of this scan's earlier stages, by scan type
     state: bytes | None = None  # from this probe's last Waiting
     urls: tuple[str, ...] = ()  # reported pages, to be fetched as well
+    urgent: bool = False  # someone is waiting to see those pages, or else the main page
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,13 +103,21 @@ class Waiting:
 
 
 @dataclass(frozen=True, slots=True)
+class Interim:
+    """Store and judge `result` now. Then call the probe again with this state, for the rest of its work."""
+
+    result: Done
+    state: bytes
+
+
+@dataclass(frozen=True, slots=True)
 class Failed:
     """The probe itself broke on this domain. A broken domain is not this: it is Done, with facts that say so."""
 
     reason: str
 
 
-Outcome = Done | Waiting | Failed
+Outcome = Done | Interim | Waiting | Failed
 # One outcome per target, in order. Raises Outage when the failure is ours.
 Probe = Callable[[ProbeContext, Sequence[Target]], Sequence[Outcome]]
 

@@ -20,7 +20,9 @@ from scans.probes.connector import Outage
 from scans.probes.names import is_address
 from scans.probes.stream import Stream, TlsError
 
-Verdict = Literal["valid", "expired", "not_yet_valid", "self_signed", "wrong_name", "untrusted"]
+Verdict = Literal["valid", "expired", "not_yet_valid", "self_signed", "wrong_name", "incomplete_chain", "untrusted"]
+
+ACCEPTED_BY_BROWSERS = ("valid", "incomplete_chain")
 
 _MAX_CHAIN = 10
 _GROUPS = "X25519:P-256:P-384:P-521:X448:ffdhe2048:ffdhe3072:ffdhe4096"
@@ -38,6 +40,7 @@ class TlsSession:
     reason: str  # why it is not valid
     chain: tuple[str, ...]  # SHA-256 of each certificate as the server sent them, the leaf first
     leaf: CertificateInfo
+    undecided: bool = False  # it is untrusted as sent, and the issuer that may complete it could not be fetched
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,13 +120,13 @@ class Trust:
         return store
 
     def judge(self, handshake: Handshake, host: str) -> TlsSession:
-        leaf, names = describe_certificate(handshake.chain[0])
-        verdict, reason = self._verdict(handshake.chain, leaf, names, host)
+        leaf, _ = describe_certificate(handshake.chain[0])
+        verdict, reason = self.verdict(handshake.chain, host)
         return TlsSession(handshake.version, handshake.cipher, verdict, reason, tuple(handshake.certificates()), leaf)
 
-    def _verdict(
-        self, chain: tuple[bytes, ...], leaf: CertificateInfo, names: Sequence[str], host: str
-    ) -> tuple[Verdict, str]:
+    def verdict(self, chain: tuple[bytes, ...], host: str) -> tuple[Verdict, str]:
+        """Gives the verdict on a chain, and the reason for it."""
+        leaf, names = describe_certificate(chain[0])
         now = datetime.now(UTC)
         if leaf.not_after and now > leaf.not_after:
             return "expired", f"it expired on {leaf.not_after:%Y-%m-%d}"

@@ -18,6 +18,7 @@ from scans import warc
 from scans.models import Capture, Domain
 from scans.probes.contract import Failed
 from scans.probes.text import clean
+from scans.probes.web import refresh
 from scans.probes.web.fetch import Fetched
 from scans.probes.web.links import page_links
 from scans.probes.web.walk import MAX_REDIRECTS
@@ -28,7 +29,7 @@ from schedules.leases import Stale
 from schedules.models import Crawl, CrawledPage
 
 PAGE_SIGNALS = ("phishing", "fake_shop")  # the others are about the name, its DNS or its main page's past
-_NOT_ASKED_FOR = ("robots_denied", "forbidden", "opted_out", "no_route", "no_address")
+_NOT_ASKED_FOR = ("robots_denied", "robots_error", "forbidden", "opted_out", "no_route", "no_address")
 
 
 def judge(domain: Domain, page: Page, policy: AbusePolicy) -> dict[str, Any]:
@@ -74,7 +75,7 @@ def keep(hold: Hold, link: Link, outcome: Fetched | Failed, policy: AbusePolicy)
         labels = judge(domain, page, policy)
         row.title = page.title or ""
         row.signals = " ".join(name for name in PAGE_SIGNALS if labels.get(f"abuse.{name}"))
-        links = [Link(url, link.depth + 1) for url in page_links(document)]
+        links = [Link(url, link.depth + 1) for url in (refresh.target_of(document), *page_links(document)) if url]
         placed = warc.write_file([warc.Fetched(domain.pk, domain.name, document)], crawl=crawl.pk)
     try:
         with hold.writing("fetched", "redirects", "flagged", "left_out", "journal", "crashes", "strikes"):

@@ -148,7 +148,7 @@ def _reply_at_hand(context: ProbeContext, link: Link) -> bytes | None:
         return None
     known = journal.load(None)
     known.record(parcel.attempt, parcel.body)
-    return known.save(0)
+    return known.save()
 
 
 def _rebuff(crawl: Crawl, link: Link, outcome: Fetched | Failed) -> Rebuff | None:

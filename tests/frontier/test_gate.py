@@ -108,3 +108,25 @@ def test_an_address_is_free_again_after_the_clock_was_set_back():
     first, second = DatabaseGate(1).reserve({"192.0.2.1": 2})["192.0.2.1"]
     assert first < time.monotonic() + 0.1
     assert second == pytest.approx(first + 1)
+
+
+def step_at(address, rate):
+    first, second = DatabaseGate(rate).reserve({address: 2})[address]
+    return round(second - first, 3)
+
+
+@pytest.mark.parametrize("rate", [0, 20])
+def test_an_address_slows_for_all_workers_once_three_of_its_sites_have_asked(rate):
+    usual = step_at("192.0.2.1", rate)
+    for site in ("a.test", "b.test", "a.test"):
+        DatabaseGate(rate).report_throttling("192.0.2.1", [site], 0)
+    assert step_at("192.0.2.1", rate) == usual
+    DatabaseGate(rate).report_throttling("192.0.2.1", ["c.test"], 3600)
+    assert 50 < DatabaseGate(rate).backlog(["192.0.2.1", "192.0.2.2"])["192.0.2.1"] <= 60
+    assert (step_at("192.0.2.1", rate), step_at("192.0.2.2", rate)) == (0.5, usual)
+
+    AddressSlot.objects.update(slow_until=database_time() + 100)
+    DatabaseGate(rate).report_throttling("192.0.2.1", ["d.test", "e.test", "f.test"], 0)
+    assert step_at("192.0.2.1", rate) == 1
+    AddressSlot.objects.update(slow_until=database_time() - 1)
+    assert step_at("192.0.2.1", rate) == usual

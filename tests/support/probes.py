@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import certifi
 
-from scans.probes.contract import ProbeContext, Turn, Waiting
+from scans.probes.contract import Interim, ProbeContext, Turn, Waiting
 from scans.probes.tls import Trust
 
 
@@ -15,6 +15,7 @@ class MemoryGate:
         self.address_rate = address_rate
         self.held, self.ended_at, self.crawl_delays = set(), {}, {}
         self.free_at = defaultdict(float)
+        self.throttling = []
 
     def claim(self, sites, delay, hold):
         turns = {}
@@ -40,6 +41,13 @@ class MemoryGate:
             self.free_at[address] = start + count * step
             times[address] = [start + n * step for n in range(count)]
         return times
+
+    def backlog(self, addresses):
+        now = time.monotonic()
+        return {address: self.free_at[address] - now for address in addresses if self.free_at[address] > now}
+
+    def report_throttling(self, address, sites, retry_after):
+        self.throttling.append((address, set(sites), retry_after))
 
 
 class MemoryShared:
@@ -74,6 +82,8 @@ def run_to_end(probe, context, targets):
             outcomes[target.domain].append(outcome)
             if isinstance(outcome, Waiting):
                 waiting.append((outcome.seconds, replace(target, state=outcome.state)))
+            elif isinstance(outcome, Interim):
+                waiting.append((0, replace(target, state=outcome.state)))
         time.sleep(min((seconds for seconds, _ in waiting), default=0))
         targets = [target for _, target in waiting]
     return outcomes

@@ -12,7 +12,7 @@ from requests.structures import CaseInsensitiveDict
 from scans.probes.connector import Connector
 from scans.probes.stream import Stream
 from scans.probes.tls import Handshake, shake_hands
-from scans.probes.web import wire
+from scans.probes.web import codings, wire
 from scans.probes.web.urls import Url, split
 
 PROTOCOL = "web"
@@ -27,7 +27,7 @@ class WireResponse(Response):
         self.status_code, self._content = message.status, message.body
 
 
-def prepare(url: str, user_agent: str, keep_alive: bool) -> PreparedRequest:
+def prepare(url: str, user_agent: str, keep_alive: bool, cookie: str = "") -> PreparedRequest:
     # PreparedRequest.prepare() would quote the URL again, and change the bytes that a redirect gave us.
     request = PreparedRequest()
     request.method, request.url = "GET", url
@@ -36,10 +36,12 @@ def prepare(url: str, user_agent: str, keep_alive: bool) -> PreparedRequest:
             "Host": split(url).authority,
             "User-Agent": " ".join(user_agent.split()),
             "Accept": "text/html,application/xhtml+xml,*/*;q=0.8",
-            "Accept-Encoding": "gzip, deflate",
+            "Accept-Encoding": codings.ACCEPTED,
             "Connection": "keep-alive" if keep_alive else "close",
         }
     )
+    if cookie:
+        request.headers["Cookie"] = cookie
     return request
 
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 
 import msgspec
 
@@ -29,8 +30,9 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:40]
 
 
-def _key(url: str, dead_address: str = "") -> str:
-    return "reply " + _digest(f"{url} {dead_address}")
+@lru_cache(maxsize=4096)
+def _key(url: str, cookie: str, dead_address: str = "") -> str:
+    return "reply " + _digest(f"{url} {dead_address} {cookie}")
 
 
 def _is_stale(parcel: Parcel) -> bool:
@@ -44,7 +46,7 @@ class Commons:
 
     def __init__(self, shared: Shared) -> None:
         self.shared = shared
-        self._fresh: dict[tuple[str, str], Parcel] = {}  # from this call, by URL and dead address
+        self._fresh: dict[str, Parcel] = {}  # from this call
         self._recalled: dict[str, bytes] = {}
         self._shelves_seen: set[str] = set()
         self._unsaved: list[tuple[str, str, bytes]] = []
@@ -56,9 +58,10 @@ class Commons:
             self._recalled |= self.shared.recall(shelves)
 
     def find(self, fetch: Fetch) -> Parcel | None:
-        parcel = self._fresh.get((fetch.url, "")) or self._fresh.get((fetch.url, fetch.address))
+        reply, dead_end = _key(fetch.url, fetch.cookie), _key(fetch.url, fetch.cookie, fetch.address)
+        parcel = self._fresh.get(reply) or self._fresh.get(dead_end)
         if not parcel and fetch.shareable:
-            parcel = self._stored(_key(fetch.url)) or self._stored(_key(fetch.url, fetch.address))
+            parcel = self._stored(reply) or self._stored(dead_end)
         if not parcel:
             return None
         attempt = msgspec.structs.replace(parcel.attempt, exchange=replace(parcel.attempt.exchange, shared=True))
@@ -73,10 +76,11 @@ class Commons:
         return None
 
     def offer(self, parcel: Parcel, lasting: bool) -> None:
-        url, dead = parcel.attempt.exchange.url, "" if parcel.attempt.sent else parcel.attempt.exchange.address
-        self._fresh[url, dead] = parcel
+        attempt, url = parcel.attempt, parcel.attempt.exchange.url
+        key = _key(url, attempt.cookie, "" if attempt.sent else attempt.exchange.address)
+        self._fresh[key] = parcel
         if lasting:
-            self._unsaved.append((_shelf(url), _key(url, dead), msgspec.msgpack.encode(parcel)))
+            self._unsaved.append((_shelf(url), key, msgspec.msgpack.encode(parcel)))
 
     def delays(self, sites: list[str]) -> dict[str, _Delays]:
         """By site and origin, the Crawl-delay that any scan has lately read."""

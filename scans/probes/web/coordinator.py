@@ -17,13 +17,16 @@ from typing import Any
 from scans.probes.connector import Outage, Refused
 from scans.probes.contract import ProbeContext
 from scans.probes.dns.facts import Host
-from scans.probes.dns.lookup import check_uplink, lookup_hosts
+from scans.probes.dns.lookup import check_uplink, ipv6_works, lookup_hosts
 from scans.probes.web.adapter import ConnectionAdapter
 from scans.probes.web.commons import Commons
 from scans.probes.web.exchange import Trip, knock, make_trip
 from scans.probes.web.job import Job
-from scans.probes.web.journal import Fetch, Lookup, Parcel
+from scans.probes.web.journal import Fetch, Lookup, Parcel, Priority
+from scans.probes.web.lines import Request, line_up
 from scans.probes.web.pacing import GateRelay, Site, Sites, Tickets
+from scans.probes.web.sampling import Samples
+from scans.probes.web.throttling import ThrottlingWatch
 from scans.probes.web.urls import ROBOTS_PATH, split
 
 CALL_SECONDS = 15.0  # nothing new starts after this long
@@ -37,8 +40,6 @@ _MAX_TICKET_LATENESS = 1.0
 _KNOCK_AFTER = 1.0
 _IDLE_CONNECTIONS = 200
 
-_Request = tuple[Job[Any], Fetch]
-
 
 class Coordinator:
     def __init__(self, context: ProbeContext, jobs: Sequence[Job[Any]]) -> None:
@@ -47,6 +48,8 @@ class Coordinator:
         self.commons = Commons(context.shared)
         self.sites = Sites(context, self.commons, CALL_SECONDS + _MAX_TICKET_WAIT + context.connector.timeout + 30)
         self.tickets = Tickets(context.gate)
+        self.samples = Samples(context.shared)
+        self.throttling = ThrottlingWatch(context.gate)
         self.pool = ThreadPoolExecutor(THREADS, "web")
         self.finished: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self.relay = GateRelay(context.gate, self.finished.put)
@@ -64,6 +67,7 @@ class Coordinator:
         """Raises Outage only if it achieved nothing. Otherwise the next call does."""
         try:
             self._loop()
+            self._defer_overdue()
         finally:
             self.halt.set()
             self.relay.close()
@@ -116,7 +120,7 @@ class Coordinator:
             return 0
         if job.ticket is not None:
             return max(self.sites[job.need.site].free_at, job.ticket - _MAX_TICKET_WAIT / 2)
-        return max(self.sites[job.need.site].free_at, self.tickets.opens_at(job.need.address))
+        return max(self.sites[job.need.site].free_at, self.tickets.opens_at(job.need))
 
     def _advance(self, job: Job[Any], visited: str = "") -> None:
         self.moved = True
@@ -124,6 +128,11 @@ class Coordinator:
         for site in {visited, job.need.site if isinstance(job.need, Fetch) else ""}:
             if site in job.journal.sites:
                 self.sites.learn(site, job.journal.sites[site])
+        while job.journal.new_samples:
+            self.samples.add(*job.journal.new_samples.pop(), job.domain)
+
+    def _requests(self) -> list[Request]:
+        return [Request(job, job.need) for job in self.jobs if not job.tasks and isinstance(job.need, Fetch)]
 
     def _dispatch(self) -> float | None:
         """Start what can be started. If a job waits only for its address to open in a moment, gives that time."""
@@ -133,69 +142,70 @@ class Coordinator:
             context = replace(self.context, gate=self.relay, checkpoint=lambda: True)
             lookup = partial(lookup_hosts, context, {host for _, host in asking})
             self._submit([job for job, _ in asking], lookup, partial(self._resolved, asking))
-        waiting = self._serve([(job, job.need) for job in ready if isinstance(job.need, Fetch)])
-        front = self._line_up(waiting)
-        unclaimed = [(job, fetch) for job, fetch in front if not self.sites[fetch.site].held]
+        front = self._line_up(self._serve(self._requests()))
+        unclaimed = [request for request in front if not self.sites[request.fetch.site].held]
         self.sites.claim([self.sites[fetch.site] for _, fetch in unclaimed])
         # Whoever held a popular site until now may have fetched the very thing.
-        self._serve([(job, fetch) for job, fetch in unclaimed if fetch.shareable], again=True)
+        self._serve([request for request in unclaimed if request.fetch.shareable], again=True)
         self.moved |= any(not self.sites[fetch.site].held for _, fetch in unclaimed)  # its turn may be too late
-        return self._launch([(job, f) for job, f in front if job.need is f and self.sites[f.site].held])
+        still_wanted = [request for request in front if request.job.need is request.fetch]
+        return self._launch([request for request in still_wanted if self.sites[request.fetch.site].held])
 
-    def _serve(self, waiting: list[_Request], again: bool = False) -> list[_Request]:
-        """Answer with other scans' replies where those will do. Gives the jobs that still wait."""
+    def _serve(self, waiting: list[Request], again: bool = False) -> list[Request]:
+        """Answer with other scans' replies, or a sample, where those will do. Gives the jobs that still wait."""
         self.commons.recall((fetch for _, fetch in waiting), again)
+        self.samples.recall((fetch.sample_group for _, fetch in waiting), again)
         unserved = []
-        for job, fetch in waiting:
+        for request in waiting:
+            job, fetch = request
             if parcel := self.commons.find(fetch):
                 self.received += len(parcel.body)
                 job.take(parcel)
                 self._advance(job, fetch.site)
+            elif sample := self.samples.find(fetch.sample_group):
+                job.journal.samples[fetch.sample_group] = sample
+                job.restart()
+                self._advance(job)
             else:
-                unserved.append((job, fetch))
+                unserved.append(request)
         return unserved
 
-    def _line_up(self, waiting: list[_Request]) -> list[_Request]:
-        """The first in line at each site that is free. Defers those whose turn is beyond their time budget."""
-        now, front = time.monotonic(), []
-        lines: dict[str, dict[str, int]] = defaultdict(dict)
-        for job, fetch in sorted(waiting, key=lambda pair: pair[1].shareable):  # a site's own scan goes first
-            site, line = self.sites[fetch.site], lines[fetch.site]
-            first = not line and not site.busy
-            place = line.get(fetch.url, len(line))
-            turn = max(now, site.free_at, job.ticket or 0) + (place and place * self.sites.delay(site))
-            if turn > max(now, job.started + self.context.time_budget):
-                job.journal.deferred[fetch.url] = f"its turn at {site.name} is beyond the scan's time budget"
-                self._advance(job)
-                continue
-            line[fetch.url] = place
-            if site.free_at > now:
-                self.next_turn = min(self.next_turn, site.free_at)
-            if first and site.free_at <= now and (job.ticket or 0) <= now + _MAX_TICKET_WAIT:
-                front.append((job, fetch))
-        return front
+    def _line_up(self, waiting: list[Request]) -> list[Request]:
+        """Gives the first in line at each site that is free. Defers those whose turn is beyond their time budget."""
+        lineup = line_up(waiting, self.sites, self.samples, self.context.time_budget)
+        for job, fetch in lineup.too_late:
+            job.journal.deferred[fetch.url] = f"its turn at {fetch.site} is beyond the scan's time budget"
+            self._advance(job)
+        self.next_turn = min(self.next_turn, lineup.next_turn)
+        horizon = time.monotonic() + _MAX_TICKET_WAIT
+        return [request for request in lineup.front if (request.job.ticket or 0) <= horizon]
 
-    def _launch(self, cleared: list[_Request]) -> float | None:
+    def _defer_overdue(self) -> None:
+        """The last replies of a call may have asked for a long delay, which nobody must be sent to wait out."""
+        self.moved = True
+        while self.moved:
+            self.moved = False
+            self._line_up(self._requests())
+
+    def _launch(self, cleared: list[Request]) -> float | None:
         """Book turns at the addresses, and hand the pool each request whose turn is near."""
         now, room = time.monotonic(), THREADS - self.running
-        without_ticket: dict[str, list[Job[Any]]] = defaultdict(list)
-        chosen: list[_Request] = []
+        without_ticket: dict[str, list[Request]] = defaultdict(list)
+        chosen: list[Request] = []
         wake = None
-        for job, fetch in cleared:
+        for request in cleared:
+            job, fetch = request
             if len(chosen) >= room:
                 break
             if job.ticket is None or job.ticket < now - _MAX_TICKET_LATENESS:
                 job.ticket = None
-                if (opens_at := self.tickets.opens_at(fetch.address)) > now:
+                if (opens_at := self.tickets.opens_at(fetch)) > now:
                     if opens_at < now + _MAX_TICKET_WAIT / 2:
                         wake = min(opens_at, wake or opens_at)
                     continue
-                without_ticket[fetch.address].append(job)
-            chosen.append((job, fetch))
-        booked = self.tickets.book({address: len(jobs) for address, jobs in without_ticket.items()})
-        for address, times in booked.items():
-            for job, ticket in zip(without_ticket[address], times, strict=False):
-                job.ticket = ticket
+                without_ticket[fetch.address].append(request)
+            chosen.append(request)
+        self._book(without_ticket)
         for job, fetch in chosen:
             if job.ticket is None or job.ticket > now + _MAX_TICKET_WAIT:
                 self.moved = True
@@ -209,13 +219,23 @@ class Coordinator:
         self._knock_where_slow(now)
         return wake
 
+    def _book(self, lines: dict[str, list[Request]]) -> None:
+        """Gives turns to the first in each address's line."""
+        for_assets = [address for address, line in lines.items() if line[0].fetch.priority == Priority.ASSET]
+        busy = self.tickets.busy(for_assets)
+        booked = self.tickets.book({address: len(line) for address, line in lines.items() if address not in busy})
+        for address, times in booked.items():
+            for request, ticket in zip(lines[address], times, strict=False):
+                request.job.ticket = ticket
+
     def _knock_where_slow(self, now: float) -> None:
         """A host that ignores port 80 mostly ignores 443 too: wait for both at once, not for one after the other."""
         for job, trip in self.trips.items():
             if trip.dialling_since and now - trip.dialling_since > _KNOCK_AFTER and self.running < THREADS:
-                trip.dialling_since, (url, address, _, shareable) = None, trip.fetch
+                trip.dialling_since = None
+                url, address = trip.fetch.url, trip.fetch.address
                 secure = f"https://{split(url).authority}{ROBOTS_PATH}"
-                if split(url).port == 80 and not shareable and not job.has_tried(address, 443):
+                if split(url).port == 80 and not trip.fetch.shareable and not job.has_tried(address, 443):
                     self._submit([job], partial(knock, self.context, secure, address), partial(self._brought, job))
 
     def _travel(self, trip: Trip, ticket: float) -> Parcel | None:
@@ -241,7 +261,7 @@ class Coordinator:
             if trip:
                 self._land(self.trips.pop(jobs[0]), keep=not isinstance(outcome, Exception))
             if isinstance(outcome, Parcel) and outcome.attempt.exchange.error:
-                outcome = self.outage or self._outage_behind(jobs[0].domain) or outcome
+                outcome = self.outage or self._unless_our_fault(jobs[0], outcome)
             if isinstance(outcome, Outage):
                 self.outage = outcome
                 self.halt.set()
@@ -261,12 +281,19 @@ class Coordinator:
         self.running += 1
         self.pool.submit(on_pool)
 
-    def _outage_behind(self, domain: str) -> Outage | None:
+    def _unless_our_fault(self, job: Job[Any], failed: Parcel) -> Parcel | Outage | None:
+        """Gives the failure if it may be recorded, and None if the job is to go on without IPv6."""
+        exchange = failed.attempt.exchange
+        over_ipv6 = ":" in exchange.address and exchange.error_kind in ("timeout", "unreachable")
         try:
-            check_uplink(self.context, domain)
+            check_uplink(self.context, job.domain)
+            if over_ipv6 and not ipv6_works(self.context, job.domain):
+                job.journal.lost_ipv6 = True
+                job.restart()
+                return None
         except Outage as outage:
             return outage
-        return None
+        return failed
 
     def _land(self, trip: Trip, keep: bool = False) -> None:
         site = self.sites[trip.fetch.site]
@@ -299,6 +326,7 @@ class Coordinator:
         if job.journal.assets_from is None:
             self.commons.offer(parcel, fetch.shareable)
         if parcel.attempt.exchange.connected:
+            self.throttling.note(fetch.site, parcel.attempt)
             site, notes, offset = self.sites[fetch.site], job.journal.notes(fetch.site), time.time() - time.monotonic()
             notes.ended_at = (site.ended_at or 0) + offset
             if parcel.attempt.pause:

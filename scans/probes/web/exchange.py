@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
-from scans.probes.contract import ProbeContext
+from scans.probes.contract import Document, ProbeContext
 from scans.probes.stream import TlsError, describe, kind_of
 from scans.probes.text import from_wire
 from scans.probes.tls import TlsSession
-from scans.probes.web import robots, wire
+from scans.probes.web import cookies, refresh, robots, wire
 from scans.probes.web.adapter import ConnectionAdapter, prepare
 from scans.probes.web.facts import Exchange
-from scans.probes.web.journal import Attempt, Fetch, Parcel
+from scans.probes.web.journal import Attempt, Fetch, Parcel, Priority
 from scans.probes.web.urls import ROBOTS_PATH, BadUrl, normalise, split
 
 MAX_BODY = 4 * 1024 * 1024
@@ -21,7 +21,7 @@ MAX_RETRY_AFTER = 86400
 
 _MAX_HEADER_VALUE = 2000
 _MAX_HEADER_TEXT = 16384
-_ALWAYS_KEPT = (b"content-type", b"location", b"server", b"strict-transport-security", b"x-robots-tag")
+_ALWAYS_KEPT = (b"content-type", b"location", b"refresh", b"server", b"strict-transport-security", b"x-robots-tag")
 
 
 @dataclass(slots=True)
@@ -81,7 +81,7 @@ def _parcel(trip: Trip, at: float, seconds: float, tls: TlsSession | None, messa
         error_kind=message.error_kind,
         tls=tls,
     )
-    attempt = Attempt(exchange)
+    attempt = Attempt(exchange, cookie=trip.fetch.cookie)
     if status in wire.REDIRECTS and (location := message.first.get(b"location")):
         try:
             attempt.location = normalise(location.decode(errors="surrogateescape"), url)
@@ -91,6 +91,10 @@ def _parcel(trip: Trip, at: float, seconds: float, tls: TlsSession | None, messa
         attempt.rules = robots.our_rules(body, bool(message.error)) if status < 300 else ""
     else:
         attempt.digest = hashlib.sha256(body).hexdigest()
+        if trip.fetch.priority != Priority.ASSET:
+            attempt.refresh = refresh.target_of(Document(url, status, exchange.headers, body))
+    if attempt.leads_on:
+        attempt.set_cookies = cookies.set_by(message.fields)
     if status in (429, 503):
         attempt.pause = retry_after(exchange.header("retry-after"), time.time())
     return Parcel(attempt, body if attempt.digest else b"", trip.certificates)
@@ -118,7 +122,8 @@ def make_trip(context: ProbeContext, trip: Trip) -> Parcel | None:
                 tls = context.trust.judge(handshake, url.host)
         sent = True
         trip.adapter.max_body = robots.MAX_BYTES if url.target == ROBOTS_PATH else MAX_BODY
-        message = trip.adapter.send(prepare(trip.fetch.url, context.user_agent, trip.keep_alive)).message
+        request = prepare(trip.fetch.url, context.user_agent, trip.keep_alive, trip.fetch.cookie)
+        message = trip.adapter.send(request).message
     except OSError as error:
         connected = trip.adapter is not None
         trip.hang_up()
@@ -138,7 +143,7 @@ def make_trip(context: ProbeContext, trip: Trip) -> Parcel | None:
             error_kind=kind_of(error),
             tls=tls,
         )
-        return Parcel(Attempt(exchange, sent=sent), b"", trip.certificates)
+        return Parcel(Attempt(exchange, sent=sent, cookie=trip.fetch.cookie), b"", trip.certificates)
     if not (trip.keep_alive and message.reusable):
         if tls:
             trip.sessions[place] = trip.adapter.saved_session()

@@ -7,7 +7,7 @@ from scans.probes.connector import Refusal
 from scans.probes.stream import ErrorKind
 from scans.probes.tls import TlsSession
 
-# How following a URL ended. The last three are ours, not the site's: nothing was measured.
+# How following a URL ended. From `deferred` on, nothing was measured at its last URL.
 End = Literal[
     "reply",
     "no_reply",
@@ -17,10 +17,13 @@ End = Literal[
     "no_address",
     "lookup_failed",
     "robots_denied",
+    "robots_error",  # robots.txt gave a server error, which bars the whole origin
     "forbidden",
     "deferred",
     "opted_out",
     "no_route",
+    "sampled",  # other pages of that site stand for it
+    "pending",  # in an early result: the scan has yet to try it
 ]
 
 
@@ -66,6 +69,7 @@ class WebFacts:
     exchanges: tuple[Exchange, ...] = ()  # all but those for assets, in order
     crawl_delay: float | None = None
     refusals: tuple[Refusal, ...] = ()
+    sample_status: int | None = None  # of the pages that stand for the main page, if that was sampled
 
     @property
     def main_route(self) -> Route:
@@ -104,3 +108,4 @@ class ContentFacts:
     assets: tuple[Asset, ...] = ()
     assets_over_limit: int = 0
     exchanges: tuple[Exchange, ...] = ()  # the requests for assets
+    missed: End | None = None  # if no page was stored: how the way to the main page ended

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from scans.probes.contract import Document, Failed, ProbeContext, Waiting
+from scans.probes.web.cookies import Cookies
 from scans.probes.web.coordinator import Coordinator
 from scans.probes.web.facts import End, Exchange
 from scans.probes.web.job import Job
@@ -38,7 +39,12 @@ def fetch_urls(context: ProbeContext, errands: Sequence[Errand]) -> list[Fetched
 
 
 def _fetch(context: ProbeContext, url: str, job: Job[Fetched]) -> Walk[Fetched]:
-    step = yield from Walker(context.connector, job.journal, own_site="", share_pages=False).visit(url)
+    walker = Walker(context.connector, job.journal, own_site="", share_pages=False)
+    step = yield from walker.visit(url)
+    if not isinstance(step, Stop) and step.location == url and step.set_cookies:  # a cookie check
+        cookies = Cookies()
+        cookies.keep(url, step.set_cookies)
+        step = yield from walker.visit(url, cookies.header_for(url))
     sent = tuple(attempt.exchange for attempt in job.journal.attempts if not attempt.exchange.shared)
     if isinstance(step, Stop):
         return Fetched(step.end, step.detail, exchanges=sent)

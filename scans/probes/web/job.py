@@ -27,8 +27,7 @@ class Job(Generic[T]):
         self.result: T | Failed | None = None
         self.tasks = 0  # running on the pool
         self.last_site = ""
-        self.due = 0.0  # time.monotonic(), as are the next two
-        self.started = self.journal.started - time.time() + time.monotonic()
+        self.due = 0.0  # time.monotonic(), as is the ticket
         self.ticket: float | None = None
         self._plan = plan
         self._walk = plan(self)
@@ -38,6 +37,7 @@ class Job(Generic[T]):
         if self.result is not None:
             return
         self.ticket = None
+        self.journal.budget.settle(time.time())
         try:
             self.need = next(self._walk)
         except StopIteration as stop:
@@ -62,6 +62,9 @@ class Job(Generic[T]):
 
     def take(self, parcel: Parcel) -> None:
         self.journal.record(parcel.attempt, parcel.body)
+        tls = parcel.attempt.exchange.tls
+        if tls and tls.verdict == "untrusted" and parcel.certificates:
+            self.journal.untrusted_chains[tls.chain[0]] = tuple(parcel.certificates.values())
         for fingerprint in parcel.certificates.keys() - self.journal.certificates:
             self.journal.certificates.add(fingerprint)
             self.certificates[fingerprint] = parcel.certificates[fingerprint]
@@ -82,4 +85,4 @@ class Job(Generic[T]):
         if self.ticket is not None and isinstance(self.need, Fetch):
             self.journal.ticket = (self.need.address, self.ticket - now + time.time())
         seconds = max(0.0, self.due - now)
-        return Waiting(seconds, self.journal.save(seconds), self.certificates, self.documents)
+        return Waiting(seconds, self.journal.save(), self.certificates, self.documents)

@@ -1,8 +1,8 @@
 """All that one domain's scan has learnt so far. It is the state that a waiting scan carries to its next round."""
 
-import time
 import zlib
 from contextlib import suppress
+from enum import IntEnum
 from typing import NamedTuple
 
 import msgspec
@@ -10,8 +10,18 @@ from msgspec import Struct, field
 
 from scans.probes.connector import Refusal
 from scans.probes.contract import Document
+from scans.probes.web.budget import Budget
 from scans.probes.web.facts import Asset, Exchange, Route
+from scans.probes.web.sampling import SamplePage
 from scans.probes.web.urls import split
+
+
+class Priority(IntEnum):
+    """Who goes first at a busy site or address."""
+
+    MAIN = 0  # the main page and reported pages
+    OTHER = 1  # the other start URLs, and issuers' certificates
+    ASSET = 2
 
 
 class Fetch(NamedTuple):
@@ -21,6 +31,9 @@ class Fetch(NamedTuple):
     address: str
     site: str
     shareable: bool  # a reply that another scan got will do
+    cookie: str = ""
+    priority: Priority = Priority.MAIN
+    sample_group: str = ""  # a sample of this group will do
 
 
 class Lookup(NamedTuple):
@@ -37,6 +50,13 @@ class Attempt(Struct, array_like=True):
     rules: str = ""  # of a robots.txt
     digest: str = ""  # SHA-256 of the body, if that is kept
     pause: float = 0  # Retry-After
+    refresh: str = ""  # where the page sends a browser within seconds
+    cookie: str = ""  # that was sent
+    set_cookies: tuple[str, ...] = ()  # kept only if it leads on
+
+    @property
+    def leads_on(self) -> bool:
+        return bool(self.location or self.refresh)
 
 
 class Parcel(Struct, array_like=True):
@@ -63,8 +83,7 @@ class SiteNotes(Struct, array_like=True):
 
 
 class Journal(Struct, array_like=True, dict=True):
-    started: float  # Unix time, moved on by any time that the scan lay waiting for a worker
-    due: float = 0
+    budget: Budget = field(default_factory=Budget)
     ticket: tuple[str, float] | None = None  # an address, and the Unix time of our turn at it
     attempts: list[Attempt] = []
     hosts: dict[str, tuple[str, ...] | None] = {}  # None: the lookup failed
@@ -81,10 +100,16 @@ class Journal(Struct, array_like=True, dict=True):
     assets: list[Asset] = []
     assets_over_limit: int = 0
     sessions: dict[str, bytes] = {}  # TLS sessions to resume, by origin and address
+    samples: dict[str, SamplePage] = {}  # by group, the page that stands for those that need not be fetched
+    untrusted_chains: dict[str, tuple[bytes, ...]] = {}  # DER, by the leaf's fingerprint
+    lost_ipv6: bool = False  # this machine did, during the scan
+    gave_evidence: bool = False  # the interim result of an urgent scan
+    assets_since: float = 0  # Unix time at which the pages were handed over and the assets' turn came
 
     def __post_init__(self) -> None:
         self.replies = {attempt.exchange.url: attempt for attempt in self.attempts if attempt.sent}
         self.bodies: dict[str, bytes] = {}
+        self.new_samples: list[tuple[str, SamplePage]] = []  # with their groups, until they have been shared
 
     def record(self, attempt: Attempt, body: bytes) -> None:
         self.attempts.append(attempt)
@@ -92,6 +117,15 @@ class Journal(Struct, array_like=True, dict=True):
             self.replies[attempt.exchange.url] = attempt
         if attempt.digest and attempt.digest not in self.packed:
             self.bodies[attempt.digest] = body
+
+    def reply_to(self, url: str, cookie: str) -> Attempt | None:
+        """Gives the reply that spares us this request. Only a URL that led on is asked again with other cookies."""
+        if not (latest := self.replies.get(url)):
+            return None
+        for attempt in self.attempts:
+            if attempt.sent and attempt.cookie == cookie and attempt.exchange.url == url:
+                return attempt
+        return None if latest.leads_on else latest
 
     def notes(self, site: str) -> SiteNotes:
         return self.sites.get(site) or self.sites.setdefault(site, SiteNotes())
@@ -116,8 +150,7 @@ class Journal(Struct, array_like=True, dict=True):
         reply, body = attempt.exchange, self.bodies[attempt.digest]
         return Document(url, reply.status or 0, reply.headers, body, reply.address, reply.at, bool(reply.error))
 
-    def save(self, seconds: float) -> bytes:
-        self.due = time.time() + seconds
+    def save(self) -> bytes:
         for digest in self.bodies.keys() - self.packed.keys():
             self.packed[digest] = zlib.compress(self.bodies[digest], 1)
         return _encoder.encode(self)
@@ -129,10 +162,7 @@ _decoder = msgspec.msgpack.Decoder(Journal)
 
 def load(state: bytes | None) -> Journal:
     """A state that cannot be read, such as another version's, starts the scan again."""
-    now = time.time()
     with suppress(msgspec.DecodeError):
         if state:
-            journal = _decoder.decode(state)
-            journal.started += max(0.0, now - journal.due)  # our lateness must not use up the site's time
-            return journal
-    return Journal(now)
+            return _decoder.decode(state)
+    return Journal()

@@ -31,7 +31,7 @@ def _resolved(references: Iterable[str | None], base: str) -> list[str]:
     return list(found)
 
 
-def _tree_and_base(page: Document) -> tuple[etree._Element, str]:
+def tree_and_base(page: Document) -> tuple[etree._Element, str]:
     kind = page.header("content-type")
     tree = markup.parse(markup.decode(page.body, kind) if markup.is_html(kind, page.body) else "")
     return tree, next(iter(_resolved((base.get("href") for base in tree.iter("base")), page.url)), page.url)
@@ -62,7 +62,7 @@ def _in_page(tree: etree._Element) -> Iterator[str | None]:
 
 def asset_links(page: Document) -> tuple[list[str], list[str]]:
     """The favicons that a page names, and its other images, style sheets and scripts."""
-    tree, base = _tree_and_base(page)
+    tree, base = tree_and_base(page)
     icons = (link.get("href") for link in tree.iter("link") if "icon" in _relations(link))
     return _resolved(icons, base), _resolved(_in_page(tree), base)
 
@@ -74,7 +74,7 @@ def style_links(sheet: Document) -> list[str]:
 
 def page_links(page: Document) -> list[str]:
     """The pages that a crawler may go on to: none that `nofollow` covers, in a link, a meta tag or a header."""
-    tree, base = _tree_and_base(page)
+    tree, base = tree_and_base(page)
     rules = [value for name, value in page.headers if name.lower() == "x-robots-tag"]
     for meta in tree.iter("meta"):
         if meta.get("name", "").lower() in ("robots", "zonewatch"):

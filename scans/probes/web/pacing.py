@@ -9,12 +9,14 @@ from typing import TypeVar
 from scans.probes.connector import Outage
 from scans.probes.contract import Gate, ProbeContext, Turn, Visit
 from scans.probes.web.commons import Commons
-from scans.probes.web.journal import SiteNotes
+from scans.probes.web.journal import Fetch, Priority, SiteNotes
 
 T = TypeVar("T")
 
 BOOKING_SECONDS = 1.0  # how far ahead turns at an address are booked
 _MIN_RETRY = 0.05
+_NEARLY_IDLE = 0.1  # seconds
+_GIVING_WAY = 5.0
 
 
 @dataclass(slots=True)
@@ -104,10 +106,29 @@ class Tickets:
         self.gate = gate
         self._last: dict[str, float] = {}
         self._per_booking: dict[str, int] = {}
+        self._idle_at: dict[str, float] = {}
+        self._waited_for: set[str] = set()
 
-    def opens_at(self, address: str) -> float:
+    def opens_at(self, fetch: Fetch) -> float:
         """When it is worth booking again."""
-        return self._last.get(address, 0) - BOOKING_SECONDS / 2
+        opens_at = self._last.get(fetch.address, 0) - BOOKING_SECONDS / 2
+        if fetch.priority == Priority.ASSET:
+            return max(opens_at, self._idle_at.get(fetch.address, 0))
+        return opens_at
+
+    def busy(self, addresses: Collection[str]) -> set[str]:
+        """Gives the addresses at which assets have to wait, because turns there are booked already.
+
+        A scan that needs a page books ahead, so assets get only the turns that no page wants, on any worker.
+        """
+        backlog = self.gate.backlog(addresses) if addresses else {}
+        now = time.monotonic()
+        busy = {address for address, seconds in backlog.items() if seconds > _NEARLY_IDLE}
+        for address in busy:
+            has_grown = address in self._waited_for  # so someone else is booking, and our worker has better to do
+            self._idle_at[address] = now + backlog[address] + (_GIVING_WAY if has_grown else 0)
+        self._waited_for = (self._waited_for - set(addresses)) | busy
+        return busy
 
     def book(self, demand: Mapping[str, int]) -> dict[str, list[float]]:
         wanted = {address: min(count, self._per_booking.get(address, 2)) for address, count in demand.items()}
@@ -136,6 +157,12 @@ class GateRelay:
 
     def reserve(self, requests: Mapping[str, int]) -> dict[str, list[float]]:
         return self._call(lambda: self.gate.reserve(requests))
+
+    def backlog(self, addresses: Collection[str]) -> dict[str, float]:
+        return self._call(lambda: self.gate.backlog(addresses))
+
+    def report_throttling(self, address: str, sites: Collection[str], retry_after: float) -> None:
+        self._call(lambda: self.gate.report_throttling(address, sites, retry_after))
 
     def close(self) -> None:
         self.closed = True

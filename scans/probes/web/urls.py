@@ -48,7 +48,7 @@ def split(url: str) -> Url:
         host, port = authority, ""
     host = host.strip("[]")
     number = int(port) if port else _DEFAULT_PORTS[scheme]
-    return Url(scheme, host, number, authority, f"{scheme}://{authority}", f"/{path}", names.site_of(host))
+    return Url(scheme, host, number, authority, f"{scheme}://{authority}", f"/{path}", names.owner_of(host))
 
 
 def normalise(reference: str, base: str = "") -> str:

@@ -9,10 +9,11 @@ from typing import NamedTuple, TypeVar
 
 from scans.probes.connector import Connector, Refusal
 from scans.probes.names import is_address
-from scans.probes.web import robots
+from scans.probes.web import robots, sampling
 from scans.probes.web.adapter import PROTOCOL
+from scans.probes.web.cookies import Cookies
 from scans.probes.web.facts import End, Route
-from scans.probes.web.journal import Attempt, Fetch, Journal, Lookup, Robots
+from scans.probes.web.journal import Attempt, Fetch, Journal, Lookup, Priority, Robots
 from scans.probes.web.urls import ROBOTS_PATH, Url, split
 
 T = TypeVar("T")
@@ -21,6 +22,7 @@ Walk = Generator[Fetch | Lookup, None, T]
 MAX_REDIRECTS = 20
 MAX_ROBOTS_REDIRECTS = 5
 MAX_ATTEMPTS = 200  # for one domain's pages; bounds a maze of hosts that send us on to each other
+_MAX_VISITS = 3  # to one URL in a chain, each time with other cookies
 _MAX_ROBOTS_NESTING = 3
 _ADDRESSES_PER_FAMILY = 4
 _WEB_PORTS = (80, 443)  # the connector's other ports belong to protocols that must not be sent HTTP
@@ -51,29 +53,64 @@ class Walker:
         self.journal = journal
         self.own_site = own_site
         self.share_pages = share_pages
+        self.priority = Priority.MAIN
+        self.notes_refusals = True  # off where the domain did not choose the URL, or it is only an asset's
+        self.sample_for = ""  # the domain, while a sample may stand for the first URL beyond its site
+        self._sample_group = ""  # of the URL that is being visited
         self._reading: list[str] = []  # the origins whose robots.txt is on its way
         self._usable: dict[str, list[str] | Stop] = {}
 
-    def follow(self, start: str, limit: int = MAX_REDIRECTS, within: str = "") -> Walk[Route]:
-        """Where a URL leads, in at most `limit` redirects, none of them out of the site `within` if that is given."""
-        urls = [start]
+    def follow(self, start: str, limit: int = MAX_REDIRECTS, within: str = "", as_page: bool = False) -> Walk[Route]:
+        """Follows a URL through at most `limit` redirects, none of them out of the site `within` if that is given.
+
+        With `as_page`, a refresh counts as a redirect.
+        """
+        urls, cookies = [start], Cookies()
+        asked: list[tuple[str, str]] = []  # each URL with its cookies
+        may_sample = bool(self.sample_for) and split(start).site == self.own_site
+        left_at = None  # the place of the first URL beyond the domain's own site
         while True:
-            step = yield from self.visit(urls[-1])
+            url, cookie = urls[-1], cookies.header_for(urls[-1])
+            if (url, cookie) in asked or urls.count(url) > _MAX_VISITS:
+                return Route(tuple(urls), "redirect_loop", "the redirects go round")
+            asked.append((url, cookie))
+            if may_sample and left_at is None and split(url).site != self.own_site:
+                left_at = len(urls) - 1
+                step = yield from self._visit_or_sample(url, cookie)
+            else:
+                step = yield from self.visit(url, cookie)
             if isinstance(step, Stop):
                 return Route(tuple(urls), *step)
             if step.bad_location:
                 return Route(tuple(urls), "bad_redirect", f"the redirect cannot be followed: {step.bad_location}")
-            if not step.location:
+            if not (target := step.location or (step.refresh if as_page else "")):
+                if left_at is not None and not step.refresh:
+                    self._offer_as_sample(urls[left_at:])
                 return Route(tuple(urls), "reply")
-            urls.append(step.location)
-            if step.location in urls[:-1]:
-                return Route(tuple(urls), "redirect_loop", "the redirects go round")
+            cookies.keep(url, step.set_cookies)
+            urls.append(target)
             if len(urls) > limit + 1:
                 return Route(tuple(urls), "redirect_loop", f"there are more than {limit} redirects")
-            if within and split(step.location).site != within:
+            if within and split(target).site != within:
                 return Route(tuple(urls), "bad_redirect", "the redirect leaves the site")
 
-    def visit(self, url: str) -> Walk[Attempt | Stop]:
+    def _offer_as_sample(self, urls: list[str]) -> None:
+        if self.journal.replies[urls[0]].exchange.shared:  # many domains have this very URL
+            return
+        if (page := self.journal.document(urls[-1])) and sampling.may_be_sample(page):
+            group = sampling.group_of(urls[0], self.sample_for)
+            self.journal.new_samples.append((group, sampling.sample_page(page, len(urls), self.sample_for)))
+
+    def _visit_or_sample(self, url: str, cookie: str) -> Walk[Attempt | Stop]:
+        group = sampling.group_of(url, self.sample_for)
+        if group in self.journal.samples and url not in self.journal.replies:
+            return Stop("sampled", f"many domains lead to {split(url).site}, and a sample of its pages stands for this")
+        self._sample_group = group
+        step = yield from self.visit(url, cookie)
+        self._sample_group = ""
+        return step
+
+    def visit(self, url: str, cookie: str = "") -> Walk[Attempt | Stop]:
         """The reply to one URL, after its origin's robots.txt."""
         parts = split(url)
         if parts.target != ROBOTS_PATH and parts.origin not in self._reading:
@@ -86,12 +123,14 @@ class Walker:
                 return self._barred(verdict.route)
             if not robots.allows(verdict.rules, url):
                 return Stop("robots_denied", "robots.txt disallows it")
-        return (yield from self._fetch(url, parts))
+        return (yield from self._fetch(url, parts, cookie))
 
-    @staticmethod
-    def _barred(route: Route) -> Stop:
+    def _barred(self, route: Route) -> Stop:
         if route.end == "reply":
-            return Stop("robots_denied", "robots.txt gives a server error")
+            status = self.journal.replies[route.urls[-1]].exchange.status
+            if status == 429:
+                return Stop("deferred", "robots.txt gives 429, which asks us to come back later")
+            return Stop("robots_error", f"robots.txt gives the server error {status}")
         if len(route.urls) == 1:
             return Stop(route.end, route.detail)
         end = "no_reply" if route.end == "lookup_failed" else route.end
@@ -105,7 +144,8 @@ class Walker:
         if route.end == "reply":
             attempt = self.journal.replies[route.urls[-1]]
             status = attempt.exchange.status or 0
-            verdict.bars, verdict.rules = status >= 500, attempt.rules
+            verdict.bars = status >= 500 or status == 429
+            verdict.rules = attempt.rules
             if status < 300 and (document := self.journal.document(route.urls[-1])):
                 verdict.rules = robots.our_rules(document.body[: robots.MAX_BYTES], document.truncated)
         elif len(route.urls) == 1:
@@ -118,9 +158,9 @@ class Walker:
             for each in (parts, last) if last.target == ROBOTS_PATH else (parts,):
                 self.journal.notes(each.site).delays[each.origin] = delay
 
-    def _fetch(self, url: str, parts: Url) -> Walk[Attempt | Stop]:
+    def _fetch(self, url: str, parts: Url, cookie: str) -> Walk[Attempt | Stop]:
         journal = self.journal
-        while not (attempt := journal.replies.get(url)):
+        while not (attempt := journal.reply_to(url, cookie)):
             if url in journal.deferred:
                 return Stop("deferred", journal.deferred[url])
             if parts.origin not in self._usable:
@@ -132,8 +172,9 @@ class Walker:
                 return Stop("no_reply", next(failure.error for failure in failures if failure))
             if journal.assets_from is None and len(journal.attempts) >= MAX_ATTEMPTS:
                 return Stop("deferred", f"the scan has made {MAX_ATTEMPTS} requests")
+            address = addresses[failures.index(None)]
             shareable = parts.site != self.own_site and (self.share_pages or bool(self._reading))
-            yield Fetch(url, addresses[failures.index(None)], parts.site, shareable)
+            yield Fetch(url, address, parts.site, shareable, cookie, self.priority, self._sample_group)
         if attempt.exchange.status is None:
             return Stop("not_http" if attempt.exchange.not_http else "no_reply", attempt.exchange.error)
         return attempt
@@ -148,7 +189,7 @@ class Walker:
         if refusal:
             return self._note(refusal)
         if literal:
-            return [host]
+            self.journal.hosts[host] = (host,)
         while host not in self.journal.hosts:
             yield Lookup(host)
         if (addresses := self.journal.hosts[host]) is None:
@@ -157,7 +198,10 @@ class Walker:
         refusals: list[Refusal] = []
         for ipv6 in (False, True):
             for address in [each for each in addresses if (":" in each) == ipv6][:_ADDRESSES_PER_FAMILY]:
-                if refusal := self.connector.refusal(PROTOCOL, host, address, port):
+                refusal = self.connector.refusal(PROTOCOL, host, address, port)
+                if not refusal and ipv6 and self.journal.lost_ipv6:
+                    refusal = Refusal("no_route", host, address, port)
+                if refusal:
                     refusals.append(refusal)
                 else:
                     usable.append(address)
@@ -167,6 +211,6 @@ class Walker:
         return usable or next(iter(stops), Stop("no_address", f"{host} has no address"))
 
     def _note(self, refusal: Refusal) -> Stop:
-        if self.journal.assets_from is None and refusal not in self.journal.refusals:
+        if self.notes_refusals and refusal not in self.journal.refusals:
             self.journal.refusals.append(refusal)
         return _refused(refusal)

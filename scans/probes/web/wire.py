@@ -1,12 +1,12 @@
 """Reads an HTTP/1.x reply as leniently as a browser does, and keeps the start of a body that breaks off."""
 
 import re
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from scans.probes.stream import ErrorKind, TooLarge, describe, kind_of
+from scans.probes.stream import ErrorKind, describe, kind_of
+from scans.probes.web.codings import BodyDecoder
 
 MAX_HEAD = 256 * 1024
 REDIRECTS = (301, 302, 303, 307, 308)
@@ -43,23 +43,6 @@ class Message:
     error: str = ""  # why the body is not whole
     error_kind: ErrorKind | None = None
     reusable: bool = False  # another request may follow on the connection
-
-
-class _Inflater:
-    """gzip, or deflate with or without its zlib wrapper: the first bytes tell which, whatever the header says."""
-
-    def __init__(self) -> None:
-        self._start = b""
-        self._zlib: zlib._Decompress | None = None
-
-    def feed(self, data: bytes, limit: int) -> bytes:
-        if self._zlib is None:
-            data = self._start = self._start + data
-            if len(data) < 2:
-                return b""
-            wrapped = data[:2] == b"\x1f\x8b" or (data[0] & 0x8F == 8 and int.from_bytes(data[:2]) % 31 == 0)
-            self._zlib = zlib.decompressobj(32 + zlib.MAX_WBITS if wrapped else -zlib.MAX_WBITS)
-        return b"" if self._zlib.eof else self._zlib.decompress(data, limit)
 
 
 class _Reader:
@@ -164,22 +147,16 @@ def read_reply(source: Source, max_body: int) -> Message:
             break
     else:
         raise NotHttp("the interim replies do not end")
-    codings = message.first.get(b"content-encoding", b"").lower().replace(b",", b" ").split()
-    inflaters = [_Inflater() for coding in codings if coding in (b"gzip", b"x-gzip", b"deflate")][:2]
-    body = bytearray()
+    codings = b",".join(value for name, value in message.fields if name.lower() == b"content-encoding")
+    decoder = BodyDecoder(codings.decode("latin-1"), max_body)
     try:
         for piece in reader.body(message):
-            for inflater in inflaters:
-                piece = inflater.feed(piece, max_body + 1)
-            body += piece
-            if len(body) > max_body:
-                raise TooLarge("the body exceeds the byte cap")
-    except zlib.error:
-        message.error, message.error_kind = "the compressed body is corrupt", "protocol"
+            decoder.feed(piece)
+        decoder.finish()
     except OSError as error:
         message.error, message.error_kind = describe(error), kind_of(error)
         message.capped = message.error_kind in ("too_large", "timeout")
-    message.body = bytes(body[:max_body])
+    message.body = decoder.body
     stays_open = version == b"1.1" and b"close" not in message.first.get(b"connection", b"").lower()
     message.reusable = stays_open and reader.framed and not reader.buffer and not message.error
     return message

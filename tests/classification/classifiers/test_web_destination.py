@@ -17,7 +17,7 @@ from tests.classification.classifiers.web_facts import HTTP, WWW_HTTPS, facts, r
     ],
 )
 def test_where_a_redirect_leads(url, end, other_site, other_tld):
-    assert astuple(classify(facts(route(HTTP, url, end=end)))) == (url, 1, other_site, other_tld)
+    assert astuple(classify(facts(route(HTTP, url, end=end)))) == (url, 1, other_site, other_tld, False)
 
 
 def test_a_loop_leads_nowhere_and_an_unfetched_page_is_unknown():

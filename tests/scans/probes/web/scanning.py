@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from classification.classifiers import web_status
-from scans.probes.contract import Done, Target
+from scans.probes.contract import Done, Interim, Target
 from scans.probes.dns.facts import DnsFacts
 from scans.probes.dns.lookup import lookup_hosts
 from scans.probes.names import site_of
@@ -31,7 +31,8 @@ class Scan:
 
     @property
     def documents(self):
-        return [document for outcome in self.outcomes for document in outcome.documents]
+        results = (outcome.result if isinstance(outcome, Interim) else outcome for outcome in self.outcomes)
+        return [document for result in results for document in result.documents]
 
 
 def target(context, name, types=("web",), urls=()):

@@ -156,14 +156,26 @@ def test_a_shared_failure_is_soon_forgotten(practice, practice_context, monkeypa
 
 def test_the_end_of_a_long_line_is_deferred_with_its_target_on_record(practice, practice_context):
     quick = "User-agent: *\nCrawl-delay: 0"
-    names = [f"d{n}.test" for n in range(6)]
+    names = [f"d{letter}.test" for letter in "abcdef"]
     practice.add(*(small(name, home=redirect(f"http://park.test/?{name}"), robots_txt=quick) for name in names))
     practice.add(small("park.test"))
     context = replace(practice_context, delay=1000)
-    outcomes = probe_web(context, [target(context, name) for name in names])
-    deferred = [Scan([outcome]) for outcome in outcomes if isinstance(outcome, Done)]
+    suspects = [target(context, name, urls=[f"http://{name}/"]) for name in names]  # which no sample stands for
+    deferred = [Scan([outcome]) for outcome in probe_web(context, suspects) if isinstance(outcome, Done)]
     assert [result.status for result in deferred] == ["deferred"] * 3
     assert all(result.web.main_route.urls[-1].startswith("http://park.test/?d") for result in deferred)
+
+
+def test_a_long_delay_that_arrives_as_the_call_ends_is_not_waited_for(practice, practice_context, monkeypatch):
+    monkeypatch.setattr(coordinator, "CALL_SECONDS", 0.2)
+    practice.add(small("a.test", robots_txt=Reply("User-agent: *\nCrawl-delay: 86400", delay=0.25)))
+    assert Scan(probe_web(practice_context, [target(practice_context, "a.test")])).status == "deferred"
+
+
+def test_the_time_budget_adds_up_over_a_sites_delays(practice, practice_context):
+    practice.add(PracticeDomain("a.test"))
+    ends = [route.end for route in scan(practice_context, delay=0.4, time_budget=0.5).web.routes]
+    assert (ends[0], ends[-1]) == ("reply", "deferred")
 
 
 @pytest.mark.parametrize("longest_wait", [4, 0.01], ids=["within a call", "across calls"])

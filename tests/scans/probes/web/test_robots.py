@@ -73,7 +73,8 @@ def test_what_each_reply_for_robots_txt_means(practice, practice_context):
     expected = [
         (with_robots("deny", DENY), "robots_denied"),
         (with_robots("forbidden", Reply(DENY, 403)), "ok"),
-        (with_robots("broken", Reply("", 500)), "robots_denied"),
+        (with_robots("broken", Reply("", 500)), "error"),
+        (with_robots("busy", Reply("", 429)), "deferred"),
         (with_robots("reset", Fault.RESET), "unreachable"),
         (with_robots("endless", Fault.ENDLESS), "ok"),
         (with_robots("late-rule", "#" * 500_000 + "\n" + DENY), "robots_denied"),
@@ -93,7 +94,7 @@ def test_what_each_reply_for_robots_txt_means(practice, practice_context):
     practice.add(with_robots("host", DENY + "Allow: /open", open=DENY, closed=DENY), *(each for each, _ in expected))
     results = scan_all(practice_context, [each.name for each, _ in expected], delay=0.001)
     assert {name: each.status for name, each in results.items()} == {each.name: status for each, status in expected}
-    assert not [url for url in urls_asked(practice) if url.endswith(("/closed", "deny.test/", "broken.test/"))]
+    assert not [url for url in urls_asked(practice) if url.endswith(("/closed", "deny.test/", "broken.test/", "busy.test/"))]
     assert results["to-home.test"].done.pages[0].body == html("Home").encode()
     assert tls_status.classify(results["deny.test"].web).status == "valid"
     assert results["to-dead.test"].web.trail[-1] == f"http://{addresses.CLOSED}/robots.txt"
