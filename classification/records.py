@@ -11,7 +11,7 @@ from classification.profiles import Current
 from scans.models import Domain
 from scans.observations import Stored, read_observations
 from scans.opt_outs import OptOutList
-from scans.scan_types import scan_types
+from scans.scan_types import ScanType, scan_types
 
 Record = dict[str, Any]
 
@@ -26,13 +26,20 @@ def records(domains: Sequence[Domain]) -> list[Record]:
     return [_record(domain, current.get(domain.pk), stored[domain.pk], opt_outs) for domain in domains]
 
 
+def _outcome(scan_type: ScanType, stored: Stored) -> dict[str, Any]:
+    if stored.failure:
+        return {"status": "failed", "reason": stored.failure}
+    if scan_type.came_to_nothing and (nothing := scan_type.came_to_nothing(scan_type.decode(stored.data))):
+        status, reason = nothing
+        return {"status": status, "reason": reason}
+    return {"status": "done"}
+
+
 def _record(domain: Domain, current: Current | None, stored: dict[str, Stored], opt_outs: OptOutList) -> Record:
     scans: dict[str, Any] = {}
-    for kind in scan_types():
+    for kind, scan_type in scan_types().items():
         if current and kind in stored:
-            failure = stored[kind].failure
-            scans[kind] = {"status": "failed" if failure else "done", "at": current.sources.observed[kind]}
-            scans[kind] |= {"reason": failure} if failure else {}
+            scans[kind] = _outcome(scan_type, stored[kind]) | {"at": current.sources.observed[kind]}
         else:
             scans[kind] = {"status": "opted_out" if opt_outs.covers(kind, domain.name, "") else "not_scanned"}
     findings = current.findings if current else []

@@ -38,6 +38,14 @@ def _web_is_transient(web: WebFacts) -> bool:
     return bool(timeouts) or robots_failed or any(each.status in (429, 503) for each in web.exchanges)
 
 
+def _nothing_stored(content: ContentFacts) -> tuple[str, str] | None:
+    if not content.missed:
+        return None
+    if content.missed == "no_address":
+        return "absent", "the domain has no web site"
+    return "skipped", f"no page was stored ({content.missed.replace('_', ' ')})"
+
+
 register(
     ScanType(
         "dns",
@@ -84,5 +92,6 @@ register(
         DataClass("content", "Pages with their images, CSS and JavaScript, and whatever quotes them", 30, 1),
         carried_by="web",
         usual_days=28,
+        came_to_nothing=_nothing_stored,
     )
 )

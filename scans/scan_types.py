@@ -44,6 +44,8 @@ class ScanType:
     # Do these facts show a failure that may pass, and so call for another try?
     transient: Callable[[Any], bool] = lambda facts: False
     block_check: BlockCheck | None = None
+    # For a scan that may end with nothing to store: the status and the reason that the record then gives.
+    came_to_nothing: Callable[[Any], tuple[str, str] | None] | None = None
 
     def decode(self, data: str | bytes) -> Any:
         return _decoder(self.facts).decode(data)
