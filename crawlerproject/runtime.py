@@ -4,15 +4,19 @@ import ctypes
 import fcntl
 import gc
 import logging
+import multiprocessing.connection
 import os
+import signal
 import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from celery import beat, signals
+from celery.concurrency.base import apply_target
 from celery.concurrency.thread import TaskPool
 from django.conf import settings
 from django.db import Error as DatabaseError
@@ -20,11 +24,15 @@ from django.db import connection
 
 from crawlerproject.celery import app
 from schedules import batches, controls, hosts, leases, periodic
-from schedules.tasks.graph import CONTROL, all_queues, classify, probe, verdict
+from schedules.tasks.graph import CONTROL, URGENT, all_queues, classify, probe, verdict
 
 log = logging.getLogger(__name__)
 
 EMBEDDED_SLOTS = 5
+# A report must not wait behind a backlog, so the dispatcher and urgent scans have slots that nothing else takes.
+EXPRESS_QUEUES = (CONTROL, URGENT)
+EXPRESS_SLOTS = 3
+_PR_SET_PDEATHSIG = 1
 _M_ARENA_MAX = -8
 _libc = ctypes.CDLL(None)
 # Gossip and mingle make a worker crash when Redis restarts.
@@ -85,9 +93,32 @@ def _tune_for_scanning() -> None:
 
 
 class _EmbeddedPool(TaskPool):
-    def on_apply(self, *arguments: Any, **options: Any) -> Any:
+    """Each express queue has threads of its own."""
+
+    executor: ThreadPoolExecutor
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.express = {queue: ThreadPoolExecutor(EXPRESS_SLOTS, queue) for queue in EXPRESS_QUEUES}
+
+    def close_all(self) -> None:
+        """Waits for the running tasks, which store what they have."""
+        for executor in (self.executor, *self.express.values()):
+            executor.shutdown(cancel_futures=True)
+
+    def on_apply(
+        self,
+        target: Any,
+        args: Any = None,
+        kwargs: Any = None,
+        callback: Any = None,
+        accept_callback: Any = None,
+        **options: Any,
+    ) -> Any:
+        request = args[2]
+        executor = self.express.get(request["delivery_info"]["routing_key"], self.executor)
         try:
-            return super().on_apply(*arguments, **options)
+            return executor.submit(apply_target, target, args, kwargs, callback, accept_callback)
         except RuntimeError:
             if not leases.stopping.is_set():
                 raise
@@ -114,7 +145,7 @@ def embedded_worker() -> Iterator[None]:
 
     queues = all_queues()
     options = {"pool": _EmbeddedPool, "concurrency": EMBEDDED_SLOTS, "queues": queues, **_WORKER_OPTIONS}
-    worker: Any = WorkController(app=app, **options)
+    worker: Any = WorkController(app=app, prefetch_multiplier=0, **options)  # the pool decides what waits
     _tune_for_scanning()
     with heartbeat(queues, EMBEDDED_SLOTS):
         threading.Thread(target=_work, args=[worker], name="worker", daemon=True).start()
@@ -122,8 +153,7 @@ def embedded_worker() -> Iterator[None]:
             yield
         finally:
             leases.stopping.set()
-            # Running tasks store what they have. The consumer's thread holds nothing, and ends with the process.
-            worker.pool.executor.shutdown(cancel_futures=True)
+            worker.pool.close_all()  # the consumer's thread holds nothing, and ends with the process
 
 
 @contextmanager
@@ -188,12 +218,52 @@ def run_beat() -> None:
 
 
 def run_worker(queues: Sequence[str], concurrency: int, pool: str) -> None:
-    """A cluster's worker, until it is stopped."""
+    """Runs a cluster's worker until it is stopped. Its express queues get a second worker, if it has others too."""
     from schedules.warmup import load_everything
 
     load_everything()  # before the fork, so that the processes share it
     _tune_for_scanning()
     warnings.filterwarnings("ignore", "You're running the worker with superuser")  # it names a flag that we lack
+    express = [queue for queue in queues if queue in EXPRESS_QUEUES]
+    others = [queue for queue in queues if queue not in EXPRESS_QUEUES]
+    if express and others:
+        with _express_worker(express, pool):
+            _consume(others, concurrency, pool)
+    else:
+        _consume(queues, concurrency, pool)
+
+
+@contextmanager
+def _express_worker(queues: Sequence[str], pool: str) -> Iterator[None]:
+    """Runs a worker in a child process. When either process ends, so does the other."""
+    leaving, ended_first = threading.Event(), threading.Event()
+
+    def run() -> None:
+        _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        _consume(queues, EXPRESS_SLOTS, pool)
+
+    def watch() -> None:
+        multiprocessing.connection.wait([child.sentinel])
+        if not leaving.is_set():
+            ended_first.set()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    connection.close()
+    child = multiprocessing.get_context("fork").Process(target=run, name="express")
+    child.start()
+    threading.Thread(target=watch, name="express watch", daemon=True).start()
+    try:
+        yield
+    finally:
+        leaving.set()
+        child.terminate()
+        child.join()
+    if ended_first.is_set() and child.exitcode:
+        log.error("The worker for the queues %s has died.", ", ".join(queues))
+        sys.exit(1)
+
+
+def _consume(queues: Sequence[str], concurrency: int, pool: str) -> None:
     name = hosts.worker_name()
     worker: Any = app.Worker(
         hostname=name, pool=pool, concurrency=concurrency, queues=queues, quiet=True, **_WORKER_OPTIONS

@@ -34,8 +34,9 @@ def due_domains(moment: datetime) -> QuerySet[Domain]:
 
 
 def waiting_reports() -> QuerySet[Report]:
-    """Those of a domain whose urgent scan is under way wait for the next one."""
-    under_way = Job.objects.filter(domain=OuterRef("domain"), run__kind=Run.Kind.URGENT, run__day__isnull=False)
+    """Those of a domain whose urgent scan is under way wait until that has brought its evidence."""
+    urgent = Job.objects.filter(run__kind=Run.Kind.URGENT, run__day__isnull=False)
+    under_way = urgent.filter(domain=OuterRef("domain"), previous="")
     return Report.objects.filter(~Exists(under_way), dispatched_at=None)
 
 
@@ -126,6 +127,8 @@ def claim_reports() -> None:
         now, urls = timezone.now(), runs.open_report_urls(ids)
         Report.objects.filter(domain__in=ids, dispatched_at=None).update(dispatched_at=now)
         Domain.objects.filter(pk__in=ids).update(due_at=now + _IN_FLIGHT)
+        # The new scan does all that these would, and they would take half of its turns at the site.
+        runs.drop_jobs(Job.objects.filter(domain__in=ids, run__day__isnull=False))
         runs.add_jobs(run, [(domain_id, scan_types(), urls.get(domain_id, ())) for domain_id in ids])
 
 

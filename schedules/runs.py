@@ -2,6 +2,7 @@
 
 import random
 import uuid
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -9,7 +10,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Case, F, Q, Value, When
+from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.utils import timezone
 
 from classification.models import Report
@@ -53,6 +54,14 @@ def add_jobs(run: Run, jobs: Iterable[tuple[int, Collection[str], Collection[str
         state = Case(When(state=Run.State.DONE, then=Value(Run.State.RUNNING)), default=F("state"))
         Run.objects.filter(pk=run.pk).update(total=F("total") + added, state=state, finished_at=None)
     return added
+
+
+def drop_jobs(jobs: QuerySet[Job]) -> None:
+    """Takes jobs out of their runs. A task that is working on one stores nothing more for it."""
+    rows = list(jobs.select_for_update(of=["self"], skip_locked=True).values_list("pk", "run_id"))
+    Job.objects.filter(pk__in=[pk for pk, _ in rows]).only("pk").delete()
+    for run_id, count in sorted(Counter(run_id for _, run_id in rows).items()):
+        Run.objects.filter(pk=run_id).update(total=F("total") - count)
 
 
 def domain_ids(names: Collection[str]) -> list[int]:
