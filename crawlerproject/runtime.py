@@ -23,6 +23,7 @@ from django.db import Error as DatabaseError
 from django.db import connection
 
 from crawlerproject.celery import app
+from scans.clock import watch_clock
 from schedules import batches, controls, hosts, leases, periodic
 from schedules.tasks.graph import CONTROL, URGENT, all_queues, classify, probe, verdict
 
@@ -43,14 +44,19 @@ WORKER_DIED = "the embedded worker died (the log has the cause)"
 
 
 @contextmanager
-def heartbeat(queues: Sequence[str], slots: int, follow: Callable[[bool], None] | None = None) -> Iterator[None]:
-    """`follow` hears, on each beat, whether this host may scan."""
+def heartbeat(queues: Sequence[str], slots: int, follow: Callable[[set[str]], None] | None = None) -> Iterator[None]:
+    """`follow` hears, on each beat, which of the queues this host may serve."""
     stop = threading.Event()
 
     def pulse() -> None:
-        host = hosts.heartbeat(" ".join(queues), slots)
+        allowed = set(queues)
+        if watch_clock():  # its heartbeats would be misdated, and it would drop fresh messages as expired
+            hosts.sign_off()
+            allowed.clear()
+        elif controls.hindrance(hosts.heartbeat(" ".join(queues), slots), typed_on=""):
+            allowed &= {CONTROL, leases.CLASSIFY}
         if follow:
-            follow(not controls.hindrance(host, typed_on=""))
+            follow(allowed)
 
     def keep_pulsing() -> None:
         while not stop.wait(hosts.HEARTBEAT):
@@ -169,11 +175,11 @@ def unattended_work() -> Iterator[None]:
 
 
 def _beat_service() -> Any:
-    from django_celery_beat.schedulers import DatabaseScheduler
+    from schedules.beat import Scheduler
 
     periodic.install_chores()
     periodic.run_first_chores()
-    return beat.Service(app, max_interval=1, scheduler_cls=DatabaseScheduler)
+    return beat.Service(app, max_interval=1, scheduler_cls=Scheduler)
 
 
 @contextmanager
@@ -268,19 +274,18 @@ def _consume(queues: Sequence[str], concurrency: int, pool: str) -> None:
     worker: Any = app.Worker(
         hostname=name, pool=pool, concurrency=concurrency, queues=queues, quiet=True, **_WORKER_OPTIONS
     )
-    outward = [queue for queue in queues if queue not in (CONTROL, leases.CLASSIFY)]
-    ready, listening = threading.Event(), [True]
+    ready, listening = threading.Event(), set(queues)
     stopped = threading.Event()
     signals.worker_shutting_down.connect(lambda **_: stopped.set(), weak=False)
     signals.worker_ready.connect(lambda **_: ready.set(), weak=False)
 
-    def follow(may_scan: bool) -> None:
-        """A host that may not scan leaves those queues to the others."""
-        if ready.is_set() and may_scan != listening[0]:
-            listening[0] = may_scan
+    def follow(allowed: set[str]) -> None:
+        """Leaves the queues that this host may not serve to the others."""
+        if ready.is_set():
             consumer = worker.consumer
-            for queue in outward:
-                consumer.call_soon(consumer.add_task_queue if may_scan else consumer.cancel_task_queue, queue)
+            for queue in allowed ^ listening:
+                consumer.call_soon(consumer.add_task_queue if queue in allowed else consumer.cancel_task_queue, queue)
+            listening.symmetric_difference_update(allowed ^ listening)
 
     with heartbeat(queues, concurrency, follow):
         connection.close()
