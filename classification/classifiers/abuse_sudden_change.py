@@ -67,7 +67,7 @@ def classify(
         changes.update(_page_changes(previous, fingerprint.fingerprint, language.language if language else None))
     today = subject.scanned_at.date()
     remembered = previous.labels.get("abuse.recent_changes", {})
-    recent = {part: seen for part, seen in remembered.items() if seen[0] > str(today - REMEMBERED)}
+    recent = {part: seen for part, seen in remembered.items() if str(today - REMEMBERED) < seen[0] <= str(today)}
     recent |= {part: [str(today), what] for part, what in changes.items()}
     clues = [Clue(_WEIGHTS[part], f"On {day} {what}.") for part, (day, what) in recent.items()]
     return replace(SuddenChange.weigh(clues, policy.threshold("sudden_change")), recent=recent or None)

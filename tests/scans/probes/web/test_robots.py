@@ -94,7 +94,9 @@ def test_what_each_reply_for_robots_txt_means(practice, practice_context):
     practice.add(with_robots("host", DENY + "Allow: /open", open=DENY, closed=DENY), *(each for each, _ in expected))
     results = scan_all(practice_context, [each.name for each, _ in expected], delay=0.001)
     assert {name: each.status for name, each in results.items()} == {each.name: status for each, status in expected}
-    assert not [url for url in urls_asked(practice) if url.endswith(("/closed", "deny.test/", "broken.test/", "busy.test/"))]
+    assert not [
+        url for url in urls_asked(practice) if url.endswith(("/closed", "deny.test/", "broken.test/", "busy.test/"))
+    ]
     assert results["to-home.test"].done.pages[0].body == html("Home").encode()
     assert tls_status.classify(results["deny.test"].web).status == "valid"
     assert results["to-dead.test"].web.trail[-1] == f"http://{addresses.CLOSED}/robots.txt"
