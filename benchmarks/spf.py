@@ -70,7 +70,9 @@ class SuiteClient:
         if not values:
             return Found(Answer("timeout" if "TIMEOUT" in self._zone[name] else "nodata"))
         data = sorted({_record_data(kind, value) for value in values})
-        return Found(Answer("ok", tuple(to_text(rdtype, each) for each in data)), RRset(b"", rdtype, data, []))
+        return Found(
+            Answer("ok", tuple(to_text(rdtype, each) for each in data)), (RRset(b"", rdtype, tuple(data), ()),)
+        )
 
 
 async def _facts(client: SuiteClient, domain: str) -> DnsFacts:

@@ -1,16 +1,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from classification.classifiers.abuse_footprint import earlier_servers, network_of
+from classification.classifiers.abuse_footprint import earlier_servers, network_of, platform_of
 from classification.inputs import Previous, Subject
+from classification.providers import is_cloud
 from classification.registry import classifier
 from classification.results import CouldNotTell, label
 from classification.signals import AbusePolicy, Clue, Scored, combine, counted
 from scans.probes.dns.facts import Answer, DnsFacts
 
 _SHORT_TTL = 600
-# Without AS numbers, a cloud's load balancer would pass for many networks. The large clouds fill these /8s.
-_CLOUDS = frozenset({"3", "13", "15", "16", "18", "20", "34", "35", "40", "44", "52", "54", "99", "104"})
+_CLOUDS = "clouds"  # all of them count as one owner: many sites are spread over several
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,19 @@ class FastFlux(Scored):
     reasons: Sequence[str] | None = label("abuse.fast_flux_reasons", "Fast flux reasons", facet=False)
 
 
+def _owner(address: str, dns: DnsFacts) -> str:
+    network = network_of(address, dns)
+    if is_cloud(network):
+        return _CLOUDS
+    origin = dns.origins.get(address)
+    return origin.as_name if origin and origin.as_name else network
+
+
 def _clues(name: str, answer: Answer, dns: DnsFacts, before: list[str]) -> Iterator[Clue]:
-    networks = {network_of(address, dns) for address in answer.values}
-    owners = {"cloud" if network.partition(".")[0] in _CLOUDS else network for network in networks}
-    if len(owners) < 3 or answer.ttl > _SHORT_TTL:
+    owners = {_owner(address, dns) for address in answer.values}
+    if len(owners) < 3 or answer.ttl > _SHORT_TTL or platform_of(answer):
         return
+    networks = {network_of(address, dns) for address in answer.values}
     weight = 0.7 if len(owners) >= 5 else 0.5 if len(owners) == 4 else 0.4
     spread = f"{len(answer.values)} addresses in {len(networks)} networks"
     yield Clue(weight, f"{name} has {spread}, which may be cached for only {counted(answer.ttl, 'second')}.")
@@ -36,12 +44,12 @@ def _clues(name: str, answer: Answer, dns: DnsFacts, before: list[str]) -> Itera
         yield Clue(0.5, f"{len(new)} of these networks are new since the previous scan.")
 
 
-@classifier("abuse_fast_flux", version=1)
+@classifier("abuse_fast_flux", version=2)
 def classify(subject: Subject, dns: DnsFacts, previous: Previous | None, policy: AbusePolicy) -> FastFlux:
     """Is the name served from ever-changing machines, as a botnet does it?
 
     It takes short-lived addresses in several unrelated networks; more if they are in many countries, or are others
-    than last time. A CDN has short-lived addresses too, but in one network.
+    than last time. A cloud's load balancer or a CDN has short-lived addresses too, but they have one owner.
     """
     hosts = {name: dns.hosts[name].a for name in (subject.name, f"www.{subject.name}") if name in dns.hosts}
     if dns.status != "nxdomain" and not any(answer.known for answer in hosts.values()):

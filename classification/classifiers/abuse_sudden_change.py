@@ -28,11 +28,16 @@ class SuddenChange(Scored):
     recent: Mapping[str, list[str]] | None = label("abuse.recent_changes", "Changes of the last two weeks", facet=False)
 
 
+def _only_renamed(old: list[str], new: list[str]) -> bool:
+    """Installing or removing AS data renames every network, and moves none."""
+    old_by_as, new_by_as = (any(name.startswith("AS") for name in names) for names in (old, new))
+    return old_by_as != new_by_as and any("/" in name for name in (*old, *new))
+
+
 def _server_changes(previous: Previous, footprint: Footprint) -> Iterator[tuple[str, str]]:
     for part, title in _SERVERS.items():
         old, new = earlier_servers(previous).get(part), (footprint.servers or {}).get(part)
-        # Installing AS data renames every network, and moves none.
-        if old and new and set(old).isdisjoint(new) and old[0].startswith("AS") == new[0].startswith("AS"):
+        if old and new and set(old).isdisjoint(new) and not _only_renamed(old, new):
             yield part, f"the {title} changed from {', '.join(old[:3])} to {', '.join(new[:3])}"
 
 

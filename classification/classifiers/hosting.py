@@ -16,7 +16,7 @@ class Hosting:
     country: str | None = label("hosting.country", "Hosting country")
 
 
-@classifier("hosting", version=1)
+@classifier("hosting", version=2)
 def classify(dns: DnsFacts, subject: Subject) -> Hosting:
     """Where the web site is. The network and the country need the operator's MMDB files.
 

@@ -1,12 +1,12 @@
 import ipaddress
 from dataclasses import dataclass
-from functools import lru_cache
 
 from classification.dns_evidence import mail_servers, name_servers, require_resolving
 from classification.inputs import Subject
 from classification.registry import classifier
 from classification.results import CouldNotTell, label
 from scans.probes.dns.facts import DnsFacts
+from scans.probes.policy import GLOBAL_UNICAST, stands_for_ipv4
 
 
 @dataclass(frozen=True)
@@ -17,25 +17,29 @@ class Ipv6Readiness:
     web: bool | None = label("ipv6.web", "Web on IPv6")
 
 
-@lru_cache(maxsize=1024)
-def _usable(text: str) -> bool:
+def _is_on_the_internet(text: str, dns: DnsFacts) -> bool:
     address = ipaddress.IPv6Address(text)
-    return not (address.ipv4_mapped or address.is_loopback or address.is_link_local or address.is_unspecified)
+    if address.is_loopback or address.is_link_local or address.is_unspecified or stands_for_ipv4(address):
+        return False
+    if dns.forbidden_ipv6 is None:  # an older scan
+        return address in GLOBAL_UNICAST
+    return text not in dns.forbidden_ipv6
 
 
 def _any_on_ipv6(dns: DnsFacts, names: list[str], failed: frozenset[str] = frozenset()) -> bool | None:
     """None if there are no such hosts."""
     answers = [dns.hosts[name].aaaa for name in names if name in dns.hosts]
-    if any(_usable(address) and address not in failed for answer in answers for address in answer.values):
+    addresses = {address for answer in answers for address in answer.values} - failed
+    if any(_is_on_the_internet(address, dns) for address in addresses):
         return True
     if not all(answer.known for answer in answers):
         raise CouldNotTell("an AAAA lookup failed")
     return False if answers else None
 
 
-@classifier("ipv6", version=1)
+@classifier("ipv6", version=2)
 def classify(dns: DnsFacts, subject: Subject) -> Ipv6Readiness:
-    """Does each service that the domain has publish an IPv6 address? It is ready if they all do.
+    """Does each service that the domain has publish a public IPv6 address? It is ready if they all do.
 
     One name server and one mail server are enough; of the domain and www, each that has an address needs one. A name
     server's address does not count if it failed when asked. Whether this machine has IPv6 makes no other difference.

@@ -12,6 +12,8 @@ from crawlerproject.practice.logs import WebRequest
 CertificateKind = Literal[
     "valid", "expiring", "expired", "future", "self_signed", "wrong_name", "no_chain", "leaf_only", "untrusted"
 ]
+DenialKind = Literal["nsec", "nsec3", "opt_out", "compact"]
+SigningFault = Literal["unsigned", "bad_signature", "no_proof"]
 Headers = Sequence[tuple[str, str]]
 
 HOSTING = {
@@ -95,6 +97,9 @@ class PracticeDomain:
     name_servers: Mapping[str, Sequence[str]] = field(default_factory=HOSTING.copy)  # each host's addresses
     delegation: Literal["ok", "absent", "lame", "half_lame", "silent", "mismatch"] = "ok"
     dnssec: Literal["unsigned", "signed", "expiring", "expired", "wrong_ds", "no_ds", "sha1", "forged"] = "unsigned"
+    denial: DenialKind = "nsec"
+    # What is wrong with a signed zone's reply, by a pattern for "NAME TYPE", such as "www *".
+    signing_faults: Mapping[str, SigningFault] = field(default_factory=dict)
     # What the resolver does with a question, by "NAME TYPE", such as "@ MX" or "www A".
     dns_faults: Mapping[str, Literal["timeout", "servfail", "refused", "malformed"]] = field(default_factory=dict)
 

@@ -97,6 +97,10 @@ class PracticeZone:
     def start_resolver(self) -> None:
         self._dns.resolver_is_up = True
 
+    def stop_validating(self) -> None:
+        """Makes the resolver one that passes DNSSEC records on without checking them."""
+        self._dns.resolver_validates = False
+
     def lose_ipv6(self, what: Literal["packets", "route"] = "packets") -> None:
         """Cuts off every IPv6 address until `restore_ipv6`. Only this process sees the route go; all lose packets."""
         if what == "route":

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import Literal
 
 import dns.dnssec
 import dns.name
@@ -16,10 +17,10 @@ from dns.rdtypes.ANY.DNSKEY import DNSKEY
 from dns.rrset import RRset
 
 from crawlerproject.practice import addresses
+from crawlerproject.practice.denials import TTL, Denials
 from crawlerproject.practice.domains import PracticeDomain
 from scans.probes.names import parent_of
 
-TTL = 300
 _PARENT_SERVER = {"ns.nic.test": (addresses.PARENT, addresses.PARENT_V6)}
 _SIGNATURE_DAYS = {"expired": (-30, -2), "expiring": (-29, 1)}
 
@@ -75,10 +76,9 @@ class Zone:
         self.domain = domain
         self.name = domain.name
         self.signed = domain.dnssec != "unsigned"
-        self.bogus = domain.dnssec in ("expired", "wrong_ds", "forged")
-        self.secure = self.signed and not self.bogus and domain.dnssec != "no_ds"
         self.nodes: dict[str, dict[str, RRset]] = {}
-        self._signatures: dict[tuple[str, int], RRset] = {}
+        self._signatures: dict[tuple[str, int, bytes], RRset] = {}
+        self._denials = Denials(self.name, domain.denial, self.nodes)
         self.add(lines)
         if self.signed:
             self.add([f"@ DNSKEY {_key(_key_role(domain))[1]}"])
@@ -87,6 +87,8 @@ class Zone:
         for rrset in parse_records(self.name, lines):
             for name in ancestry(plain(rrset.name)):
                 self.nodes.setdefault(name, {})
+                if name == self.name:
+                    break
             self.nodes[plain(rrset.name)][rrset.rdtype.name] = rrset
 
     def node(self, name: str) -> dict[str, RRset] | None:
@@ -94,26 +96,37 @@ class Zone:
         closest = next(each for each in ancestry(name) if each in self.nodes)
         return self.nodes.get(name if closest == name else f"*.{closest}")
 
+    def redirection(self, name: str) -> RRset | None:
+        """The DNAME record above a name."""
+        above = [self.nodes.get(each, {}) for each in ancestry(name)[1:]]
+        return next((node["DNAME"] for node in above if "DNAME" in node), None)
+
     def present(self, rrset: RRset, name: str, dnssec_ok: bool) -> list[RRset]:
         """The records as they go into a reply about `name`, which differs from their owner under a wildcard."""
+        if plain(rrset.name) != name and self.domain.denial == "compact":
+            rrset = dns.rrset.from_rdata_list(f"{name}.", rrset.ttl, list(rrset))
         rrsets = [rrset, self._signature(rrset)] if dnssec_ok and self.signed else [rrset]
         if plain(rrset.name) == name:
             return rrsets
         return [dns.rrset.from_rdata_list(f"{name}.", each.ttl, list(each)) for each in rrsets]
 
     def denial(self, name: str, dnssec_ok: bool) -> list[RRset]:
-        """The authority section of an empty answer. Only a missing type is proved, not a missing name."""
+        """The authority section of an empty answer."""
         soa = self.present(self.nodes[self.name]["SOA"], self.name, dnssec_ok)
-        return soa + self.proof_of_types(name, dnssec_ok)
+        return soa + self.proof_of_absence(name, dnssec_ok)
 
-    def proof_of_types(self, name: str, dnssec_ok: bool) -> list[RRset]:
-        if not (dnssec_ok and self.signed and name and name in self.nodes):
-            return []
-        text = f"\\000.{name}. RRSIG NSEC {' '.join(self.nodes[name])}"
-        return self.present(dns.rrset.from_text(f"{name}.", TTL, "IN", "NSEC", text), name, True)
+    def proof_of_absence(self, name: str, dnssec_ok: bool) -> list[RRset]:
+        return self._signed(self._denials.of_absence(name)) if dnssec_ok and self.signed else []
+
+    def proof_of_wildcard(self, name: str, dnssec_ok: bool) -> list[RRset]:
+        needed = dnssec_ok and self.signed and name not in self.nodes and self.domain.denial != "compact"
+        return self._signed(self._denials.of_wildcard(name)) if needed else []
+
+    def _signed(self, rrsets: list[RRset]) -> list[RRset]:
+        return [each for rrset in rrsets for each in (rrset, self._signature(rrset))]
 
     def _signature(self, rrset: RRset) -> RRset:
-        index = plain(rrset.name), rrset.rdtype
+        index = plain(rrset.name), rrset.rdtype, rrset[0].to_digestable()  # an NSEC record changes with its zone
         if index not in self._signatures:
             private, public = _key(_key_role(self.domain))
             if self.domain.dnssec == "forged":
@@ -152,6 +165,15 @@ class Zones:
         if kind == "DS" and name and self._exists(name):
             self._delegate(zone, self._domains[name])
         return zone
+
+    def security(self, zone: Zone) -> Literal["secure", "insecure", "bogus"]:
+        """What a validating resolver makes of a zone's keys, given the zones above it."""
+        above = self.security(self.enclosing(zone.name, "DS")) if zone.name else "secure"
+        if above != "secure":
+            return above
+        if zone.domain.dnssec in ("unsigned", "no_ds"):
+            return "insecure"
+        return "bogus" if zone.domain.dnssec in ("expired", "wrong_ds", "forged") else "secure"
 
     def _exists(self, name: str) -> bool:
         return name in self._domains and self._domains[name].delegation != "absent"

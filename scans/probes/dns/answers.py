@@ -1,6 +1,6 @@
 """Turns a resolver's reply into the Answer that is stored, and the signed records behind it."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from scans.probes.dns import wire
 from scans.probes.dns.facts import Answer, Status
@@ -8,41 +8,70 @@ from scans.probes.dns.rdata import Signature, to_text
 
 MAX_ALIASES = 16
 _MAX_SIGNATURES = 8  # on one set of records
+_MAX_PROOFS = 8  # sets of records in one authority section
+_IN_A_DENIAL = (wire.SOA, wire.NSEC, wire.NSEC3)
+
+# What the resolver made of an answer. It validated it (AD); it gave it without that; it gave it only with checking
+# disabled; or it was not asked to check.
+Verdict = Literal["authentic", "accepted", "rejected", "unchecked"]
 
 
 class RRset(NamedTuple):
     owner: bytes
     type: int
-    data: list[bytes]  # in canonical order
-    signatures: list[Signature]
+    data: tuple[bytes, ...]  # in canonical order
+    signatures: tuple[Signature, ...]
+    ttl: int = 0
 
 
 class Found(NamedTuple):
     answer: Answer
-    rrset: RRset | None = None  # what the name itself holds: the records asked for, or its CNAME
+    chain: tuple[RRset, ...] = ()  # each alias on the way, and then the records that were asked for
+    denied: bytes | None = None  # the name at the end of the aliases, if it lacks those records
+    reply: wire.Reply | None = None
+    verdict: Verdict = "unchecked"
+
+    @property
+    def rdtype(self) -> int:
+        """The type that was asked for, or 0 if no reply was read."""
+        return int.from_bytes(self.reply.question[-4:-2]) if self.reply else 0
+
+    def own_records(self) -> RRset | None:
+        """Gives the records that were asked for, unless an alias led to them."""
+        return self.chain[0] if self.answer.values and not self.answer.aliases else None
+
+    def authority(self) -> list[RRset]:
+        """Parses the SOA, NSEC and NSEC3 records that came with the answer."""
+        try:
+            records = self.reply.sections(2)[1] if self.reply else []
+            wanted = dict.fromkeys((each.owner, each.type) for each in records if each.type in _IN_A_DENIAL)
+            return [rrset for key in list(wanted)[:_MAX_PROOFS] if (rrset := _rrset(records, *key))]
+        except wire.Malformed:
+            return []
 
 
 def nothing(status: Status) -> Found:
     return Found(Answer(status))
 
 
-_NODATA, _NXDOMAIN = nothing("nodata"), nothing("nxdomain")
-
-
-def interpret(reply: wire.Reply | None, rdtype: int) -> Found:
+def interpret(reply: wire.Reply | None, rdtype: int, checked: bool = False) -> Found:
+    """Reads a reply. `checked` says that the resolver was asked to validate it."""
     if not reply:
         return nothing("timeout")
     if not reply.resolved:
         return nothing("servfail" if reply.rcode == wire.SERVFAIL else "refused")
+    verdict: Verdict = "unchecked"
+    if checked:
+        verdict = "authentic" if reply.authentic else "accepted"
     try:
-        return _follow(reply, rdtype)
+        return _follow(reply, rdtype, verdict)
     except wire.Malformed:
         return nothing("malformed")
 
 
 def _rrset(records: list[wire.Record], owner: bytes, rdtype: int) -> RRset | None:
-    data = {record.data for record in records if record.type == rdtype and record.owner == owner}
-    if not data:
+    members = [record for record in records if record.type == rdtype and record.owner == owner]
+    if not members:
         return None
     covers = rdtype.to_bytes(2)
     signatures = [
@@ -50,29 +79,42 @@ def _rrset(records: list[wire.Record], owner: bytes, rdtype: int) -> RRset | Non
         for record in records
         if record.type == wire.RRSIG and record.owner == owner and record.data[:2] == covers
     ]
-    return RRset(owner, rdtype, sorted(data), signatures[:_MAX_SIGNATURES])
+    data = sorted({record.data for record in members})
+    return RRset(owner, rdtype, tuple(data), tuple(signatures[:_MAX_SIGNATURES]), members[0].ttl)
 
 
-def _follow(reply: wire.Reply, rdtype: int) -> Found:
-    absent = _NXDOMAIN if reply.rcode == wire.NXDOMAIN else _NODATA
+def _source_of(alias: RRset, records: list[wire.Record]) -> RRset:
+    """Gives the DNAME record that a CNAME record was made from, if any: only that one is signed (RFC 6672)."""
+    for record in records:
+        if record.type == wire.DNAME and record.owner != alias.owner and wire.is_within(alias.owner, record.owner):
+            prefix = alias.owner[: -len(record.owner)]
+            if alias.data == (prefix + record.data,):
+                return _rrset(records, record.owner, wire.DNAME) or alias
+    return alias
+
+
+def _follow(reply: wire.Reply, rdtype: int, verdict: Verdict) -> Found:
     [records] = reply.sections(1)
-    if not records:
-        return absent
-    names = [reply.question[:-4]]
-    first = None
-    while not (rrset := _rrset(records, names[-1], rdtype)):
-        alias = _rrset(records, names[-1], wire.CNAME)
-        first = first or alias
+    name = reply.question[:-4]
+    seen = [name]
+    aliases: tuple[str, ...] = ()
+    chain: tuple[RRset, ...] = ()
+    while not (rrset := _rrset(records, name, rdtype)):
+        alias = _rrset(records, name, wire.CNAME)
         if not alias:
-            return Found(Answer(absent.answer.status, aliases=tuple(map(wire.name_text, names[1:]))), first)
-        names.append(alias.data[0])
-        if names[-1] in names[:-1] or len(names) > MAX_ALIASES + 1:
-            return Found(Answer("cname_loop", aliases=tuple(map(wire.name_text, names[1:]))), first)
+            absent = Answer("nxdomain" if reply.rcode == wire.NXDOMAIN else "nodata", aliases=aliases)
+            return Found(absent, chain, name, reply, verdict)
+        name = alias.data[0]
+        aliases += (wire.name_text(name),)
+        chain += (_source_of(alias, records),)
+        if name in seen or len(aliases) > MAX_ALIASES:
+            return Found(Answer("cname_loop", aliases=aliases), chain, None, reply, verdict)
+        seen.append(name)
     answer = Answer(
         "ok",
         tuple([to_text(rdtype, data) for data in rrset.data]),
         min([record.ttl for record in records]),
-        tuple(map(wire.name_text, names[1:])),
+        aliases,
         tuple([signature.text() for signature in rrset.signatures]),
     )
-    return Found(answer, first or rrset)
+    return Found(answer, (*chain, rrset), None, reply, verdict)

@@ -3,6 +3,7 @@
 import os
 import random
 import time
+from collections import defaultdict
 from collections.abc import Callable, Coroutine, Hashable, Sequence
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -51,6 +52,7 @@ class Client:
         self.ipv6 = Ipv6Check(self.loop, self.direct, context.connector, self._ipv6_servers_above)
         self.patience = patience(context.connector)
         self._lookups: dict[tuple[str, int], Task[Found]] = {}
+        self._asked_for: defaultdict[str, dict[tuple[str, int], Task[Found]]] = defaultdict(dict)
         self._expiry: dict[tuple[str, int], float] = {}
         self._once: dict[Hashable, Task[Any]] = {}
         self._next_checks: dict[str, Task[None]] = {}
@@ -64,6 +66,7 @@ class Client:
         # The keys hold this client's methods, so all its answers would stay until the collector finds the cycle.
         self._once.clear()
         self._lookups.clear()
+        self._asked_for.clear()
 
     def once(self, work: Callable[..., Coroutine[Any, None, T]], *arguments: Hashable) -> Future[T]:
         """The same work with the same arguments is done once in a batch."""
@@ -78,7 +81,20 @@ class Client:
         task = self._lookups.get(key)
         if not task or (task.done and self._expiry.get(key, 0) < time.monotonic()):
             task = self._lookups[key] = self.loop.spawn(self._lookup(name, rdtype, domain))
+        self._asked_for[domain][key] = task
         return task
+
+    async def answers_for(self, domain: str) -> list[Found]:
+        """Gives the answer to each lookup that was made for a domain so far."""
+        return [await task for task in list(self._asked_for[domain].values())]
+
+    def try_once(self, name: str, rdtype: int) -> Future[Found]:
+        """Makes a lookup whose failure will not be recorded, and so is not confirmed."""
+        return self.once(self._resolve, name, rdtype, (0.15, 0.15))
+
+    async def check_again(self, question: bytes) -> wire.Reply | None:
+        """Has the resolver validate an answer once more, and gives its reply as it is."""
+        return await self.resolvers.ask(wire.RECURSIVE_CHECKED, question, [0.5 * self.patience])
 
     async def hosts(self, names: Sequence[str], domain: str) -> dict[str, Host]:
         started = [(name, self.lookup(name, wire.A, domain), self.lookup(name, wire.AAAA, domain)) for name in names]
@@ -95,7 +111,9 @@ class Client:
         return None
 
     async def _lookup(self, name: str, rdtype: int, domain: str) -> Found:
-        found = await self._resolve(name, rdtype)
+        found = await self._resolve(name, rdtype, checked=True)
+        if found.answer.status == "servfail":  # a bogus domain is scanned all the same
+            found = (await self._resolve(name, rdtype))._replace(verdict="rejected")
         if found.answer.status == "servfail":
             looping = await self.once(self._alias_loop, name)
             found = looping or found
@@ -108,12 +126,16 @@ class Client:
         self._expiry[name, rdtype] = time.monotonic() + max(found.answer.ttl, _SHORTEST_MEMORY)
         return found
 
-    async def _resolve(self, name: str, rdtype: int, shares: Sequence[float] = (0.15, 0.35)) -> Found:
+    async def _resolve(
+        self, name: str, rdtype: int, shares: Sequence[float] = (0.15, 0.35), checked: bool = False
+    ) -> Found:
         try:
             question = wire.question_for(name, rdtype)
         except wire.Malformed:
             return nothing("nxdomain")
-        return interpret(await self.resolvers.ask(question, [share * self.patience for share in shares]), rdtype)
+        form = wire.RECURSIVE_CHECKED if checked else wire.RECURSIVE
+        reply = await self.resolvers.ask(form, question, [share * self.patience for share in shares])
+        return interpret(reply, rdtype, checked)
 
     async def _alias_loop(self, name: str) -> Found | None:
         """Most resolvers report a loop as a plain failure, but will give its links one at a time."""

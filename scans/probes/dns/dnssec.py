@@ -1,121 +1,135 @@
-"""Validates a zone's keys and records from the DS records in its parent (RFC 4034, RFC 4035)."""
+"""Judges a zone's DNSSEC: would validating resolvers accept every answer and denial that the scan got from it?"""
 
-import hashlib
-import struct
+import time
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from scans.probes.dns import wire
 from scans.probes.dns.answers import Found, RRset
+from scans.probes.dns.client import Client
 from scans.probes.dns.facts import Dnssec
-from scans.probes.dns.keys import SUPPORTED, algorithm_name, is_weak, key_tag, verifies
-from scans.probes.dns.rdata import Signature, type_text
+from scans.probes.dns.keys import algorithm_name, is_weak
+from scans.probes.dns.rdata import Signature
+from scans.probes.dns.signatures import Fault, fault_in
+from scans.probes.dns.trust import trust_at, zone_keys
+from scans.probes.dns.validator import Validator
 
-_DIGESTS = {1: "sha1", 2: "sha256", 4: "sha384"}
-_ZONE_KEY, _REVOKED = 0x100, 0x80
-_MAX_KEYS = 32
-_MAX_VERIFICATIONS = 64  # a zone can be built so that trying every key on every signature takes hours
-_CLOCK_SKEW = 300  # seconds by which a fresh signature may seem to come from the future
-
-_FAULTS = {
-    "expired_signature": "The signature on {} has expired.",
-    "premature_signature": "The signature on {} is not valid yet.",
-    "bad_signature": "The signature on {} does not verify.",
-    "missing_signature": "No trusted key has signed {}.",
-}
+_HOUR, _DAY = 3600, 86400
 
 
-def _verifies(rrset: RRset, signature: Signature, key: bytes) -> bool:
-    owner, labels = rrset.owner, wire.labels_of(rrset.owner)
-    if signature.labels > len(labels):
-        return False
-    if extra := labels[: len(labels) - signature.labels]:  # it was made from a wildcard
-        owner = b"\x01*" + owner[sum(len(label) + 1 for label in extra) :]
-    head = owner + struct.pack("!HHI", rrset.type, wire.INTERNET, signature.original_ttl)
-    signed = signature.signed_fields() + b"".join([head + len(data).to_bytes(2) + data for data in rrset.data])
-    return verifies(key, signature.value, signed)
+class _Signed(NamedTuple):
+    rrset: RRset
+    signature: Signature
 
 
-def _vouches_for(ds: bytes, zone: bytes, key: bytes) -> bool:
-    same_key = ds[2] == key[3] and int.from_bytes(ds[:2]) == key_tag(key)
-    return same_key and hashlib.new(_DIGESTS[ds[3]], zone + key).digest() == ds[4:]
+class ZoneCheck:
+    def __init__(self, client: Client, validator: Validator, zone: str, domain: str) -> None:
+        self._client = client
+        self._validator = validator
+        self._zone = zone
+        self._name = wire.encode_name(zone)
+        self._domain = domain
+
+    async def run(self, answers: Sequence[Found]) -> Dnssec:
+        """Takes all answers of the scan, and leaves out the parts that belong to other zones."""
+        ds = await self._client.lookup(self._zone, wire.DS, self._domain)
+        if not ds.answer.known:
+            return Dnssec("unknown", "The DS records could not be looked up.")
+        dnskey = await self._client.lookup(self._zone, wire.DNSKEY, self._domain)
+        if ds.own_records():
+            result = await self._with_ds(ds, dnskey, [found for found in answers if found.rdtype != wire.DS])
+        elif dnskey.own_records() and self._is_signed(answers):
+            result = Dnssec(
+                "insecure", "The zone is signed, but its parent holds no DS record for it.", ("missing_ds",)
+            )
+        else:
+            return Dnssec("insecure", "The parent holds no DS record for the zone.")
+        keys = zone_keys(dnskey)
+        weak = ("weak_algorithm",) if any(map(is_weak, keys)) else ()
+        algorithms = tuple(sorted(set(map(algorithm_name, keys))))
+        return replace(result, problems=result.problems + weak, algorithms=algorithms)
+
+    def _is_signed(self, answers: Sequence[Found]) -> bool:
+        """Looks for a signature on more than the keys, which may be all that is left of an earlier signer."""
+        return any(each.rrset.type != wire.DNSKEY for each in self._signed_records(answers))
+
+    async def _with_ds(self, ds: Found, dnskey: Found, answers: Sequence[Found]) -> Dnssec:
+        trust = await trust_at(self._client, self._name)
+        if trust.name != self._name and trust.status == "bogus":
+            return Dnssec("unknown", f"The chain of trust is broken above the zone, in {wire.name_text(trust.name)}.")
+        if trust.fault:
+            return _bogus([trust.fault])
+        if not dnskey.answer.known and ds.verdict == "authentic" and await self._rejections(answers):
+            return _bogus([Fault("missing_signature", "The zone's DNSKEY records cannot be looked up.")])
+        if trust.status != "secure":
+            return Dnssec(trust.status, trust.reason)
+        not_vouched_for = [found for found in answers if found.verdict != "authentic"]
+        result = await self._judge_answers(not_vouched_for, trust.resolver_validates)
+        return self._with_expiry(answers) if result.status == "secure" else result
+
+    async def _judge_answers(self, answers: Sequence[Found], resolver_validates: bool) -> Dnssec:
+        faults = []
+        in_this_zone = []
+        undecided = False
+        for found in answers:
+            checks = await self._validator.checks_within(found, self._name)
+            faults += [check.fault for check in checks if check.fault and check.zone == self._name]
+            if any(check.status == "unknown" for check in checks):
+                undecided = undecided or not (resolver_validates and found.verdict == "accepted")
+            elif all(check.zone == self._name for check in checks):
+                in_this_zone.append(found)
+        if faults:
+            return _bogus(faults)
+        # The resolver may have seen what we did not, such as one server's unsigned copy.
+        rejections = await self._rejections(in_this_zone)
+        if resolver_validates and (explained := [reply for reply in rejections if reply.blames_dnssec()]):
+            name = wire.name_text(explained[0].question[:-4])
+            return _bogus([Fault("bad_signature", f"A validating resolver rejects an answer about {name}.")])
+        if rejections:
+            return Dnssec("unknown", "The resolver rejects answers of the zone whose signatures are valid.")
+        return Dnssec("unknown", "Some names of the zone could not be validated.") if undecided else Dnssec("secure")
+
+    async def _rejections(self, answers: Sequence[Found]) -> list[wire.Reply]:
+        """Asks again for the answers that the resolver rejected and that never leave the zone: SERVFAIL may pass."""
+        rejected = [found.reply for found in answers if found.verdict == "rejected" and self._stays_within(found)]
+        asked = [self._client.loop.spawn(self._client.check_again(each.question)) for each in rejected if each]
+        replies = [await each for each in asked]
+        return [reply for reply in replies if reply and reply.rcode == wire.SERVFAIL]
+
+    def _stays_within(self, found: Found) -> bool:
+        names = [rrset.owner for rrset in found.chain] + ([found.denied] if found.denied else [])
+        return found.answer.status != "cname_loop" and all(wire.is_within(name, self._name) for name in names)
+
+    def _signed_records(self, answers: Sequence[Found]) -> list[_Signed]:
+        """Pairs each set of records that the zone signed with its signature that lasts longest."""
+        signed = []
+        for found in answers:
+            for rrset in found.chain:
+                if own := [signature for signature in rrset.signatures if signature.signer == self._name]:
+                    signed.append(_Signed(rrset, max(own, key=lambda signature: signature.expiration)))
+        return signed
+
+    def _with_expiry(self, answers: Sequence[Found]) -> Dnssec:
+        if not (signed := self._signed_records(answers)):
+            return Dnssec("secure")
+        rrset, signature = min(signed, key=lambda each: each.signature.expiration)
+        # Unbound accepts a signature for this long after its end, and other resolvers do not. If ours accepted one
+        # that seems older still, then it is our clock that is wrong.
+        grace = min(max((signature.expiration - signature.inception) / 10, _HOUR), _DAY)
+        if 0 < time.time() - signature.expiration <= grace:
+            return _bogus([fault_in(rrset, "expired_signature")])
+        return Dnssec(
+            "secure",
+            expires_at=signature.expiration,
+            signed_at=signature.inception,
+            ttl=min(rrset.ttl, signature.original_ttl),
+            original_ttl=signature.original_ttl,
+        )
 
 
-class _Validator:
-    def __init__(self, zone: bytes, now: float) -> None:
-        self.zone = zone
-        self.now = now
-        self.faults: dict[str, str] = {}  # the first sentence for each problem
-        self.relied_on: list[Signature] = []
-        self._verifications = 0
-
-    def check(self, rrset: RRset, keys: list[bytes]) -> None:
-        fault = "missing_signature"
-        # One valid signature is enough; the one that lasts longest says when the records turn bogus.
-        for signature in sorted(rrset.signatures, key=lambda signature: -signature.expiration):
-            signers = [key for key in keys if key[3] == signature.algorithm and key_tag(key) == signature.key_tag]
-            if signature.signer != self.zone or not signers:
-                continue
-            if signature.expiration < self.now:
-                fault = "expired_signature"
-                self.relied_on.append(signature)
-                break
-            if signature.inception > self.now + _CLOCK_SKEW:
-                fault = "premature_signature"
-            elif any(self._within_budget() and _verifies(rrset, signature, key) for key in signers):
-                self.relied_on.append(signature)
-                return
-            else:
-                fault = "bad_signature"
-        what = f"the {type_text(rrset.type)} records of {wire.name_text(rrset.owner)}"
-        self.faults.setdefault(fault, _FAULTS[fault].format(what))
-
-    def _within_budget(self) -> bool:
-        self._verifications += 1
-        return self._verifications <= _MAX_VERIFICATIONS
-
-
-def _data(found: Found, rdtype: int) -> list[bytes]:
-    return found.rrset.data[:_MAX_KEYS] if found.rrset and found.rrset.type == rdtype else []
-
-
-def validate(zone: str, ds: Found, dnskey: Found, rrsets: Sequence[RRset], now: float) -> Dnssec:
-    """Each of `rrsets` must be signed by the zone."""
-    if not ds.answer.known:
-        return Dnssec("unknown", "The DS records could not be looked up.")
-    digests = _data(ds, wire.DS)
-    keys = [key for key in _data(dnskey, wire.DNSKEY) if int.from_bytes(key[:2]) & (_ZONE_KEY | _REVOKED) == _ZONE_KEY]
-    algorithms = tuple(sorted({algorithm_name(key) for key in keys}))
-    weak = ("weak_algorithm",) if any(is_weak(key) for key in keys) else ()
-    if not digests:
-        if keys:
-            reason = "The zone is signed, but its parent holds no DS record for it."
-            return Dnssec("insecure", reason, ("missing_ds", *weak), algorithms)
-        return Dnssec("insecure", "The parent holds no DS record for the zone.")
-    usable = [digest for digest in digests if digest[2] in SUPPORTED and digest[3] in _DIGESTS]
-    if not usable:
-        return Dnssec("insecure", "No DS record uses an algorithm that validators support.", weak, algorithms)
-    if not dnskey.answer.known:
-        return Dnssec("unknown", "The DNSKEY records could not be looked up.")
-    if any(digest[3] != 1 for digest in usable):  # RFC 4509: SHA-1 counts only when there is nothing better
-        usable = [digest for digest in usable if digest[3] != 1]
-    name = wire.encode_name(zone)
-    entry_keys = [key for key in keys if any(_vouches_for(digest, name, key) for digest in usable)]
-    if not entry_keys or not dnskey.rrset:
-        reason = "No DS record in the parent matches a key of the zone."
-        reason = reason if keys else "The parent holds a DS record, but the zone has no keys."
-        return Dnssec("bogus", reason, ("ds_mismatch", *weak), algorithms)
-    if not ds.answer.signatures and not dnskey.answer.signatures:
-        return Dnssec("unknown", "The resolver passed on no signatures, not even the parent's.", weak, algorithms)
-    validator = _Validator(name, now)
-    validator.check(dnskey.rrset, entry_keys)
-    for rrset in rrsets:
-        validator.check(rrset, keys)
-    first = min(validator.relied_on, key=lambda signature: signature.expiration, default=None)
-    return Dnssec(
-        "bogus" if validator.faults else "secure",
-        " ".join(validator.faults.values()),
-        (*validator.faults, *weak),
-        algorithms,
-        expires_at=first.expiration if first else None,
-        signed_at=first.inception if first else None,
-    )
+def _bogus(faults: Sequence[Fault]) -> Dnssec:
+    sentences: dict[str, str] = {}  # the first for each problem
+    for fault in faults:
+        sentences.setdefault(fault.problem, fault.sentence)
+    return Dnssec("bogus", " ".join(sentences.values()), tuple(sentences))

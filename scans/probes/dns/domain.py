@@ -1,17 +1,19 @@
 """The questions asked about one domain, in as few rounds as their dependencies allow."""
 
-import time
 from dataclasses import replace
 from typing import Literal
 
 from scans.probes.connector import Refusal
-from scans.probes.dns import dnssec, wire
+from scans.probes.dns import wire
 from scans.probes.dns.answers import Found
 from scans.probes.dns.client import MAX_NAME_SERVERS, Client
+from scans.probes.dns.dane import find_tlsa
 from scans.probes.dns.delegation import ask_parent, check_server, servers_to_check
+from scans.probes.dns.dnssec import ZoneCheck
 from scans.probes.dns.facts import Answer, Delegation, DnsFacts, Dnssec, Host, Mx, ServerCheck
 from scans.probes.dns.loop import Future
 from scans.probes.dns.spf_lookups import follow_spf
+from scans.probes.dns.validator import Validator
 from scans.probes.names import site_of
 
 MAX_MAIL_SERVERS = 10  # the most preferred ones are looked up
@@ -34,6 +36,7 @@ class DomainScan:
         self.domain = domain
         self.www = f"www.{domain}"
         self.opt_out = opt_out
+        self.validator = Validator(client)
         self.hosts: dict[str, Host] = {}
         self.refusals = [opt_out] if opt_out else []
 
@@ -48,10 +51,12 @@ class DomainScan:
         ns, a = (await first[0]).answer, (await first[1]).answer
         servers = spawn(self._servers(parent, () if ns.aliases else ns.values))
         if any(answer.known and (answer.status != "nxdomain" or answer.aliases) for answer in (ns, a)):
-            facts = await self._living(parent)
+            facts = await self._living()
         else:
             facts = await self._dead(await parent, ns if ns.known else a)
         checks = await servers
+        if facts.status == "ok":  # last, because it judges the answers to all other questions
+            facts = replace(facts, dnssec=await self._validate(facts.records["SOA"], await parent))
         return replace(facts, delegation=await parent, servers=checks, hosts=self.hosts, refusals=tuple(self.refusals))
 
     async def _dead(self, delegation: Delegation, answer: Answer) -> DnsFacts:
@@ -66,7 +71,7 @@ class DomainScan:
         unknown = Dnssec("unknown", "The domain does not resolve.")
         return DnsFacts(status, records, dmarc=answer, mta_sts=answer, dnssec=unknown)
 
-    async def _living(self, parent: Future[Delegation]) -> DnsFacts:
+    async def _living(self) -> DnsFacts:
         domain, spawn = self.domain, self.client.loop.spawn
         asked = [(domain, rdtype) for rdtype in (*RECORD_TYPES.values(), wire.A, wire.AAAA)]
         asked += [(self.www, wire.A), (self.www, wire.AAAA), (f"_dmarc.{domain}", wire.TXT)]
@@ -80,12 +85,18 @@ class DomainScan:
         listed = (value.split(" ", 1) for value in records["MX"].values)
         mx = sorted((Mx(int(preference), host) for preference, host in listed), key=lambda m: (m.preference, m.host))
         mail_hosts = [host for host in dict.fromkeys(each.host for each in mx) if host != wire.ROOT][:MAX_MAIL_SERVERS]
-        owners = [f"_25._tcp.{host}" for host in mail_hosts]
-        if records["DS"].values:  # TLSA means nothing in an unsigned zone
-            owners += [f"_443._tcp.{domain}", f"_443._tcp.{self.www}"]
-        tlsa = {owner: self.lookup(owner, wire.TLSA) for owner in owners}
+        web_owners = [f"_443._tcp.{domain}", f"_443._tcp.{self.www}"]
+        # TLSA means nothing in an unsigned zone.
+        web_tlsa = {owner: self.lookup(owner, wire.TLSA) for owner in web_owners if records["DS"].values}
         spf_lookups = spawn(follow_spf(self.client, domain, records["TXT"]))
         await self._add_hosts(mail_hosts)
+        mx_signed = await self.validator.is_secure(found[domain, wire.MX]) if mail_hosts else False
+        started_searches = [
+            spawn(find_tlsa(self.client, self.validator, domain, each, mx_signed)) for each in mail_hosts
+        ]
+        searches = {host: await each for host, each in zip(mail_hosts, started_searches, strict=True)}
+        tlsa = {owner: answer for search in searches.values() for owner, answer in search.answers.items()}
+        tlsa |= {owner: (await each).answer for owner, each in web_tlsa.items()}
 
         dmarc = found[f"_dmarc.{domain}", wire.TXT].answer
         has_own = not dmarc.known or any(value.startswith("v=DMARC1") for value in dmarc.values)
@@ -99,10 +110,10 @@ class DomainScan:
             dmarc=dmarc,
             dmarc_inherited=inherited,
             mta_sts=found[f"_mta-sts.{domain}", wire.TXT].answer,
-            tlsa={owner: (await each).answer for owner, each in tlsa.items()},
+            tlsa=tlsa,
+            dane={host: search.lookup for host, search in searches.items()},
             spf_includes=spf_includes,
             spf_targets=spf_targets,
-            dnssec=await self._validate(found, await parent),
         )
 
     async def _add_hosts(self, names: list[str]) -> dict[str, Host]:
@@ -127,23 +138,14 @@ class DomainScan:
             checks.append(check)
         return tuple(checks)
 
-    async def _validate(self, found: dict[tuple[str, int], Found], delegation: Delegation) -> Dnssec:
-        zone, soa = self.domain, found[self.domain, wire.SOA].answer
-        ds, dnskey = found[zone, wire.DS], found[zone, wire.DNSKEY]
+    async def _validate(self, soa: Answer, delegation: Delegation) -> Dnssec:
+        zone = self.domain
         if delegation.status != "ok" and soa.known and (soa.aliases or not soa.values):
             zone = delegation.parent  # the name is not a zone of its own
             if zone in ("", wire.ROOT):
                 return Dnssec("unknown", "The zone that holds this name could not be found.")
-            ds, dnskey = await self.lookup(zone, wire.DS), await self.lookup(zone, wire.DNSKEY)
-        signer, name = wire.encode_name(zone), wire.encode_name(self.domain)
-        rrsets = {
-            (rrset.owner, rrset.type): rrset
-            for _, rrset in found.values()
-            if rrset and rrset.type not in (wire.DS, wire.DNSKEY)
-            # A name below may be a zone of its own, and an alias may stem from a DNAME: those go unsigned.
-            if (rrset.owner == name and rrset.type != wire.CNAME) or any(s.signer == signer for s in rrset.signatures)
-        }
-        return dnssec.validate(zone, ds, dnskey, list(rrsets.values()), time.time())
+        answers = await self.client.answers_for(self.domain)
+        return await ZoneCheck(self.client, self.validator, zone, self.domain).run(answers)
 
 
 def _without_signatures(host: Host) -> Host:

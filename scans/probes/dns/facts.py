@@ -74,6 +74,20 @@ class Dnssec:
     algorithms: tuple[str, ...] = ()
     expires_at: int | None = None  # Unix time at which the first signature runs out
     signed_at: int | None = None  # when that signature became valid
+    ttl: int = 0  # seconds for which the resolver could still keep the records that it signs
+    original_ttl: int = 0  # the same, in the zone
+
+
+@dataclass(frozen=True, slots=True)
+class DaneLookup:
+    """Where the search for one mail server's TLSA records ended."""
+
+    base: str  # the host, or the name that it is an alias of
+    signed: bool | None  # the MX records, the host's name and TLSA records all validate; None: could not tell
+
+
+def tlsa_owner(mail_host: str) -> str:
+    return f"_25._tcp.{mail_host}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,4 +115,6 @@ class DnsFacts:
     dnssec: Dnssec = Dnssec("unknown")
     origins: dict[str, Origin] = field(default_factory=dict)  # by address
     refusals: tuple[Refusal, ...] = ()
+    dane: dict[str, DaneLookup] = field(default_factory=dict)  # by mail server
+    forbidden_ipv6: tuple[str, ...] | None = None  # the hosts' addresses that are neither public nor allowed
     spf_targets: dict[str, Answer] = field(default_factory=dict)  # SPF's other lookups, by "TYPE name"

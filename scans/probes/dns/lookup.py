@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 
 from scans.probes.connector import Connector, Endpoint
 from scans.probes.contract import ProbeContext
+from scans.probes.dns import wire
 from scans.probes.dns.client import Client
 from scans.probes.dns.facts import Host
 from scans.probes.dns.ipv6 import is_known_down
@@ -51,6 +52,17 @@ def check_resolver(connector: Connector, resolvers: Sequence[Endpoint]) -> None:
         check = loop.spawn(Resolvers(loop, tcp, connector, resolvers).check())
         loop.run(check, lambda: True)
         check.result()
+
+
+def resolver_validates(connector: Connector, resolver: Endpoint) -> bool:
+    """Says whether a resolver validates DNSSEC, by its verdict on the root's keys. Raises Outage if it is silent."""
+    with closing(Loop()) as loop, closing(Tcp(loop, connector)) as tcp:
+        resolvers = Resolvers(loop, tcp, connector, [resolver])
+        asking = loop.spawn(resolvers.control(wire.ROOT, wire.DNSKEY, wire.RECURSIVE_CHECKED))
+        loop.run(asking, lambda: True)
+        if not (reply := asking.result()):
+            raise resolvers.outage("does not answer")
+        return reply.resolved and reply.authentic
 
 
 def check_uplink(context: ProbeContext, domain: str) -> None:

@@ -13,6 +13,7 @@ from scans.probes.dns.facts import DnsFacts
 from scans.probes.dns.loop import Slots
 from scans.probes.dns.origins import Origins
 from scans.probes.dns.software import software_of
+from scans.probes.policy import AddressPolicy
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +23,7 @@ _DOMAINS_AT_ONCE = 250
 def probe_dns(context: ProbeContext, targets: Sequence[Target]) -> list[Outcome]:
     """Raises Outage when our resolver or uplink fails, at the start or on the way."""
     origins = Origins(context.mmdb_files)
+    policy = context.connector.policy
     with Client(context) as client:
         slots = Slots(client.loop, _DOMAINS_AT_ONCE)
         scans = [client.loop.spawn(_scan(client, context, slots, target)) for target in targets]
@@ -36,7 +38,7 @@ def probe_dns(context: ProbeContext, targets: Sequence[Target]) -> list[Outcome]
             if check.status in ("ok", "no_soa", "lame")
         ]
         software = software_of(client, context, replied, may_ask=everything.done)
-    return [_complete(result, software, origins) if isinstance(result, DnsFacts) else result for result in results]
+    return [_complete(each, software, origins, policy) if isinstance(each, DnsFacts) else each for each in results]
 
 
 async def _scan(client: Client, context: ProbeContext, slots: Slots, target: Target) -> DnsFacts | Failed:
@@ -56,7 +58,7 @@ async def _scan(client: Client, context: ProbeContext, slots: Slots, target: Tar
         slots.leave()
 
 
-def _complete(facts: DnsFacts, software: dict[str, str], origins: Origins) -> Done:
+def _complete(facts: DnsFacts, software: dict[str, str], origins: Origins, policy: AddressPolicy) -> Done:
     servers = tuple(
         check if check.status == "not_scanned" else replace(check, software=software.get(check.address, ""))
         for check in facts.servers
@@ -64,4 +66,5 @@ def _complete(facts: DnsFacts, software: dict[str, str], origins: Origins) -> Do
     addresses = [address for host in facts.hosts.values() for address in host.addresses]
     addresses += [check.address for check in servers]
     known = {address: origin for address in addresses if (origin := origins.of(address))}
-    return Done({SCAN_TYPE: replace(facts, servers=servers, origins=known)})
+    forbidden = sorted({address for address in addresses if ":" in address and not policy.permits(address)})
+    return Done({SCAN_TYPE: replace(facts, servers=servers, origins=known, forbidden_ipv6=tuple(forbidden))})

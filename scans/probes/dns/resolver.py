@@ -19,6 +19,7 @@ _CONTROL = 3.0  # seconds that it then has to answer
 
 @dataclass(slots=True)
 class _Exchange:
+    form: wire.Form
     question: bytes
     arrival: Future[tuple[int, wire.Reply] | None]
     resolver: int = 0
@@ -45,17 +46,17 @@ class Resolvers:
     def outage(self, fault: str) -> Outage:
         return Outage(f"The DNS resolver ({self._names}) {fault}. Check it, or name another in ZONEWATCH_RESOLVERS.")
 
-    async def ask(self, question: bytes, waits: Sequence[float]) -> wire.Reply | None:
+    async def ask(self, form: wire.Form, question: bytes, waits: Sequence[float]) -> wire.Reply | None:
         """One try for each wait, and at least one at each resolver. None if there was no reply."""
         await self._window.enter()
-        exchange = _Exchange(question, Future(self._loop), holds_slot=True)
+        exchange = _Exchange(form, question, Future(self._loop), holds_slot=True)
         self._loop.call_later(_FRESH, self._step_aside, exchange)
         return await self._converse(exchange, waits)
 
-    async def control(self, name: str, rdtype: int) -> wire.Reply | None:
+    async def control(self, name: str, rdtype: int, form: wire.Form = wire.RECURSIVE) -> wire.Reply | None:
         """A question about the resolver's own health. It does not queue behind the others."""
         tries = max(3, len(self._endpoints))
-        exchange = _Exchange(wire.question_for(name, rdtype), Future(self._loop))
+        exchange = _Exchange(form, wire.question_for(name, rdtype), Future(self._loop))
         return await self._converse(exchange, [_CONTROL / tries] * tries)
 
     async def check(self) -> None:
@@ -88,12 +89,12 @@ class Resolvers:
                 if attempt:
                     exchange.arrival = Future(self._loop)
                 self._loop.call_later(waits[min(attempt, len(waits) - 1)], exchange.arrival.resolve, None)
-                self._send(exchange.resolver, wire.RECURSIVE.packet(query_id, exchange.question))
+                self._send(exchange.resolver, exchange.form.packet(query_id, exchange.question))
                 if not (arrival := await exchange.arrival):
                     continue
                 sender, reply = arrival
                 if reply.truncated:
-                    if not (whole := await self._tcp.ask(self._endpoints[sender], wire.RECURSIVE, exchange.question)):
+                    if not (whole := await self._tcp.ask(self._endpoints[sender], exchange.form, exchange.question)):
                         continue
                     reply = whole
                 if reply.resolved:

@@ -32,8 +32,8 @@ def _exact_text(data: bytes) -> str:
 
 def _spf_answer(found: Found) -> Answer:
     texts = found.answer.values
-    if found.rrset and found.rrset.type == wire.TXT:
-        texts = tuple(map(_exact_text, found.rrset.data))
+    if texts and found.chain:
+        texts = tuple(map(_exact_text, found.chain[-1].data))
     return replace(found.answer, values=spf.records_in(texts), signatures=())
 
 

@@ -10,11 +10,12 @@ import dns.exception
 import dns.name
 
 A, NS, CNAME, SOA, MX, TXT, AAAA, DS, RRSIG, DNSKEY = 1, 2, 5, 6, 15, 16, 28, 43, 46, 48
-TLSA, CDS, HTTPS, CAA = 52, 59, 65, 257
+DNAME, NSEC, NSEC3, TLSA, CDS, HTTPS, CAA = 39, 47, 50, 52, 59, 65, 257
 INTERNET, CHAOS = 1, 3
 NOERROR, SERVFAIL, NXDOMAIN = 0, 2, 3
 
 ROOT = "."
+WILDCARD = b"\x01*"  # the label
 MAX_RECORDS = 500  # in one section
 
 _RESPONSE, _AUTHORITATIVE, _TRUNCATED, _RECURSE, _CAN_RECURSE, _CHECKING_DISABLED = (
@@ -25,13 +26,16 @@ _RESPONSE, _AUTHORITATIVE, _TRUNCATED, _RECURSE, _CAN_RECURSE, _CHECKING_DISABLE
     0x80,
     0x10,
 )
+_AUTHENTIC = 0x20
 _OPCODE = 0x7800
 _DNSSEC_OK = 0x8000
+_OPT, _EXTENDED_ERROR = 41, 15
+_VALIDATION_ERRORS = range(6, 13)  # from DNSSEC Bogus to NSEC Missing (RFC 8914)
 _PAYLOAD = 1232  # fits any path without fragments
 _HEADER = struct.Struct("!6H")
 _FIXED = struct.Struct("!HHIH")
 # For the types whose data holds names: the bytes before them, how many there are, and the bytes after them.
-_NAME_LAYOUTS = {NS: (0, 1, 0), CNAME: (0, 1, 0), MX: (2, 1, 0), SOA: (0, 2, 20)}
+_NAME_LAYOUTS = {NS: (0, 1, 0), CNAME: (0, 1, 0), DNAME: (0, 1, 0), MX: (2, 1, 0), SOA: (0, 2, 20)}
 _PLAIN_NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}")
 _PLAIN_LABEL = re.compile(rb"[a-z0-9_-]+")
 
@@ -61,11 +65,12 @@ class Form:
 
 
 def _form(flags: int, edns_flags: int | None = None) -> Form:
-    tail = b"" if edns_flags is None else b"\0" + _FIXED.pack(41, _PAYLOAD, edns_flags, 0)
+    tail = b"" if edns_flags is None else b"\0" + _FIXED.pack(_OPT, _PAYLOAD, edns_flags, 0)
     return Form(struct.pack("!5H", flags, 1, 0, 0, bool(tail)), tail)
 
 
 RECURSIVE = _form(_RECURSE | _CHECKING_DISABLED, _DNSSEC_OK)
+RECURSIVE_CHECKED = _form(_RECURSE, _DNSSEC_OK)
 DIRECT = _form(0, 0)
 DIRECT_WITHOUT_EDNS = _form(0)
 
@@ -87,6 +92,19 @@ def labels_of(name: bytes) -> list[bytes]:
         labels.append(name[at + 1 : at + 1 + size])
         at += size + 1
     return labels
+
+
+def lineage(name: bytes) -> list[bytes]:
+    """Lists the name, its parent, and so on to the root."""
+    names = [name]
+    while size := name[0]:
+        name = name[size + 1 :]
+        names.append(name)
+    return names
+
+
+def is_within(name: bytes, ancestor: bytes) -> bool:
+    return name.endswith(ancestor) and ancestor in lineage(name)
 
 
 @lru_cache(maxsize=2048)
@@ -155,6 +173,10 @@ class Reply:
         return bool(self.flags & _AUTHORITATIVE)
 
     @property
+    def authentic(self) -> bool:
+        return bool(self.flags & _AUTHENTIC)
+
+    @property
     def truncated(self) -> bool:
         return bool(self.flags & _TRUNCATED)
 
@@ -163,6 +185,19 @@ class Reply:
         """Is it a final answer, and not an error or a referral from a server that does no recursion?"""
         final = self.flags & (_CAN_RECURSE | _AUTHORITATIVE) or self.packet[6:8] != b"\0\0"
         return self.rcode in (NOERROR, NXDOMAIN) and bool(final)
+
+    def blames_dnssec(self) -> bool:
+        """Does an extended error say that validation failed? Not all resolvers give one."""
+        try:
+            options = b"".join(record.data for record in self.sections(3)[2] if record.type == _OPT)
+        except Malformed:
+            return False
+        while len(options) >= 6:
+            code, size, error = struct.unpack_from("!3H", options)
+            if code == _EXTENDED_ERROR and size >= 2 and error in _VALIDATION_ERRORS:
+                return True
+            options = options[4 + size :]
+        return False
 
     def sections(self, how_many: int) -> list[list[Record]]:
         """The first few of answer, authority and additional. Raises Malformed."""
@@ -192,7 +227,7 @@ class Reply:
         end = at + size
         if end > len(packet):
             raise Malformed("a record is cut short")
-        if rdclass != self.question[-1]:
+        if rdclass != self.question[-1] and rdtype != _OPT:
             return None, end
         data = _expand(packet, at, end, *_NAME_LAYOUTS[rdtype]) if rdtype in _NAME_LAYOUTS else packet[at:end]
         return Record(owner, rdtype, ttl if ttl < 2**31 else 0, data), end

@@ -1,7 +1,8 @@
-"""Our validator against dnspython's signer."""
+"""Our checks of signatures and keys against dnspython's signer."""
+
+import time
 
 import dns.dnssec
-import dns.message
 import dns.name
 import dns.rdata
 import dns.rrset
@@ -10,13 +11,14 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed448, ed25519, rsa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawlerproject.practice import PracticeDomain
-from scans.probes.dns import dnssec, keys, wire
+from scans.probes.dns import keys
 from scans.probes.dns.answers import Found, RRset, nothing
 from scans.probes.dns.facts import Answer
 from scans.probes.dns.rdata import Signature
+from scans.probes.dns.signatures import Fault
+from scans.probes.dns.trust import trust_from
 
-ZONE, NOW = "shop.test.", 1_900_000_000
+ZONE, WIRE_ZONE = "shop.test.", b"\4shop\4test\0"
 POLICY = dns.dnssec.allow_all_policy
 ADDRESSES = dns.rrset.from_text(ZONE, 300, "IN", "A", "192.0.2.9", "192.0.2.1")
 
@@ -28,58 +30,25 @@ class Key:
 
     def sign(self, rrset, start=-1000, end=1000):
         signer = dns.name.from_text(ZONE)
-        made = dns.dnssec.sign(rrset, self.private, signer, self.public, NOW + start, NOW + end, policy=POLICY)
+        now = int(time.time())
+        made = dns.dnssec.sign(rrset, self.private, signer, self.public, now + start, now + end, policy=POLICY)
         return Signature.parse(made.to_wire())
 
 
 def ours(rrset, *signatures):
-    return RRset(rrset.name.to_digestable(), rrset.rdtype, sorted(r.to_digestable() for r in rrset), list(signatures))
+    return RRset(rrset.name.to_digestable(), rrset.rdtype, tuple(sorted(r.to_digestable() for r in rrset)), signatures)
 
 
-def validate(key, *rrsets, others=(), digest="SHA256", key_signer=None, ds=None):
+def trust_in(key, others=(), digest="SHA256", key_signer=None, ds=None):
     ds = ds or dns.dnssec.make_ds(ZONE, key.public, digest, policy=POLICY)
     key_set = dns.rrset.from_rdata(ZONE, 300, key.public, *(other.public for other in others))
-    signed = Answer("ok", signatures=("present",))
-    found = (
-        Found(signed, ours(dns.rrset.from_rdata(ZONE, 300, ds))),
-        Found(signed, ours(key_set, (key_signer or key).sign(key_set))),
-    )
-    return dnssec.validate("shop.test", *found, rrsets, NOW)
+    dnskey = Found(Answer("ok", ("keys",)), (ours(key_set, (key_signer or key).sign(key_set)),))
+    return trust_from(WIRE_ZONE, [ds.to_wire()], dnskey)
 
 
-@pytest.mark.parametrize(
-    ("kind", "status", "problems"),
-    [
-        ("unsigned", "insecure", ()),
-        ("signed", "secure", ()),
-        ("expired", "bogus", ("expired_signature",)),
-        ("wrong_ds", "bogus", ("ds_mismatch",)),
-        ("no_ds", "insecure", ("missing_ds",)),
-        ("sha1", "secure", ("weak_algorithm",)),
-        ("forged", "bogus", ("bad_signature",)),
-    ],
-)
-def test_scanned_domains(scan, kind, status, problems):
-    facts = scan(PracticeDomain("shop.test", dnssec=kind, www=False, records=["* A 198.51.100.2"]))
-    assert (facts.status, facts.dnssec.status, facts.dnssec.problems) == ("ok", status, problems)
-    assert facts.hosts["www.shop.test"].addresses == ("198.51.100.2",)
-
-
-@pytest.mark.parametrize("question", ["@ DS", "@ DNSKEY"])
-def test_a_failed_lookup_is_not_bogus(scan, question):
-    assert (
-        scan(PracticeDomain("shop.test", dnssec="signed", dns_faults={question: "servfail"})).dnssec.status == "unknown"
-    )
-
-
-def test_a_resolver_that_strips_signatures_makes_nobody_bogus(scan, meddle):
-    def strip(packet):
-        message = dns.message.from_wire(packet)
-        message.answer = [rrset for rrset in message.answer if rrset.rdtype != wire.RRSIG]
-        return [message.to_wire()]
-
-    meddle("192.0.2.53", strip)
-    assert scan(PracticeDomain("shop.test", dnssec="signed")).dnssec.status == "unknown"
+def problem_of(trust, rrset):
+    result = trust.check(rrset, nothing("nodata"))
+    return result.problem if isinstance(result, Fault) else None
 
 
 @pytest.mark.parametrize(
@@ -95,43 +64,40 @@ def test_a_resolver_that_strips_signatures_makes_nobody_bogus(scan, meddle):
 def test_algorithms(algorithm, make, digest, weak):
     key = Key(algorithm, make())
     genuine = ours(ADDRESSES, key.sign(ADDRESSES))
-    result = validate(key, genuine, digest=digest)
-    assert (result.status, result.problems) == ("secure", ("weak_algorithm",) * weak)
-    assert validate(key, genuine._replace(data=genuine.data[:1]), digest=digest).status == "bogus"
+    trust = trust_in(key, digest=digest)
+    assert (trust.status, problem_of(trust, genuine), keys.is_weak(trust.keys[0])) == ("secure", None, weak)
+    assert problem_of(trust, genuine._replace(data=genuine.data[:1])) == "bad_signature"
 
 
 def test_keys_are_trusted_only_through_the_one_in_the_parent():
     entry, working = Key(), Key(flags=256)
-    signed = ours(ADDRESSES, working.sign(ADDRESSES, end=500))
-    result = validate(entry, signed, others=[working])
-    assert (result.status, result.expires_at) == ("secure", NOW + 500)
-    assert validate(entry, signed).problems == ("missing_signature",)
-    assert validate(entry, signed, others=[working], key_signer=working).status == "bogus"
+    signed = ours(ADDRESSES, working.sign(ADDRESSES))
+    assert problem_of(trust_in(entry, others=[working]), signed) is None
+    assert problem_of(trust_in(entry), signed) == "missing_signature"
+    assert trust_in(entry, others=[working], key_signer=working).status == "bogus"
 
 
 @pytest.mark.parametrize(
-    ("periods", "problems"),
+    ("periods", "problem"),
     [
-        ([], ("missing_signature",)),
-        ([(-9, -1)], ("expired_signature",)),
-        ([(900, 999)], ("premature_signature",)),
-        ([(-9, -1), (-9, 9), (900, 999)], ()),
+        ([], "missing_signature"),
+        ([(-9, -1)], "expired_signature"),
+        ([(900, 999)], "premature_signature"),
+        ([(-9, -1), (-9, 600), (900, 999)], None),
     ],
 )
-def test_one_current_signature_is_needed(periods, problems):
+def test_one_current_signature_is_needed(periods, problem):
     key = Key()
-    result = validate(key, ours(ADDRESSES, *(key.sign(ADDRESSES, *period) for period in periods)))
-    assert result.problems == problems
-    assert ("A records of shop.test" in result.reason) == bool(problems)
+    assert problem_of(trust_in(key), ours(ADDRESSES, *(key.sign(ADDRESSES, *each) for each in periods))) == problem
 
 
 def test_an_unknown_algorithm_is_insecure():
-    assert validate(Key(), ds=dns.rdata.from_text("IN", "DS", f"1 200 2 {'ab' * 32}")).status == "insecure"
+    assert trust_in(Key(), ds=dns.rdata.from_text("IN", "DS", f"1 200 2 {'ab' * 32}")).status == "insecure"
 
 
 def test_a_ds_record_for_an_unsigned_zone():
-    ds = Found(Answer("ok"), ours(dns.rrset.from_text(ZONE, 300, "IN", "DS", f"1 13 2 {'ab' * 32}")))
-    assert dnssec.validate("shop.test", ds, nothing("nodata"), [], NOW).problems == ("ds_mismatch",)
+    ds = dns.rdata.from_text("IN", "DS", f"1 13 2 {'ab' * 32}")
+    assert trust_from(WIRE_ZONE, [ds.to_wire()], nothing("nodata")).fault.problem == "ds_mismatch"
 
 
 @given(st.sampled_from([5, 8, 13, 14, 15, 16]), st.binary(min_size=1, max_size=100), st.binary(max_size=130))

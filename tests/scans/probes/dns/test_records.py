@@ -48,11 +48,11 @@ def test_everything_about_a_healthy_domain(scan, practice):
     assert facts.hosts["www.shop.test"].a.aliases == ("shop.test",)
     assert (facts.dmarc.values, facts.mta_sts.values) == (("v=DMARC1; p=reject",), ("v=STSv1; id=1",))
     assert facts.tlsa["_443._tcp.shop.test"].values == (f"3 0 1 {DIGEST}",)
-    assert judge("mail_dane", facts).labels == {"mail.dane": "partial"}
+    assert facts.dane["mail.shop.test"].signed
     assert msgspec.json.decode(msgspec.json.encode(facts), type=DnsFacts) == facts
     for query in practice.queries:
         to_resolver = query.address == addresses.RESOLVER
-        assert (query.recursion_desired, query.checking_disabled, query.dnssec_ok) == (to_resolver,) * 3
+        assert (query.recursion_desired, query.dnssec_ok) == (to_resolver,) * 2
 
 
 def test_a_name_that_is_not_registered(scan, practice):
