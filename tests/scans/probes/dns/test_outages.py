@@ -82,7 +82,11 @@ def test_a_resolver_that_has_only_its_cache(scan, meddle):
 
 
 def test_a_dead_top_level_domain_is_no_outage(scan, meddle):
-    meddle(addresses.RESOLVER, lambda packet: failing(packet) if b"\7example\0" in packet else [packet])
+    def alter(packet):
+        asked = dns.message.from_wire(packet).question[0].name
+        return failing(packet) if b"example" in asked.labels else [packet]
+
+    meddle(addresses.RESOLVER, alter)
     assert scan(PracticeDomain("shop.example")).status == "unreachable"
 
 
