@@ -1,14 +1,15 @@
 """Why the work that a command waits for is not moving."""
 
 from collections.abc import Collection
+from datetime import datetime
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from scans.scan_types import stages
-from schedules import controls, hosts, outages
+from schedules import controls, hosts
 from schedules.leases import CLASSIFY
-from schedules.models import Batch, Host, Job, Run
+from schedules.models import Batch, Host, Job, Run, ScanOutage
 
 
 def holding_up(runs: QuerySet[Run], jobs: QuerySet[Job], typed_on: str | None) -> str:
@@ -19,11 +20,14 @@ def holding_up(runs: QuerySet[Run], jobs: QuerySet[Job], typed_on: str | None) -
     return hosts.able_slots(typed_on)[1] or _unserved_queues(batches, typed_on) or _keepers(batches, jobs, typed_on)
 
 
-def left_out(types: Collection[str]) -> list[str]:
-    """Says, for each of these scan types that no host can do now, why that is."""
+def left_out(types: Collection[str], since: datetime) -> list[str]:
+    """Says which of these scan types an outage has kept from being recorded since that time, and why."""
+    outages = ScanOutage.objects.filter(
+        Q(postponing=True) | Q(ended_at__gte=since, confirmed_at__gte=since), scan_type__in=types
+    )
     return [
-        f"No {each.scan_type} scans are recorded, since {each.host} is shut out of them: {each.reason}."
-        for each in outages.open_outages().filter(scan_type__in=types, postponing=True)
+        f"{each.scan_type} scans were left out, since {each.host} was shut out of them: {each.reason}."
+        for each in outages.select_related("host").order_by("scan_type", "host__name")
     ]
 
 

@@ -62,8 +62,8 @@ def run_probe(
     if isinstance(context, MailContext):
         context = replace(context, review=partial(_review, stage))
     outage = _latest(stage).filter(ended_at=None).first()
-    # Whoever asks for a scan wants to know how things are now.
-    if outage and not run.day and outage.checked_at < run.created_at:
+    # Whoever asks for a scan wants to know how things are now. Heartbeats check only once an operator is recorded.
+    if outage and not run.day and (outage.checked_at < run.created_at or _has_rested(outage)):
         _check(outage, context)
         outage = _latest(stage).filter(ended_at=None).first()
     if not outage or _is_trial_due(outage, context, None if run.day else run.created_at):
@@ -224,13 +224,17 @@ def watch(host: Host, queues: Collection[str], starting: bool) -> None:
     if elsewhere := postponed - {each.scan_type for each in own}:
         _resume(ScanOutage.objects.filter(scan_type__in=elsewhere))  # this host can do what the others cannot
     for outage in own:
-        waited = (timezone.now() - outage.checked_at).total_seconds()
-        if outage.scan_type in controls.paused_scopes() or (0 <= waited < outage.rest and not starting):
+        if outage.scan_type in controls.paused_scopes() or not (starting or _has_rested(outage)):
             continue
         if starting or connection.in_atomic_block:
             _check(outage)
         else:  # dropped packets take longer than a heartbeat may
             threading.Thread(target=_check_on_thread, args=[outage], name="outage", daemon=True).start()
+
+
+def _has_rested(outage: ScanOutage) -> bool:
+    """A check that lies in the future was made before the clock was set back."""
+    return not 0 <= (timezone.now() - outage.checked_at).total_seconds() < outage.rest
 
 
 def _check_on_thread(outage: ScanOutage) -> None:

@@ -245,7 +245,7 @@ def test_the_scan_command_ends_and_says_why(practising, practice):
     names = with_mail(practice, 6, ports=())
     for _ in range(2):  # the second finds the alarm already raised
         result = practising.run("scan", *names, "--json")
-        assert "No smtp scans are recorded" in result.stderr
+        assert "smtp scans were left out" in result.stderr
         labels = [json.loads(line)["labels"] for line in result.stdout.splitlines()]
         assert [(each.get("mail.status"), each["web.status"]) for each in labels] == [(None, "ok")] * 6
 

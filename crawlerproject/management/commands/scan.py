@@ -61,7 +61,7 @@ class Command(base.Command):
             reason = attending.attend_run(run, take, progress, stop)
         if summary.count and not options["json"]:
             self.stdout.write("\n".join(summary.lines()))
-        for line in obstacles.left_out(types):
+        for line in obstacles.left_out(types, run.created_at):
             self.warn(line)
         if summary.no_mail_server_answered():
             self.warn("No mail server answered at all. Is port 25 blocked on the way out of this network?")

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management.base import CommandError
+from django.utils import timezone
 
 from crawlerproject import runtime
 from crawlerproject.management import attending, base
@@ -15,7 +16,7 @@ class Command(base.Command):
     needs_clock = True
 
     def handle(self, *_: Any, **options: Any) -> None:
-        progress = Progress()
+        progress, started_at = Progress(), timezone.now()
         periodic.install_chores()
         periodic.run_first_chores()
         if not controls.current_operator():
@@ -30,6 +31,6 @@ class Command(base.Command):
             if reason:
                 raise CommandError(f"stopped after {scanned:,} domains: {reason}. The next tick goes on from here.")
             periodic.run_due_chores(after_scans=True)
-        for line in obstacles.left_out(scan_types()):
+        for line in obstacles.left_out(scan_types(), started_at):
             self.warn(line)
         self.stdout.write(f"Scanned {scanned:,} domain{'s' * (scanned != 1)} in {duration(progress.elapsed)}.")

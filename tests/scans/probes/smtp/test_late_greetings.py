@@ -86,8 +86,12 @@ def test_a_process_with_too_many_waits_in_place(practice, context, monkeypatch):
     assert isinstance(probe_smtp(context, [USUAL])[0], Done)
 
 
-def test_the_scan_command_prints_the_other_domains_first(practising, practice, greeting):
+@pytest.mark.parametrize("mode", ["embedded", pytest.param("cluster", marks=pytest.mark.full)])
+def test_the_scan_command_prints_the_other_domains_first(practising, practice, greeting, mode, request):
     practising.env["ZONEWATCH_GREETING_TIMEOUT"] = "60"
+    if mode == "cluster":
+        request.getfixturevalue("cluster")
+        practising.start("worker", "--concurrency", 2)
     practice.add(PracticeDomain("late.test", mail=[PracticeMail(pause=1)]), PracticeDomain("b.test"))
     process = practising.start("scan", "late.test", "b.test", "--json")
     wait_until(lambda: "b.test" in process.out.read_text(), "the first record", 60)
