@@ -118,6 +118,11 @@ def test_a_key_with_no_signatures_is_not_a_signed_zone(scan):
     assert (dnssec.status, dnssec.problems, dnssec.algorithms) == ("insecure", (), ())
 
 
+def test_a_name_in_an_opt_out_span_needs_no_proof(scan, practice):
+    practice.stop_validating()
+    assert scan(signed("shop", denial="opt_out", signing_faults={"_dmarc TXT": "no_proof"})).dnssec.status == "secure"
+
+
 def test_too_many_hash_iterations_are_not_bogus(scan, practice, monkeypatch):
     practice.stop_validating()
     monkeypatch.setattr(denials, "_ITERATIONS", 151)
