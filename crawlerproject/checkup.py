@@ -9,9 +9,10 @@ from django.db import connection
 from crawlerproject.celery import app
 from crawlerproject.schema import ensure_schema
 from scans import surroundings
+from scans.clock import check_clock
 from scans.models import Alarm
 from scans.probes.connector import Outage
-from scans.probes.dns.lookup import check_resolver
+from scans.probes.dns.lookup import check_resolver, resolver_validates
 from scans.warc import check_store
 from schedules import controls, hosts
 
@@ -30,6 +31,23 @@ def _resolver() -> str:
     resolvers = surroundings.resolvers()
     check_resolver(surroundings.connector(), resolvers)
     return ", ".join(address for address, _ in resolvers)
+
+
+def _validation() -> str:
+    connector = surroundings.connector()
+    try:
+        lax = [each[0] for each in surroundings.resolvers() if not resolver_validates(connector, each)]
+    except Outage:
+        raise Note("not known, since a resolver does not answer") from None
+    if lax:
+        raise Note(f"{', '.join(lax)} does not validate, so nothing checks the DS records that it gives")
+    return "the resolver validates"
+
+
+def _greeting() -> str:
+    if problem := surroundings.helo_problem():
+        raise Note(problem)
+    return f"EHLO {surroundings.helo_name()}"
 
 
 def _database() -> str:
@@ -104,7 +122,7 @@ def run_check(subject: str, check: Callable[[], str]) -> Check:
 def check_everything() -> list[Check]:
     database = run_check("Database", _database)
     checks = {"Resolver": _resolver, "Broker": check_broker, "Content store": _store, "Memory and disk": _room}
-    checks["IPv6"] = _ipv6
+    checks |= {"DNSSEC": _validation, "IPv6": _ipv6, "Mail greeting": _greeting}
     if database.status == "ok":
-        checks |= {"Approval": _approval, "Workers": _workers, "Alarms": _alarms}
+        checks |= {"Clock": check_clock, "Approval": _approval, "Workers": _workers, "Alarms": _alarms}
     return [database, *(run_check(subject, check) for subject, check in checks.items())]

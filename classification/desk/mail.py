@@ -10,7 +10,9 @@ from email.utils import formatdate, make_msgid, parseaddr
 
 from django.conf import settings
 
+from scans import surroundings
 from scans.probes.names import BadName, normalise
+from scans.probes.smtp.helo import address_literal
 from scans.probes.text import clean, from_wire
 
 TIMEOUT = 30
@@ -53,7 +55,8 @@ def _compose(to: str, subject: str, body: str) -> bytes:
 
 
 def _connect(stack: contextlib.ExitStack) -> smtplib.SMTP:
-    server, helo = settings.ZONEWATCH_SMTP, settings.ZONEWATCH_HOST_NAME
+    # With no name, smtplib would ask this machine's resolver for one.
+    server, helo = settings.ZONEWATCH_SMTP, surroundings.helo_name() or "localhost"
     assert server
     client: smtplib.SMTP
     if server.scheme == "smtps":
@@ -61,6 +64,8 @@ def _connect(stack: contextlib.ExitStack) -> smtplib.SMTP:
     else:
         client = smtplib.SMTP(server.host, server.port, helo, TIMEOUT)
     stack.callback(client.close)
+    if client.sock and not surroundings.helo_name():
+        client.local_hostname = address_literal(client.sock.getsockname()[0])
     if server.scheme == "smtp+starttls":
         client.starttls(context=ssl.create_default_context())
     client.ehlo_or_helo_if_needed()
