@@ -46,7 +46,8 @@ def _state(dns: DnsFacts, smtp: SmtpFacts | None, domain: str, host: str) -> Sta
     if not lookup.signed:
         return "ignored"
     servers = smtp.servers if smtp else ()
-    session = next((server.greeted(25) for server in servers if server.host == host), None)
+    sessions = (each.greeted(25) if lookup.base == host else each.dane_session for each in servers if each.host == host)
+    session = next(sessions, None)
     names = [lookup.base, domain, *dns.records["MX"].aliases[-1:]]
     matched = tlsa.authenticates(records, session, names) if session else None
     if matched is None:

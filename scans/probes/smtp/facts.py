@@ -48,6 +48,7 @@ class MailServer:
     sessions: tuple[Session, ...] = ()  # per port, each address that was tried until one greeted
     resolved: Literal["ok", "no_address", "unknown"] = "ok"
     untried: bool = False  # it has, or may have, an address that we left alone for reasons of our own
+    dane_session: Session | None = None  # for an alias: under the name of its TLSA records, which senders put in SNI
 
     def greeted(self, port: int) -> Session | None:
         """The session in which it greeted with 220."""

@@ -21,6 +21,7 @@ class HostPlan:
     refusals: tuple[Refusal, ...] = ()
     untried: bool = False
     has_tlsa: bool = False  # it, or another of the domain's mail hosts
+    tlsa_base: str = ""  # the name that it is an alias of, if its TLSA records are there
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +48,13 @@ def make_plan(connector: Connector, domain: str, dns: DnsFacts | None) -> Plan:
         room = MAX_ADDRESSES if sum(bool(each.addresses) for each in hosts) < MAX_HOSTS else 0
         hosts.append(_plan_host(connector, mx, dns.hosts.get(mx.host), room, opt_out))
     if any(answer.values for answer in dns.tlsa.values()):
-        hosts = [replace(host, has_tlsa=True) for host in hosts]
+        hosts = [replace(host, has_tlsa=True, tlsa_base=_tlsa_base(dns, host.mx.host)) for host in hosts]
     return Plan("listed", tuple(hosts))
+
+
+def _tlsa_base(dns: DnsFacts, host: str) -> str:
+    lookup = dns.dane.get(host)
+    return lookup.base if lookup and lookup.signed and lookup.base != host else ""
 
 
 def _plan_host(connector: Connector, mx: Mx, host: Host | None, room: int, opt_out: Refusal | None) -> HostPlan:

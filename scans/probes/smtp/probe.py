@@ -13,7 +13,7 @@ from scans.probes.smtp.context import MailContext
 from scans.probes.smtp.conversations import Request
 from scans.probes.smtp.dialogue import Measurement
 from scans.probes.smtp.dials import Dial, Result
-from scans.probes.smtp.facts import MailServer, SmtpFacts
+from scans.probes.smtp.facts import MailServer, Session, SmtpFacts
 from scans.probes.smtp.plan import HostPlan, Plan, make_plan
 from scans.probes.smtp.sessions import Sessions
 from scans.probes.smtp.survey import Survey
@@ -83,7 +83,7 @@ class _Batch:
             if not (missing := self._missing(host)):
                 del self._unfinished[host]
             for dial in missing:
-                requests.setdefault(dial, Request(host.mx.host, domain))
+                requests.setdefault(dial, Request(dial.name or host.mx.host, domain))
         return requests
 
     def _attempts(self, host: HostPlan) -> Iterator[tuple[Dial, Result | None]]:
@@ -105,7 +105,21 @@ class _Batch:
                 own = dial._replace(name=host.mx.host)
                 if own not in self._survey.results:
                     missing.append(own)
+        if (for_dane := self._dane_dial(host)) and for_dane not in self._survey.results:
+            missing.append(for_dane)
         return missing
+
+    def _dane_dial(self, host: HostPlan) -> Dial | None:
+        """Gives the connection under the name that a DANE sender asks for, if that is not the host's own."""
+        for dial, result in self._attempts(host) if host.tlsa_base else ():
+            if dial.port == 25 and isinstance(result, Measurement) and result.session.code == 220:
+                return dial._replace(name=host.tlsa_base)
+        return None
+
+    def _dane_session(self, host: HostPlan) -> Session | None:
+        dial = self._dane_dial(host)
+        result = self._survey.results.get(dial) if dial else None
+        return self._sessions.judge(result, host.tlsa_base) if isinstance(result, Measurement) else None
 
     def outcome(self, scan: _Scan) -> Outcome:
         missing = [dial for host in scan.plan.hosts for dial in self._missing(host)]
@@ -146,5 +160,6 @@ class _Batch:
                 elif result:
                     sessions.append(self._sessions.judge(result, name))
                     certificates |= result.handshake.certificates() if result.handshake else {}
-            servers.append(MailServer(name, host.mx.preference, tuple(sessions), host.resolved, untried))
+            for_dane = self._dane_session(host)
+            servers.append(MailServer(name, host.mx.preference, tuple(sessions), host.resolved, untried, for_dane))
         return Done({"smtp": SmtpFacts(plan.mx, tuple(servers), tuple(dict.fromkeys(refusals)))}, certificates)

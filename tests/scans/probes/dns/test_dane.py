@@ -63,6 +63,20 @@ def test_records_are_found_and_trusted_as_a_sender_does(practice, practice_conte
     assert found == {domain.name: expected for domain, expected in cases}
 
 
+def test_an_alias_is_compared_with_the_certificate_for_the_name_it_leads_to(practice, practice_context):
+    server = [PracticeMail(addresses=[ADDRESS])]
+    # The server has a certificate for mail.shop.test, whose address records go to a domain that is not delegated.
+    holder = PracticeDomain("mail.shop.test", delegation="absent", mail=[PracticeMail("mail.shop.test", [ADDRESS])])
+    practice.add(PracticeDomain("host.test", mail=server), holder)
+    _, smtp = scan_mail(practice_context, ["host.test"])["host.test"]
+    key = smtp.servers[0].greeted(25).chain_digests[0].key_sha256
+    practice.add(signed("host", f"_25._tcp.mail TLSA 3 1 1 {key}", mail=server))
+    practice.add(signed("shop", "@ MX 1 mail", "mail CNAME mail.host.test."))
+    dns, smtp = scan_mail(practice_context, ["shop.test"])["shop.test"]
+    assert smtp.servers[0].greeted(25).chain_digests[0].key_sha256 != key
+    assert outcome(dns, smtp) == "full"
+
+
 @pytest.mark.parametrize("fault", ["servfail", "refused", "timeout"])
 def test_an_unsigned_host_that_fails_tlsa_queries(scan, practice, fault):
     host = PracticeDomain("big.test", records=[f"mx A {ADDRESS}"], dns_faults={"_25._tcp.mx TLSA": fault})
