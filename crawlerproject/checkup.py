@@ -40,7 +40,7 @@ def _validation() -> str:
     except Outage:
         raise Note("not known, since a resolver does not answer") from None
     if lax:
-        raise Note(f"{', '.join(lax)} does not validate, so nothing checks the DS records that it gives")
+        raise Note(f"{', '.join(lax)} does not validate, so zonewatch does that itself, which takes more CPU time")
     return "the resolver validates"
 
 

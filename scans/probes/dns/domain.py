@@ -1,5 +1,6 @@
 """The questions asked about one domain, in as few rounds as their dependencies allow."""
 
+import re
 from dataclasses import replace
 from typing import Literal
 
@@ -17,6 +18,7 @@ from scans.probes.dns.validator import Validator
 from scans.probes.names import site_of
 
 MAX_MAIL_SERVERS = 10  # the most preferred ones are looked up
+_DMARC_START = re.compile(r"[vV]\s*=\s*DMARC1")
 RECORD_TYPES = {
     "NS": wire.NS,
     "SOA": wire.SOA,
@@ -99,7 +101,7 @@ class DomainScan:
         tlsa |= {owner: (await each).answer for owner, each in web_tlsa.items()}
 
         dmarc = found[f"_dmarc.{domain}", wire.TXT].answer
-        has_own = not dmarc.known or any(value.startswith("v=DMARC1") for value in dmarc.values)
+        has_own = not dmarc.known or any(_DMARC_START.match(value) for value in dmarc.values)
         if inherited := not has_own and site_of(domain) != domain:
             dmarc = (await self.lookup(f"_dmarc.{site_of(domain)}", wire.TXT)).answer
         spf_includes, spf_targets = await spf_lookups

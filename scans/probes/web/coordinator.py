@@ -269,7 +269,8 @@ class Coordinator:
                 then(outcome)
             for job in jobs:
                 job.tasks -= 1
-                if isinstance(outcome, Refused):  # an opt-out that came in after the walk had vetted the place
+                if isinstance(outcome, Refused):  # an opt-out or a loss of IPv6, after the walk had vetted the place
+                    job.journal.lost_ipv6 |= outcome.refusal.kind == "no_route"
                     job.restart()
                 elif isinstance(outcome, Exception) and not isinstance(outcome, Outage):
                     job.fail(outcome)
