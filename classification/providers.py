@@ -1,12 +1,11 @@
-"""Names the company behind a server, by the rules in providers.toml."""
+"""Names the company behind a server, by the rules in data/providers.toml."""
 
 import ipaddress
 import re
-import tomllib
 from functools import cache, lru_cache
-from importlib.resources import files
-from typing import Any, Literal
+from typing import Literal
 
+from classification.datafiles import rules
 from scans.probes.names import site_of
 from scans.probes.policy import Network
 
@@ -16,38 +15,40 @@ Service = Literal["dns", "mail", "hosting"]
 SELF_HOSTED = "self-hosted"
 
 
-@cache
-def _rules() -> dict[str, dict[str, Any]]:
-    return tomllib.loads(files("classification").joinpath("providers.toml").read_text(encoding="utf-8"))
-
-
 def provider_names() -> list[str]:
-    return list(_rules())
+    return list(rules("providers"))
 
 
 @cache
-def _patterns(service: Service) -> list[tuple[re.Pattern[str], str]]:
-    endings = {name: "|".join(map(re.escape, rule[service])) for name, rule in _rules().items() if service in rule}
-    return [(re.compile(r"\.(?:" + text.replace(r"\*", "[^.]*") + ")$"), name) for name, text in endings.items()]
+def _patterns(service: Service) -> dict[str, re.Pattern[str]]:
+    """Compiles the endings of each provider's host names. A star stands for any part of one label."""
+    patterns = {}
+    for name, rule in rules("providers").items():
+        if service in rule:
+            endings = "|".join(map(re.escape, rule[service]))
+            endings = endings.replace(r"\*", "[^.]*")
+            patterns[name] = re.compile(rf"\.(?:{endings})$")
+    return patterns
 
 
 @lru_cache(maxsize=4096)
 def known_provider(service: Service, host: str) -> str | None:
-    return next((name for pattern, name in _patterns(service) if pattern.search(f".{host}")), None)
+    return next((name for name, pattern in _patterns(service).items() if pattern.search(f".{host}")), None)
 
 
 @lru_cache(maxsize=4096)
 def owner_of_network(asn: int | None) -> str | None:
-    return next((name for name, rule in _rules().items() if asn in rule.get("asn", ())), None)
+    return next((name for name, rule in rules("providers").items() if asn in rule.get("asn", ())), None)
 
 
 def is_cloud(provider: str | None) -> bool:
-    return provider is not None and "blocks" in _rules().get(provider, {})
+    return provider is not None and "blocks" in rules("providers").get(provider, {})
 
 
 @cache
 def _cloud_blocks() -> dict[Network, str]:
-    return {ipaddress.ip_network(block): name for name, rule in _rules().items() for block in rule.get("blocks", ())}
+    providers = rules("providers").items()
+    return {ipaddress.ip_network(block): name for name, rule in providers for block in rule.get("blocks", ())}
 
 
 @lru_cache(maxsize=4096)
