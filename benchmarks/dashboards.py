@@ -55,7 +55,7 @@ def scan(numbers: range, add: bool) -> float:
     from classification import profiles
     from classification.events import Judged
     from classification.registry import classifiers
-    from frontier.bulk import chunks
+    from core.bulk import chunks
     from reports.counts.measures import label_measures
     from reports.map.recording import record
     from scans.models import Domain, Zone

@@ -23,32 +23,32 @@ ADDRESS = "192.0.2.1"
 
 
 def fill(size: int) -> None:
-    from classification.desk import snapshots, twins
-    from classification.models import Case, Evidence
-    from crawlerproject.schema import ensure_schema
-    from frontier.bulk import to_json
+    from abuse import page_index, snapshots
+    from abuse.models import Case, Evidence
+    from core.bulk import to_json
+    from core.schema import ensure_schema
 
     ensure_schema()
-    keys = [twins.key_of(SHOP), *twins.band_keys(SHOP)]
+    keys = [page_index.key_of(SHOP), *page_index.band_keys(SHOP)]
     columns = ", ".join(f"CASE WHEN id % 10 = 0 THEN {key} ELSE (random() * 1e18)::bigint END" for key in keys)
     with connection.cursor() as cursor:
         cursor.execute(f"""
             INSERT INTO scans_domain (name, added_at)
                 SELECT 'd' || n || '.test', now() FROM generate_series(1, {size}) n;
-            INSERT INTO classification_pagetraits
+            INSERT INTO abuse_pagetraits
                 (domain_id, collected_at, fingerprint, favicon, band0, band1, band2, band3)
                 SELECT id, now(), CASE WHEN id % 10 = 0 THEN '{SHOP}' ELSE repeat(md5(name), 2) END, {columns}
                 FROM scans_domain;
-            INSERT INTO classification_case
+            INSERT INTO abuse_case
                 (domain_id, problem, state, deadline, rank, opened_at, url, origin,
                  firing, has_evidence, abuse, decided_by)
                 SELECT id, 'fake_shop', 'open', now(), id % 97, now(), '', 'unclear', true, true, '', ''
                 FROM scans_domain WHERE id % 10 = 0;
-            INSERT INTO classification_casetrait (case_id, domain_id, kind, value)
-                SELECT id, domain_id, 'address', '{ADDRESS}' FROM classification_case;
+            INSERT INTO abuse_casetrait (case_id, domain_id, kind, value)
+                SELECT id, domain_id, 'address', '{ADDRESS}' FROM abuse_case;
         """)
         cursor.execute("VACUUM ANALYZE")
-    snapshot = snapshots.Snapshot({twins.FINGERPRINT: SHOP, twins.FAVICON: SHOP}, {"Addresses": (ADDRESS,)})
+    snapshot = snapshots.Snapshot({page_index.FINGERPRINT: SHOP, page_index.FAVICON: SHOP}, {"Addresses": (ADDRESS,)})
     case = Case.objects.earliest("pk")
     Evidence.objects.create(case=case, scanned_at=case.opened_at, snapshot=to_json(snapshot))
 
@@ -63,16 +63,16 @@ def report(title: str, action: Callable[[], object], per: int = 1) -> None:
 def measure_scans() -> None:
     from django.utils import timezone
 
-    from classification.desk import cases, twins
+    from abuse import cases, page_index
     from classification.events import Judged
     from classification.profiles import Current, Sources, label_owners
-    from frontier.bulk import chunks
+    from core.bulk import chunks
     from scans.models import Domain
 
     now, first, again = timezone.now(), [], []
-    sources = Sources({label_owners()[twins.FINGERPRINT][0]: (1, int(now.timestamp()))})
+    sources = Sources({label_owners()[page_index.FINGERPRINT][0]: (1, int(now.timestamp()))})
     for domain in Domain.objects.filter(cases=None)[: BATCH * BATCHES]:
-        after = Current(now, {twins.FINGERPRINT: hashlib.sha256(domain.name.encode()).hexdigest()}, [], sources)
+        after = Current(now, {page_index.FINGERPRINT: hashlib.sha256(domain.name.encode()).hexdigest()}, [], sources)
         first.append(Judged(domain, now, {}, None, after, list))
         again.append(Judged(domain, now, {}, after, after, list))
 
@@ -89,11 +89,11 @@ def measure_pages() -> None:
     from django.contrib.auth.models import User
     from django.test import Client
 
-    from classification.models import Case
+    from abuse.models import Case
 
     client, case = Client(SERVER_NAME="localhost"), Case.objects.earliest("pk")
     client.force_login(User.objects.create_superuser("benchmark"))
-    queue = "/admin/classification/case/"
+    queue = "/admin/abuse/case/"
     pages = {
         "The queue": queue,
         "A case": f"{queue}{case.pk}/change/",

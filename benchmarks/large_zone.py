@@ -62,7 +62,7 @@ def grow(first: int, last: int) -> None:
 
     from classification.profiles import Sources
     from classification.registry import classifiers
-    from frontier.bulk import to_json
+    from core.bulk import to_json
     from scans.limits import data_classes
     from scans.partitions import ensure_partitions
 
@@ -108,8 +108,9 @@ def timings(action: Callable[[], object]) -> list[float]:
 def actions(client: Any, size: int) -> dict[str, Callable[[], object]]:
     from django.db import transaction
 
+    from pipeline import dispatch
     from scans.access.api import cursor_at
-    from schedules import dispatch, hosts
+    from schedules.operations import hosts
 
     def get(address: str) -> None:
         if (status := client.get(address, HTTP_HOST="localhost", follow=True).status_code) != 200:
@@ -156,11 +157,11 @@ def main() -> None:
         from django.db import connection
         from django.test import Client
 
-        from crawlerproject.schema import ensure_schema
-        from scans.access import tokens
+        from core import tokens
+        from core.schema import ensure_schema
         from scans.models import Zone
-        from schedules import controls
         from schedules.models import Operator
+        from schedules.operations import controls
 
         ensure_schema()
         Zone.objects.create(pk=1, name="test")

@@ -35,7 +35,7 @@ def sql(statement: str, *parameters: Any) -> Any:
 
 def fill(size: int) -> None:
     """Weekly scans of the same domains. The oldest weeks lie beyond the limit, and the others well within it."""
-    from crawlerproject.schema import ensure_schema
+    from core.schema import ensure_schema
     from scans.partitions import ensure_partitions
 
     ensure_schema()

@@ -71,7 +71,7 @@ def expected_findings(truth: dict[str, Any], stored: dict[str, Any], codes: set[
 def compare(truth: dict[str, Any]) -> list[tuple[str, int, Counter[str], Counter[str]]]:
     """For each chart that the truth speaks of: its name, the domains that the truth decides, expected, and shown."""
     from classification.records import records
-    from frontier.bulk import chunks
+    from core.bulk import chunks
     from reports.counts.measures import label_measures
     from reports.counts.snapshots import take_snapshot
     from scans.models import Domain

@@ -1,1 +1,1 @@
-"""Classifiers, labels and findings; abuse reports, cases and notices."""
+"""What a scan means: classifiers, their rules and models, and current labels."""

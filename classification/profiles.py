@@ -14,8 +14,8 @@ from classification.models import Profile
 from classification.registry import classifiers
 from classification.results import SEVERITIES, Severity
 from classification.runner import Result
-from frontier import bulk
-from scans.clock import horizon, is_ahead, is_later
+from core import bulk
+from core.clock import horizon, is_ahead, is_later
 from scans.limits import cutoffs as current_cutoffs
 from scans.observations import class_of
 from scans.scan_types import scan_types

@@ -9,7 +9,7 @@ def build_groups_last(sender: AppConfig, using: str, **kwargs: Any) -> None:
     """The signal comes once for each app that has models, and the groups need the permissions of all."""
     from django.contrib.auth.management import create_permissions
 
-    from scans.access.groups import build_groups
+    from core.groups import build_groups
 
     if sender is [each for each in apps.get_app_configs() if each.models_module][-1]:
         create_permissions(sender, verbosity=0, using=using)

@@ -13,7 +13,7 @@ class ClockCheckedTask(Task):  # type: ignore[type-arg]
     """Leaves its message to another host while this one's clock is wrong. Every task goes by the time."""
 
     def before_start(self, *_: Any, **__: Any) -> None:
-        from scans.clock import watch_clock
+        from core.clock import watch_clock
 
         if problem := watch_clock():
             time.sleep(1)  # the message may come straight back

@@ -6,15 +6,15 @@ from typing import Literal, NamedTuple
 from django.conf import settings
 from django.db import connection
 
+from core.clock import check_clock
+from core.models import Alarm
+from core.schema import ensure_schema
 from crawlerproject.celery import app
-from crawlerproject.schema import ensure_schema
-from scans import surroundings
-from scans.clock import check_clock
-from scans.models import Alarm
+from scans import probe_setup
 from scans.probes.connector import Outage
 from scans.probes.dns.lookup import check_resolver, resolver_validates
 from scans.warc import check_store
-from schedules import controls, hosts
+from schedules.operations import controls, hosts
 
 
 class Check(NamedTuple):
@@ -28,15 +28,15 @@ class Note(Exception):
 
 
 def _resolver() -> str:
-    resolvers = surroundings.resolvers()
-    check_resolver(surroundings.connector(), resolvers)
+    resolvers = probe_setup.resolvers()
+    check_resolver(probe_setup.connector(), resolvers)
     return ", ".join(address for address, _ in resolvers)
 
 
 def _validation() -> str:
-    connector = surroundings.connector()
+    connector = probe_setup.connector()
     try:
-        lax = [each[0] for each in surroundings.resolvers() if not resolver_validates(connector, each)]
+        lax = [each[0] for each in probe_setup.resolvers() if not resolver_validates(connector, each)]
     except Outage:
         raise Note("not known, since a resolver does not answer") from None
     if lax:
@@ -45,9 +45,9 @@ def _validation() -> str:
 
 
 def _greeting() -> str:
-    if problem := surroundings.helo_problem():
+    if problem := probe_setup.helo_problem():
         raise Note(problem)
-    return f"EHLO {surroundings.helo_name()}"
+    return f"EHLO {probe_setup.helo_name()}"
 
 
 def _database() -> str:
@@ -80,7 +80,7 @@ def _room() -> str:
 
 
 def _ipv6() -> str:
-    if not surroundings.connector().has_ipv6():
+    if not probe_setup.connector().has_ipv6():
         raise Note("no route: IPv6 addresses are not tried, and no domain is blamed for that")
     return "there is a route"
 
@@ -96,7 +96,7 @@ def _approval() -> str:
 def _workers() -> str:
     if settings.ZONEWATCH_EMBEDDED:
         return "each command runs its own"
-    from schedules.tasks.graph import all_queues
+    from pipeline.tasks.graph import all_queues
 
     workers = list(hosts.live_workers())
     if unserved := set(all_queues()) - {queue for worker in workers for queue in worker.queues.split()}:

@@ -2,25 +2,19 @@
 
 import difflib
 import os
-import pkgutil
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from crawlerproject.version import VERSION
 
-
-def own_commands() -> list[str]:
-    folder = Path(__file__).parent / "management" / "commands"
-    return sorted(module.name for module in pkgutil.iter_modules([str(folder)]))
+_APPS_WITH_COMMANDS = ("crawlerproject", "demo")
 
 
 def usage() -> str:
-    from django.core.management import load_command_class
+    from django.core.management import get_commands, load_command_class
 
-    lines = [
-        f"  {name:<12}{load_command_class('crawlerproject', name).help.splitlines()[0]}" for name in own_commands()
-    ]
+    own = sorted((name, app) for name, app in get_commands().items() if app in _APPS_WITH_COMMANDS)
+    lines = [f"  {name:<12}{load_command_class(app, name).help.splitlines()[0]}" for name, app in own]
     return "\n".join(
         [
             "usage: zonewatch COMMAND [ARGUMENTS]\n",
@@ -58,7 +52,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         print(f"zonewatch: there is no command {arguments[0]!r}.{guess} See `zonewatch --help`.", file=sys.stderr)
         sys.exit(2)
     if arguments[0] in ("createsuperuser", "changepassword"):
-        from crawlerproject.schema import ensure_schema
+        from core.schema import ensure_schema
 
         try:
             ensure_schema()

@@ -15,15 +15,16 @@ from django.views.decorators.http import require_safe
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from classification.models import Feed, Report
+from abuse.models import Feed, Report
+from core import tokens
+from core.models import Alarm
 from crawlerproject import checkup
+from pipeline.tasks.graph import all_queues
 from retention.models import Purge
-from scans.access import tokens
-from scans.models import Alarm, Import, Source
+from scans.models import Import, Source
 from scans.scan_types import scan_types, stages
-from schedules import controls, health, hosts, outages
 from schedules.models import Batch, Host, Pause, Run
-from schedules.tasks.graph import all_queues
+from schedules.operations import controls, health, hosts, outages
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 _SECTIONS: dict[str, list[str]] = {
     "Domains": ["scans.domain", "scans.zone", "scans.import", "scans.source"],
-    "Abuse desk": ["classification.case", "classification.report", "classification.notice"],
+    "Abuse desk": ["abuse.case", "abuse.report", "abuse.notice"],
     "Research": [],
     "Scanning": ["schedules.interval", "schedules.category", "schedules.run", "schedules.crawl"],
     "Operating": [
@@ -14,7 +14,7 @@ _SECTIONS: dict[str, list[str]] = {
         "schedules.complaint",
         "frontier.optout",
         "frontier.addressrate",
-        "scans.alarm",
+        "core.alarm",
         "django_celery_beat.periodictask",
     ],
     "Retention and audit": [
@@ -22,21 +22,22 @@ _SECTIONS: dict[str, list[str]] = {
         "retention.policy",
         "retention.erasure",
         "retention.purge",
-        "scans.auditentry",
+        "core.auditentry",
     ],
     "Abuse desk settings": [
-        "classification.feed",
+        "abuse.feed",
         "classification.watchedbrand",
         "classification.threshold",
-        "classification.noticesettings",
-        "classification.noticetemplate",
-        "classification.recipient",
+        "abuse.noticesettings",
+        "abuse.noticetemplate",
+        "abuse.recipient",
     ],
-    "Access": ["auth.user", "auth.group", "scans.token"],
+    "Access": ["auth.user", "auth.group", "core.token"],
 }
 _BY_APP = {
     "scans": "Domains",
-    "classification": "Abuse desk",
+    "classification": "Abuse desk settings",
+    "abuse": "Abuse desk",
     "reports": "Research",
     "schedules": "Scanning",
     "frontier": "Scanning",

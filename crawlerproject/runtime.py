@@ -22,10 +22,11 @@ from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
 
+from core.clock import watch_clock
 from crawlerproject.celery import app
-from scans.clock import watch_clock
-from schedules import batches, controls, hosts, leases, periodic
-from schedules.tasks.graph import CONTROL, URGENT, all_queues, classify, probe, verdict
+from pipeline import batches, leases, periodic, shutdown
+from pipeline.tasks.graph import CONTROL, URGENT, all_queues, classify, probe, verdict
+from schedules.operations import controls, hosts
 
 log = logging.getLogger(__name__)
 
@@ -38,9 +39,6 @@ _M_ARENA_MAX = -8
 _libc = ctypes.CDLL(None)
 # Gossip and mingle make a worker crash when Redis restarts.
 _WORKER_OPTIONS: dict[str, Any] = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
-
-worker_died = threading.Event()  # the embedded one; whoever waits for its work must give up
-WORKER_DIED = "the embedded worker died (the log has the cause)"
 
 
 @contextmanager
@@ -126,7 +124,7 @@ class _EmbeddedPool(TaskPool):
         try:
             return executor.submit(apply_target, target, args, kwargs, callback, accept_callback)
         except RuntimeError:
-            if not leases.stopping.is_set():
+            if not shutdown.stopping.is_set():
                 raise
             return None  # it came after the pool closed; the database still has the work
 
@@ -135,10 +133,10 @@ def _work(worker: Any) -> None:
     try:
         worker.start()  # Celery logs most faults, and then returns
     finally:
-        if not leases.stopping.is_set():
+        if not shutdown.stopping.is_set():
             log.error("The embedded worker has ended unasked.")
-            leases.stopping.set()
-            worker_died.set()
+            shutdown.stopping.set()
+            shutdown.worker_died.set()
 
 
 @contextmanager
@@ -158,7 +156,7 @@ def embedded_worker() -> Iterator[None]:
         try:
             yield
         finally:
-            leases.stopping.set()
+            shutdown.stopping.set()
             worker.pool.close_all()  # the consumer's thread holds nothing, and ends with the process
 
 
@@ -175,10 +173,10 @@ def unattended_work() -> Iterator[None]:
 
 
 def _beat_service() -> Any:
-    from schedules.beat import Scheduler
+    from pipeline.beat import Scheduler
 
-    periodic.install_chores()
-    periodic.run_first_chores()
+    periodic.install_periodic_tasks()
+    periodic.run_at_start_up()
     return beat.Service(app, max_interval=1, scheduler_cls=Scheduler)
 
 
@@ -225,7 +223,7 @@ def run_beat() -> None:
 
 def run_worker(queues: Sequence[str], concurrency: int, pool: str) -> None:
     """Runs a cluster's worker until it is stopped. Its express queues get a second worker, if it has others too."""
-    from schedules.warmup import load_everything
+    from pipeline.warmup import load_everything
 
     load_everything()  # before the fork, so that the processes share it
     _tune_for_scanning()

@@ -92,12 +92,16 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django_celery_beat",
+    "core",
     "frontier",
     "scans",
     "classification",
     "schedules",
+    "abuse",
     "reports",
     "retention",
+    "pipeline",
+    "demo",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.template.response import TemplateResponse
 
-from crawlerproject.logins import ThrottledLoginForm
+from core.logins import ThrottledLoginForm
 from crawlerproject.navigation import arrange
 
 

@@ -8,7 +8,9 @@ from functools import cached_property
 
 from django.db import connection
 
-from frontier import bulk, throttling
+from core import bulk
+from core.clock import database_time
+from frontier import throttling
 from frontier.models import AddressRate, AddressSlot, SiteTurn
 from frontier.turns import Turn, Visit
 
@@ -19,21 +21,8 @@ _LONGEST_LINE = 3600
 _LONGEST_PAUSE = 86400 + 60  # the longest Retry-After that is honoured
 
 
-def _now() -> str:
-    """SQL for the database's clock, the one clock that all workers share."""
-    if connection.vendor == "postgresql":
-        return "date_part('epoch', clock_timestamp())"
-    return "((julianday('now') - 2440587.5) * 86400)"
-
-
 def _later(first: str, second: str) -> str:
     return f"{'greatest' if connection.vendor == 'postgresql' else 'max'}({first}, {second})"
-
-
-def database_time() -> float:
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {_now()}")
-        return float(cursor.fetchone()[0])
 
 
 class DatabaseGate:

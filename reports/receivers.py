@@ -5,10 +5,10 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from classification import events
+from core import clock
 from reports.counts.marks import mark_stale
 from reports.export.targets import forget_future_exports
 from reports.map import recording
-from scans import clock
 from scans.events import registered_again
 from scans.models import Domain
 

@@ -9,11 +9,11 @@ import msgspec
 from django.utils import timezone
 from django.utils.text import slugify
 
+from core.audit import audit
 from retention.holding import Attachment, Subject
 from retention.registry import holdings
 from scans.limits import cutoffs
 from scans.models import Domain
-from scans.trail import audit
 
 _REGISTRATION = ("name", "active", "added_at", "registered_at", "cancelled_at", "registrar", "status", "contact")
 _encoder = msgspec.json.Encoder(enc_hook=str)

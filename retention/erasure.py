@@ -7,17 +7,18 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from classification.models import EvidencePage
+from abuse.models import EvidencePage
+from core.alarms import clear_alarm, raise_alarm
+from core.audit import audit
+from core.locks import exclusively
 from frontier.models import OptOut
 from retention.failures import Failures
 from retention.holding import Holding, Subject
-from retention.locks import exclusively
 from retention.models import Erasure
 from retention.registry import holdings
 from retention.scrub import is_too_large_to_rebuild, scrub
 from scans.models import Capture, Domain, Zone
 from scans.probes.names import is_public_suffix
-from scans.trail import audit, clear_alarm, raise_alarm
 
 ALARM = "erasure unfinished"
 _CONTACT = "contact"

@@ -6,7 +6,8 @@ first saw them, which is true whichever clock is right.
 
 from datetime import datetime, timedelta
 
-from classification.models import EvidencePage, Profile
+from abuse.models import EvidencePage
+from classification.models import Profile
 from retention.holding import Due
 from retention.models import Purge
 from scans.models import Capture

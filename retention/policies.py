@@ -1,15 +1,14 @@
 """Changing a class's maximum age. A shorter one holds at once; a longer one is announced first."""
 
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 
 from django.db import transaction
 from django.utils import timezone
 
-from retention.locks import exclusively
-from scans.limits import Period, data_classes, periods
+from core.audit import audit
+from core.locks import exclusively
+from scans.limits import Change, Period, data_classes, limits_in_force, periods
 from scans.models import Limit
-from scans.trail import audit
 
 LONGEST = 36500
 
@@ -20,34 +19,6 @@ class Refused(ValueError):
     def __init__(self, field: str, message: str) -> None:
         super().__init__(message)
         self.field = field
-
-
-@dataclass(frozen=True, slots=True)
-class Change:
-    data_class: str
-    holds: str
-    current_days: int
-    days: int
-    starts_at: datetime
-
-    @property
-    def is_longer(self) -> bool:
-        return self.days > self.current_days
-
-
-def limits_in_force() -> dict[str, int]:
-    """In days, by class."""
-    return {name: history[-1].days for name, history in periods(timezone.now()).items()}
-
-
-def announced_changes() -> list[Change]:
-    """The longer limits that have not started yet, soonest first. Each covers only data collected from its start."""
-    classes, current = data_classes(), limits_in_force()
-    coming = Limit.objects.filter(starts_at__gt=timezone.now(), data_class__in=classes).order_by("starts_at", "id")
-    return [
-        Change(each.data_class, classes[each.data_class].holds, current[each.data_class], each.days, each.starts_at)
-        for each in coming
-    ]
 
 
 def plan_change(data_class: str, days: int, starts_on: date | None = None) -> Change:

@@ -5,15 +5,14 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
+from core.alarms import clear_alarm, raise_alarm
+from core.clock import horizon
 from retention.failures import Failures
 from retention.holding import Holding
 from retention.margins import margin
 from retention.models import Erasure, Purge
-from retention.policies import Change, announced_changes
 from retention.registry import exemptions, holdings, unaccounted_models
-from scans.clock import horizon
-from scans.limits import cutoff, data_classes, periods
-from scans.trail import clear_alarm, raise_alarm
+from scans.limits import Change, announced_changes, cutoff, data_classes, periods
 
 EVERY = timedelta(hours=1)
 LATE_AFTER = timedelta(hours=3)

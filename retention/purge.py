@@ -6,18 +6,18 @@ from functools import partial
 from django.db import transaction
 from django.utils import timezone
 
+from core.audit import audit
+from core.clock import check_clock, horizon
+from core.locks import exclusively
 from retention import erasure, misdated, proof
 from retention.failures import Failures
-from retention.locks import exclusively
 from retention.margins import due_for
 from retention.models import Purge
 from retention.models.records import Counts
 from retention.registry import holdings, housekeepers
 from retention.rows import until_done
 from retention.scrub import is_too_large_to_rebuild, scrub
-from scans.clock import check_clock, horizon
 from scans.limits import Period, cutoff, periods
-from scans.trail import audit
 
 HOUSEKEEPING = "housekeeping"
 INTERRUPTED = "it was interrupted"

@@ -37,3 +37,31 @@ def cutoffs(now: datetime | None = None) -> dict[str, datetime]:
     """By class. What was collected before its cutoff must be neither served nor stored."""
     now = now or timezone.now()
     return {name: cutoff(history, now) for name, history in periods(now).items()}
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    data_class: str
+    holds: str
+    current_days: int
+    days: int
+    starts_at: datetime
+
+    @property
+    def is_longer(self) -> bool:
+        return self.days > self.current_days
+
+
+def limits_in_force() -> dict[str, int]:
+    """In days, by class."""
+    return {name: history[-1].days for name, history in periods(timezone.now()).items()}
+
+
+def announced_changes() -> list[Change]:
+    """The longer limits that have not started yet, soonest first. Each covers only data collected from its start."""
+    classes, current = data_classes(), limits_in_force()
+    coming = Limit.objects.filter(starts_at__gt=timezone.now(), data_class__in=classes).order_by("starts_at", "id")
+    return [
+        Change(each.data_class, classes[each.data_class].holds, current[each.data_class], each.days, each.starts_at)
+        for each in coming
+    ]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
-from frontier import bulk
+from core import bulk
 from scans.models import Certificate, Observation, SharedMeasurement
 from scans.partitions import ensure_partitions
 from scans.scan_types import scan_types

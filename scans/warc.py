@@ -15,7 +15,7 @@ from warcio.archiveiterator import ArchiveIterator
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
-from frontier import bulk
+from core import bulk
 from scans.models import Capture
 from scans.probes.connector import Outage
 from scans.probes.contract import Document

@@ -1,1 +1,1 @@
-"""Categories, the schedule table, dispatch, the task graph, runs and whole-site crawls."""
+"""Who is scanned when: categories, the schedule table, runs, operations and whole-site crawls."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from frontier import bulk
+from core import bulk
 from scans.importers.reading import zone_name
 from scans.importers.rows import Unreadable
 from scans.models import Domain

@@ -7,14 +7,15 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 import msgspec
+from django.db.models import QuerySet
 
-from frontier import bulk
-from scans.clock import horizon
+from core import bulk
+from core.clock import horizon
 from scans.models import Domain, Zone
 from scans.scan_types import ScanType, scan_types
-from schedules.controls import paused_scopes
 from schedules.models import Category, Interval, Membership
 from schedules.models.outages import postponed_types
+from schedules.operations.controls import paused_scopes
 
 DAY = 86400
 RETRY_AFTER = (3600, 5 * 3600)  # one hour after the failure, and six
@@ -78,6 +79,10 @@ class Plan:
     @property
     def look_again_at(self) -> datetime | None:
         return min(filter(None, [*self.due.values(), self.until]), default=None)
+
+
+def due_domains(moment: datetime) -> QuerySet[Domain]:
+    return Domain.objects.filter(due_at__lte=moment)
 
 
 def with_carriers(kinds: Iterable[str]) -> set[str]:

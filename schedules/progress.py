@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
+from core.audit import audit
 from scans.models import Domain
-from scans.trail import audit
-from schedules import controls, hosts, runs
+from schedules import runs
 from schedules.models import Run
+from schedules.operations import controls, hosts
 
 
 def start_run(domains: Iterable[Domain], actor: str, *, urgent: bool = False, types: list[str] | None = None) -> Run:

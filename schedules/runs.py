@@ -1,33 +1,25 @@
 """Starting, pausing, cancelling and closing runs."""
 
 import random
-import uuid
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Case, F, Q, QuerySet, Value, When
+from django.db.models import Case, F, QuerySet, Value, When
 from django.utils import timezone
 
-from classification.models import Report
-from classification.scan_inputs import GROUPS
-from frontier import bulk
+from core import bulk
+from core.audit import audit
 from scans.models import Domain
 from scans.scan_types import scan_types
-from scans.trail import audit
-from schedules.judging import classify_group, give_verdict
-from schedules.leases import CLASSIFY, Stale, dissolve, lease_end
-from schedules.models import Batch, Job, Run
+from schedules.models import Job, Run
 from schedules.planning import with_carriers
 
 OPEN = (Run.State.RUNNING, Run.State.PAUSED)
-_MAX_REPORTED_URLS = 5
-_SLICES = 4  # that one call of `wind_up` takes, so that a large run does not hold up the dispatcher
-_UNSTARTED_SLICE = 5000
 
 
 def checked_types(types: Iterable[str] | None) -> set[str]:
@@ -88,26 +80,18 @@ def start_by_hand(names: Iterable[str], types: Collection[str], started_by: str,
     return run
 
 
-def open_report_urls(domain_ids: Collection[int]) -> dict[int, list[str]]:
-    """The latest few reported pages of each domain that nobody has verified yet."""
-    found: dict[int, list[str]] = {}
-    reports = Report.objects.filter(domain__in=domain_ids, verified_at=None).exclude(url="").order_by("-pk")
-    for domain_id, url in reports.values_list("domain_id", "url"):
-        if url not in (urls := found.setdefault(domain_id, [])) and len(urls) < _MAX_REPORTED_URLS:
-            urls.append(url)
-    return found
-
-
 def request_scan(
     domains: Iterable[Domain], started_by: str, *, urgent: bool = False, types: Iterable[str] | None = None
 ) -> Run:
-    """For the admin and the API. The dispatcher takes it up once the operator is recorded. Raises ValueError."""
+    """For the admin and the API. The dispatcher takes it up once the operator is recorded. Raises ValueError.
+
+    It gives an urgent run's domains their reported URLs.
+    """
     chosen = checked_types(types)
     with transaction.atomic():
         run = Run.objects.create(kind=Run.Kind.URGENT if urgent else Run.Kind.REQUESTED, started_by=started_by[:200])
         for chunk in bulk.chunks((domain.pk for domain in domains), 2000):
-            urls = open_report_urls(chunk) if urgent else {}
-            add_jobs(run, [(domain_id, chosen, urls.get(domain_id, ())) for domain_id in chunk])
+            add_jobs(run, [(domain_id, chosen, ()) for domain_id in chunk])
     run.refresh_from_db()
     return run
 
@@ -121,7 +105,7 @@ def resume_run(run: Run, actor: str) -> bool:
 
 
 def cancel_run(run: Run, actor: str) -> bool:
-    """Nothing more is sent. `wind_up` then gives what was measured its labels. Scheduled scans stay due."""
+    """Nothing more is sent. The dispatcher then gives what was measured its labels. Scheduled scans stay due."""
     return _change(run, OPEN, Run.State.CANCELLED, actor, "cancelled a run")
 
 
@@ -134,35 +118,8 @@ def _change(run: Run, before: Collection[str], after: str, actor: str, action: s
     return changed
 
 
-def wind_up(run: Run) -> bool:
-    """Judge what a cancelled run had measured, here and now. Call it until it gives True."""
-    jobs = Job.objects.filter(run=run, judged=False)
-    with transaction.atomic():
-        idle = Batch.objects.filter(Q(busy=0) | Q(lease_until__lte=timezone.now()), run=run)
-        for batch in idle.select_for_update():
-            dissolve(batch.pk, crashed=batch.busy > 0)
-    loose = jobs.filter(batch=None).values_list("pk", flat=True)
-    for _ in range(_SLICES):
-        if unstarted := list(loose.filter(done="")[:_UNSTARTED_SLICE]):
-            Job.objects.filter(pk__in=unstarted).only("pk").delete()
-            continue
-        if not (measured := list(loose[: settings.ZONEWATCH_BATCH_SIZE])):
-            break
-        lease = {"token": uuid.uuid4().hex, "wake_at": timezone.now(), "lease_until": lease_end()}
-        batch = Batch.objects.create(run=run, stage=CLASSIFY, **lease)
-        jobs.filter(pk__in=measured, batch=None).update(batch=batch)
-        with suppress(Stale):
-            for group in GROUPS:
-                classify_group(batch.pk, batch.token, group)
-            give_verdict(batch.pk, batch.token)
-    with _if_empty(run) as empty:
-        if empty:
-            Run.objects.filter(pk=run.pk, finished_at=None).update(finished_at=timezone.now())
-    return empty
-
-
 @contextmanager
-def _if_empty(run: Run) -> Iterator[bool]:
+def if_empty(run: Run) -> Iterator[bool]:
     """Has it no unfinished job? If so its row stays locked, and whoever adds one waits and then opens it again."""
     unfinished = Job.objects.filter(run=run, judged=False)
     if unfinished.exists():
@@ -178,5 +135,5 @@ def close_finished(run: Run) -> bool:
     if run.day and (run.day == timezone.now().date() or run.state == Run.State.PAUSED):
         return False
     still_open = Run.objects.filter(pk=run.pk, state__in=OPEN)
-    with _if_empty(run) as empty:
+    with if_empty(run) as empty:
         return empty and bool(still_open.update(state=Run.State.DONE, finished_at=timezone.now()))

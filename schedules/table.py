@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from django.db import transaction
 
-from scans.trail import audit
-from schedules.controls import request_replan
+from core.audit import audit
 from schedules.models import Category, Interval
+from schedules.operations.controls import request_replan
 from schedules.planning import schedule_table
 
 _CELL = re.compile(r"(?:every )?([0-9]{1,6}(?:\.[0-9]{1,6})?) ?(d|days?|h|hours?|w|weeks?)?")

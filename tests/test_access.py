@@ -11,11 +11,10 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver
 from django.utils.regex_helper import normalize
 
-from crawlerproject import logins
+from core import logins, tokens
+from core.groups import RULES
 from crawlerproject.api import api
-from scans.access import tokens
 from scans.access.api import Needs
-from scans.access.groups import RULES
 from tests.support.installation import ROOT
 
 # Open to any member of staff. The front page shows each only their own cards.
@@ -149,19 +148,17 @@ def rights(group):
 
 def test_what_the_groups_may_do():
     assert len(rights("admin")) == Permission.objects.count()
-    own_tokens = {"scans.add_token", "scans.change_token"}
+    own_tokens = {"core.add_token", "core.change_token"}
     for group in ("researcher", "auditor"):
         assert all(".view_" in right for right in rights(group) - own_tokens)
-    private = {"scans.view_contact", "classification.view_report"}
+    private = {"scans.view_contact", "abuse.view_report"}
     assert private <= rights("abuse analyst")
     assert private.isdisjoint(rights("researcher") | rights("auditor"))
     assert {"scans.view_domain", "scans.view_observation"} <= rights("researcher")
-    assert {"retention.view_proof", "scans.view_auditentry", "frontier.view_optout"} <= rights("auditor")
+    assert {"retention.view_proof", "core.view_auditentry", "frontier.view_optout"} <= rights("auditor")
     assert not [right for right in rights("auditor") if "crawl" in right]
-    assert {"classification.add_report", "schedules.add_run"} <= rights("abuse analyst")
-    assert {"schedules.change_interval", "classification.add_feed", "auth.view_user"}.isdisjoint(
-        rights("abuse analyst")
-    )
+    assert {"abuse.add_report", "schedules.add_run"} <= rights("abuse analyst")
+    assert {"schedules.change_interval", "abuse.add_feed", "auth.view_user"}.isdisjoint(rights("abuse analyst"))
 
 
 @pytest.mark.parametrize(

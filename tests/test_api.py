@@ -5,11 +5,13 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from crawlerproject.practice import PracticeDomain
+from core.models import AuditEntry
+from demo.practice import PracticeDomain
+from pipeline import dispatch
 from scans.importers import uploads
-from scans.models import AuditEntry, Domain
-from schedules import controls, dispatch
+from scans.models import Domain
 from schedules.models import Run
+from schedules.operations import controls
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from contextlib import closing
 import psycopg2
 import pytest
 
-from crawlerproject.practice import PracticeDomain, html
+from demo.practice import PracticeDomain, html
 from tests.support.clock import OFFSET, PUT_RIGHT
 from tests.support.servers import wait_until
 from tests.test_drill import load
@@ -43,7 +43,7 @@ def test_serve_scans_again_when_its_clock_is_set_back(practising, practice):
 @pytest.mark.parametrize("days", [40, -40])
 def test_a_host_with_a_wrong_clock_rests_until_it_is_right(cluster, practising, practice, days):
     def open_alarms():
-        return query(cluster, "SELECT message FROM scans_alarm WHERE cleared_at IS NULL AND key LIKE 'clock:%'")
+        return query(cluster, "SELECT message FROM core_alarm WHERE cleared_at IS NULL AND key LIKE 'clock:%'")
 
     practice.add(domain := PracticeDomain("a.test"))
     load(cluster, [domain])
@@ -62,7 +62,7 @@ def test_a_host_with_a_wrong_clock_rests_until_it_is_right(cluster, practising, 
 
     wait_until(lambda: title(cluster) == "Home", "the scan")
     assert open_alarms() == []
-    assert query(cluster, "SELECT key FROM scans_alarm WHERE key LIKE 'silent:%'") == []
+    assert query(cluster, "SELECT key FROM core_alarm WHERE key LIKE 'silent:%'") == []
 
 
 @pytest.mark.full
@@ -72,7 +72,7 @@ def test_the_other_hosts_do_the_work(cluster, practising, practice):
     cluster.env["ZONEWATCH_BATCH_SIZE"] = "1"
     cluster.start("worker", "--concurrency", "2", env={OFFSET: str(300 * DAY), "ZONEWATCH_HOST_NAME": "ahead.test"})
     cluster.start("worker", "--concurrency", "2")
-    wait_until(lambda: query(cluster, "SELECT key FROM scans_alarm WHERE key = 'clock:ahead.test'"), "the alarm")
+    wait_until(lambda: query(cluster, "SELECT key FROM core_alarm WHERE key = 'clock:ahead.test'"), "the alarm")
 
     records = list(map(json.loads, cluster.run("scan", *names, "--json").stdout.splitlines()))
 

@@ -11,7 +11,7 @@ from itertools import pairwise
 import psycopg2
 import pytest
 
-from crawlerproject.practice import PracticeDomain, PracticeMail, html
+from demo.practice import PracticeDomain, PracticeMail, html
 from scans.probes.names import site_of
 from tests.support.servers import Postgres, wait_until
 
@@ -92,7 +92,7 @@ def test_no_fault_loses_doubles_or_spoils_a_scan(postgres, redis, practising, pr
         wait_until(lambda: len(practice.requests) > seen + 5, "scans to go on", 150)
 
     def alarm(text):
-        return sql(f"SELECT 1 FROM scans_alarm WHERE message LIKE '%{text}%' AND cleared_at IS NULL")
+        return sql(f"SELECT 1 FROM core_alarm WHERE message LIKE '%{text}%' AND cleared_at IS NULL")
 
     def point_store_at(target):
         (practising.folder / "link").symlink_to(target)
@@ -105,7 +105,7 @@ def test_no_fault_loses_doubles_or_spoils_a_scan(postgres, redis, practising, pr
         "FROM schedules_category, unnest(ARRAY['dns', 'smtp', 'web', 'content']) AS kind"
     )
     sql("UPDATE scans_domain SET due_at = NULL, active = false")
-    sql("UPDATE classification_noticesettings SET automatic_faults = true")
+    sql("UPDATE abuse_noticesettings SET automatic_faults = true")
     workers = [practising.start("worker", "--concurrency", 2) for _ in range(2)]
     beat = practising.start("beat")
 
@@ -159,7 +159,7 @@ def test_no_fault_loses_doubles_or_spoils_a_scan(postgres, redis, practising, pr
 
     wait_until(lambda: observed("smtp") >= len(domains) and not sql("SELECT 1 FROM schedules_job"), "all scans", 300)
     wait_until(lambda: len(mail_server.received) >= 6, "the notices")
-    wait_until(lambda: not sql("SELECT 1 FROM classification_notice WHERE state <> 'sent'"), "the last notice")
+    wait_until(lambda: not sql("SELECT 1 FROM abuse_notice WHERE state <> 'sent'"), "the last notice")
     assert [process.poll() for process in (*workers, beat)] == [None] * 3
     results = sql("SELECT name, kind, failure, data FROM scans_observation JOIN scans_domain ON id = domain_id")
     kinds = ("dns", "smtp", "web", "content")

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from crawlerproject.practice import Fault, PracticeDomain, PracticeMail, html
+from demo.practice import Fault, PracticeDomain, PracticeMail, html
 from tests.support.servers import wait_until
 
 

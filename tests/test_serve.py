@@ -8,7 +8,7 @@ from django.core.exceptions import ImproperlyConfigured
 from lxml import html
 
 from crawlerproject import environment
-from crawlerproject.practice import PracticeDomain
+from demo.practice import PracticeDomain
 from tests.support.servers import wait_until
 from tests.support.site import Site
 

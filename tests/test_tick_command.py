@@ -1,4 +1,4 @@
-from crawlerproject.practice import PracticeDomain, PracticeMail
+from demo.practice import PracticeDomain, PracticeMail
 from tests.test_drill import load
 
 

@@ -11,7 +11,7 @@ from itertools import pairwise
 import psycopg2
 import pytest
 
-from crawlerproject.practice import PracticeDomain, Reply, html, redirect
+from demo.practice import PracticeDomain, Reply, html, redirect
 from tests.support.s3 import SeaweedFs
 from tests.support.servers import program, wait_until
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from crawlerproject.practice import PracticeDomain
+from demo.practice import PracticeDomain
 from tests.test_drill import load
 
 pytestmark = pytest.mark.same_on_postgresql

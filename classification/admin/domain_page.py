@@ -11,7 +11,7 @@ from classification.kept import KeptDates
 from classification.records import records
 from classification.registry import finding_kinds, label_specs
 from classification.wording import group_labels, label_text
-from scans.clock import horizon, is_ahead
+from core.clock import horizon, is_ahead
 from scans.limits import cutoffs
 from scans.models import Capture, Domain, Observation
 from scans.probes.dns.facts import Answer, DnsFacts

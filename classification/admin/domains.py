@@ -21,8 +21,8 @@ from classification.admin import domain_page
 from classification.admin.badges import HEADLINES, badge
 from classification.records import records
 from classification.registry import finding_kinds, label_specs
-from frontier.admin_base import COUNT_LIMIT, CappedPaginator
-from frontier.bulk import to_json
+from core.admin.base import COUNT_LIMIT, CappedPaginator
+from core.bulk import to_json
 from scans.admin import panels
 from scans.limits import cutoffs
 from scans.models import Capture, Domain, Zone

@@ -9,8 +9,8 @@ from django.http import HttpRequest, HttpResponse
 
 from classification.models import Threshold, WatchedBrand
 from classification.signals import SIGNALS
+from core.audit import audit
 from scans.probes.names import BadName, normalise
-from scans.trail import audit
 
 _SHORTEST_KEYWORD = 3
 

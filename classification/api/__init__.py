@@ -1,6 +1,6 @@
 from ninja import Router
 
-from classification.api import reports
+from classification.api import domains
 
 router = Router()
-router.add_router("", reports.router)
+router.add_router("", domains.router)

@@ -16,7 +16,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.utils import ConnectionHandler
 
-from crawlerproject import schema
+from core import schema
 from crawlerproject.moving import CannotMove
 from crawlerproject.moving.tables import Model, copy_table, count_rows, stored_models, table_of
 from scans import partitions

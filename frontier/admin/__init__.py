@@ -1,1 +1,1 @@
-from frontier.admin import politeness, queues  # noqa: F401
+from frontier.admin import queues  # noqa: F401

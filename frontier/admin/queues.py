@@ -11,8 +11,8 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.html import format_html
 
+from core.admin.base import COUNT_LIMIT, CappedPaginator, NoFormsAdmin
 from frontier import queues
-from frontier.admin_base import COUNT_LIMIT, CappedPaginator, NoFormsAdmin
 from frontier.models.queues import Queue, QueuedCrawl, QueuedUrl
 from frontier.queues import clock, nodes, sql
 from frontier.queues.reading import CRAWL_IDS

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 
-from frontier.admin_base import NoFormsAdmin
+from core.admin.base import NoFormsAdmin
 
 
 def link(view: str, *arguments: Any, **query: Any) -> str:

@@ -8,11 +8,12 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html
 
+from core.alarms import clear_alarm
+from core.audit import audit
 from reports.export import targets
 from reports.export.locations import ExportError, normalised, require_pyarrow
 from reports.models import ExportTarget
-from scans.trail import audit, clear_alarm
-from schedules.controls import may_send
+from schedules.operations.controls import may_send
 
 
 class TargetForm(forms.ModelForm[ExportTarget]):

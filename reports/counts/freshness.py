@@ -5,10 +5,10 @@ from datetime import timedelta
 from django.utils import timezone
 
 from classification.models import Profile
+from core.clock import clock_problem
 from reports.counts.marks import current_marks, is_small
 from reports.counts.snapshots import take_snapshot
 from reports.models import Snapshot
-from scans.clock import clock_problem
 from scans.limits import cutoffs
 
 _REST = 20  # times as long as the last count took, so that counting costs a twentieth of one core

@@ -5,9 +5,10 @@ import hashlib
 from django.db.models import Count, Max, Sum
 
 from classification.models import Profile
+from core.models import AuditEntry
 from frontier.models import OptOut
 from reports.models import Ranking, Snapshot
-from scans.models import AuditEntry, Domain, Import
+from scans.models import Domain, Import
 from schedules.models import Run
 
 SMALL = 10_000  # up to this many domains, a page that finds its figures stale counts again at once

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from frontier import bulk
+from core import bulk
+from core.clock import is_later
 from reports.counts.census import Census, Entry, coverage, gap, status_measures
 from reports.counts.marks import current_marks
 from reports.counts.measures import VERSION, as_text
@@ -17,7 +18,6 @@ from reports.counts.vocabulary import is_known
 from reports.models import Snapshot, Tally
 from reports.models.counts import State
 from reports.public.editions import publish
-from scans.clock import is_later
 
 MAX_VALUES = 200  # of one label, and versions of one product; the rarer ones are counted together
 _MAX_LENGTH = 200

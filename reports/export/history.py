@@ -12,9 +12,9 @@ from functools import partial
 from django.db.models import Count, Max, Min, Q, QuerySet, Sum
 from django.utils import timezone
 
+from core.clock import is_ahead
 from reports.export.kinds import Kind, Seen
 from reports.export.tables import Part, Row
-from scans.clock import is_ahead
 from scans.limits import cutoffs
 from scans.models import Domain, Observation
 from schedules.models import Job

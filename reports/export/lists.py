@@ -22,8 +22,8 @@ from django.utils.html import strip_tags
 from django.utils.safestring import SafeData
 from django.utils.text import capfirst
 
-from scans.spreadsheets import csv_lines
-from scans.trail import audit
+from core.audit import audit
+from core.spreadsheets import csv_lines
 
 PARAMETER = "_csv"
 CHUNK = 1000

@@ -10,11 +10,12 @@ from functools import partial
 from django.db.models import Q
 from django.utils import timezone
 
+from core.alarms import clear_alarm, raise_alarm
+from core.audit import audit
+from core.clock import horizon
 from reports.export.locations import ExportError, require_pyarrow
 from reports.export.tables import Part
 from reports.models import ExportTarget
-from scans.clock import horizon
-from scans.trail import audit, clear_alarm, raise_alarm
 
 log = logging.getLogger(__name__)
 

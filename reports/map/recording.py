@@ -11,11 +11,11 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from classification.events import Judged
-from frontier import bulk
+from core import bulk
+from core.clock import is_later
 from reports.map.locks import writing_map
 from reports.map.sightings import DOMAIN, HOSTS, Key, Sighting, Sightings
 from reports.models import MapObject, Relation
-from scans.clock import is_later
 from scans.limits import cutoffs
 from scans.models import Domain
 from scans.probes.names import parent_of

@@ -8,13 +8,13 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from core.audit import audit
 from reports.counts.measures import measures
 from reports.counts.reading import Cell, Figures, Scope, figures, spread
 from reports.counts.vocabulary import is_known
 from reports.models import Edition, Publication, Snapshot, Tally
 from reports.models.counts import State
 from reports.public.disclosure import Held, disclose, hold, rounded
-from scans.trail import audit
 
 _TOTAL = "total"
 

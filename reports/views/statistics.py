@@ -8,13 +8,13 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from core.spreadsheets import csv_lines
 from reports.counts.charts import chart
 from reports.counts.freshness import current_snapshot
 from reports.counts.measures import TOPICS, topics
 from reports.public.disclosure import GROUP
 from reports.public.editions import Statistics, is_public, statistics
-from scans.spreadsheets import csv_lines
-from schedules.controls import current_operator
+from schedules.operations.controls import current_operator
 
 _COLUMNS = ("day", "measure", "state", "value", "domains")
 

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 
-from frontier.admin_base import NoFormsAdmin
+from core.admin.base import NoFormsAdmin
 
 
 def require(request: HttpRequest, *permissions: str) -> None:

@@ -17,7 +17,7 @@ from retention.models import Policy
 from retention.models.records import count_lines
 from retention.purge import preview
 from retention.tasks.purging import purge_expired
-from scans.limits import data_classes
+from scans.limits import announced_changes, data_classes, limits_in_force
 
 CHANGE = "retention.change_policy"
 
@@ -49,7 +49,7 @@ class PolicyAdmin(RecordAdmin):
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         if not self.has_view_permission(request):
             raise PermissionDenied
-        days, coming = policies.limits_in_force(), {each.data_class: each for each in policies.announced_changes()}
+        days, coming = limits_in_force(), {each.data_class: each for each in announced_changes()}
         classes = [(each, days[name], coming.get(name)) for name, each in data_classes().items()]
         return self.page(request, "limits", "Limits", classes=classes, history=Policy.objects.order_by("-id")[:50])
 
@@ -57,7 +57,7 @@ class PolicyAdmin(RecordAdmin):
         require(request, CHANGE)
         if name not in data_classes():
             raise Http404
-        current = policies.limits_in_force()[name]
+        current = limits_in_force()[name]
         form = LimitForm(request.POST or None, initial={"days": current})
         context: dict[str, Any] = {"data_class": data_classes()[name], "current": current, "form": form}
         if form.is_valid():
@@ -77,7 +77,7 @@ class PolicyAdmin(RecordAdmin):
                 form.add_error(refusal.field, str(refusal))
             else:
                 lines = [] if change.is_longer else count_lines(preview(policies.periods_after(change)))
-                replaces = [each for each in policies.announced_changes() if each.data_class == name]
+                replaces = [each for each in announced_changes() if each.data_class == name]
                 context |= {"change": change, "lines": lines, "previewed": previewed, "replaces": replaces}
         return self.page(request, "limit_edit", f"Change the limit for {name}", **context)
 

@@ -9,14 +9,16 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.urls import URLPattern
 
-from retention import policies, proof
+from core.clock import WrongClock
+from core.locks import Busy
+from core.models import Alarm, AuditEntry
+from retention import proof
 from retention.admin.base import RecordAdmin, require
-from retention.locks import Busy
 from retention.models import Proof, Purge
 from retention.purge import purge
 from scans.admin.panels import overview_cards
-from scans.clock import WrongClock
-from scans.models import Alarm, AuditEntry
+from scans.limits import limits_in_force
+from schedules.admin.operator import retention_checks
 
 VIEW = "retention.view_proof"
 _DECISIONS = ("limit shortened", "limit announced", "limit withdrawn", "erasure", "data downloaded", "purge failed")
@@ -88,6 +90,14 @@ def retention_card(request: HttpRequest) -> str:
     context = {
         "problems": {*proof.purge_problems(), *alarms.values_list("key", flat=True)},
         "last": proof.last_purge(),
-        "limits": policies.limits_in_force().items(),
+        "limits": limits_in_force().items(),
     }
     return render_to_string("admin/retention/card.html", context, request)
+
+
+def _problems_for_the_notice() -> list[str]:
+    over = Alarm.objects.filter(key=proof.OVER, cleared_at=None).values_list("message", flat=True)
+    return [*proof.purge_problems().values(), *over]
+
+
+retention_checks.append(_problems_for_the_notice)

@@ -1,7 +1,7 @@
 """Tokens, and what the operator publishes."""
 
+from core.models import Token
 from retention.holdings import exempt
-from scans.models import Token
 from schedules.models import AboutPage, Conduct
 
 exempt("Staff accounts and their rights.", Token)

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import F, Q, QuerySet
 
-from classification.models import (
+from abuse.models import (
     Case,
     CaseEvent,
     CaseTrait,

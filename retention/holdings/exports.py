@@ -6,11 +6,11 @@ from contextlib import suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, TypeVar
 
+from core.locks import exclusively
 from reports.export.locations import ExportError, has_vanished, require_pyarrow
 from reports.export.targets import FILES_LOCK, reason
 from reports.models import ExportTarget
 from retention.holdings import Absent, Attachment, Due, Holding, Subject, exempt, register_per_class
-from retention.locks import exclusively
 
 if TYPE_CHECKING:
     from reports.export.redacting import ExportedClass

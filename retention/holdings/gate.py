@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db.models import F, Value
 from django.db.models.functions import Coalesce, Greatest
 
-from frontier.gate import database_time
+from core.clock import database_time
 from frontier.models import AddressSlot, SiteTurn
 from retention.holdings import exempt, housekeeping
 from retention.rows import delete_slice

@@ -6,7 +6,7 @@ from django.core.files.storage import default_storage
 from django.db.models import Q
 from django.utils import timezone
 
-from classification.models import Feed, FeedEntry
+from abuse.models import Feed, FeedEntry
 from retention import files
 from retention.holdings import Attachment, Rows, Subject, exempt, housekeeping, register
 from scans.importers.uploads import KEEP_REFUSED, PREFIX

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from frontier import bulk
+from core import bulk
 from retention.holding import SLICE
 from retention.holdings import Attachment, Due, Rows, Subject, housekeeping, register
 from retention.rows import delete_slice, holds_bytes, until_done

@@ -12,11 +12,11 @@ from django.core.files.storage import default_storage
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from frontier import bulk
+from core import bulk
+from core.locks import exclusively
 from retention import files
 from retention.holding import SLICE
 from retention.holdings import Attachment, Due, Holding, Rows, Subject, register
-from retention.locks import exclusively
 from retention.warc_editing import Record, records, without
 from scans.models import Capture
 from scans.warc import PREFIX, read_capture

@@ -11,7 +11,7 @@ from django.db.models.functions import Cast
 
 from classification import profiles
 from classification.models import Profile
-from frontier import bulk
+from core import bulk
 from retention.holdings import Due, Rows, Subject, housekeeping, register
 from retention.rows import delete_slice
 from scans.limits import cutoffs

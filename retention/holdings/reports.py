@@ -1,6 +1,6 @@
 """Claims that a domain is abusive."""
 
-from classification.models import Report
+from abuse.models import Report
 from retention.holdings import Rows, register
 
 register(Rows(Report, "web", "reported_at", name="abuse reports"))

@@ -5,9 +5,10 @@ from django.contrib.contenttypes.models import ContentType
 from django_celery_beat import models as beat
 
 from classification.models import Threshold, WatchedBrand
+from core.models import Alarm, AuditEntry
 from frontier.models import AddressRate, OptOut
 from retention.holdings import exempt
-from scans.models import Alarm, AuditEntry, Domain, Limit, Zone
+from scans.models import Domain, Limit, Zone
 from schedules.models import Batch, Category, Host, Interval, Membership, Operator, Pause, Replan, Run, Worker
 
 exempt("The registry's own list of names, with their schedule. Erasure clears the contact.", Domain, Zone)

@@ -15,8 +15,9 @@ from ninja import Field, Schema
 from ninja.errors import HttpError
 from ninja.security import HttpBearer
 
-from scans.access import tokens
-from scans.models import Domain, Token
+from core import tokens
+from core.models import Token
+from scans.models import Domain
 from scans.probes.names import BadName, normalise
 
 M = TypeVar("M", bound=Model)

@@ -1,1 +1,1 @@
-from scans.admin import access, imports, trail  # noqa: F401
+from scans.admin import imports  # noqa: F401

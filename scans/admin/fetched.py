@@ -13,8 +13,9 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.timesince import timesince
 
+from core.alarms import clear_alarm
+from core.audit import audit
 from scans.models.imports import Fetched
-from scans.trail import audit, clear_alarm
 
 _HEADER = re.compile(r"[A-Za-z0-9-]+: *[!-~][ -~]*")
 

@@ -1,7 +1,6 @@
 from ninja import Router
 
-from scans.api import domains, imports
+from scans.api import imports
 
 router = Router()
-router.add_router("", domains.router)
 router.add_router("", imports.router)

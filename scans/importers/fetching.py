@@ -11,9 +11,9 @@ from typing import IO, TypeVar
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from core.alarms import clear_alarm, raise_alarm
 from scans.importers.rows import Unreadable
 from scans.models.imports import Fetched
-from scans.trail import clear_alarm, raise_alarm
 
 log = logging.getLogger(__name__)
 F = TypeVar("F", bound=Fetched)

@@ -9,7 +9,8 @@ from typing import Any
 from django.db import DatabaseError, IntegrityError, InterfaceError, OperationalError, connection, transaction
 from django.utils import timezone
 
-from frontier.bulk import chunks
+from core.audit import audit
+from core.bulk import chunks
 from scans.importers.merging import Changes, Merge
 from scans.importers.reading import Reading, zone_name
 from scans.importers.rows import Hints, OnBadRow, Row, Truncated, Unreadable
@@ -17,7 +18,6 @@ from scans.importers.staging import CHUNK, staging
 from scans.importers.streams import File, check_encoding
 from scans.models import Import
 from scans.probes.text import clean
-from scans.trail import audit
 
 State = Import.State
 OnProgress = Callable[[Import], None]

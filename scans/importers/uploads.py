@@ -10,10 +10,11 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
+from core.alarms import clear_alarm, raise_alarm
+from core.audit import audit
 from scans.importers.importing import State, new_import, run_import
 from scans.importers.rows import Hints
 from scans.models import Import, Source
-from scans.trail import audit, clear_alarm, raise_alarm
 
 PREFIX = "imports"
 KEEP_REFUSED = timedelta(days=7)

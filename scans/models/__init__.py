@@ -2,12 +2,8 @@ from scans.models.domains import Domain, Zone
 from scans.models.imports import Coverage, Import, Source
 from scans.models.limits import Limit
 from scans.models.measurements import Capture, Certificate, Observation, SharedMeasurement
-from scans.models.tokens import Token
-from scans.models.trail import Alarm, AuditEntry
 
 __all__ = [
-    "Alarm",
-    "AuditEntry",
     "Capture",
     "Certificate",
     "Coverage",
@@ -17,6 +13,5 @@ __all__ = [
     "Observation",
     "SharedMeasurement",
     "Source",
-    "Token",
     "Zone",
 ]

@@ -5,14 +5,14 @@ from celery import shared_task
 from django.db import transaction
 from kombu.exceptions import OperationalError
 
-from scans.chores import chore
-from scans.importers import sources, uploads
+from core.periodic import periodic_task
+from scans.importers import uploads
 from scans.models import Import
 
 log = logging.getLogger(__name__)
 
 
-@shared_task
+@shared_task(name="zonewatch.run_upload")
 def run_upload(import_id: int) -> None:
     uploads.run_stored(import_id)
 
@@ -29,16 +29,8 @@ def start(record: Import) -> None:
     transaction.on_commit(send)
 
 
-@chore("Take up imports whose message or worker was lost", every=timedelta(minutes=1))
-@shared_task
+@periodic_task("Take up imports whose message or worker was lost", every=timedelta(minutes=1))
+@shared_task(name="zonewatch.resume_imports")
 def resume_imports() -> None:
     for import_id in uploads.tidy():
         uploads.run_stored(import_id)
-
-
-@chore("Import from the sources that are due", every=timedelta(minutes=1))
-@shared_task
-def import_sources() -> None:
-    from schedules.controls import may_send
-
-    sources.import_due_sources(use_network=may_send())

@@ -1,1 +1,12 @@
-from schedules.admin import beat, categories, complaints, crawls, domain_page, hosts, operator, overview, runs, table  # noqa: F401
+from schedules.admin import (  # noqa: F401
+    categories,
+    complaints,
+    crawls,
+    domain_page,
+    hosts,
+    operator,
+    overview,
+    politeness,
+    runs,
+    table,
+)

@@ -8,14 +8,14 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from frontier import bulk
-from scans.admin.base import AuditedAdmin
+from core import bulk
+from core.admin.base import AuditedAdmin
 from scans.importers.reading import zone_name
 from scans.importers.rows import Unreadable
 from scans.models import Domain
 from schedules.choosing import known_domains
-from schedules.controls import request_replan
 from schedules.models import Category, Membership
+from schedules.operations.controls import request_replan
 
 Rule = Category.Rule
 

@@ -9,10 +9,10 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 from django.utils import timezone
 
-from scans.admin.base import ReadOnlyAdmin
+from core.admin.base import ReadOnlyAdmin
 from scans.probes.names import BadName
-from schedules.complaints import Search, Target
 from schedules.models import Complaint
+from schedules.operations.complaints import Search, Target
 
 _MINUTES = "%Y-%m-%dT%H:%M"
 

@@ -16,20 +16,19 @@ from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from django.utils.text import Truncator
 
-from classification.admin.desk import case_buttons
-from classification.models import Case
 from classification.records import records
-from frontier.admin_base import CappedPaginator
-from scans.admin.panels import domain_buttons, domain_cards
-from scans.limits import cutoffs
+from core.admin.base import CappedPaginator
+from scans.admin.panels import Slot, domain_buttons, domain_cards
 from scans.models import Domain
 from scans.probes.web.urls import split
-from schedules.crawls import obstacles, steering, todo
+from schedules.crawls import blockers, steering, todo
 from schedules.models import Crawl
 
 VIEW, START, STEER = "schedules.view_crawl", "schedules.add_crawl", "schedules.change_crawl"
 PAGES_SHOWN = 100
 _CHANGES = {"pause": steering.pause, "resume": steering.resume, "cancel": steering.cancel}
+
+crawl_buttons = Slot()  # (request, crawl): an <a class="button"> at the top of a crawl's page
 
 
 class StartForm(forms.ModelForm[Crawl]):
@@ -127,17 +126,16 @@ class CrawlAdmin(admin.ModelAdmin[Crawl]):
             raise Http404
         only_flagged = "flagged" in request.GET
         pages = crawl.pages.exclude(signals="") if only_flagged else crawl.pages.all()
-        cases = Case.objects.current().filter(domain=crawl.domain, opened_at__gte=cutoffs()["web"])
         return self._page(
             request,
             "admin/schedules/crawl/page.html",
             title=f"Crawl of {crawl.domain.name}",
             crawl=crawl,
             queue=todo.queue_of(crawl),
-            waiting_for=obstacles.waiting_for(crawl),
+            waiting_for=blockers.waiting_for(crawl),
             pages=Paginator(pages.order_by("pk"), PAGES_SHOWN).get_page(request.GET.get("p")),
             only_flagged=only_flagged,
-            cases=cases if request.user.has_perm("classification.view_case") else (),
+            buttons=crawl_buttons.render(request, crawl),
         )
 
     def steer_view(self, request: HttpRequest, crawl_id: int, change: str) -> HttpResponse:
@@ -153,7 +151,7 @@ class CrawlAdmin(admin.ModelAdmin[Crawl]):
         return redirect("admin:schedules_crawl_change", crawl.pk)
 
 
-def _button(request: HttpRequest, domain_id: int) -> str:
+def start_button(request: HttpRequest, domain_id: int) -> str:
     if not request.user.has_perms([VIEW, START]):
         return ""
     form = reverse("admin:schedules_crawl_add")
@@ -162,12 +160,7 @@ def _button(request: HttpRequest, domain_id: int) -> str:
 
 @domain_buttons.add(40)
 def domain_button(request: HttpRequest, domain: Domain) -> str:
-    return _button(request, domain.pk)
-
-
-@case_buttons.add(40)
-def case_button(request: HttpRequest, case: Case) -> str:
-    return _button(request, case.domain_id)
+    return start_button(request, domain.pk)
 
 
 @domain_cards.add(60)

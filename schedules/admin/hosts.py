@@ -11,10 +11,11 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 from django.utils.html import format_html
 
-from scans.admin.base import AuditedAdmin
-from scans.trail import audit, clear_alarm
-from schedules import controls, hosts, outages
+from core.admin.base import AuditedAdmin
+from core.alarms import clear_alarm
+from core.audit import audit
 from schedules.models import Batch, Host
+from schedules.operations import controls, hosts, outages
 
 _BADGES = {"admitted": "good", "pending": "warning", "paused": "warning", "blocked": "error"}
 

@@ -1,5 +1,6 @@
 """Who runs the crawler, the notice for the security team, and the words on the about page."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django import forms
@@ -13,15 +14,16 @@ from django.template.loader import render_to_string
 from django.urls import URLPattern
 from django.utils import timezone
 
-from retention import proof
-from scans.admin.base import ReadOnlyAdmin
-from scans.models import Alarm, Zone
-from scans.trail import audit
-from schedules import compliance, controls
+from core.admin.base import ReadOnlyAdmin
+from core.audit import audit
+from scans.models import Zone
 from schedules.models import AboutPage, Operator
+from schedules.operations import compliance, controls
 from schedules.views.about import public_facts
 
 _ZONES_NAMED = 20
+
+retention_checks: list[Callable[[], list[str]]] = []  # each gives what is wrong with the purge, for the notice
 
 
 class OperatorForm(forms.ModelForm[Operator]):
@@ -50,8 +52,7 @@ class OperatorAdmin(ReadOnlyAdmin):
         return [self.route("", self.notice, "changelist", "view"), self.route("add/", self.record, "add", "add")]
 
     def notice(self, request: HttpRequest) -> HttpResponse:
-        over = Alarm.objects.filter(key=proof.OVER, cleared_at=None).values_list("message", flat=True)
-        statements = compliance.statements([*proof.purge_problems().values(), *over])
+        statements = compliance.statements([problem for check in retention_checks for problem in check()])
         context = public_facts() | {
             "statements": statements,
             "broken": sum(bool(each.breaches) for each in statements),

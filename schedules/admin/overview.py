@@ -3,6 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
+from django.apps import apps
 from django.contrib import admin, messages
 from django.db.models import Count, Q, Sum
 from django.http import HttpRequest, HttpResponse
@@ -11,14 +12,16 @@ from django.template.loader import render_to_string
 from django.urls import URLPattern
 from django.utils import timezone
 
-from classification.models import Feed
-from scans.admin.base import ReadOnlyAdmin
+from core.admin.base import ReadOnlyAdmin
+from core.models import Alarm
 from scans.admin.panels import overview_cards
-from scans.models import Alarm, Domain, Import, Source
+from scans.models import Domain, Import
+from scans.models.imports import Fetched
 from scans.scan_types import scan_types
-from schedules import controls, health, hosts, progress
+from schedules import progress
 from schedules.admin.hosts import badge
 from schedules.models import Host, Job, Pause, Run
+from schedules.operations import controls, health, hosts
 
 
 @admin.register(Pause)
@@ -53,7 +56,7 @@ def _card(request: HttpRequest, name: str, **context: Any) -> str:
 
 @overview_cards.add(0)
 def alarms_card(request: HttpRequest) -> str:
-    if not request.user.has_perm("scans.view_alarm"):
+    if not request.user.has_perm("core.view_alarm"):
         return ""
     hosts.notice_silence()  # the dispatcher does too, but it may be the one that fell silent
     alarms, beat = list(Alarm.objects.filter(cleared_at=None).order_by("-id")[:50]), health.beat_problem()
@@ -102,15 +105,17 @@ def hosts_card(request: HttpRequest) -> str:
 @overview_cards.add(61)
 def inputs_card(request: HttpRequest) -> str:
     may = request.user.has_perm
-    sources = list(Source.objects.order_by("name")) if may("scans.view_source") else []
-    feeds = list(Feed.objects.order_by("name")) if may("classification.view_feed") else []
-    if not (sources or feeds or may("scans.view_import")):
+    # Import sources, and whatever a later app fetches on a schedule.
+    kinds = [model._meta for model in apps.get_models() if issubclass(model, Fetched)]
+    visible = [kind for kind in kinds if may(f"{kind.app_label}.view_{kind.model_name}")]
+    fetched = [each for kind in visible for each in kind.default_manager.order_by("name")]
+    if not (fetched or may("scans.view_import")):
         return ""
     imports = Import.objects.order_by("-id")
     return _card(
         request,
         "inputs",
-        fetched=[(each, f"admin:{each._meta.app_label}_{each._meta.model_name}_change") for each in (*sources, *feeds)],
+        fetched=[(each, f"admin:{each._meta.app_label}_{each._meta.model_name}_change") for each in fetched],
         latest=imports.first(),
         last_done=imports.filter(state=Import.State.DONE).first(),
     )

@@ -10,13 +10,14 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 from django.utils.html import format_html
 
-from scans.admin.base import ReadOnlyAdmin
+from core.admin.base import ReadOnlyAdmin
 from scans.models import Domain
 from scans.scan_types import scan_types
-from schedules import controls, progress, runs
+from schedules import progress, runs
 from schedules.admin.categories import NamesField
 from schedules.choosing import domains_for_run
 from schedules.models import Run
+from schedules.operations import controls
 
 _BADGES = {"running": "good", "paused": "warning"}
 _STEPS = {"pause": runs.pause_run, "resume": runs.resume_run, "cancel": runs.cancel_run}

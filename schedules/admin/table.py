@@ -9,11 +9,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern
 
-from scans.admin.base import ReadOnlyAdmin
+from core.admin.base import ReadOnlyAdmin
 from scans.scan_types import scan_types
-from schedules import controls
 from schedules.admin.categories import holds
 from schedules.models import Interval, Replan
+from schedules.operations import controls
 from schedules.planning import schedule_table
 from schedules.table import read_cell, set_intervals, write_cell
 

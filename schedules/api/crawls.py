@@ -8,7 +8,7 @@ from ninja import Field, Query, Router, Schema, Status
 from ninja.errors import HttpError
 
 from scans.access.api import Needs, Page, Paging, actor, domain_or_404
-from schedules.crawls import obstacles, steering, todo
+from schedules.crawls import blockers, steering, todo
 from schedules.models import Crawl, CrawledPage
 
 router = Router(tags=["crawls"])
@@ -56,7 +56,7 @@ class CrawlOut(Schema):
 
     @staticmethod
     def resolve_waiting_for(crawl: Crawl) -> str:
-        return obstacles.waiting_for(crawl)
+        return blockers.waiting_for(crawl)
 
 
 class CrawledPageOut(Schema):

@@ -8,13 +8,13 @@ from django.db import IntegrityError, transaction
 from django.db.models import Case, F, When
 from django.utils import timezone
 
+from core.audit import audit
 from frontier import queues
 from frontier.queues.entries import MAX_URL_BYTES
 from scans.models import Domain
 from scans.opt_outs import OptOutList
 from scans.probes import names
 from scans.probes.web import urls
-from scans.trail import audit
 from schedules import runs
 from schedules.crawls import todo
 from schedules.models import Crawl

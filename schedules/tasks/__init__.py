@@ -1,3 +1,1 @@
-from schedules.tasks import crawls, graph
-
-__all__ = ["crawls", "graph"]
+from schedules.tasks import imports  # noqa: F401

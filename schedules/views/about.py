@@ -7,12 +7,11 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from frontier.models import AddressRate
-from retention.policies import announced_changes, limits_in_force
-from scans.limits import data_classes
+from scans.limits import announced_changes, data_classes, limits_in_force
 from scans.probes.policy import PORTS
 from scans.scan_types import scan_types
-from schedules import compliance, controls
 from schedules.models import AboutPage, Category
+from schedules.operations import compliance, controls
 from schedules.planning import schedule_table
 from schedules.table import write_cell
 

@@ -2,7 +2,7 @@ import pytest
 from django.contrib.auth.models import Permission
 
 from classification import search
-from crawlerproject.practice import PracticeDomain, PracticeMail, html
+from demo.practice import PracticeDomain, PracticeMail, html
 from scans.models import Capture, Domain
 
 LIST = "/admin/scans/domain/"

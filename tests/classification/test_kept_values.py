@@ -9,8 +9,8 @@ from django.utils import timezone
 from lxml import html
 
 from classification.records import records
-from crawlerproject.management.summary import Summary
-from crawlerproject.practice import PracticeDomain
+from classification.summary import Summary
+from demo.practice import PracticeDomain
 from scans.models import Domain
 
 

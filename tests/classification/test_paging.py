@@ -7,9 +7,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from classification.api.filters import DomainFilter
 from classification.models import Profile
 from reports.counts.census import Census
-from scans.api.filters import DomainFilter
 from scans.models import Domain
 
 pytestmark = [pytest.mark.full, pytest.mark.django_db]

@@ -6,10 +6,10 @@ import sys
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from classification.models import Feed
+from abuse.models import Feed
 from crawlerproject import checkup, logs
-from crawlerproject.practice import PracticeDomain
-from schedules import controls
+from demo.practice import PracticeDomain
+from schedules.operations import controls
 from tests.support.installation import ROOT
 
 HOSTILE = 'x\nERROR forged: "\x1b[2J\u202e\udc80\x9b'

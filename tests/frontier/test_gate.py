@@ -5,7 +5,8 @@ from itertools import pairwise
 import pytest
 from django.db import connection
 
-from frontier.gate import DatabaseGate, database_time
+from core.clock import database_time
+from frontier.gate import DatabaseGate
 from frontier.models import AddressRate, AddressSlot, SiteTurn
 from frontier.turns import Visit
 

@@ -9,8 +9,8 @@ from lxml import html
 
 from benchmarks import truth
 from classification.models import Profile
-from crawlerproject.practice import PracticeDomain
-from crawlerproject.practice.domains import PracticeMail
+from demo.practice import PracticeDomain
+from demo.practice.domains import PracticeMail
 from frontier.models import OptOut
 from reports.counts import census, freshness, marks, members, snapshots
 from reports.counts.measures import label_measures, topics

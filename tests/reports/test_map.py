@@ -5,8 +5,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from crawlerproject.practice import PracticeDomain, addresses
-from crawlerproject.practice.domains import PracticeMail
+from demo.practice import PracticeDomain, addresses
+from demo.practice.domains import PracticeMail
 from reports.map import drawing, hubs, reading
 from reports.map.names import stored_name
 from reports.map.reading import MapView, Thing

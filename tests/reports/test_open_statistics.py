@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lxml import html
 
+from core.models import AuditEntry
 from reports.counts.snapshots import take_snapshot
 from reports.public.disclosure import GROUP, disclose, hold
 from reports.public.editions import set_public
-from scans.models import AuditEntry
 
 FORMS = ("/statistics/", "/statistics.csv", "/statistics.json")
 SWITCH = "/admin/reports/publication/"

@@ -8,12 +8,13 @@ from django.utils import timezone
 
 from classification import profiles
 from classification.models import Profile
+from core.models import Alarm
 from retention import policies, proof
 from retention.purge import purge
 from retention.warc_editing import records
 from scans import warc
 from scans.limits import cutoffs
-from scans.models import Alarm, Capture, Observation
+from scans.models import Capture, Observation
 from tests.retention import store
 from tests.retention.store import KINDS, START
 

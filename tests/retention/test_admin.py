@@ -7,12 +7,12 @@ from django.contrib.auth.models import Permission
 from django.urls import reverse
 
 from frontier.models import OptOut
-from retention import policies
 from retention.admin.erasures import retention_buttons
 from retention.admin.proof import retention_card
 from retention.models import Erasure, Purge
 from retention.purge import purge
 from retention.tasks.purging import purge_expired
+from scans.limits import announced_changes, limits_in_force
 from scans.models import Limit, Observation
 from tests.retention import store
 from tests.retention.store import ago
@@ -151,4 +151,4 @@ def test_an_officers_day_in_a_browser(admin_page, live_server, owner):
     page.click("input[value=Erase]")
     assert "erased" in page.inner_text("#content")
     look("receipt")
-    assert policies.limits_in_force()["content"] == 10 and policies.announced_changes() == []
+    assert limits_in_force()["content"] == 10 and announced_changes() == []

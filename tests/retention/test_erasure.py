@@ -13,8 +13,10 @@ from django.core.management import CommandError, call_command
 from django.forms.models import model_to_dict
 from warcio.archiveiterator import ArchiveIterator
 
+from abuse.models import Report
 from classification import profiles
-from classification.models import Profile, Report
+from classification.models import Profile
+from core.models import Alarm, AuditEntry
 from frontier.models import OptOut
 from retention import erasure
 from retention.erasure import erase
@@ -22,7 +24,7 @@ from retention.models import Erasure
 from retention.purge import purge
 from retention.warc_editing import records, without
 from scans import observations, warc
-from scans.models import Alarm, AuditEntry, Capture, Certificate, Domain, Observation, SharedMeasurement
+from scans.models import Capture, Certificate, Domain, Observation, SharedMeasurement
 from schedules.models import GroupResult, Job, Run
 from tests.retention import store
 from tests.retention.store import ago, files_holding, marker

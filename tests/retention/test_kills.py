@@ -9,12 +9,13 @@ import pytest
 from django.db import connection, transaction
 
 from classification.models import Profile
+from core.models import AuditEntry
 from retention import proof
 from retention.erasure import erase
 from retention.models import Erasure, Purge
 from retention.purge import INTERRUPTED, purge
 from scans import warc
-from scans.models import AuditEntry, Capture, Domain, Observation
+from scans.models import Capture, Domain, Observation
 from tests.retention import store
 from tests.retention.store import ago, files_holding, marker
 

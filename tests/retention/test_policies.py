@@ -2,10 +2,11 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
+from core.models import AuditEntry
 from retention import policies
-from retention.policies import Refused, announced_changes, limits_in_force, set_limit
-from scans.limits import cutoffs
-from scans.models import AuditEntry, Limit
+from retention.policies import Refused, set_limit
+from scans.limits import announced_changes, cutoffs, limits_in_force
+from scans.models import Limit
 from tests.retention.store import START, ago
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]

@@ -12,18 +12,20 @@ from django.core.management import CommandError, call_command
 from django.db import connection, connections, transaction
 from django.utils import timezone
 
+from abuse.models import Report
 from classification import profiles
-from classification.models import Profile, Report
-from frontier.gate import database_time
+from classification.models import Profile
+from core.clock import database_time
+from core.locks import exclusively
+from core.models import Alarm, AuditEntry
+from core.periodic import REGISTERED
 from frontier.models import AddressSlot, SiteTurn
 from retention import policies, proof
-from retention.locks import exclusively
 from retention.models import Purge
 from retention.purge import preview, purge
 from retention.tasks.purging import purge_expired
 from scans import observations, partitions, warc
-from scans.chores import CHORES
-from scans.models import Alarm, AuditEntry, Capture, Certificate, Observation, SharedMeasurement
+from scans.models import Capture, Certificate, Observation, SharedMeasurement
 from schedules.models import GroupResult, Job, Run
 from tests.retention import store
 from tests.retention.store import ago
@@ -186,8 +188,8 @@ def test_lateness_is_an_alarm_even_if_no_purge_has_ever_run(clock):
 
 
 def test_the_chore_runs_first_and_yields_to_a_running_purge():
-    (chore,) = [each for each in CHORES if each.task.name == purge_expired.name]
-    assert chore.first and chore.every == timedelta(hours=1)
+    (spec,) = [each for each in REGISTERED if each.task.name == purge_expired.name]
+    assert spec.first and spec.every == timedelta(hours=1)
     with exclusively("purge"):
         other = threading.Thread(
             target=lambda: (purge_expired(), seen.append(Purge.objects.count()), connection.close())

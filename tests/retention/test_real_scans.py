@@ -6,7 +6,7 @@ import time_machine
 from django.utils import timezone
 
 from classification.models import Profile
-from crawlerproject.practice.domains import PracticeDomain, html, redirect
+from demo.practice.domains import PracticeDomain, html, redirect
 from retention.erasure import erase
 from retention.purge import purge
 from scans import observations, warc

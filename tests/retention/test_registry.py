@@ -4,7 +4,7 @@ import pytest
 from django.conf import settings
 from django.utils import timezone
 
-from classification.models import Report
+from abuse.models import Report
 from retention import registry
 from retention.holdings import Due, Rows, Subject
 from scans.models import Domain, Zone

@@ -5,14 +5,15 @@ from itertools import pairwise
 import pytest
 from django.utils import timezone
 
-from classification.suspicious.reporting import report_text
-from crawlerproject.practice import PracticeDomain, Reply
+from abuse.suspicious.reporting import report_text
+from demo.practice import PracticeDomain, Reply
 from frontier.models import OptOut
+from pipeline import dispatch
 from scans.models import Domain
-from schedules import controls, dispatch
 from schedules.models import Category, Interval, Job, Membership
+from schedules.operations import controls
 from schedules.planning import DAY, next_slot
-from tests.schedules.conftest import START
+from tests.fixtures.schedule import START
 
 STEP = 0.5  # days between ticks
 DOWN_FROM, DOWN_UNTIL, END = 44, 53, 70

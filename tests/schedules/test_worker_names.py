@@ -1,4 +1,4 @@
-from schedules import hosts
+from schedules.operations import hosts
 
 
 def test_containers_with_one_process_id_on_one_host_are_two_workers(db, monkeypatch):

@@ -51,7 +51,7 @@ def kill_worker_at(task_name):
 
 def reject_port_25_while(flag):
     """As a firewall does, while that file exists."""
-    from crawlerproject.practice.addresses import CLOSED
+    from demo.practice.addresses import CLOSED
     from scans.probes.connector import Connector
 
     locate = Connector.locate

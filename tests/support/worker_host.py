@@ -17,8 +17,8 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from crawlerproject.practice import PracticeZone
-from crawlerproject.practice.settings import settings_for
+from demo.practice import PracticeZone
+from demo.practice.settings import settings_for
 
 
 class Relay(socketserver.BaseRequestHandler):

@@ -18,15 +18,19 @@ from types import SimpleNamespace
 import pytest
 import time_machine
 
-from crawlerproject.practice import PracticeDomain, PracticeZone, html
-from crawlerproject.practice.settings import settings_for
+from demo.practice import PracticeDomain, PracticeZone, html
+from demo.practice.settings import settings_for
 from tests.support.clock import OFFSET
 from tests.support.installation import Installation
 from tests.support.servers import program
 from tests.upgrade import user_view
 
 ARCHIVES = Path(__file__).parent / "format_1"
-RENAMED_TABLES = {}  # the released name: today's
+_DESK = "case caseevent casetrait disclosure evidence evidencepage fault feed feedentry notice noticesettings"
+_DESK += " noticetemplate pagetraits recipient registrar report"
+# The released name, and today's.
+RENAMED_TABLES = {f"classification_{model}": f"abuse_{model}" for model in _DESK.split()}
+RENAMED_TABLES |= {f"scans_{model}": f"core_{model}" for model in ("alarm", "auditentry", "token")}
 # Migrations and new defaults add rows to these.
 GROWING_TABLES = {
     "auth_group_permissions",

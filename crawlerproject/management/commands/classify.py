@@ -4,11 +4,11 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from crawlerproject.management import base
+from core import commands
 from scans.probes.text import clean
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Run the page classifiers on saved HTML files, and print one line of JSON for each."
     needs_database = False
 

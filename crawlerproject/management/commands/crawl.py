@@ -4,17 +4,19 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandError
 
+from core import commands
+from core.audit import shell_user
+from core.progress import Progress
 from crawlerproject import runtime
-from crawlerproject.management import attending, base, crawling
-from crawlerproject.management.progress import Progress
-from scans.trail import shell_user
-from schedules.crawls import obstacles, steering
+from pipeline import foreground
+from pipeline.crawls import foreground as crawl_foreground
+from schedules.crawls import blockers, steering
 from schedules.models import Crawl
 
 _GO_ON = "Run the same command again to go on, or resume it in the admin."
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Follow one site's links and store its pages. An unfinished crawl of the same URL goes on."
     needs_clock = True
 
@@ -28,7 +30,9 @@ class Command(base.Command):
         parser.add_argument(
             "--max-seconds", type=int, metavar="S", help=f"pauses do not count (default: {usual.max_seconds})"
         )
-        parser.add_argument("--delay", type=base.non_negative, metavar="S", help="seconds between requests to the site")
+        parser.add_argument(
+            "--delay", type=commands.non_negative, metavar="S", help="seconds between requests to the site"
+        )
         parser.add_argument("--afresh", action="store_true", help="cancel an unfinished crawl of the URL first")
         parser.add_argument("--json", action="store_true", help="print one page a line")
 
@@ -38,20 +42,20 @@ class Command(base.Command):
             url = steering.start_url(options["url"])
             steering.check_limits(limits)
         except steering.Refused as error:
-            raise CommandError(error, returncode=base.USAGE) from None
-        if pause := obstacles.pause_in_force():
+            raise CommandError(error, returncode=commands.USAGE) from None
+        if pause := blockers.pause_in_force():
             raise CommandError(f"{pause}; an admin can end that on the front page")
         progress = Progress()
-        attending.catch_up(progress)
-        attending.check_ready(progress)
-        with attending.stop_requests() as stop, runtime.embedded_worker():
+        foreground.catch_up(progress)
+        foreground.check_ready(progress)
+        with foreground.stop_requests() as stop, runtime.embedded_worker():
             crawl = self._start(url, limits, options["afresh"], progress)
-            if reason := crawling.attend(crawl.pk, progress, stop):
+            if reason := crawl_foreground.attend(crawl.pk, progress, stop):
                 steering.pause(crawl, shell_user())
         progress.clear()
         if not (ended := Crawl.objects.unexpired().filter(pk=crawl.pk).first()):
             raise CommandError(f"{crawl} has been erased or purged")
-        for line in crawling.json_lines(ended) if options["json"] else crawling.summary(ended):
+        for line in crawl_foreground.json_lines(ended) if options["json"] else crawl_foreground.summary(ended):
             self.stdout.write(line)
         if ended.state == Crawl.State.CANCELLED:
             raise CommandError(f"{ended} was cancelled. Its pages are stored.")

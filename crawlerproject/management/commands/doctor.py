@@ -2,12 +2,12 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
+from classification.summary import table
+from core import commands
 from crawlerproject.checkup import check_everything
-from crawlerproject.management import base
-from crawlerproject.management.summary import table
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Check the set-up: resolver, database, broker, content store and IPv6."
     needs_database = False
 

@@ -2,13 +2,13 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from crawlerproject.management import base
-from frontier.bulk import chunks
+from core import commands
+from core.bulk import chunks
 from scans.importers.reading import Unreadable, zone_name
 from scans.models import Domain
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Print the active names, one a line, as A-labels."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -20,6 +20,6 @@ class Command(base.Command):
             try:
                 domains = domains.filter(zone__name=zone_name(zone))
             except Unreadable as error:
-                raise CommandError(str(error), returncode=base.USAGE) from None
+                raise CommandError(str(error), returncode=commands.USAGE) from None
         for names in chunks(domains.order_by("name").values_list("name", flat=True).iterator(10_000), 10_000):
             self.stdout.write("\n".join(names))

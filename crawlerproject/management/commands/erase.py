@@ -5,17 +5,17 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from crawlerproject.management import base
+from core import commands
+from core.audit import shell_user
 from retention.download import write_download
 from retention.erasure import erase, find_domain
 from retention.models.records import REASON_LENGTH, describe_counts
 from retention.scrub import TOO_LARGE, is_too_large_to_rebuild
 from scans.models import Domain
 from scans.probes.names import BadName, normalise
-from scans.trail import shell_user
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Remove all that was collected about one domain, and print a receipt."
     needs_clock = True
 
@@ -28,11 +28,11 @@ class Command(base.Command):
 
     def handle(self, *args: Any, name: str, opt_out: bool, reason: str, **options: Any) -> None:
         if len(reason) > REASON_LENGTH:
-            raise CommandError(f"--reason takes at most {REASON_LENGTH} characters", returncode=base.USAGE)
+            raise CommandError(f"--reason takes at most {REASON_LENGTH} characters", returncode=commands.USAGE)
         try:
             domain = find_domain(normalise(name))
         except BadName as error:
-            raise CommandError(f"{name!r} is refused: {error}", returncode=base.USAGE) from None
+            raise CommandError(f"{name!r} is refused: {error}", returncode=commands.USAGE) from None
         if not domain:
             raise CommandError(f"{name} has never been imported or scanned, and has no stored page; nothing was erased")
         if sys.stdin and sys.stdin.isatty() and not options["yes"]:

@@ -3,15 +3,15 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from crawlerproject.management import base
+from core import commands
+from core.audit import shell_user
+from core.locks import exclusively
 from reports.export import targets
 from reports.export.locations import normalised
 from reports.export.tables import Part
-from retention.locks import exclusively
-from scans.trail import shell_user
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Write everything that is not yet exported as Parquet. Purge and erasure then cover those files too."
     needs_clock = True
 
@@ -27,7 +27,7 @@ class Command(base.Command):
         try:
             location = normalised(place)
         except ValueError as error:
-            raise CommandError(error, returncode=base.USAGE) from error
+            raise CommandError(error, returncode=commands.USAGE) from error
         try:
             if forget:
                 targets.forget(location, shell_user())

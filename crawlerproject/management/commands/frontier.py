@@ -9,13 +9,13 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from crawlerproject.management import base
-from crawlerproject.schema import ensure_schema
+from core import commands
+from core.schema import ensure_schema
 from crawlerproject.version import VERSION
 from frontier.client import Failure, arguments
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Serve URL queues to other crawlers (URL Frontier, gRPC), or talk to any such server."
     needs_database = False  # only `serve` does
 
@@ -44,7 +44,7 @@ class Command(base.Command):
     def handle(self, **given: Any) -> None:
         options = Namespace(**given)
         if bool(options.tls_cert) != bool(options.tls_key):
-            raise CommandError("--tls-cert and --tls-key go together", returncode=base.USAGE)
+            raise CommandError("--tls-cert and --tls-key go together", returncode=commands.USAGE)
         try:
             import_module("grpc")
             import_module("frontier.protocol.urlfrontier_pb2")
@@ -59,9 +59,11 @@ class Command(base.Command):
         from frontier.service import run, server
 
         if options.tls_trust_cert or options.tls_server_name:
-            raise CommandError("that is an option of the client; serve takes --tls-client-ca", returncode=base.USAGE)
+            raise CommandError(
+                "that is an option of the client; serve takes --tls-client-ca", returncode=commands.USAGE
+            )
         if (options.tls or options.tls_client_ca) and not options.tls_cert:
-            raise CommandError("TLS needs --tls-cert and --tls-key", returncode=base.USAGE)
+            raise CommandError("TLS needs --tls-cert and --tls-key", returncode=commands.USAGE)
         try:
             tls = run.read_tls(options.tls_cert, options.tls_key, options.tls_client_ca)
             ensure_schema()

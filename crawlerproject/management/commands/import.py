@@ -4,17 +4,17 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from crawlerproject.management import base
+from core import commands
+from core.audit import shell_user
 from scans.importers.importing import State, new_import, run_import
 from scans.importers.rows import Hints, Unreadable
 from scans.importers.uploads import remove_settled_files
 from scans.models import Import
-from scans.trail import shell_user
 
 _PROGRESS_SECONDS = 2
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Add domains from a list, a table, a zone file or JSON Lines."
     needs_clock = True
 
@@ -32,13 +32,13 @@ class Command(base.Command):
 
     def handle(self, *_: Any, file: str, zone: str | None, confirm: bool, **options: Any) -> None:
         if zone is not None and not zone.strip():
-            raise CommandError("--zone is empty. The root is written as a dot.", returncode=base.USAGE)
+            raise CommandError("--zone is empty. The root is written as a dot.", returncode=commands.USAGE)
         title, user = "standard input" if file == "-" else os.path.basename(file) or file, shell_user()
         hints = Hints(options["encoding"], options["date_order"], options["column"])
         try:
             record = new_import(title, user, zone=zone or "", hints=hints, confirmed_by=user if confirm else "")
         except Unreadable as error:
-            raise CommandError(str(error), returncode=base.USAGE) from None
+            raise CommandError(str(error), returncode=commands.USAGE) from None
         self.shown_at = time.monotonic()
         run_import(record, file, lambda line, cause: self.warn(f"line {line}: {cause}"), self.show_progress)
         remove_settled_files()

@@ -8,14 +8,14 @@ from django.core.files.storage import default_storage, storages
 from django.core.management.base import CommandError
 from django.db import DatabaseError, connection
 
+from core import commands
 from crawlerproject import environment
-from crawlerproject.management import base
 from crawlerproject.moving import CannotMove
 from crawlerproject.moving.content import copy_content
 from crawlerproject.moving.databases import moving_to
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Move this embedded installation to an empty PostgreSQL database. The original is left as it is."
     needs_database = False
 
@@ -32,7 +32,7 @@ class Command(base.Command):
             database = environment.postgresql_database(url)
             store = environment.content_store(settings.ZONEWATCH_HOME, content_store) if content_store else None
         except ImproperlyConfigured as error:
-            raise CommandError(str(error).partition(": ")[2], returncode=base.USAGE) from None
+            raise CommandError(str(error).partition(": ")[2], returncode=commands.USAGE) from None
         try:
             with moving_to(database, self.warn) as counts:
                 files = copy_content(default_storage, storages.create_storage(store)) if store else None

@@ -5,13 +5,13 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.management.base import CommandError
 
-from crawlerproject.management import base
-from scans.trail import shell_user
-from schedules import controls
+from core import commands
+from core.audit import shell_user
 from schedules.models import Operator
+from schedules.operations import controls
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Record who runs the crawler, and the approval to run it from this host."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -26,6 +26,6 @@ class Command(base.Command):
             controls.record_operator(operator, shell_user())
         except ValidationError as error:
             problems = (f"--{key.replace('_', '-')}: {' '.join(said)}" for key, said in error.message_dict.items())
-            raise CommandError(" ".join(problems), returncode=base.USAGE) from None
+            raise CommandError(" ".join(problems), returncode=commands.USAGE) from None
         self.stdout.write(f"Recorded. Scheduled scans may now run from {settings.ZONEWATCH_HOST_NAME}.")
         self.stdout.write(f"Web servers will see: {controls.user_agent()}")

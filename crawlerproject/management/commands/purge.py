@@ -2,14 +2,14 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from crawlerproject.management import base
+from core import commands
+from core.audit import shell_user
 from retention.models.records import describe_counts
 from retention.purge import preview, purge
 from retention.scrub import TOO_LARGE, is_too_large_to_rebuild
-from scans.trail import shell_user
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Remove the data that has reached its maximum age, or is about to."
     needs_clock = True
 

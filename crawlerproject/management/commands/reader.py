@@ -3,11 +3,11 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.db import ProgrammingError, connection
 
-from crawlerproject.management import base
-from scans.trail import audit, shell_user
+from core import commands
+from core.audit import audit, shell_user
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Create or refresh the SQL views, and a PostgreSQL role that can read nothing else."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -25,7 +25,7 @@ class Command(base.Command):
         try:
             password = set_up_reader(role, new_password)
         except ValueError as error:
-            raise CommandError(error, returncode=base.USAGE) from error
+            raise CommandError(error, returncode=commands.USAGE) from error
         except ProgrammingError as error:
             needs = "The database's user needs CREATEROLE, and must own the database"
             raise CommandError(f"PostgreSQL refused: {str(error).splitlines()[0]}. {needs}.") from error

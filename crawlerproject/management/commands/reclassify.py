@@ -3,15 +3,15 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from classification.reclassifying import reclassify
 from classification.search import profiled_after
-from crawlerproject.management import base
-from crawlerproject.management.progress import Progress
+from core import commands
+from core.progress import Progress
+from pipeline.reclassifying import reclassify
 from scans.models import Domain
 from scans.probes.names import BadName, normalise
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Judge stored scans again with today's classifiers, brands and thresholds. Uses no network."
     needs_clock = True
 
@@ -35,7 +35,7 @@ class Command(base.Command):
         try:
             name = normalise(text)
         except BadName as error:
-            raise CommandError(f"{text!r} is not a domain name: {error}", returncode=base.USAGE) from None
+            raise CommandError(f"{text!r} is not a domain name: {error}", returncode=commands.USAGE) from None
         if not Domain.objects.filter(name=name, profile__isnull=False).exists():
             raise CommandError(f"no scan of {name} is stored")
         return name

@@ -1,10 +1,10 @@
 from typing import Any
 
 from classification.reference import reference
-from crawlerproject.management import base
+from core import commands
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Print every label, finding and classifier, as Markdown."
     needs_database = False
 

@@ -5,17 +5,17 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from classification.suspicious.indicators import Indicator
-from classification.suspicious.lists import read_indicators
-from classification.suspicious.reporting import UNREADABLE, Outcome, report
-from crawlerproject.management import base
+from abuse.suspicious.indicators import Indicator
+from abuse.suspicious.lists import read_indicators
+from abuse.suspicious.reporting import UNREADABLE, Outcome, report
+from core import commands
+from core.audit import shell_user
 from scans.importers.rows import Unreadable
-from scans.trail import shell_user
 
 _FILE_ENDINGS = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".gz", ".bz2")  # none is a top-level domain
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Mark domains as suspicious, and make them due at once."
     needs_clock = True
 

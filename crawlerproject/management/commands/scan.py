@@ -6,21 +6,22 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from classification.records import Record
+from classification.summary import Summary
+from core import commands
+from core.audit import shell_user
+from core.bulk import to_json
+from core.progress import Progress, duration
 from crawlerproject import runtime
-from crawlerproject.management import attending, base
-from crawlerproject.management.progress import Progress, duration
-from crawlerproject.management.summary import Summary
-from frontier.bulk import to_json
+from pipeline import blockers, foreground
 from scans.importers.reading import Hints, Unreadable, read_names
 from scans.probes.names import BadName, normalise
 from scans.probes.text import clean
-from scans.trail import shell_user
-from schedules import obstacles, runs
+from schedules import runs
 
 _FILE_ENDINGS = (".txt", ".csv", ".tsv", ".gz", ".json", ".jsonl")  # none is a top-level domain
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Scan domains now, store the results, and print a summary or one record a line."
     needs_clock = True
 
@@ -28,9 +29,14 @@ class Command(base.Command):
         parser.add_argument("targets", nargs="+", metavar="NAME_OR_FILE", help="- reads standard input")
         parser.add_argument("--types", help="scan types, separated by commas (default: all)")
         parser.add_argument("--no-assets", action="store_true", help="store pages without images, CSS and JavaScript")
-        parser.add_argument("--delay", type=base.non_negative, metavar="S", help="seconds between requests to a site")
         parser.add_argument(
-            "--address-rate", type=base.non_negative, metavar="N", help="requests a second to an address; 0 is no limit"
+            "--delay", type=commands.non_negative, metavar="S", help="seconds between requests to a site"
+        )
+        parser.add_argument(
+            "--address-rate",
+            type=commands.non_negative,
+            metavar="N",
+            help="requests a second to an address; 0 is no limit",
         )
         parser.add_argument("--json", action="store_true", help="print one record a line")
 
@@ -39,7 +45,7 @@ class Command(base.Command):
         try:
             types = runs.checked_types(None if asked is None else asked.lower().replace(",", " ").split())
         except ValueError as error:
-            raise CommandError(error, returncode=base.USAGE) from None
+            raise CommandError(error, returncode=commands.USAGE) from None
         limits = {key: options[key] for key in ("delay", "address_rate")}
         progress, summary = Progress(), Summary()
 
@@ -49,19 +55,19 @@ class Command(base.Command):
                 self.stdout.write("\n".join(map(to_json, records)))
                 self.stdout.flush()
 
-        attending.catch_up(progress)
-        attending.check_ready(progress)
+        foreground.catch_up(progress)
+        foreground.check_ready(progress)
         names = (name for target in options["targets"] for name in self._names(target))
         run = runs.start_by_hand(names, types, shell_user(), max_assets=0 if options["no_assets"] else None, **limits)
         if not run.total:
             run.delete()
-            raise CommandError("there is no valid name to scan", returncode=base.USAGE)
+            raise CommandError("there is no valid name to scan", returncode=commands.USAGE)
         progress.say(f"Scanning {run.total:,} domain{'s' * (run.total > 1)}.")
-        with attending.stop_requests() as stop, runtime.embedded_worker():
-            reason = attending.attend_run(run, take, progress, stop)
+        with foreground.stop_requests() as stop, runtime.embedded_worker():
+            reason = foreground.attend_run(run, take, progress, stop)
         if summary.count and not options["json"]:
             self.stdout.write("\n".join(summary.lines()))
-        for line in obstacles.left_out(types, run.created_at):
+        for line in blockers.left_out(types, run.created_at):
             self.warn(line)
         if summary.no_mail_server_answered():
             self.warn("No mail server answered at all. Is port 25 blocked on the way out of this network?")

@@ -3,16 +3,17 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from crawlerproject.management import base, serving
-from schedules import controls
+from core import commands
+from crawlerproject import serving
+from schedules.operations import controls
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Serve the admin and the API. Embedded, also run beat and a worker."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
-        parser.add_argument("--port", "-p", type=base.port, default=8000, help="(default: 8000)")
+        parser.add_argument("--port", "-p", type=commands.port, default=8000, help="(default: 8000)")
 
     def handle(self, *_: Any, **options: Any) -> None:
         server = serving.listen(options["host"], options["port"])
@@ -20,7 +21,7 @@ class Command(base.Command):
             self.warn("Nobody can log in yet: `zonewatch createsuperuser` makes the first admin.")
         if not controls.current_operator():
             self.warn(f"Nothing is scanned on a schedule yet: {controls.NO_OPERATOR}.")
-        base.exit_on_sigterm()
+        commands.exit_on_sigterm()
         self.stdout.write(f"Serving on {serving.address(server)}")
         self.stdout.flush()
         serving.serve(server)

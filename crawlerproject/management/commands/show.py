@@ -4,14 +4,14 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from classification.records import records
-from crawlerproject.management import base
-from crawlerproject.management.summary import describe
-from frontier.bulk import to_json
+from classification.summary import describe
+from core import commands
+from core.bulk import to_json
 from scans.models import Domain
 from scans.probes.names import BadName, normalise
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Print what is known of one domain."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -22,7 +22,9 @@ class Command(base.Command):
         try:
             name = normalise(options["name"])
         except BadName as error:
-            raise CommandError(f"{options['name']!r} is not a domain name: {error}", returncode=base.USAGE) from None
+            raise CommandError(
+                f"{options['name']!r} is not a domain name: {error}", returncode=commands.USAGE
+            ) from None
         found = records(list(Domain.objects.filter(name=name)))
         if not found or not found[0]["scanned_at"]:
             raise CommandError(f"no scan of {name} is stored; `zonewatch scan {name}` makes one")

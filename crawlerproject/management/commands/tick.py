@@ -4,33 +4,34 @@ from django.conf import settings
 from django.core.management.base import CommandError
 from django.utils import timezone
 
+from core import commands
+from core.progress import Progress, duration
 from crawlerproject import runtime
-from crawlerproject.management import attending, base
-from crawlerproject.management.progress import Progress, duration
+from pipeline import blockers, foreground, periodic
 from scans.scan_types import scan_types
-from schedules import controls, obstacles, periodic
+from schedules.operations import controls
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Do everything that is due now, and exit. For cron."
     needs_clock = True
 
     def handle(self, *_: Any, **options: Any) -> None:
         progress, started_at = Progress(), timezone.now()
-        periodic.install_chores()
-        periodic.run_first_chores()
+        periodic.install_periodic_tasks()
+        periodic.run_at_start_up()
         if not controls.current_operator():
             raise CommandError(controls.NO_OPERATOR)
-        attending.check_ready(progress)
+        foreground.check_ready(progress)
         if settings.ZONEWATCH_EMBEDDED and (reason := controls.lacking_permission(controls.this_host())):
             raise CommandError(reason)
-        with runtime.unattended_work(), attending.handing_back(), runtime.embedded_worker():
-            periodic.run_due_chores(after_scans=False)
-            with attending.stop_requests() as stop:
-                scanned, reason = attending.attend_due_work(progress, stop)
+        with runtime.unattended_work(), foreground.handing_back(), runtime.embedded_worker():
+            periodic.run_due(after_scans=False)
+            with foreground.stop_requests() as stop:
+                scanned, reason = foreground.attend_due_work(progress, stop)
             if reason:
                 raise CommandError(f"stopped after {scanned:,} domains: {reason}. The next tick goes on from here.")
-            periodic.run_due_chores(after_scans=True)
-        for line in obstacles.left_out(scan_types(), started_at):
+            periodic.run_due(after_scans=True)
+        for line in blockers.left_out(scan_types(), started_at):
             self.warn(line)
         self.stdout.write(f"Scanned {scanned:,} domain{'s' * (scanned != 1)} in {duration(progress.elapsed)}.")

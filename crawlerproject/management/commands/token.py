@@ -4,13 +4,12 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management.base import CommandError
 
-from crawlerproject.management import base
-from scans.access import tokens
-from scans.models import Token
-from scans.trail import shell_user
+from core import commands, tokens
+from core.audit import shell_user
+from core.models import Token
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Create, list and revoke API tokens."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -42,6 +41,6 @@ class Command(base.Command):
         try:
             token, secret = tokens.issue(user, name, scopes, shell_user(), days)
         except ValueError as error:
-            raise CommandError(str(error), returncode=base.USAGE) from None
+            raise CommandError(str(error), returncode=commands.USAGE) from None
         self.warn(f"Token {token.pk} acts for {user}. Copy it now: it cannot be shown again.")
         self.stdout.write(secret)

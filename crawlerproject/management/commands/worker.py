@@ -5,13 +5,13 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandError
 
+from core import commands
 from crawlerproject import runtime
-from crawlerproject.management import base
-from schedules import controls
-from schedules.tasks.graph import all_queues
+from pipeline.tasks.graph import all_queues
+from schedules.operations import controls
 
 
-class Command(base.Command):
+class Command(commands.Command):
     help = "Run a cluster's worker."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -29,10 +29,10 @@ class Command(base.Command):
         queues = (options["queues"] or "").replace(",", " ").split() or all_queues()
         if unknown := set(queues) - set(all_queues()):
             message = f"there is no queue {min(unknown)!r}; choose from {', '.join(all_queues())}"
-            raise CommandError(message, returncode=base.USAGE)
+            raise CommandError(message, returncode=commands.USAGE)
         if options["concurrency"] < 1:
-            raise CommandError("--concurrency must be at least 1", returncode=base.USAGE)
-        base.require_cluster("worker")
+            raise CommandError("--concurrency must be at least 1", returncode=commands.USAGE)
+        commands.require_cluster("worker")
         self.warn(f"Worker on {settings.ZONEWATCH_HOST_NAME}, for the queues {', '.join(queues)}.")
         if reason := controls.lacking_permission(controls.this_host()):
             self.warn(f"It does no scheduled scans yet: {reason}.")

@@ -10,9 +10,9 @@ from django.contrib import admin
 from django.contrib.auth.models import Group
 from django.urls import NoReverseMatch, reverse
 
-from classification.models import Feed, Report
+from abuse.models import Feed, Report
+from core.models import AuditEntry
 from reports.export import lists
-from scans.models import AuditEntry
 from tests.retention import store
 from tests.retention.store import ago
 
@@ -65,7 +65,7 @@ def test_all_pages_of_the_filtered_domains_with_their_computed_columns(admin_cli
 @pytest.mark.parametrize("note", ["=HYPERLINK(1)", "+1", "-1", "@SUM(1)", "\t=1", "a;=1"])
 def test_text_cannot_become_a_formula(admin_client, note):
     Report.objects.create(domain=store.domain("a.test"), note=note, source="<b>é</b>", reported_at=ago())
-    (row,) = rows(admin_client.get("/admin/classification/report/?_csv"))
+    (row,) = rows(admin_client.get("/admin/abuse/report/?_csv"))
     assert "'" in row["Note"] and row["Note"].replace("'", "").strip() == note.strip()
     assert row["Source"] == "<b>é</b>"
 
@@ -74,11 +74,11 @@ def test_it_holds_no_more_than_the_list_shows(admin_client, admin_user):
     Feed.objects.create(
         name="feed", every_minutes=60, address="https://feed.test/list?key=hunter2", header="Auth-Key: hunter2"
     )
-    feeds = rows(admin_client.get("/admin/classification/feed/?_csv"))
+    feeds = rows(admin_client.get("/admin/abuse/feed/?_csv"))
     assert feeds[0]["Name"] == "feed" and "hunter2" not in str(feeds)
     users = rows(admin_client.get("/admin/auth/user/?_csv"))
     assert users[0]["Staff status"] == "yes" and admin_user.password not in str(users)
-    assert admin_client.get("/admin/classification/feed/?address__contains=hunter&_csv").status_code == 400
+    assert admin_client.get("/admin/abuse/feed/?address__contains=hunter&_csv").status_code == 400
     assert admin_client.get("/admin/?_csv").status_code == 404
 
 
@@ -88,4 +88,4 @@ def test_it_needs_the_lists_permission(client, django_user_model):
     researcher.groups.add(Group.objects.get(name="researcher"))
     client.force_login(researcher)
     assert rows(client.get(f"{DOMAINS}?_csv")) == []
-    assert client.get("/admin/classification/report/?_csv").status_code == 403
+    assert client.get("/admin/abuse/report/?_csv").status_code == 403

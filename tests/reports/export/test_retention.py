@@ -9,13 +9,14 @@ import pytest
 from django.core.management import call_command
 from django.utils import timezone
 
-from crawlerproject.practice import PracticeDomain, PracticeMail
+from core.models import Alarm
+from demo.practice import PracticeDomain, PracticeMail
 from reports.models import MapObject, Relation, Snapshot, Tally
 from retention.erasure import erase
 from retention.models import Erasure
 from retention.proof import proof
 from retention.purge import preview, purge
-from scans.models import Alarm, Domain, Limit, Observation
+from scans.models import Domain, Limit, Observation
 from tests.reports.export.exported import data_files, export, names, observe, query
 from tests.retention import store
 from tests.retention.store import ago

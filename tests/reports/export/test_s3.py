@@ -9,7 +9,7 @@ import pytest
 from django.core.management import CommandError
 
 from crawlerproject import environment
-from crawlerproject.practice import PracticeDomain, html
+from demo.practice import PracticeDomain, html
 from reports.export.place import Place
 from reports.models import ExportTarget
 from retention.erasure import erase

@@ -16,7 +16,7 @@ from psycopg2 import errors
 
 from classification import profiles
 from classification.runner import Result
-from crawlerproject.practice import PracticeDomain, PracticeMail, html
+from demo.practice import PracticeDomain, PracticeMail, html
 from reports.counts.snapshots import take_snapshot
 from reports.export.sql_views import SCHEMA, views
 from reports.models import Relation, Tally

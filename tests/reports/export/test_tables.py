@@ -11,7 +11,7 @@ from django.utils import timezone
 from classification import registry
 from classification.registry import classifier, label_specs
 from classification.results import label
-from crawlerproject.practice import PracticeDomain, PracticeMail, html
+from demo.practice import PracticeDomain, PracticeMail, html
 from reports.export import parquet
 from reports.export.writing import all_tables
 from scans import observations, scan_types

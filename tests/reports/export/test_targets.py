@@ -4,10 +4,10 @@ from datetime import timedelta
 
 import pytest
 
+from core.models import Alarm, AuditEntry
+from pipeline.periodic import registered_tasks
 from reports.models import ExportTarget
 from reports.tasks.exports import run_exports
-from scans.models import Alarm, AuditEntry
-from schedules.periodic import chores
 from tests.reports.export.exported import names, observe
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -15,7 +15,7 @@ LIST = "/admin/reports/exporttarget/"
 
 
 def test_a_target_is_exported_on_its_schedule(admin_client, folder, clock):
-    assert [chore.after_scans for chore in chores() if chore.task.name == run_exports.name] == [True]
+    assert [spec.after_scans for spec in registered_tasks() if spec.task.name == run_exports.name] == [True]
     assert admin_client.post(f"{LIST}add/", {"location": f"{folder}/", "every_hours": 6}).status_code == 302
     observe("a.test")
     run_exports()

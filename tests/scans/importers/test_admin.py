@@ -7,8 +7,9 @@ from django.contrib.auth.models import Permission
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
+from core.models import AuditEntry
 from scans.importers import uploads
-from scans.models import AuditEntry, Domain, Import, Source
+from scans.models import Domain, Import, Source
 from scans.tasks.imports import resume_imports, run_upload
 
 pytestmark = pytest.mark.usefixtures("content_store")

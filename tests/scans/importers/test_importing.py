@@ -8,10 +8,12 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 from django.utils import timezone
 
-from classification.models import Profile, Report
+from abuse.models import Report
+from classification.models import Profile
+from core.models import AuditEntry
 from scans.events import registered_again
 from scans.importers.importing import new_import, run_import
-from scans.models import AuditEntry, Domain, Import, Zone
+from scans.models import Domain, Import, Zone
 
 MANY = [f"n{number}.test" for number in range(200)]
 

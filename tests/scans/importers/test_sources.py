@@ -11,16 +11,17 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from classification.models import Feed
-from classification.tasks.feeds import fetch_feeds
+from abuse.models import Feed
+from abuse.tasks.feeds import fetch_feeds
+from core.models import Alarm
 from scans.importers import uploads
 from scans.importers.downloads import download
 from scans.importers.rows import Unreadable
 from scans.importers.sources import import_due_sources, last_import
-from scans.models import Alarm, Domain, Import, Source
+from scans.models import Domain, Import, Source
 from scans.tasks.imports import import_sources
-from schedules.controls import record_operator
 from schedules.models import Operator
+from schedules.operations.controls import record_operator
 from tests.support.servers import free_port
 
 pytestmark = pytest.mark.django_db

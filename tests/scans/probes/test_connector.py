@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from crawlerproject.practice import addresses
+from demo.practice import addresses
 from scans.probes.connector import Outage, Refused
 from scans.probes.policy import AddressPolicy
 from scans.probes.stream import TooLarge, describe

@@ -6,11 +6,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from crawlerproject.practice import PracticeDomain, PracticeMail, addresses, html, redirect
+from demo.practice import PracticeDomain, PracticeMail, addresses, html, redirect
 from scans import warc
 from scans.models import Capture, Domain
 from scans.probes.contract import Document
-from schedules import complaints
+from schedules.operations import complaints
 
 URL = "/admin/schedules/complaint/"
 

@@ -8,15 +8,17 @@ import pytest
 from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 
-from classification.models import Feed
-from crawlerproject.practice import PracticeDomain
+from abuse.models import Feed
+from core.alarms import raise_alarm
+from core.models import Alarm, AuditEntry
+from demo.practice import PracticeDomain
 from frontier.models import AddressRate, OptOut
+from pipeline import dispatch, periodic
 from retention import policies
-from scans.models import Alarm, AuditEntry, Limit
+from scans.models import Limit
 from scans.opt_outs import OptOutList
-from scans.trail import raise_alarm
-from schedules import controls, dispatch, health, hosts, periodic
 from schedules.models import Batch, Category, Host, Interval, Run
+from schedules.operations import controls, health, hosts
 
 OPERATOR = {"name": "R&D <Registry>", "email": "c@registry.test", "url": "https://registry.test", "approved_by": "CISO"}
 pytestmark = pytest.mark.django_db
@@ -214,7 +216,7 @@ def test_the_backlog_is_counted_by_category_and_bounded(add_domains, monkeypatch
 
 
 def test_the_front_page_notices_silence_a_stopped_beat_and_a_stale_feed(admin_client, time_machine):
-    periodic.install_chores()
+    periodic.install_periodic_tasks()
     PeriodicTask.objects.update(last_run_at=timezone.now())
     Feed.objects.create(name="Phish feed", address="/feed", every_minutes=5, succeeded_at=timezone.now())
     hosts.heartbeat("web", 3)
@@ -225,4 +227,4 @@ def test_the_front_page_notices_silence_a_stopped_beat_and_a_stale_feed(admin_cl
     page = admin_client.get("/admin/").text
     assert page.index("has fallen silent") < page.index("Beat seems not to be running") < page.index('id="scanning"')
     assert ">stale<" in page
-    assert "has fallen silent" in admin_client.get("/admin/scans/alarm/").text
+    assert "has fallen silent" in admin_client.get("/admin/core/alarm/").text

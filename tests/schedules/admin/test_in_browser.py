@@ -1,9 +1,10 @@
 import pytest
 from playwright.sync_api import expect
 
-from crawlerproject.practice import PracticeDomain
-from schedules import controls, dispatch, hosts
+from demo.practice import PracticeDomain
+from pipeline import dispatch
 from schedules.models import Category
+from schedules.operations import controls, hosts
 from schedules.planning import schedule_table
 
 pytestmark = [pytest.mark.full, pytest.mark.django_db(transaction=True)]
@@ -67,7 +68,7 @@ def test_pausing_and_resuming(admin_page, scanner, practice, add_domains):
 def test_a_token_is_made_and_revoked_and_the_documentation_loads(admin_page, live_server):
     page, asked = admin_page, []
     page.on("request", lambda request: asked.append(request.url))
-    page.goto(f"{live_server.url}/admin/scans/token/add/")
+    page.goto(f"{live_server.url}/admin/core/token/add/")
     page.fill("#id_name", "notebook")
     page.click("text=Make the token")
     headers = {"Authorization": f"Bearer {page.inner_text('#secret')}"}
@@ -75,7 +76,7 @@ def test_a_token_is_made_and_revoked_and_the_documentation_loads(admin_page, liv
     expect(page.get_by_text("Start Run")).to_be_visible(timeout=30_000)
     assert all(url.startswith((live_server.url, "data:")) for url in asked)
     assert page.request.get(f"{live_server.url}/api/v1/runs", headers=headers).status == 200
-    page.goto(f"{live_server.url}/admin/scans/token/")
+    page.goto(f"{live_server.url}/admin/core/token/")
     page.get_by_role("button", name="Revoke").click()
     expect(page.locator(".field-state")).to_have_text("revoked")
     assert page.request.get(f"{live_server.url}/api/v1/runs", headers=headers).status == 401

@@ -4,13 +4,14 @@ import pytest
 from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 
-from crawlerproject.practice import PracticeDomain
+from core.models import AuditEntry
+from demo.practice import PracticeDomain
 from frontier.models import OptOut
+from pipeline import periodic
 from scans import scan_types
-from scans.models import AuditEntry
-from schedules import controls, periodic
 from schedules.admin.domain_page import scan_now_button, schedule_card
 from schedules.models import Category, Interval, Replan, Run
+from schedules.operations import controls
 from schedules.planning import Planner, schedule_table
 from schedules.table import read_cell, write_cell
 
@@ -160,7 +161,7 @@ def test_scan_now_and_the_buttons_of_a_run(admin_client, add_domains, scanner, p
 
 
 def test_a_periodic_task_can_be_switched_off_and_the_front_page_says_so(admin_client):
-    periodic.install_chores()
+    periodic.install_periodic_tasks()
     entry = PeriodicTask.objects.get(task="zonewatch.dispatch")
     url = f"/admin/django_celery_beat/periodictask/{entry.pk}/change/"
     assert admin_client.get(url).status_code == 200

@@ -3,10 +3,11 @@ from itertools import pairwise
 
 import pytest
 
-from crawlerproject.practice import PracticeDomain, html
-from schedules import hosts
-from schedules.crawls import holds, rounds, steering
+from demo.practice import PracticeDomain, html
+from pipeline.crawls import holds, rounds
+from schedules.crawls import steering
 from schedules.models import Crawl
+from schedules.operations import hosts
 
 
 def linking(*targets, title="Page", head=""):
@@ -29,7 +30,7 @@ def rests(requests):
 
 
 class Crawler:
-    """What the chore and the workers do, on the test's own thread."""
+    """What the periodic task and the workers do, on the test's own thread."""
 
     def __init__(self, practice, settings):
         self.practice, self.settings = practice, settings

@@ -5,11 +5,12 @@ import time_machine
 from django.contrib.auth.models import Permission, User
 from django.utils import timezone
 
-from classification.models import Case
-from crawlerproject.practice import PracticeDomain, showcase_pages
-from scans.access import tokens
-from scans.models import AuditEntry, Domain
-from schedules.crawls import rounds
+from abuse.models import Case
+from core import tokens
+from core.models import AuditEntry
+from demo.practice import PracticeDomain, showcase_pages
+from pipeline.crawls import rounds
+from scans.models import Domain
 from schedules.models import Crawl
 from tests.schedules.crawls.conftest import linking
 

@@ -7,9 +7,9 @@ import pytest
 from django.core.management import CommandError, call_command
 from redis import Redis
 
-from crawlerproject.practice import PracticeDomain
-from schedules import controls
+from demo.practice import PracticeDomain
 from schedules.models import Crawl
+from schedules.operations import controls
 from tests.schedules.crawls.conftest import linking, rests, ring
 from tests.support.servers import wait_until
 

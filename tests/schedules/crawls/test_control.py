@@ -8,15 +8,17 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from crawlerproject.practice import PracticeDomain, redirect
+from core.models import Alarm
+from demo.practice import PracticeDomain, redirect
 from frontier.models import QueuedUrl
+from pipeline.batches import MAX_CRASHES
+from pipeline.crawls import holds, pages, rounds
 from retention import erasure, purge
-from scans.models import Alarm, Capture, Domain
+from scans.models import Capture, Domain
 from scans.probes.connector import Outage
-from schedules import controls, hosts
-from schedules.batches import MAX_CRASHES
-from schedules.crawls import holds, obstacles, pages, rounds, steering
+from schedules.crawls import blockers, steering
 from schedules.models import Crawl, CrawledPage, Host
+from schedules.operations import controls, hosts
 from tests.schedules.crawls.conftest import linking, ring
 
 WHOLE = ["/robots.txt", "/", "/0", "/1", "/2"]
@@ -96,7 +98,7 @@ def test_a_pause_keeps_the_page_under_way_and_a_resume_goes_on(crawler, meanwhil
     crawler.work()
     assert (crawler.paths, crawl.pages.count(), crawler.revive()) == (WHOLE[:3], 2, [])
     assert steering.resume(crawl, "an admin")
-    assert (crawler.revive(), obstacles.waiting_for(crawl)) == ([], controls.NO_OPERATOR)  # no longer typed by hand
+    assert (crawler.revive(), blockers.waiting_for(crawl)) == ([], controls.NO_OPERATOR)  # no longer typed by hand
     scanner.approve()
     crawler.work()
     assert crawler.paths == WHOLE
@@ -117,7 +119,7 @@ def test_it_waits_out_the_operators_pauses(crawler, meanwhile, scope):
     meanwhile(lambda: controls.pause_host(host, "test") if scope == "host" else controls.pause(scope, "test"))
     crawler.work()
     assert (crawler.paths, crawler.revive()) == (WHOLE[:3], [])
-    assert "paused" in obstacles.waiting_for(crawl).lower()
+    assert "paused" in blockers.waiting_for(crawl).lower()
     controls.resume(scope, "test")
     controls.admit(host, "test")
     crawler.work()
@@ -137,7 +139,7 @@ def test_a_dead_resolver_is_our_outage_and_not_the_sites(crawler, practice):
     practice.stop_resolver()
     crawler.work()
     assert (crawl.pages.count(), holds.revive()) == (0, [])
-    assert "resolver" in obstacles.waiting_for(crawl)
+    assert "resolver" in blockers.waiting_for(crawl)
     assert Alarm.objects.get().key.startswith("outage:")
 
 

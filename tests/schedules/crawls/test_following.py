@@ -7,13 +7,14 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from classification.desk.evidence import pages_of
-from classification.models import Case
-from crawlerproject.practice import Fault, PracticeDomain, Reply, addresses, redirect, showcase_pages
+from abuse.evidence import pages_of
+from abuse.models import Case
+from demo.practice import Fault, PracticeDomain, Reply, addresses, redirect, showcase_pages
 from frontier.models import OptOut, SiteTurn
+from pipeline.crawls import rounds
 from scans.models import Capture, Domain, SharedMeasurement, Zone
 from scans.warc import read_capture
-from schedules.crawls import rounds, steering, todo
+from schedules.crawls import steering, todo
 from schedules.models import Crawl
 from tests.schedules.crawls.conftest import calendar, linking, rests, ring
 

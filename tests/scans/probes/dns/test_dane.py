@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawlerproject.practice import PracticeDomain, PracticeMail, addresses
+from demo.practice import PracticeDomain, PracticeMail, addresses
 from scans.probes.contract import Target
 from scans.probes.dns.probe import probe_dns
 from scans.probes.smtp.probe import probe_smtp

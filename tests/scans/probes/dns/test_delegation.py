@@ -10,7 +10,7 @@ import dns.rcode
 import dns.rdatatype
 import pytest
 
-from crawlerproject.practice import PracticeDomain, addresses
+from demo.practice import PracticeDomain, addresses
 from scans.probes.contract import Done, Waiting
 from scans.probes.dns.probe import probe_dns
 from tests.scans.probes.dns.conftest import targets

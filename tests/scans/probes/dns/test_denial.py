@@ -4,8 +4,8 @@ import dns.rdata
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawlerproject.practice.denials import Denials
-from crawlerproject.practice.zones import ancestry
+from demo.practice.denials import Denials
+from demo.practice.zones import ancestry
 from scans.probes.dns import wire
 from scans.probes.dns.answers import RRset
 from scans.probes.dns.denial import proof_from, types_in

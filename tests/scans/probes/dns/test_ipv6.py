@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawlerproject.practice import PracticeDomain, addresses, zones
+from demo.practice import PracticeDomain, addresses, zones
 from scans.probes.connector import Refused
 from scans.probes.dns.lookup import ipv6_works
 from scans.probes.dns.probe import probe_dns

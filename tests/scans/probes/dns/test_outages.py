@@ -6,7 +6,7 @@ import dns.message
 import dns.rcode
 import pytest
 
-from crawlerproject.practice import PracticeDomain, addresses
+from demo.practice import PracticeDomain, addresses
 from scans.probes.connector import Outage
 from scans.probes.dns import resolver
 from scans.probes.dns.lookup import check_recursion, check_resolver, check_uplink, lookup_hosts, system_resolvers

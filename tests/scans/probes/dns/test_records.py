@@ -9,7 +9,7 @@ import pytest
 from mmdb_writer import MMDBWriter
 from netaddr import IPSet
 
-from crawlerproject.practice import PracticeDomain, addresses
+from demo.practice import PracticeDomain, addresses
 from scans.probes.connector import Outage
 from scans.probes.contract import Done, Failed
 from scans.probes.dns import domain

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawlerproject.practice.domains import PracticeDomain
+from demo.practice.domains import PracticeDomain
 from scans.probes.dns.spf import expand, parse
 from scans.probes.dns.spf_evaluation import MAX_LOOKUPS, Evaluation
 from tests.support.dns_facts import codes, judge, ok

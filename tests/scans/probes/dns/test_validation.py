@@ -9,7 +9,7 @@ import dns.message
 import dns.rcode
 import pytest
 
-from crawlerproject.practice import PracticeDomain, PracticeMail, addresses, denials, zones
+from demo.practice import PracticeDomain, PracticeMail, addresses, denials, zones
 from scans.probes.dns import wire
 from scans.probes.dns.lookup import resolver_validates
 from scans.probes.dns.probe import probe_dns

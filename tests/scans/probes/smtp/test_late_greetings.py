@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from crawlerproject.practice import PracticeDomain, PracticeMail
+from demo.practice import PracticeDomain, PracticeMail
 from scans.probes.contacts import Blocked
 from scans.probes.contract import Done, Failed, Waiting
 from scans.probes.smtp import conversations, dialogue, survey
@@ -29,7 +29,7 @@ def context(practice_context, monkeypatch):
 def greeting(monkeypatch):
     """Servers with a pause greet once this is set."""
     allowed = threading.Event()
-    monkeypatch.setattr("crawlerproject.practice.mail_servers.sleep", lambda pause: pause and allowed.wait(30))
+    monkeypatch.setattr("demo.practice.mail_servers.sleep", lambda pause: pause and allowed.wait(30))
     yield allowed
     allowed.set()
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 import time_machine
 
-from crawlerproject.practice import PracticeDomain, PracticeMail
-from scans import surroundings
+from demo.practice import PracticeDomain, PracticeMail
+from scans import probe_setup
 from scans.probes.contract import Done, Waiting
 from scans.probes.dns.facts import Answer
 from scans.probes.smtp import probe
@@ -50,11 +50,11 @@ def test_only_a_full_name_or_an_address_is_sent(name, sent):
 def test_a_host_without_a_full_name_greets_with_its_address(practice, practice_context, settings):
     settings.ZONEWATCH_HOST_NAME = "vm"
     serve(practice)
-    scan(replace(practice_context, helo_name=surroundings.helo_name()))
+    scan(replace(practice_context, helo_name=probe_setup.helo_name()))
     assert {each.argument for each in practice.mail_commands if each.verb == "EHLO"} == {"[127.0.0.1]"}
-    assert "ZONEWATCH_HELO_NAME" in surroundings.helo_problem()
+    assert "ZONEWATCH_HELO_NAME" in probe_setup.helo_problem()
     settings.ZONEWATCH_HELO_NAME = "crawler.registry.test"
-    assert (surroundings.helo_name(), surroundings.helo_problem()) == ("crawler.registry.test", "")
+    assert (probe_setup.helo_name(), probe_setup.helo_problem()) == ("crawler.registry.test", "")
 
 
 def neighbours(practice, *certificates, **behaviour):

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 import time_machine
 
-from crawlerproject.practice import Fault, PracticeDomain, PracticeMail, addresses
+from demo.practice import Fault, PracticeDomain, PracticeMail, addresses
 from scans.probes.connector import Outage
 from scans.probes.contract import Done, Failed, Target, Waiting
 from scans.probes.dns.facts import Answer, DnsFacts, Host, Mx

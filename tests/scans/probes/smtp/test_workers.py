@@ -5,7 +5,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from crawlerproject.practice import PracticeDomain, PracticeMail
+from demo.practice import PracticeDomain, PracticeMail
 from frontier.gate import DatabaseGate
 from scans.observations import SharedStore
 from scans.probes.smtp.probe import probe_smtp

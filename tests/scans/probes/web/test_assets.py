@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from crawlerproject.practice import PracticeDomain, addresses, html, redirect
+from demo.practice import PracticeDomain, addresses, html, redirect
 from scans.probes.contract import Document
 from scans.probes.web import links
 from tests.scans.probes.web.scanning import assert_orderly, rests, scan, urls_asked

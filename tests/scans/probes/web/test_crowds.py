@@ -6,7 +6,7 @@ from string import ascii_lowercase
 
 import pytest
 
-from crawlerproject.practice import PracticeDomain, Reply, addresses, html, redirect
+from demo.practice import PracticeDomain, Reply, addresses, html, redirect
 from scans.probes.contract import Interim, Waiting
 from scans.probes.names import owner_of
 from scans.probes.web.probe import probe_web

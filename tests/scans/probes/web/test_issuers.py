@@ -3,7 +3,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
 
 from classification.classifiers import tls_status
 from classification.results import CouldNotTell
-from crawlerproject.practice import Fault, PracticeDomain, Reply
+from demo.practice import Fault, PracticeDomain, Reply
 from tests.scans.probes.web.scanning import assert_orderly, scan, scan_all
 
 FORMS = {

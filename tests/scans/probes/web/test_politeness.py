@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from crawlerproject.practice import Fault, PracticeDomain, Reply, addresses, html, redirect
+from demo.practice import Fault, PracticeDomain, Reply, addresses, html, redirect
 from scans.probes.connector import Outage
 from scans.probes.contract import Done, Failed, Visit, Waiting
 from scans.probes.tls import Trust

@@ -9,7 +9,7 @@ import pytest
 from classification.classifiers import tls_status, web_status
 from classification.inputs import Page
 from classification.results import CouldNotTell
-from crawlerproject.practice import Fault, PracticeDomain, Raw, Reply, addresses, html, redirect
+from demo.practice import Fault, PracticeDomain, Raw, Reply, addresses, html, redirect
 from scans.probes.contract import Target
 from scans.probes.web import exchange, walk
 from scans.probes.web.facts import WebFacts

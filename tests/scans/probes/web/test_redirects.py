@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawlerproject.practice import PracticeDomain, Reply, html, redirect
+from demo.practice import PracticeDomain, Reply, html, redirect
 from scans.probes.contract import Document
 from scans.probes.web import refresh
 from scans.probes.web.fetch import Errand, fetch_urls

@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from crawlerproject.practice import PracticeDomain, addresses
-from crawlerproject.practice.authority import Authority
+from demo.practice import PracticeDomain, addresses
+from demo.practice.authority import Authority
 from scans.probes import resumption
 from scans.probes.stream import TlsError
 from tests.scans.probes.web.scanning import scan

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from classification.classifiers import tls_status
-from crawlerproject.practice import Fault, PracticeDomain, Reply, addresses, html, redirect
+from demo.practice import Fault, PracticeDomain, Reply, addresses, html, redirect
 from scans.probes.web import robots
 from tests.scans.probes.web.scanning import assert_orderly, scan, scan_all, urls_asked
 

@@ -1,0 +1,47 @@
+"""The desk on the front page and on a domain's page."""
+
+from datetime import timedelta
+
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from abuse import mail, notices
+from abuse.admin import desk
+from abuse.models import Case, Fault, Notice
+from abuse.models.notices import Delivery
+from scans.admin.panels import domain_cards, overview_cards
+from scans.limits import cutoffs
+from scans.models import Domain
+
+
+def _capped(count: int) -> str:
+    return f"{count:,}{'+' if count == desk.COUNT_UP_TO else ''}"
+
+
+@overview_cards.add(20)
+def queue_card(request: HttpRequest) -> str:
+    if not request.user.has_perm(desk.VIEW):
+        return ""
+    now, waiting = timezone.now(), Case.objects.unexpired().undecided()
+    parts = {"all": waiting, "overdue": waiting.filter(deadline__lt=now), "mine": waiting.filter(owner=request.user.pk)}
+    doubtful = (Delivery.FAILED, Delivery.UNCERTAIN)
+    context = {
+        "counts": {name: _capped(cases[: desk.COUNT_UP_TO].count()) for name, cases in parts.items()},
+        "first": waiting.select_related("domain").order_by("-rank", "id")[:5],
+        "undelivered": Notice.objects.filter(state__in=doubtful, attempt_at__gt=now - timedelta(days=7)).count(),
+        "no_mail": not mail.is_set_up(),
+    }
+    return render_to_string("admin/abuse/desk/queue_card.html", context, request)
+
+
+@domain_cards.add(20)
+def domain_card(request: HttpRequest, domain: Domain) -> str:
+    if not request.user.has_perm(desk.VIEW):
+        return ""
+    faults = Fault.objects.filter(domain=domain, mended_at=None, ended_at=None, seen_at__gte=cutoffs()["web"])
+    context = {
+        "cases": Case.objects.unexpired().filter(domain=domain).order_by("-pk")[:20],
+        "faults": [(fault, notices.fault_title(fault.code)) for fault in faults.select_related("notice")],
+    }
+    return render_to_string("admin/abuse/desk/domain_card.html", context, request)

@@ -1,0 +1,159 @@
+"""The queue of cases."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.humanize.templatetags.humanize import naturaltime
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, path
+from django.utils import timezone
+from django.utils.html import format_html
+
+from abuse import verdicts
+from abuse.admin import case_actions, case_pages, desk, sending
+from abuse.models import Case
+from abuse.models.cases import UNDECIDED, Origin, State
+from scans.probes.names import BadName, normalise
+
+
+def _two_lines(first: str, *details: str) -> str:
+    return format_html('{}<br><span class="quiet">{}</span>', first, " · ".join(filter(None, details)))
+
+
+class StateFilter(admin.SimpleListFilter):
+    title = "state"
+    parameter_name = "show"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("overdue", "Overdue"), *((each.value, each.label.capitalize()) for each in State), ("all", "All")]
+
+    def choices(self, changelist: Any) -> Iterator[Any]:
+        default, *others = super().choices(changelist)
+        yield from (default | {"display": "To decide"}, *others)
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Case]) -> QuerySet[Case]:
+        if self.value() in State.values:
+            return queryset.filter(state=self.value())
+        if self.value() == "overdue":
+            return queryset.filter(state__in=UNDECIDED, deadline__lt=timezone.now())
+        # Whoever searches for a name wants its decided cases too.
+        return queryset if self.value() == "all" or request.GET.get("q") else queryset.filter(state__in=UNDECIDED)
+
+
+class OwnerFilter(admin.SimpleListFilter):
+    title = "owner"
+    parameter_name = "whose"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("mine", "Mine"), ("nobody", "Nobody's")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Case]) -> QuerySet[Case]:
+        conditions = {"mine": Q(owner=request.user.pk), "nobody": Q(owner=None)}
+        return queryset.filter(conditions.get(self.value() or "", Q()))
+
+
+@admin.register(Case)
+class CaseAdmin(desk.CollectedAdmin[Case]):
+    collected = "opened_at"
+    list_display = ["rank", "name", "what", "status", "due"]
+    list_display_links = None
+    list_filter = [StateFilter, "problem", OwnerFilter, "origin"]
+    list_select_related = ["domain", "owner"]
+    ordering = ["-rank", "id"]
+    sortable_by = ["rank", "due"]
+    search_fields = ["domain__name"]
+    search_help_text = "Part of a name or of a registrar's, or a case's number. Decided cases are searched too."
+    actions = ["take", "decide", "reverse", "notify", "hand_over"]
+
+    def get_urls(self) -> list[URLPattern]:
+        views: dict[str, tuple[str, Any]] = {
+            "changelist": ("", self.changelist_view),
+            "change": ("<int:pk>/change/", case_pages.case_page),
+            "related": ("<int:pk>/related/", case_pages.related_page),
+            "preview": ("pages/<int:pk>/", case_pages.preview),
+            "source": ("pages/<int:pk>/source/", case_pages.source),
+            "precision": ("precision/", case_pages.precision),
+            "export": ("verdicts.<str:format>", case_pages.export),
+            "note": ("<int:pk>/note/", case_actions.add_note),
+            "plan": ("<int:pk>/plan/", case_actions.plan),
+            "take": ("<int:pk>/take/", case_actions.take),
+            "rescan": ("<int:pk>/rescan/", case_actions.scan_again),
+            "decide": ("decide/", case_actions.decide),
+            "reverse": ("reverse/", case_actions.reverse),
+            "notify": ("notify/", sending.notify_of_cases),
+            "hand_over": ("hand-over/", sending.hand_over),
+        }
+        return [
+            path(route, self.admin_site.admin_view(view), name=f"abuse_case_{name}")
+            for name, (route, view) in views.items()
+        ]
+
+    def list_context(self, request: HttpRequest) -> dict[str, Any]:
+        return {"title": "Abuse cases", "is_queue": True}
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
+        term = search_term.strip().replace("\0", "")
+        name = term.replace("[.]", ".").lower()
+        with suppress(BadName):
+            name = normalise(name)
+        found = Q(domain__name__contains=name) | Q(domain__registrar__icontains=term)
+        if term.isascii() and term.isdigit() and len(term) < 19:
+            found |= Q(pk=int(term))
+        return queryset.filter(found) if term else queryset, False
+
+    @admin.display(description="Domain")
+    def name(self, case: Case) -> str:
+        domain = case.domain
+        link = format_html('<a href="{}"><strong>{}</strong></a>', desk.case_url(case.pk), domain.unicode_name)
+        return _two_lines(link, domain.name if domain.name != domain.unicode_name else "", domain.registrar)
+
+    @admin.display(description="Problem")
+    def what(self, case: Case) -> str:
+        score = "" if case.score is None else f" {case.score:.2f}"
+        origin = "" if case.origin == Origin.UNKNOWN else case.get_origin_display()
+        return _two_lines(case.get_problem_display() + score, origin)
+
+    @admin.display(description="State and owner")
+    def status(self, case: Case) -> str:
+        return _two_lines(desk.badge(case.state, case.get_state_display()), str(case.owner or ""))
+
+    @admin.display(description="Deadline", ordering="deadline")
+    def due(self, case: Case) -> str:
+        when = naturaltime(case.deadline).replace(" from now", "").partition(",")[0].removesuffix(" ago")
+        if case.is_overdue:
+            return format_html('<span class="badge error">{} late</span>', when)
+        return f"in\xa0{when}" if case.is_undecided else "–"
+
+    def has_decide_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm(desk.DECIDE)
+
+    def has_notify_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm(desk.NOTIFY)
+
+    def has_disclose_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm(desk.DISCLOSE)
+
+    @admin.action(description="Take", permissions=["decide"])
+    def take(self, request: HttpRequest, queryset: QuerySet[Case]) -> None:
+        ids = list(queryset.values_list("pk", flat=True)[: desk.COUNT_UP_TO])
+        taken = verdicts.assign(ids, case_actions.user_of(request), str(request.user))
+        self.message_user(request, f"You have taken {case_actions.counted(len(taken))}.")
+
+    @admin.action(description="Confirm or dismiss…", permissions=["decide"])
+    def decide(self, request: HttpRequest, queryset: QuerySet[Case]) -> HttpResponse | None:
+        return desk.preview_selection(self, request, queryset, "case_decide")
+
+    @admin.action(description="Reverse the verdicts…", permissions=["decide"])
+    def reverse(self, request: HttpRequest, queryset: QuerySet[Case]) -> HttpResponse | None:
+        return desk.preview_selection(self, request, queryset, "case_reverse")
+
+    @admin.action(description="Notify the contacts…", permissions=["notify"])
+    def notify(self, request: HttpRequest, queryset: QuerySet[Case]) -> HttpResponse | None:
+        return desk.preview_selection(self, request, queryset, "case_notify")
+
+    @admin.action(description="Hand over…", permissions=["disclose"])
+    def hand_over(self, request: HttpRequest, queryset: QuerySet[Case]) -> HttpResponse | None:
+        return desk.preview_selection(self, request, queryset, "case_hand_over")

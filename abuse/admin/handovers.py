@@ -1,0 +1,114 @@
+"""Who may be handed incidents, and the register of disclosures."""
+
+import ipaddress
+from typing import Any
+from urllib.parse import urlsplit
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest
+from django.utils.html import format_html
+
+from abuse.admin import desk
+from abuse.models import Disclosure, Recipient
+from core.audit import audit
+
+_SHORTEST_SECRET = 16
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class RecipientForm(forms.ModelForm[Recipient]):
+    secret = forms.CharField(
+        max_length=500,
+        required=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password", "class": "vTextField"}),
+        help_text="A webhook's signing key, MISP's API key, or the Authorization header for IntelMQ. "
+        "It is never shown again; leave it empty to keep it.",
+    )
+
+    def clean_url(self) -> str:
+        url: str = self.cleaned_data["url"]
+        try:
+            parts = urlsplit(url)
+            valid = parts.port != 0 and parts.scheme in ("http", "https") and not set(url) & set(" \\")
+            host = (parts.hostname or "").encode("idna").decode()
+        except ValueError:
+            valid = False
+        if not valid or not host or not url.isprintable():
+            raise forms.ValidationError("Give a whole URL, such as https://csirt.example/events.")
+        if parts.username is not None:
+            raise forms.ValidationError("Put credentials in the secret: the URL is shown in the register.")
+        if parts.scheme == "http" and not _is_loopback(host):
+            raise forms.ValidationError("Use https: an incident and the secret must not travel unencrypted.")
+        return url
+
+    def clean(self) -> None:
+        values = self.cleaned_data
+        if not values.get("secret") and self.instance.secret and "url" in self.changed_data:
+            self.add_error("secret", "Enter the secret again: it is not carried over to another URL.")
+            return
+        secret = values["secret"] = values.get("secret") or self.instance.secret
+        if not (secret.isascii() and secret.isprintable()):
+            self.add_error("secret", "Use plain ASCII characters.")
+        elif values.get("format") == Recipient.Format.WEBHOOK and len(secret) < _SHORTEST_SECRET:
+            self.add_error("secret", f"A webhook needs a signing key of at least {_SHORTEST_SECRET} characters.")
+        elif values.get("format") == Recipient.Format.MISP and not secret:
+            self.add_error("secret", "MISP needs an API key.")
+
+
+@admin.register(Recipient)
+class RecipientAdmin(admin.ModelAdmin[Recipient]):
+    form = RecipientForm
+    list_display = ["name", "format", "url", "active"]
+
+    def get_fields(self, request: HttpRequest, obj: Recipient | None = None) -> Any:
+        # A field that is read-only shows its value.
+        may_edit = self.has_change_permission(request, obj) if obj else True
+        return ["name", "format", "url", *(["secret"] if may_edit else []), "ground", "active"]
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        return False  # a filter would let the secret be guessed letter by letter
+
+    def save_model(self, request: HttpRequest, obj: Recipient, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        audit(str(request.user), "hand-over recipient set", f"{obj.name}: {', '.join(form.changed_data)}")
+
+
+@admin.register(Disclosure)
+class DisclosureAdmin(desk.CollectedAdmin[Disclosure]):
+    list_display = ["queued_at", "domain", "to", "ground", "queued_by", "status"]
+    list_display_links = ["domain"]
+    list_filter = ["state"]
+    list_select_related = ["domain"]
+    search_fields = ["domain__name", "to"]
+    sortable_by = ()
+    fields = [
+        "domain",
+        "case",
+        "to",
+        "ground",
+        "queued_by",
+        "queued_at",
+        "status",
+        "sent_at",
+        "attempts",
+        "trouble",
+        "text",
+    ]
+
+    def list_context(self, request: HttpRequest) -> dict[str, Any]:
+        return {"title": "Register of disclosures"}
+
+    @admin.display(description="State")
+    def status(self, disclosure: Disclosure) -> str:
+        return desk.badge(disclosure.state, disclosure.get_state_display())
+
+    @admin.display(description="What")
+    def text(self, disclosure: Disclosure) -> str:
+        return format_html('<pre class="mail">{}</pre>', disclosure.what)

@@ -1,0 +1,128 @@
+"""The previews from which notices, digests and hand-overs are queued."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+
+from abuse import digests, handover, notices
+from abuse.admin import desk
+from abuse.admin.case_forms import HandOverForm
+from abuse.models import Case, Fault, Recipient, Registrar
+from scans.limits import cutoffs
+from schedules.models import Operator
+
+T = TypeVar("T")
+
+
+def _queue_each(request: HttpRequest, subjects: Iterable[T], queue: Callable[[T], object], what: str) -> None:
+    queued, refusals = 0, Counter[str]()
+    for subject in subjects:
+        try:
+            queue(subject)
+            queued += 1
+        except notices.Refused as refusal:
+            refusals[str(refusal)] += 1
+    if queued:
+        when = desk.why_nothing_leaves() or "Sending starts within a minute."
+        messages.success(request, f"Queued {queued} {what}{'' if queued == 1 else 's'}. {when}")
+    for reason, count in refusals.most_common(10):
+        messages.warning(request, f"Not queued ({count}): {reason}")
+
+
+def _cases(request: HttpRequest) -> list[Case]:
+    ids = desk.numbers(request.GET.getlist("ids"))
+    return list(Case.objects.unexpired().filter(pk__in=ids).select_related("domain").order_by("-rank", "pk"))
+
+
+def _back_to(cases: Sequence[Case]) -> str:
+    return desk.case_url(cases[0].pk) if len(cases) == 1 else f"{desk.list_url(Case)}?show=confirmed"
+
+
+def _notify(
+    request: HttpRequest, model: type[Case | Fault], subjects: Sequence[Case | Fault], back: str
+) -> HttpResponse:
+    if request.method == "POST":
+        _queue_each(request, subjects, lambda subject: notices.queue(subject, str(request.user)), "notice")
+        return redirect(back)
+    rows = [(subject, notices.obstacle(subject)) for subject in subjects]
+    ready = [subject for subject, obstacle in rows if not obstacle]
+    shown = next(iter(ready or [each for each in subjects if not notices.no_longer_true(each)]), None)
+    return desk.page(
+        request,
+        "notify",
+        model,
+        title="Notice to the contact" if len(rows) == 1 else f"Notices to {len(rows)} contacts",
+        rows=rows,
+        ready=len(ready),
+        draft=shown and notices.draft(shown),
+        show_address=request.user.has_perm("scans.view_contact"),
+        back=back,
+    )
+
+
+def notify_of_cases(request: HttpRequest) -> HttpResponse:
+    desk.require(request, desk.VIEW, desk.NOTIFY)
+    cases = _cases(request)
+    return _notify(request, Case, cases, _back_to(cases))
+
+
+def notify_of_faults(request: HttpRequest) -> HttpResponse:
+    desk.require(request, "abuse.view_fault", desk.NOTIFY)
+    faults = Fault.objects.filter(pk__in=desk.numbers(request.GET.getlist("ids")), seen_at__gte=cutoffs()["web"])
+    return _notify(request, Fault, list(faults.select_related("domain").order_by("pk")), desk.list_url(Fault))
+
+
+def digest(request: HttpRequest, pk: int) -> HttpResponse:
+    desk.require(request, "abuse.view_registrar", desk.VIEW, desk.NOTIFY)
+    registrar, back = get_object_or_404(Registrar, pk=pk), desk.list_url(Registrar)
+    if request.method == "POST":
+        _queue_each(request, [registrar], lambda each: digests.queue(each, str(request.user)), "digest")
+        return redirect(back)
+    lines = digests.new_lines(registrar)
+    obstacle = digests.obstacle(lines)
+    return desk.page(
+        request,
+        "notify",
+        Registrar,
+        title=f"Digest for {registrar}",
+        rows=[(registrar, obstacle)],
+        ready=int(not obstacle),
+        draft=lines and digests.draft(registrar, lines),
+        show_address=True,
+        back=back,
+    )
+
+
+def hand_over(request: HttpRequest) -> HttpResponse:
+    desk.require(request, desk.VIEW, desk.DISCLOSE)
+    cases, recipients = _cases(request), list(Recipient.objects.filter(active=True))
+    sender = Operator.objects.order_by("pk").values_list("name", flat=True).last() or ""
+    wanted = request.POST.get("recipient") or request.GET.get("recipient")
+    recipient = next((each for each in recipients if wanted in (None, str(each.pk))), None)
+    form = HandOverForm(
+        request.POST or None, initial={"recipient": recipient, "ground": recipient and recipient.ground}
+    )
+    if form.is_valid():
+        values = form.cleaned_data | {"actor": str(request.user), "sender": sender}
+        _queue_each(request, cases, lambda case: handover.queue(case, **values), "hand-over")
+        return redirect(_back_to(cases))
+    rows = [(case, handover.obstacle(case, recipient)) for case in cases] if recipient else []
+    ready = [case for case, obstacle in rows if not obstacle]
+    return desk.page(
+        request,
+        "hand_over",
+        Case,
+        title="Hand over the incident" if len(cases) == 1 else f"Hand over {len(cases)} incidents",
+        ids=",".join(str(case.pk) for case in cases),
+        recipients=recipients,
+        recipient=recipient,
+        rows=rows,
+        ready=len(ready),
+        payload=handover.payload(ready[0], recipient, sender) if ready and recipient else "",
+        form=form,
+        back=_back_to(cases),
+    )

@@ -1,0 +1,6 @@
+from ninja import Router
+
+from abuse.api import reports
+
+router = Router()
+router.add_router("", reports.router)

@@ -1,0 +1,128 @@
+"""A confirmed case as an IntelMQ event, a MISP event, or the body of our own webhook. None quotes a page."""
+
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+
+from abuse import snapshots
+from abuse.models import Case, Recipient
+from abuse.models.cases import Abuse, Origin
+
+_INTELMQ_CLASSES: dict[str, tuple[str, str]] = {
+    Abuse.PHISHING: ("fraud", "phishing"),
+    Abuse.FAKE_SHOP: ("fraud", "masquerade"),
+    Abuse.IMPERSONATION: ("fraud", "masquerade"),
+    Abuse.MALWARE: ("malicious-code", "malware-distribution"),
+    Abuse.BOTNET: ("malicious-code", "c2-server"),
+    Abuse.OTHER: ("other", "other"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Incident:
+    case: Case
+    id: uuid.UUID
+    url: str
+    address: str
+    sender: str  # the operator's name
+
+    @property
+    def summary(self) -> str:
+        origin = "" if self.case.origin == Origin.UNKNOWN else f" ({self.case.get_origin_display()})"
+        return f"{self.case.domain.name} is used for {self.case.get_abuse_display()}{origin}"
+
+
+def _time(at: datetime | None) -> str:
+    return (at or timezone.now()).isoformat(timespec="seconds")
+
+
+def _intelmq(incident: Incident) -> dict[str, Any]:
+    case = incident.case
+    taxonomy, kind = _INTELMQ_CLASSES[case.abuse]
+    event = {
+        "feed.name": "zonewatch",
+        "feed.provider": incident.sender,
+        "classification.taxonomy": taxonomy,
+        "classification.type": kind,
+        "classification.identifier": case.abuse.replace("_", "-"),
+        "event_description.text": incident.summary,
+        "time.source": _time(case.opened_at),
+        "time.observation": _time(case.decided_at),
+        "source.fqdn": case.domain.name,
+        "source.url": incident.url,
+        "source.ip": incident.address,
+        "tlp": "AMBER",
+        "extra.case_id": str(case.pk),
+        "extra.event_id": str(incident.id),
+        "extra.origin": case.origin,
+    }
+    return {key: value for key, value in event.items() if value}
+
+
+def _misp(incident: Incident) -> dict[str, Any]:
+    case, malicious = incident.case, incident.case.origin == Origin.MALICIOUS
+    # to_ids lets a receiver block it. A hacked domain and its front page are a victim's, and an address may be shared.
+    attributes = [
+        ("domain", case.domain.name, malicious),
+        ("url", incident.url, malicious or bool(incident.url.partition("://")[2].partition("/")[2])),
+        ("ip-dst", incident.address, False),
+    ]
+    return {
+        "Event": {
+            "uuid": str(incident.id),
+            "info": incident.summary,
+            "date": f"{case.opened_at:%Y-%m-%d}",
+            "timestamp": str(int((case.decided_at or case.opened_at).timestamp())),
+            "published": False,
+            "analysis": "2",
+            "threat_level_id": "2",
+            "distribution": "0",
+            "Tag": [{"name": "tlp:amber"}],
+            "Attribute": [
+                {
+                    "uuid": str(uuid.uuid5(incident.id, kind)),
+                    "type": kind,
+                    "category": "Network activity",
+                    "value": value,
+                    "to_ids": to_ids,
+                }
+                for kind, value, to_ids in attributes
+                if value
+            ],
+        }
+    }
+
+
+def _webhook(incident: Incident) -> dict[str, Any]:
+    case = incident.case
+    return {
+        "id": str(incident.id),
+        "type": "incident.confirmed",
+        "sender": incident.sender,
+        "case": case.pk,
+        "domain": case.domain.name,
+        "abuse": case.abuse,
+        "origin": case.origin,
+        "url": incident.url or None,
+        "address": incident.address or None,
+        "seen_at": _time(case.opened_at),
+        "confirmed_at": _time(case.decided_at),
+        "tlp": "AMBER",
+    }
+
+
+_WRITERS: dict[str, Callable[[Incident], dict[str, Any]]] = {
+    Recipient.Format.INTELMQ: _intelmq,
+    Recipient.Format.MISP: _misp,
+    Recipient.Format.WEBHOOK: _webhook,
+}
+
+
+def event(case: Case, format: str, event_id: uuid.UUID, sender: str) -> dict[str, Any]:
+    kept, url = case.kept_evidence(), case.best_url
+    address = snapshots.decode(kept.snapshot).address_of(url) if kept else ""
+    return _WRITERS[format](Incident(case, event_id, url, address, sender))

@@ -1,0 +1,107 @@
+"""Hands one message to the operator's mail server, and tells "not sent" from "may have been sent"."""
+
+import contextlib
+import re
+import smtplib
+import ssl
+from email import policy
+from email.message import EmailMessage
+from email.utils import formatdate, make_msgid, parseaddr
+
+from django.conf import settings
+
+from scans import probe_setup
+from scans.probes.names import BadName, normalise
+from scans.probes.smtp.helo import address_literal
+from scans.probes.text import clean, from_wire
+
+TIMEOUT = 30
+_LOCAL_PART = re.compile(r"[\w!#$&'*+/=?^`{|}~-]+(?:\.[\w!#$&'*+/=?^`{|}~-]+)*", re.ASCII)
+
+
+class NotSent(Exception):
+    """The server certainly did not take the message."""
+
+    def __init__(self, reason: str, *, for_good: bool = False, server_down: bool = False) -> None:
+        super().__init__(clean(reason, 300))
+        self.for_good, self.server_down = for_good, server_down
+
+
+class MaybeSent(Exception):
+    """The connection broke after the message had been offered."""
+
+
+def is_set_up() -> bool:
+    return settings.ZONEWATCH_SMTP is not None
+
+
+def mailbox(address: str) -> str | None:
+    """The address as it goes on the wire. None unless it is exactly one plain address."""
+    local, _, host = address.rpartition("@")
+    try:
+        return f"{local}@{normalise(host)}" if _LOCAL_PART.fullmatch(local) and "=?" not in local else None
+    except BadName:
+        return None
+
+
+def _compose(to: str, subject: str, body: str) -> bytes:
+    message = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
+    message["From"], message["To"], message["Subject"] = settings.ZONEWATCH_MAIL_FROM, to, subject
+    message["Date"] = formatdate(usegmt=True)
+    message["Message-ID"] = make_msgid(domain=parseaddr(settings.ZONEWATCH_MAIL_FROM)[1].rpartition("@")[2])
+    message["Auto-Submitted"] = "auto-generated"
+    message.set_content(body, cte="quoted-printable")
+    return message.as_bytes()
+
+
+def _connect(stack: contextlib.ExitStack) -> smtplib.SMTP:
+    # With no name, smtplib would ask this machine's resolver for one.
+    server, helo = settings.ZONEWATCH_SMTP, probe_setup.helo_name() or "localhost"
+    assert server
+    client: smtplib.SMTP
+    if server.scheme == "smtps":
+        client = smtplib.SMTP_SSL(server.host, server.port, helo, timeout=TIMEOUT, context=ssl.create_default_context())
+    else:
+        client = smtplib.SMTP(server.host, server.port, helo, TIMEOUT)
+    stack.callback(client.close)
+    if client.sock and not probe_setup.helo_name():
+        client.local_hostname = address_literal(client.sock.getsockname()[0])
+    if server.scheme == "smtp+starttls":
+        client.starttls(context=ssl.create_default_context())
+    client.ehlo_or_helo_if_needed()
+    if server.user:
+        client.login(server.user, server.password)
+    return client
+
+
+def _check(code: int, text: bytes | str, *, server_down: bool = False) -> None:
+    if not 200 <= code < 300:
+        # Not everyone who may read this may see a contact.
+        answer = re.sub(r"\S+@\S+", "(address)", from_wire(text) if isinstance(text, bytes) else text)
+        for_good = code >= 500 and not server_down
+        raise NotSent(f"The mail server answered {code} {answer}", for_good=for_good, server_down=server_down)
+
+
+def send(address: str, subject: str, body: str) -> None:
+    if not (to := mailbox(address)):
+        raise NotSent("The address is not one plain e-mail address.", for_good=True)
+    message = _compose(to, subject, body)
+    with contextlib.ExitStack() as stack:
+        try:
+            client = _connect(stack)
+            _check(*client.mail(parseaddr(settings.ZONEWATCH_MAIL_FROM)[1]), server_down=True)
+            _check(*client.rcpt(to))
+        except (OSError, UnicodeError) as error:  # smtplib's own errors are of the first kind
+            raise NotSent(f"The mail server cannot be used: {error}", server_down=True) from error
+        text: bytes | str
+        try:
+            code, text = client.data(message)
+        except smtplib.SMTPDataError as error:
+            code, text = error.smtp_code, error.smtp_error
+        except OSError as error:
+            raise MaybeSent(f"The connection broke before the mail server had answered: {error}") from error
+        if code < 0:
+            raise MaybeSent("The mail server's answer could not be read.")
+        _check(code, text)
+        with contextlib.suppress(OSError):
+            client.quit()

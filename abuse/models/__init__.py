@@ -1,0 +1,23 @@
+from abuse.models.cases import Case, CaseEvent, CaseTrait, Evidence, EvidencePage, PageTraits
+from abuse.models.feeds import Feed, FeedEntry
+from abuse.models.notices import Disclosure, Fault, Notice, NoticeSettings, NoticeTemplate, Recipient, Registrar
+from abuse.models.reports import Report
+
+__all__ = [
+    "Case",
+    "CaseEvent",
+    "CaseTrait",
+    "Disclosure",
+    "Evidence",
+    "EvidencePage",
+    "Fault",
+    "Feed",
+    "FeedEntry",
+    "Notice",
+    "NoticeSettings",
+    "NoticeTemplate",
+    "PageTraits",
+    "Recipient",
+    "Registrar",
+    "Report",
+]

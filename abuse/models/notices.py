@@ -1,0 +1,190 @@
+"""What leaves the desk: notices to holders, digests to registrars, and hand-overs to a CSIRT."""
+
+import uuid
+
+from django.db import models
+from django.utils import timezone
+
+from abuse.models.cases import Case
+from scans.models import Domain
+
+
+class Delivery(models.TextChoices):
+    QUEUED = "queued", "queued"
+    SENDING = "sending", "being sent"
+    SENT = "sent", "sent"
+    UNCERTAIN = "uncertain", "may have been sent"
+    FAILED = "failed", "failed"
+    CANCELLED = "cancelled", "cancelled"
+
+
+NOT_DELIVERED = (Delivery.FAILED, Delivery.CANCELLED)  # a person may try these again
+
+
+def usual_fault_codes() -> list[str]:
+    return [
+        "dns.lame_server",
+        "dnssec.bad_signature",
+        "dnssec.ds_mismatch",
+        "dnssec.expired_signature",
+        "dnssec.expiring_signature",
+    ]
+
+
+class NoticeSettings(models.Model):
+    """There is one row."""
+
+    automatic_abuse = models.BooleanField(
+        "Send abuse notices automatically",
+        default=False,
+        help_text="For cases that are confirmed from now on, 15 minutes after the verdict.",
+    )
+    automatic_abuse_since = models.DateTimeField(null=True, editable=False)
+    automatic_faults = models.BooleanField(
+        "Send fault notices automatically", default=False, help_text="For every fault on the list, present ones too."
+    )
+    automatic_digests = models.BooleanField(
+        "Send digests automatically", default=False, help_text="Weekly, to each registrar that has an address here."
+    )
+    fault_codes = models.JSONField("findings that count as faults", default=usual_fault_codes, blank=True)
+
+    class Meta:
+        verbose_name = verbose_name_plural = "notice settings"
+
+    def __str__(self) -> str:
+        return "Notice settings"
+
+
+class NoticeTemplate(models.Model):
+    class Kind(models.TextChoices):
+        HACKED = "hacked", "Abuse on a site that was, or may have been, hacked"
+        MALICIOUS = "malicious", "Abuse of a malicious registration"
+        FAULT = "fault", "Configuration fault"
+        DIGEST = "digest", "Digest for a registrar"
+
+    kind = models.CharField(max_length=10, choices=Kind, unique=True)
+    subject = models.CharField(max_length=200)
+    body = models.TextField(max_length=20_000)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.get_kind_display()
+
+
+class Fault(models.Model):
+    """A finding that a holder should hear of, from when it was first seen until it was mended."""
+
+    domain = models.ForeignKey(Domain, models.CASCADE, related_name="faults")
+    code = models.CharField(max_length=100)
+    message = models.TextField()
+    seen_at = models.DateTimeField("first seen", db_index=True)
+    mended_at = models.DateTimeField(null=True, blank=True)
+    ended_at = models.DateTimeField(null=True, blank=True)  # the holder changed, or it has been mended for a while
+
+    class Meta:
+        verbose_name = "configuration fault"
+        constraints = [
+            models.UniqueConstraint(fields=["code", "domain"], condition=models.Q(ended_at=None), name="one_fault")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.domain.name}: {self.code}"
+
+
+class Registrar(models.Model):
+    name = models.CharField(max_length=200, unique=True, help_text="Exactly as the imported domains spell it.")
+    address = models.EmailField(help_text="Its digests go here.")
+    last_digest_at = models.DateTimeField("last digest", null=True, editable=False)
+
+    class Meta:
+        verbose_name = "registrar digest"
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Notice(models.Model):
+    """One mail, about a case or a fault, or a digest. It quotes no page."""
+
+    domain = models.ForeignKey(Domain, models.CASCADE, null=True, related_name="notices")
+    case = models.OneToOneField(Case, models.CASCADE, null=True)
+    fault = models.OneToOneField(Fault, models.CASCADE, null=True)
+    registrar = models.ForeignKey(Registrar, models.SET_NULL, null=True)
+    kind = models.CharField(max_length=10, choices=NoticeTemplate.Kind)
+    to = models.EmailField()
+    subject = models.TextField()
+    body = models.TextField()  # empty for a digest, whose lines are disclosures, so that each can be erased
+    collected_at = models.DateTimeField(db_index=True)  # of what it tells
+    queued_at = models.DateTimeField(default=timezone.now)
+    queued_by = models.CharField(max_length=200)
+
+    state = models.CharField(max_length=10, choices=Delivery, default=Delivery.QUEUED)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    attempt_at = models.DateTimeField(default=timezone.now)  # the next attempt, or when the last one began
+    sent_at = models.DateTimeField(null=True)
+    trouble = models.TextField(blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["state", "attempt_at"], name="notice_outbox")]
+
+    def __str__(self) -> str:
+        return self.subject
+
+
+class Recipient(models.Model):
+    """A team that confirmed incidents may be handed to."""
+
+    class Format(models.TextChoices):
+        INTELMQ = "intelmq", "IntelMQ event"
+        MISP = "misp", "MISP event"
+        WEBHOOK = "webhook", "signed webhook"
+
+    name = models.CharField(max_length=200, unique=True)
+    format = models.CharField(max_length=10, choices=Format)
+    url = models.CharField(
+        "URL", max_length=500, help_text="Events are posted here. For MISP it ends in /events/add. Use https."
+    )
+    secret = models.CharField(max_length=500, blank=True)
+    ground = models.TextField(
+        "usual ground", help_text="The agreement or law under which incidents are disclosed to this team."
+    )
+    active = models.BooleanField(default=True)
+
+    class Meta:
+        verbose_name = "hand-over recipient"
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Disclosure(models.Model):
+    """One domain's incident, told to one third party: a hand-over, or a line of a digest."""
+
+    domain = models.ForeignKey(Domain, models.CASCADE, related_name="disclosures")
+    case = models.ForeignKey(Case, models.CASCADE, null=True, related_name="disclosures")
+    fault = models.ForeignKey(Fault, models.CASCADE, null=True, related_name="disclosures")
+    recipient = models.ForeignKey(Recipient, models.PROTECT, null=True)
+    digest = models.ForeignKey(Notice, models.SET_NULL, null=True, related_name="lines")
+    uuid = models.UUIDField(default=uuid.uuid4)  # the same in each attempt, so that a receiver can drop repeats
+    to = models.TextField("to whom")
+    ground = models.TextField()
+    what = models.TextField()  # exactly as sent
+    collected_at = models.DateTimeField(db_index=True)  # of what it tells
+    queued_at = models.DateTimeField(default=timezone.now)
+    queued_by = models.CharField(max_length=200)
+
+    state = models.CharField(max_length=10, choices=Delivery, default=Delivery.QUEUED)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    attempt_at = models.DateTimeField(default=timezone.now)
+    sent_at = models.DateTimeField(null=True)
+    trouble = models.TextField(blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["state", "attempt_at"], name="disclosure_outbox")]
+
+    def __str__(self) -> str:
+        return f"{self.domain.name} to {self.to}"

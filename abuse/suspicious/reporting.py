@@ -1,0 +1,119 @@
+"""Turns indicators into reports, which make their domains due at once."""
+
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from django.db import transaction
+from django.utils import timezone
+
+from abuse.models import Report
+from abuse.suspicious.indicators import Indicator
+from abuse.suspicious.lists import read_indicators
+from abuse.suspicious.matching import Match, match_hosts
+from classification.events import reported
+from core.audit import audit
+from core.bulk import chunks
+from scans.models import Domain
+from scans.probes.text import clean
+
+KEPT_EXAMPLES = 100
+UNREADABLE = "unreadable"
+
+
+@dataclass
+class Outcome:
+    reports: list[Report] = field(default_factory=list)
+    dropped: Counter[str] = field(default_factory=Counter)  # by reason
+    examples: list[str] = field(default_factory=list)  # the first that were dropped, each with its reason
+
+    def drop(self, reason: str, example: str = "") -> None:
+        self.dropped[reason] += 1
+        if example and len(self.examples) < KEPT_EXAMPLES:
+            self.examples.append(clean(example, 400))
+
+    def bad_row(self, line: int, cause: str) -> None:
+        self.drop(UNREADABLE, f"line {line}: {cause}")
+
+    @property
+    def summary(self) -> str:
+        reports, domains = len(self.reports), len({report.domain_id for report in self.reports})
+        made = f"{reports:,} report{'s' * (reports != 1)} on {domains:,} domain{'s' * (domains != 1)}."
+        dropped = "; ".join(f"{count:,} {reason}" for reason, count in self.dropped.most_common())
+        return f"{made} Dropped: {dropped}." if dropped else made
+
+
+def report_text(text: str, by: str, note: str = "") -> Outcome:
+    """What a person pasted. Raises Unreadable."""
+    outcome = Outcome()
+    indicators = read_indicators(io.BytesIO(text.encode(errors="replace")), outcome.bad_row, typed=True)
+    return report(indicators, by, note, outcome)
+
+
+def report(indicators: Iterable[Indicator], by: str, note: str = "", outcome: Outcome | None = None) -> Outcome:
+    """A person's reports: all of them or, if reading `indicators` fails, none."""
+    outcome = outcome or Outcome()
+    found = list(matched(indicators, outcome, by_hand=True))
+    if found:
+        with transaction.atomic():
+            outcome.reports = save_reports(found, by, note)
+            audit(by, "report", outcome.summary)
+    return outcome
+
+
+def matched(indicators: Iterable[Indicator], outcome: Outcome, *, by_hand: bool) -> Iterator[tuple[Match, Indicator]]:
+    """Those that are ours, each once, and with the page to fetch as their URL."""
+    seen = set()
+    for chunk in chunks(indicators, 5000):
+        matches = match_hosts({each.host for each in chunk}, by_hand=by_hand)
+        for indicator in chunk:
+            match = matches[indicator.host]
+            if match.reason:
+                outcome.drop(match.reason, f"{indicator.host}: {match.reason}")
+                continue
+            if indicator.offline and not by_hand:
+                outcome.drop("offline")
+                continue
+            if not indicator.url and indicator.host != match.name:  # the domain's scan would not visit this host
+                indicator = indicator._replace(url=f"http://{indicator.host}/")
+            if (match.name, indicator.url) not in seen:
+                seen.add((match.name, indicator.url))
+                yield match, indicator
+
+
+def _lock(names: Iterable[str]) -> None:
+    """In the order of their ids, as a verdict does, so that the two cannot deadlock."""
+    ids = Domain.objects.values_list("pk", flat=True)
+    known = sorted(pk for chunk in chunks(names, 2000) for pk in ids.filter(name__in=chunk))
+    for some in chunks(known, 2000):
+        list(ids.filter(pk__in=some).order_by("pk").select_for_update(no_key=True))
+
+
+def save_reports(found: list[tuple[Match, Indicator]], source: str, note: str = "") -> list[Report]:
+    """Call it in a transaction."""
+    now = timezone.now()
+    zones = {match.name: match.zone_id for match, _ in found}
+    _lock(zones)
+    domains: dict[str, Domain] = {}
+    for names in chunks(sorted(zones), 2000):
+        Domain.objects.bulk_create([Domain(name=name, zone_id=zones[name]) for name in names], ignore_conflicts=True)
+        for domain in Domain.objects.filter(name__in=names, zone=None):
+            if zones[domain.name]:
+                Domain.objects.filter(pk=domain.pk).update(zone_id=zones[domain.name])
+        Domain.objects.filter(name__in=names).update(reported_at=now, due_at=now)
+        domains |= {domain.name: domain for domain in Domain.objects.filter(name__in=names)}
+    note = clean(note, 2000)
+    reports = [
+        Report(
+            domain=domains[match.name],
+            url=indicator.url,
+            source=source[:200],
+            note="; ".join(filter(None, [note, indicator.note])),
+            reported_at=now,
+        )
+        for match, indicator in found
+    ]
+    for chunk in chunks(reports, 2000):
+        reported.send(Report, reports=Report.objects.bulk_create(chunk))
+    return reports

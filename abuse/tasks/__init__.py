@@ -1,0 +1,4 @@
+from abuse.tasks import (
+    desk,  # noqa: F401
+    feeds,  # noqa: F401
+)

@@ -1,0 +1,122 @@
+"""Domains, their current records, and their history."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import msgspec
+from django.http import HttpRequest, HttpResponse
+from ninja import Field, Query, Router, Schema
+from ninja.errors import HttpError
+
+from classification.api.filters import DomainFilter
+from classification.records import records
+from core.bulk import to_json
+from scans.access.api import Needs, Page, Paging, cursor_at, domain_or_404, may
+from scans.limits import cutoffs
+from scans.models import Domain, Observation
+from scans.scan_types import scan_types
+
+router = Router(tags=["domains"])
+_DOMAINS = Needs("read", "scans.view_domain")
+_RESULTS = Needs("read", "scans.view_domain", "scans.view_observation")
+_EPOCH, _TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+
+
+class DomainOut(Schema):
+    domain: str
+    unicode: str
+    zone: str | None = Field(description="Null for a name that was only scanned by hand.")
+    active: bool
+    added_at: datetime
+    registered_at: datetime | None
+    cancelled_at: datetime | None
+    registrar: str
+    status: str
+    contact: str | None = Field(None, description="Left out without the scope `contacts` and scans.view_contact.")
+
+
+class FindingOut(Schema):
+    code: str
+    severity: str
+    message: str
+
+
+class RecordOut(Schema):
+    """As `zonewatch show --json` prints it. Each scan type's measurements are beside these, under its name."""
+
+    domain: str
+    unicode: str
+    scanned_at: datetime | None
+    labels: dict[str, Any]
+    findings: list[FindingOut]
+    unconfirmed: bool
+    scans: dict[str, dict[str, Any]]
+    classifiers: dict[str, dict[str, Any]]
+
+
+class PastScan(Schema):
+    collected_at: datetime
+    results: dict[str, Any] = Field(description="By kind. Null where the probe failed.")
+    failures: dict[str, str]
+
+
+def _as_json(value: Any) -> HttpResponse:
+    """Stored measurements go out as they are, without being parsed."""
+    return HttpResponse(to_json(value), content_type="application/json")
+
+
+def _describe(request: HttpRequest, domains: list[Domain]) -> list[dict[str, Any]]:
+    fields = ["active", "added_at", "registered_at", "cancelled_at", "registrar", "status"]
+    if may(request, "contacts", "scans.view_contact"):
+        fields.append("contact")
+    return [
+        {"domain": each.name, "unicode": each.unicode_name, "zone": str(each.zone) if each.zone else None}
+        | {field: getattr(each, field) for field in fields}
+        for each in domains
+    ]
+
+
+@router.get("/domains", response=Page[DomainOut], auth=_DOMAINS, exclude_unset=True)
+def list_domains(request: HttpRequest, which: Query[DomainFilter], paging: Query[Paging]) -> dict[str, Any]:
+    """What the registry knows of its names, in the order in which they were added."""
+    domains, cursor = paging.cut(which.candidates(paging.position()))
+    return {"items": _describe(request, which.confirmed(domains)), "next": cursor}
+
+
+@router.get("/domains/{name}", response=DomainOut, auth=_DOMAINS, exclude_unset=True)
+def read_domain(request: HttpRequest, name: str) -> dict[str, Any]:
+    return _describe(request, [domain_or_404(name)])[0]
+
+
+@router.get("/records", response=Page[RecordOut], auth=_RESULTS)
+def list_records(request: HttpRequest, which: Query[DomainFilter], paging: Query[Paging]) -> HttpResponse:
+    """Current labels, findings and measurements."""
+    domains, cursor = paging.cut(which.candidates(paging.position()))
+    return _as_json({"items": records(which.confirmed(domains)), "next": cursor})
+
+
+@router.get("/domains/{name}/record", response=RecordOut, auth=_RESULTS)
+def read_record(request: HttpRequest, name: str) -> HttpResponse:
+    return _as_json(records([domain_or_404(name)])[0])
+
+
+@router.get("/domains/{name}/history", response=Page[PastScan], auth=_RESULTS)
+def read_history(request: HttpRequest, name: str, paging: Query[Paging], kind: str | None = None) -> HttpResponse:
+    """Past scans that have not expired, newest first. `kind` keeps one scan type, or only `labels`."""
+    if kind not in (None, *(kinds := [Observation.LABELS, *scan_types()])):
+        raise HttpError(400, f"There is no such kind. Choose from: {', '.join(kinds)}.")
+    rows = Observation.objects.unexpired(cutoffs()).filter(
+        domain=domain_or_404(name), kind__in=[kind] if kind else kinds
+    )
+    if (position := paging.position()) is not None:
+        rows = rows.filter(collected_at__lt=_EPOCH + position * _TICK)
+    times = list(rows.order_by("-collected_at").values_list("collected_at", flat=True).distinct()[: paging.limit + 1])
+    scans: dict[datetime, dict[str, Any]] = {
+        at: {"collected_at": at, "results": {}, "failures": {}} for at in times[: paging.limit]
+    }
+    for row in rows.filter(collected_at__in=list(scans)):
+        scans[row.collected_at]["results"][row.kind] = msgspec.Raw(row.data)
+        if row.failure:
+            scans[row.collected_at]["failures"][row.kind] = row.failure
+    cursor = cursor_at((times[-2] - _EPOCH) // _TICK) if len(times) > paging.limit else None
+    return _as_json({"items": list(scans.values()), "next": cursor})

@@ -1,1 +1,0 @@
-"""The abuse desk: cases, their evidence and verdicts, notices and hand-overs."""

@@ -1,4 +1,0 @@
-from classification.tasks import (
-    desk,  # noqa: F401
-    feeds,  # noqa: F401
-)

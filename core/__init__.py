@@ -1,0 +1,1 @@
+"""What every app needs: bulk writes, admin bases, the audit trail, alarms, periodic tasks, tokens and groups."""

@@ -1,0 +1,1 @@
+from core.admin import access, beat, trail  # noqa: F401

@@ -1,0 +1,33 @@
+"""Periodic work. Beat runs each periodic task on its interval, and `tick` runs those that are due."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class PeriodicTaskSpec:
+    title: str
+    task: Any  # a Celery task without arguments, which is safe to run twice at once
+    every: timedelta
+    first: bool
+    after_scans: bool
+
+
+REGISTERED: list[PeriodicTaskSpec] = []
+
+
+def periodic_task(title: str, *, every: timedelta, first: bool = False, after_scans: bool = False) -> Callable[[T], T]:
+    """Put it above `@shared_task` in an app's tasks. A `first` periodic task also runs at start-up, before any scan.
+
+    `tick` runs a periodic task before its scans, unless it works on their results and says `after_scans`.
+    """
+
+    def register(task: T) -> T:
+        REGISTERED.append(PeriodicTaskSpec(title, task, every, first, after_scans))
+        return task
+
+    return register

@@ -1,0 +1,1 @@
+"""The practice zone, and what fills the demo."""

@@ -1,0 +1,97 @@
+"""Forms batches from a run's waiting jobs, and takes back those whose lease has run out."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
+
+from core import bulk
+from pipeline.leases import CLASSIFY, dissolve, lease_end
+from scans.scan_types import stages
+from schedules.models import Batch, Host, Job, Run
+
+# A job that workers keep dying with is tried in ever smaller batches, and in the end recorded as failed.
+MAX_CRASHES = 5
+_SIZE_AFTER_CRASHES = {2: 14, 3: 1}
+_ACTIVE_PER_SLOT = 2
+_IN_FLIGHT_PER_SLOT = 60  # most of them are waiting out a site's delay
+
+
+def waiting(run: Run) -> QuerySet[Job]:
+    return Job.objects.filter(run=run, batch=None, judged=False, wake_at__lte=timezone.now())
+
+
+def room(run: Run, slots: int) -> int:
+    """How many more batches would keep the workers busy without filling the queues.
+
+    As many may be in line as are waiting out a delay. That keeps the line about one delay long, and starts a run's last
+    scans while there is still other work to do during their waits.
+    """
+    now = timezone.now()
+    counts = Batch.objects.filter(run=run).aggregate(
+        in_flight=Count("pk"),
+        active=Count("pk", filter=Q(Q(busy__gt=0) | Q(wake_at__lte=now), parked=False)),
+        resting=Count("pk", filter=Q(busy=0, wake_at__gt=now, parked=False)),
+    )
+    usual = slots * _ACTIVE_PER_SLOT
+    line = max(usual, counts["resting"]) - counts["active"]
+    return int(max(0, min(usual, line, slots * _IN_FLIGHT_PER_SLOT - counts["in_flight"])))
+
+
+def _size(crashes: int) -> int:
+    size: int = settings.ZONEWATCH_BATCH_SIZE
+    return min([size, *(small for least, small in _SIZE_AFTER_CRASHES.items() if crashes >= least)])
+
+
+def form(run: Run, count: int) -> list[Batch]:
+    """About `count` batches. The caller sends them; if it dies first, their leases run out."""
+    if not count or not waiting(run).exists():
+        return []
+    by_size = defaultdict(list)
+    with transaction.atomic():
+        # The latest to wake come first, so that stragglers go before scans that have not begun.
+        chosen = waiting(run).select_for_update(skip_locked=True).order_by("-wake_at")
+        for *job, crashes in chosen.values_list("pk", "todo", "crashes")[: count * _size(0)]:
+            by_size[_size(crashes)].append(job)
+        return [_batch(run, chunk) for size, jobs in by_size.items() for chunk in bulk.chunks(jobs, size)]
+
+
+def _batch(run: Run, jobs: list[list[object]]) -> Batch:
+    stage = stages()[0].name if any(todo for _, todo in jobs) else CLASSIFY
+    now = timezone.now()
+    batch = Batch.objects.create(run=run, token=uuid.uuid4().hex, stage=stage, wake_at=now, lease_until=lease_end())
+    Job.objects.filter(pk__in=[pk for pk, _ in jobs]).update(batch=batch)
+    return batch
+
+
+def recover(runs: Iterable[Run]) -> list[Batch]:
+    """Gives the batches whose message was lost, to be sent again. One whose worker died is dissolved."""
+    # A task that is killed after parking its batch leaves no outage on record whose end would release it.
+    keepers = Host.objects.filter(~Q(trouble="") | Q(state__in=(Host.State.PAUSED, Host.State.BLOCKED)))
+    kept = Q(parked=True, host__in=keepers.values("name"))
+    expired = Batch.objects.filter(~kept, run__in=runs, lease_until__lte=timezone.now())
+    if not expired.exists():
+        return []
+    with transaction.atomic():
+        found = list(expired.select_for_update(skip_locked=True, of=["self"]).select_related("run"))
+        for batch in found:
+            if batch.busy:
+                dissolve(batch.pk, crashed=True)
+        # The token stays: the message may only be stuck in a long queue, and whichever copy comes first does the work.
+        lost = [batch for batch in found if not batch.busy]
+        Batch.objects.filter(pk__in=[batch.pk for batch in lost]).update(parked=False, lease_until=lease_end())
+    return lost
+
+
+def expire_idle_leases() -> None:
+    """For an embedded end: the process takes its messages with it. A second copy of another's does no harm."""
+    Batch.objects.exclude(run__kind=Run.Kind.HAND).filter(busy=0, parked=False).update(lease_until=timezone.now())
+
+
+def expire_unattended_leases() -> None:
+    """For an embedded start: the messages of the last process went with it."""
+    Batch.objects.exclude(run__kind=Run.Kind.HAND).update(lease_until=timezone.now())

@@ -1,0 +1,53 @@
+"""Why the work that a command waits for is not moving."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from django.conf import settings
+from django.db.models import Q, QuerySet
+
+from pipeline.leases import CLASSIFY
+from scans.scan_types import stages
+from schedules.models import Batch, Host, Job, Run, ScanOutage
+from schedules.operations import controls, hosts
+
+
+def holding_up(runs: QuerySet[Run], jobs: QuerySet[Job], typed_on: str | None) -> str:
+    """Empty if nothing does. `jobs` are those of the runs that are waited for."""
+    if controls.everything_paused():
+        return "everything is paused"
+    batches = Batch.objects.filter(run__in=runs)
+    return hosts.able_slots(typed_on)[1] or _unserved_queues(batches, typed_on) or _keepers(batches, jobs, typed_on)
+
+
+def left_out(types: Collection[str], since: datetime) -> list[str]:
+    """Says which of these scan types an outage has kept from being recorded since that time, and why."""
+    outages = ScanOutage.objects.filter(
+        Q(postponing=True) | Q(ended_at__gte=since, confirmed_at__gte=since), scan_type__in=types
+    )
+    return [
+        f"{each.scan_type} scans were left out, since {each.host} was shut out of them: {each.reason}."
+        for each in outages.select_related("host").order_by("scan_type", "host__name")
+    ]
+
+
+def _unserved_queues(batches: QuerySet[Batch], typed_on: str | None) -> str:
+    if settings.ZONEWATCH_EMBEDDED:
+        return ""
+    path = [*(stage.name for stage in stages()), CLASSIFY]
+    needed: set[str] = set()
+    for stage, kind in batches.filter(parked=False).values_list("stage", "run__kind").distinct():
+        needed.update(["urgent"] if kind == Run.Kind.URGENT else path[path.index(stage) :])
+    for worker in hosts.live_workers():
+        if offered := needed.intersection(worker.queues.split()):
+            # A host that may not scan still classifies.
+            needed -= offered & {CLASSIFY} if controls.hindrance(worker.host, typed_on) else offered
+    return f"no worker takes the queue{'s' * (len(needed) > 1)} {', '.join(sorted(needed))}" if needed else ""
+
+
+def _keepers(batches: QuerySet[Batch], jobs: QuerySet[Job], typed_on: str | None) -> str:
+    names = set(batches.filter(parked=True).values_list("host", flat=True))
+    if not names or jobs.filter(judged=False).exclude(batch__parked=True).exists():
+        return ""
+    reasons = {controls.hindrance(host, typed_on) for host in Host.objects.filter(name__in=names)} - {""}
+    return "; ".join([f"the work that is left is kept by {', '.join(sorted(names))}", *sorted(reasons)])

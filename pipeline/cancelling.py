@@ -1,0 +1,45 @@
+"""Ends a cancelled run: what it had measured gets its labels, and the rest is dropped."""
+
+import uuid
+from contextlib import suppress
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from classification.scan_inputs import GROUPS
+from pipeline.judging import classify_group, give_verdict
+from pipeline.leases import CLASSIFY, Stale, dissolve, lease_end
+from schedules.models import Batch, Job, Run
+from schedules.runs import if_empty
+
+_SLICES = 4  # that one call takes, so that a large run does not hold up the dispatcher
+_UNSTARTED_SLICE = 5000
+
+
+def wind_up(run: Run) -> bool:
+    """Judge what a cancelled run had measured, here and now. Call it until it gives True."""
+    jobs = Job.objects.filter(run=run, judged=False)
+    with transaction.atomic():
+        idle = Batch.objects.filter(Q(busy=0) | Q(lease_until__lte=timezone.now()), run=run)
+        for batch in idle.select_for_update():
+            dissolve(batch.pk, crashed=batch.busy > 0)
+    loose = jobs.filter(batch=None).values_list("pk", flat=True)
+    for _ in range(_SLICES):
+        if unstarted := list(loose.filter(done="")[:_UNSTARTED_SLICE]):
+            Job.objects.filter(pk__in=unstarted).only("pk").delete()
+            continue
+        if not (measured := list(loose[: settings.ZONEWATCH_BATCH_SIZE])):
+            break
+        lease = {"token": uuid.uuid4().hex, "wake_at": timezone.now(), "lease_until": lease_end()}
+        batch = Batch.objects.create(run=run, stage=CLASSIFY, **lease)
+        jobs.filter(pk__in=measured, batch=None).update(batch=batch)
+        with suppress(Stale):
+            for group in GROUPS:
+                classify_group(batch.pk, batch.token, group)
+            give_verdict(batch.pk, batch.token)
+    with if_empty(run) as empty:
+        if empty:
+            Run.objects.filter(pk=run.pk, finished_at=None).update(finished_at=timezone.now())
+    return empty

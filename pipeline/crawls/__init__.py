@@ -1,0 +1,1 @@
+"""Runs whole-site crawls."""

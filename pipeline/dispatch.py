@@ -1,0 +1,207 @@
+"""Turns due domains and reports into jobs, and jobs into batches. Any number of dispatchers may run at once."""
+
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from abuse.models import Report
+from abuse.suspicious.watching import open_report_urls, open_url_reports
+from core import bulk
+from pipeline import batches
+from pipeline.cancelling import wind_up
+from scans.models import Domain
+from scans.opt_outs import OptOutList
+from scans.scan_types import scan_types
+from schedules import runs
+from schedules.models import Batch, Job, Replan, Run
+from schedules.operations import controls, hosts
+from schedules.planning import History, Planner, due_domains
+
+# While a domain is being scanned it is looked at again after this long, in case its job gets lost.
+_IN_FLIGHT = timedelta(hours=1)
+_REPLAN_STEP = 20_000
+
+
+def todays_run(kind: str) -> Run:
+    return Run.objects.get_or_create(kind=kind, day=timezone.now().date())[0]
+
+
+def unattended_runs() -> QuerySet[Run]:
+    return Run.objects.exclude(kind=Run.Kind.HAND).filter(finished_at=None)
+
+
+def waiting_reports() -> QuerySet[Report]:
+    """Those of a domain whose urgent scan is under way wait until that has brought its evidence."""
+    urgent = Job.objects.filter(run__kind=Run.Kind.URGENT, run__day__isnull=False)
+    under_way = urgent.filter(domain=OuterRef("domain"), previous="")
+    return Report.objects.filter(~Exists(under_way), dispatched_at=None)
+
+
+def _held_back(kind: str) -> bool:
+    """A pause lasts until someone ends it; a cancellation, for the rest of the day."""
+    stopped = Q(state=Run.State.PAUSED, day__isnull=False) | Q(state=Run.State.CANCELLED, day=timezone.now().date())
+    return Run.objects.filter(stopped, kind=kind).exists()
+
+
+class Backlog:
+    """What was due at one moment. Jobs that other dispatchers add once all of it is claimed are no part of it."""
+
+    def __init__(self, due_by: datetime) -> None:
+        self.due_by = due_by
+        self.last_job: int | None = None
+
+    @property
+    def runs(self) -> QuerySet[Run]:
+        return unattended_runs().exclude(state=Run.State.PAUSED)
+
+    @property
+    def jobs(self) -> QuerySet[Job]:
+        jobs = Job.objects.filter(run__in=self.runs)
+        return jobs if self.last_job is None else jobs.filter(pk__lte=self.last_job)
+
+    def is_left(self) -> bool:
+        reports = Report.objects.filter(dispatched_at=None, reported_at__lte=self.due_by)
+        if (
+            Replan.objects.exists()
+            or (reports.exists() and not _held_back(Run.Kind.URGENT))
+            or (due_domains(self.due_by).exists() and not _held_back(Run.Kind.SCHEDULED))
+        ):
+            self.last_job = None
+            return True
+        if self.last_job is None:
+            self.last_job = Job.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
+        return self.jobs.exists()
+
+
+def feed(run: Run) -> list[Batch]:
+    """The batches to send now: new ones, and those whose message was lost."""
+    if run.state == Run.State.CANCELLED:
+        wind_up(run)
+    if run.state != Run.State.RUNNING or controls.everything_paused():
+        return []
+    slots, _ = hosts.able_slots(controls.typed_on(run))
+    if not slots:
+        return []
+    if run.kind == Run.Kind.URGENT and not run.day:
+        _add_reported_urls(run)
+    return batches.recover([run]) + batches.form(run, batches.room(run, slots))
+
+
+def _add_reported_urls(run: Run) -> None:
+    """Gives the scans that someone asked for as urgent their domains' reported pages, before they start."""
+    unstarted = Job.objects.filter(run=run, batch=None, started_at=None, domain__in=open_url_reports().values("domain"))
+    jobs = list(unstarted.only("domain_id", "urls"))
+    reported = open_report_urls([job.domain_id for job in jobs])
+    for job in jobs:
+        urls = "\n".join(dict.fromkeys([*job.urls.splitlines(), *reported.get(job.domain_id, ())]))
+        if urls != job.urls:
+            Job.objects.filter(pk=job.pk).update(urls=urls)
+
+
+def dispatch(due_by: datetime | None = None) -> list[Batch]:
+    """One pass over all work that nobody typed by hand. The caller sends the batches."""
+    hosts.notice_silence()
+    _cancel_abandoned_runs()
+    replan_some(due_by)
+    slots, _ = hosts.able_slots(None)
+    if slots and not controls.everything_paused():
+        claim_reports()
+        claim_due(slots, due_by or timezone.now())
+    to_send = []
+    for run in unattended_runs().order_by("pk"):
+        to_send += feed(run)
+        runs.close_finished(run)
+    return to_send
+
+
+def _cancel_abandoned_runs() -> None:
+    """The command that fed them was killed."""
+    silent_since = timezone.now() - timedelta(seconds=max(300, settings.ZONEWATCH_LEASE))
+    left = Q(finished_at=None) | Exists(Job.objects.filter(run=OuterRef("pk")))
+    recent = Q(finished_at=None) | Q(finished_at__gt=timezone.now() - timedelta(days=1))
+    for run in Run.objects.filter(recent, left, kind=Run.Kind.HAND, fed_at__lt=silent_since):
+        runs.cancel_run(run, "zonewatch, because its command had ended")
+        if wind_up(run):
+            Job.objects.filter(run=run).only("pk").delete()
+
+
+def claim_reports() -> None:
+    if not waiting_reports().exists() or _held_back(Run.Kind.URGENT):
+        return
+    run = todays_run(Run.Kind.URGENT)
+    with transaction.atomic():
+        ids = list(set(waiting_reports().order_by("pk").values_list("domain_id", flat=True)[:2000]))
+        # The domains' locks keep a second dispatcher from claiming them too, as reported or as due.
+        ids = list(_locked(Domain.objects.filter(pk__in=ids)).values_list("pk", flat=True))
+        ids = list(set(waiting_reports().filter(domain__in=ids).values_list("domain_id", flat=True)))
+        now, urls = timezone.now(), open_report_urls(ids)
+        Report.objects.filter(domain__in=ids, dispatched_at=None).update(dispatched_at=now)
+        Domain.objects.filter(pk__in=ids).update(due_at=now + _IN_FLIGHT)
+        # The new scan does all that these would, and they would take half of its turns at the site.
+        runs.drop_jobs(Job.objects.filter(domain__in=ids, run__day__isnull=False))
+        runs.add_jobs(run, [(domain_id, scan_types(), urls.get(domain_id, ())) for domain_id in ids])
+
+
+def _locked(domains: QuerySet[Domain]) -> QuerySet[Domain]:
+    return domains.select_for_update(skip_locked=True, no_key=True)
+
+
+def claim_due(slots: int, moment: datetime) -> None:
+    """Only as many as the workers can start on: the rest stay due, and follow any change to the schedule."""
+    if not due_domains(moment).exists() or _held_back(Run.Kind.SCHEDULED):
+        return
+    run = todays_run(Run.Kind.SCHEDULED)
+    wanted = batches.room(run, slots) * settings.ZONEWATCH_BATCH_SIZE
+    wanted -= batches.waiting(run)[:wanted].count()
+    for _ in range(20):  # a domain may turn out to have nothing due
+        if wanted <= 0 or (added := _claim(run, min(wanted, 5000), moment)) is None:
+            break
+        wanted -= added
+
+
+@transaction.atomic
+def _claim(run: Run, count: int, moment: datetime) -> int | None:
+    domains = list(_locked(due_domains(moment)).order_by("due_at")[:count])
+    if not domains:
+        return None
+    ids, now = [domain.pk for domain in domains], timezone.now()
+    planner, opt_outs = Planner(ids), OptOutList()
+    under_way = Job.objects.filter(domain__in=ids, run__day__isnull=False).values_list("domain_id", flat=True)
+    busy = set(under_way)
+    jobs, changes = {}, []
+    for domain in domains:
+        history = History.of(domain)
+        due = set() if domain.pk in busy else planner.plan(domain, now, history).due_by(now)
+        for kind in {kind for kind in due if opt_outs.covers(kind, domain.name, "")}:
+            history.note(kind, now.timestamp(), failed=False)  # its turn passes
+            due.remove(kind)
+        if due:
+            jobs[domain.pk] = due
+        in_flight = due or domain.pk in busy
+        due_at = now + _IN_FLIGHT if in_flight else planner.plan(domain, now, history).look_again_at
+        changes.append((domain.pk, due_at, bulk.to_json(history)))
+    bulk.update(Domain, ["due_at", "history"], changes)
+    # A suspect page is watched along with its domain.
+    urls = open_report_urls([domain.pk for domain in domains if domain.reported_at])
+    return runs.add_jobs(run, [(domain_id, due, urls.get(domain_id, ())) for domain_id, due in jobs.items()])
+
+
+def replan_some(moment: datetime | None = None) -> None:
+    """One step of the pass that follows a change to the schedule. It only ever brings due times forward."""
+    if not Replan.objects.exists():
+        return
+    with transaction.atomic():
+        if not (replan := Replan.objects.select_for_update(skip_locked=True).first()):
+            return
+        domains = list(Domain.objects.filter(pk__gt=replan.after_id).order_by("pk")[:_REPLAN_STEP])
+        planner, now = Planner([domain.pk for domain in domains]), moment or timezone.now()
+        plans = ((domain, planner.plan(domain, now).look_again_at) for domain in domains)
+        sooner = [(domain.pk, at) for domain, at in plans if at and (domain.due_at is None or at < domain.due_at)]
+        bulk.update(Domain, ["due_at"], sooner)
+        if len(domains) < _REPLAN_STEP:
+            replan.delete()
+        else:
+            Replan.objects.filter(pk=replan.pk).update(after_id=domains[-1].pk)

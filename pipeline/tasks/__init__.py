@@ -1,0 +1,3 @@
+from pipeline.tasks import crawls, graph
+
+__all__ = ["crawls", "graph"]

@@ -1,0 +1,74 @@
+"""The path of a scan: chain(dns, smtp, web), a chord of classifier groups, and the verdict."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+from celery import chain, chord, shared_task
+from celery.exceptions import Ignore
+
+from classification.scan_inputs import GROUPS
+from core.periodic import periodic_task
+from pipeline import dispatch as dispatching
+from pipeline.judging import classify_group, give_verdict
+from pipeline.leases import CLASSIFY, Stale
+from pipeline.periodic import DISPATCH
+from pipeline.stages import run_stage
+from scans.scan_types import stages
+from schedules.models import Batch, Run
+
+CONTROL, URGENT = "control", "urgent"
+
+
+def scan_queues() -> list[str]:
+    """The queues whose tasks contact other people's servers."""
+    return [URGENT, *(stage.name for stage in stages()), "crawl"]
+
+
+def all_queues() -> list[str]:
+    return [CONTROL, *scan_queues(), CLASSIFY]
+
+
+# The limit on retries has to be lifted here: `retry(max_retries=None)` means the default of three.
+@shared_task(name="zonewatch.probe", bind=True, max_retries=None)
+def probe(task: Any, batch_id: int, token: str, stage: str, round_number: int) -> None:
+    try:
+        wait = run_stage(batch_id, token, stage, round_number)
+    except Stale:
+        raise Ignore from None  # which ends this copy of the chain
+    if wait is not None:
+        raise task.retry((batch_id, token, stage, round_number + 1), countdown=wait)
+
+
+# Without a stored result, the embedded backend never calls a chord's body.
+@shared_task(name="zonewatch.classify", ignore_result=False)
+def classify(batch_id: int, token: str, group: str) -> None:
+    with suppress(Stale):
+        classify_group(batch_id, token, group)
+
+
+@shared_task(name="zonewatch.verdict")
+def verdict(batch_id: int, token: str) -> None:
+    with suppress(Stale):
+        give_verdict(batch_id, token)
+
+
+def send(batches: Iterable[Batch]) -> None:
+    """Each from the stage that it has reached."""
+    names = [*(stage.name for stage in stages()), CLASSIFY]
+    for batch in batches:
+        lane = URGENT if batch.run.kind == Run.Kind.URGENT else None
+        lease = batch.pk, batch.token
+        probes = [
+            probe.si(*lease, name, batch.round if name == batch.stage else 0).set(queue=lane or name)
+            for name in names[names.index(batch.stage) : -1]
+        ]
+        groups = [classify.si(*lease, group).set(queue=lane or CLASSIFY) for group in GROUPS]
+        chain(*probes, chord(groups, verdict.si(*lease).set(queue=lane or CLASSIFY))).apply_async()
+
+
+@periodic_task("Dispatch due scans", every=timedelta(seconds=2))
+@shared_task(name=DISPATCH)
+def dispatch() -> None:
+    send(dispatching.dispatch())

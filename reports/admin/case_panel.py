@@ -1,0 +1,28 @@
+"""On a case's page: how many domains in the zone share its servers and its certificate."""
+
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+
+from abuse import related
+from abuse.admin.desk import related_panels
+from abuse.models import Case
+from abuse.snapshots import Snapshot
+from reports.admin.base import link
+from reports.map.drawing import amount
+from reports.map.reading import MapView, Thing
+from reports.map.sightings import DOMAIN
+
+
+@related_panels.add()
+def shared_in_zone(request: HttpRequest, case: Case, snapshot: Snapshot) -> str:
+    """The servers and the certificate that other domains use now, with or without a case."""
+    if not request.user.has_perm("reports.view_relation"):
+        return ""
+    view, rows = MapView(), []
+    for trait in related.traits_of(case, snapshot):
+        thing = Thing(*trait)
+        users = [] if trait.whole_zone else view.users(thing, DOMAIN, limit=2)
+        if any(each.source.name != case.domain.name for each in users):
+            count, url = view.count_users(thing, DOMAIN), link("reports_dependents", **thing._asdict(), of=DOMAIN)
+            rows.append({"trait": trait, "amount": amount(count), "url": url})
+    return render_to_string("admin/reports/case_panel.html", {"rows": rows}) if rows else ""

@@ -1,0 +1,40 @@
+"""What holds a crawl up: the same pauses, admissions and outages that hold up a scan."""
+
+from schedules.models import Crawl, Host, Pause
+from schedules.operations import controls, hosts
+
+QUEUE = "crawl"
+
+
+def pause_in_force() -> str:
+    paused = controls.paused_scopes()
+    if Pause.EVERYTHING in paused:
+        return "everything is paused"
+    return next((f"{scope} scans are paused" for scope in ("web", "content") if scope in paused), "")
+
+
+def on_this_host(crawl: Crawl) -> str:
+    return pause_in_force() or controls.hindrance(controls.this_host(), crawl.typed_on)
+
+
+def on_every_host(crawl: Crawl, only_this_process: bool = False) -> str:
+    """Why no worker can go on with it; empty if one can."""
+    if reason := pause_in_force():
+        return reason
+    if not crawl.origin and not controls.current_operator():
+        return controls.NO_OPERATOR
+    workers = [worker for worker in hosts.live_workers() if QUEUE in worker.queues.split()]
+    # To hand it to another host would work around what may be a deliberate block.
+    if keeper := crawl.parked_on and Host.objects.filter(name=crawl.parked_on).first():
+        is_alive = any(worker.host == keeper for worker in workers)
+        if keeper.state == Host.State.BLOCKED or (keeper.trouble and is_alive):
+            return controls.hindrance(keeper, crawl.typed_on)
+    if only_this_process:
+        workers = [worker for worker in workers if worker.name == hosts.worker_name()]
+    reasons = {controls.hindrance(worker.host, crawl.typed_on) for worker in workers}
+    return "" if "" in reasons else "; ".join(sorted(reasons)) or f"no worker takes the queue {QUEUE}"
+
+
+def waiting_for(crawl: Crawl) -> str:
+    """For people: why a running crawl is not moving."""
+    return (on_every_host(crawl) or crawl.trouble) if crawl.state == Crawl.State.RUNNING else ""

@@ -1,0 +1,1 @@
+"""Running the crawler: hosts, pauses, outages, the operator and complaints."""
