@@ -91,7 +91,7 @@ def test_a_task_that_arrives_while_the_embedded_worker_stops_is_dropped_quietly(
         import threading
         from celery import signals
         from crawlerproject import runtime
-        from schedules.tasks.graph import dispatch
+        from pipeline.tasks.graph import dispatch
 
         received = threading.Semaphore(0)
         signals.task_received.connect(lambda **_: received.release(), weak=False)

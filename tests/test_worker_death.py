@@ -19,7 +19,7 @@ def run_until_death(installation, task, *arguments):
 
 def test_scan_keeps_what_was_measured(practising, practice):
     practice.add(PracticeDomain("a.test"))
-    scan = run_until_death(practising, "zonewatch.classify", "scan", "a.test", "--json")
+    scan = run_until_death(practising, "zonewatch.classify", "scan", "a.test", "--no-assets", "--json")
     assert json.loads(scan.out.read_text())["labels"]["web.status"] == "ok"
 
 
@@ -30,7 +30,7 @@ def test_the_next_tick_finishes_unattended_work(practising, practice, command):
     run_until_death(practising, "zonewatch.classify", *command)
     practice.clear_logs()
     assert "Scanned 1 domain" in practising.run("tick").stdout
-    assert not practice.requests
+    assert [request.path for request in practice.requests] == ["/favicon.ico"]  # assets come after the first verdict
 
 
 def test_a_crawl_is_paused_and_goes_on(practising, practice):

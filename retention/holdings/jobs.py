@@ -20,7 +20,13 @@ def _restart(jobs: QuerySet[Job]) -> int:
         old = list(jobs.select_for_update().order_by("pk").defer("state", "pages", "borrowed", "previous")[:SLICE])
         Job.objects.filter(pk__in=[job.pk for job in old]).only("pk").delete()
         fresh = [
-            (job.run_id, job.domain_id, " ".join({*job.done.split(), *job.todo.split()}), job.urls, job.wake_at)
+            (
+                job.run_id,
+                job.domain_id,
+                " ".join(dict.fromkeys(f"{job.done} {job.todo}".split())),
+                job.urls,
+                job.wake_at,
+            )
             for job in old
             if not job.judged
         ]

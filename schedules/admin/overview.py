@@ -106,9 +106,9 @@ def hosts_card(request: HttpRequest) -> str:
 def inputs_card(request: HttpRequest) -> str:
     may = request.user.has_perm
     # Import sources, and whatever a later app fetches on a schedule.
-    kinds = [model._meta for model in apps.get_models() if issubclass(model, Fetched)]
-    visible = [kind for kind in kinds if may(f"{kind.app_label}.view_{kind.model_name}")]
-    fetched = [each for kind in visible for each in kind.default_manager.order_by("name")]
+    kinds = [model for model in apps.get_models() if issubclass(model, Fetched)]
+    visible = [kind for kind in kinds if may(f"{kind._meta.app_label}.view_{kind._meta.model_name}")]
+    fetched = [each for kind in visible for each in kind._default_manager.order_by("name")]
     if not (fetched or may("scans.view_import")):
         return ""
     imports = Import.objects.order_by("-id")

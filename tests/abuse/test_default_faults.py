@@ -2,7 +2,6 @@ from importlib import import_module
 from types import SimpleNamespace
 
 import pytest
-from django.apps import apps
 from django.db import connection
 
 from abuse.faults import find_faults
@@ -25,5 +24,6 @@ def test_a_bad_signature_is_a_fault_by_default(judge):
 )
 def test_an_upgrade_extends_the_default_and_keeps_an_admins_choice(db, before, added):
     NoticeSettings.objects.update(fault_codes=before)
-    migration.extend_default(apps, SimpleNamespace(connection=connection))
+    then = SimpleNamespace(get_model=lambda *_: NoticeSettings)  # the model was in another app at that time
+    migration.extend_default(then, SimpleNamespace(connection=connection))
     assert set(NoticeSettings.objects.get().fault_codes) == {*before, *(["dnssec.bad_signature"] if added else [])}

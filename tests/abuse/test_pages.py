@@ -63,8 +63,8 @@ def readable_pages(case):
     yield from (f"{CASES}/pages/{page}/", f"{CASES}/pages/{page}/source/")
     yield f"{CASES}/{case.pk}/related/?kind=address&value=192.0.2.1"
     for model in (Notice, Fault, Disclosure, Recipient, Registrar, NoticeTemplate, NoticeSettings):
-        yield f"/admin/classification/{model._meta.model_name}/"
-        yield f"/admin/classification/{model._meta.model_name}/{model.objects.order_by('pk')[0].pk}/change/"
+        yield f"/admin/{model._meta.app_label}/{model._meta.model_name}/"
+        yield f"/admin/{model._meta.app_label}/{model._meta.model_name}/{model.objects.order_by('pk')[0].pk}/change/"
 
 
 def working_pages(case):
@@ -90,7 +90,9 @@ def test_every_page_opens_and_every_button_needs_a_post(case, admin_client):
 def test_every_page_needs_its_permission(case, client, django_user_model):
     staff(client, django_user_model)
     assert {url for url in readable_pages(case) if client.get(url).status_code != 403} == set()
-    viewing = Permission.objects.filter(content_type__app_label="classification", codename__startswith="view_")
+    viewing = Permission.objects.filter(
+        content_type__app_label__in=["abuse", "classification"], codename__startswith="view_"
+    )
     staff(client, django_user_model, *viewing.values_list("codename", flat=True))
     for url in readable_pages(case):
         response = client.get(url, follow=True)
@@ -189,5 +191,5 @@ def test_an_analyst_works_the_desk_but_cannot_redirect_what_it_sends(case, clien
     client.force_login(user)
     assert {client.get(url).status_code for url in working_pages(case)} == {200}
     for model in (Recipient, Registrar, NoticeSettings, NoticeTemplate):
-        url = f"/admin/classification/{model._meta.model_name}/{model.objects.order_by('pk')[0].pk}/change/"
+        url = f"/admin/{model._meta.app_label}/{model._meta.model_name}/{model.objects.order_by('pk')[0].pk}/change/"
         assert client.post(url).status_code == 403

@@ -72,7 +72,7 @@ def test_the_case_page_counts_the_whole_zone_and_links_to_the_map(scanner, pract
     like = Case(pk=0)
     (case,) = cases.cases_to_decide([Domain.objects.get(name="a.test").pk], like, "analyst")
     page = admin_client.get(f"/admin/abuse/case/{case.pk}/change/")
-    rows = page.context["in_zone"]
+    rows = page.context["rows"]
     assert {(row["trait"].kind, row["amount"]) for row in rows} == {("address", "3"), ("name_server", "3")}
     assert "In the whole zone" in page.text
     assert all("c.test" in admin_client.get(row["url"]).text for row in rows)

@@ -176,7 +176,7 @@ def test_a_batch_that_was_parked_with_no_outage_on_record_goes_on(batch, probed)
 
 
 def test_a_large_run_is_wound_up_in_slices(scanner, monkeypatch):
-    monkeypatch.setattr(runs, "_UNSTARTED_SLICE", 2)
+    monkeypatch.setattr("pipeline.cancelling._UNSTARTED_SLICE", 2)
     run = runs.start_by_hand([f"n{number}.test" for number in range(10)], {"dns"}, "test")
     runs.cancel_run(run, "test")
     assert (wind_up(run), Job.objects.count()) == (False, 2)

@@ -19,9 +19,9 @@ from scans.importers.downloads import download
 from scans.importers.rows import Unreadable
 from scans.importers.sources import import_due_sources, last_import
 from scans.models import Domain, Import, Source
-from scans.tasks.imports import import_sources
 from schedules.models import Operator
 from schedules.operations.controls import record_operator
+from schedules.tasks.imports import import_sources
 from tests.support.servers import free_port
 
 pytestmark = pytest.mark.django_db
