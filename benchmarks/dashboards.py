@@ -32,14 +32,14 @@ PAGES = {
 def facts_of(name: str, number: int) -> dict[str, Any]:
     """Two name servers, a mail server, an address that it shares with nine others, and a certificate of its own."""
     from scans.probes.certificates import CertificateInfo
-    from scans.probes.dns.facts import Answer, Delegation, DnsFacts, Host, Mx
+    from scans.probes.dns.facts import Answer, Delegation, DnsFacts, HostAddresses, Mx
     from scans.probes.tls import TlsSession
     from scans.probes.web.facts import Exchange, Route, WebFacts
 
     address, mail = f"10.{number // 640_000}.{number // 2500 % 256}.{number // 10 % 250}", f"mx{number % 50}.example"
     servers = {"ns1.host.example": "192.0.2.1", "ns2.host.example": "192.0.2.2"}
     addresses = servers | {mail: f"198.51.100.{number % 50}", name: address, f"www.{name}": address}
-    hosts = {host: Host(Answer("ok", (each,)), Answer("nodata")) for host, each in addresses.items()}
+    hosts = {host: HostAddresses(Answer("ok", (each,)), Answer("nodata")) for host, each in addresses.items()}
     dns = DnsFacts("ok", {"MX": Answer("ok")}, hosts, (Mx(10, mail),), delegation=Delegation("test", "ok", (*servers,)))
     tls = TlsSession("TLSv1.3", "", "valid", "", (f"{number:x}"[::-1].ljust(64, "f"),), CertificateInfo())
     urls = [f"{scheme}://{host}/" for host in (name, f"www.{name}") for scheme in ("http", "https")]

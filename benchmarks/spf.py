@@ -21,7 +21,7 @@ from classification.classifiers.mail_spf import classify
 from classification.inputs import Subject
 from classification.results import CouldNotTell
 from scans.probes.dns import wire
-from scans.probes.dns.answers import Found, RRset
+from scans.probes.dns.answers import LookupResult, RRset
 from scans.probes.dns.client import Client
 from scans.probes.dns.facts import Answer, DnsFacts
 from scans.probes.dns.loop import Future, Loop
@@ -51,26 +51,26 @@ class SuiteClient:
         self._loop = loop
         self._zone = {name.lower().removesuffix("."): entries for name, entries in zone.items()}
 
-    def lookup(self, name: str, rdtype: int, domain: str) -> Future[Found]:
+    def lookup(self, name: str, rdtype: int, domain: str) -> Future[LookupResult]:
         return self._loop.spawn(self._find(name, rdtype))
 
     def _values(self, name: str, kind: str) -> list[Any]:
         return [entry[kind] for entry in self._zone.get(name, ()) if isinstance(entry, dict) and kind in entry]
 
-    async def _find(self, name: str, rdtype: int) -> Found:
+    async def _find(self, name: str, rdtype: int) -> LookupResult:
         for _ in range(_MAX_ALIASES):
             for alias in self._values(name, "CNAME"):
                 name = alias.lower().removesuffix(".")
         if name not in self._zone:
-            return Found(Answer("nxdomain"))
+            return LookupResult(Answer("nxdomain"))
         kind = dns.rdatatype.RdataType(rdtype).name
         values = self._values(name, kind)
         if kind == "TXT":  # the suite has drivers copy its SPF records where it gives no TXT
             values = [value for value in values or self._values(name, "SPF") if value != "NONE"]
         if not values:
-            return Found(Answer("timeout" if "TIMEOUT" in self._zone[name] else "nodata"))
+            return LookupResult(Answer("timeout" if "TIMEOUT" in self._zone[name] else "nodata"))
         data = sorted({_record_data(kind, value) for value in values})
-        return Found(
+        return LookupResult(
             Answer("ok", tuple(to_text(rdtype, each) for each in data)), (RRset(b"", rdtype, tuple(data), ()),)
         )
 

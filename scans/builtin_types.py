@@ -79,8 +79,8 @@ register(
         needs=("dns",),
         transient=_web_is_transient,
         block_check=BlockCheck(
-            "scans.probes.web_contacts.check_servers",
-            contacts_in="scans.probes.web_contacts.contacts_in",
+            "scans.probes.web.contacts.check_servers",
+            contacts_in="scans.probes.web.contacts.contacts_in",
             advice="See that the firewall lets ports 80 and 443 out, and that the host's address is on no block list.",
         ),
     )

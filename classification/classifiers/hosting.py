@@ -5,7 +5,7 @@ from classification.inputs import Subject
 from classification.providers import known_provider, owner_of_network
 from classification.registry import classifier
 from classification.results import CouldNotTell, NotApplicable, label
-from scans.probes.dns.facts import DnsFacts, Origin
+from scans.probes.dns.facts import AddressOrigin, DnsFacts
 from scans.probes.names import site_of
 
 
@@ -30,12 +30,12 @@ def classify(dns: DnsFacts, subject: Subject) -> Hosting:
         if hosts and all(host.known for host in hosts):
             raise NotApplicable("the domain has no address")
         raise CouldNotTell("an address lookup failed")
-    origin = next((dns.origins[address] for address in addresses if address in dns.origins), Origin())
+    origin = next((dns.origins[address] for address in addresses if address in dns.origins), AddressOrigin())
     aliases = [alias for host in hosts if host.addresses for alias in host.a.aliases or host.aaaa.aliases]
     elsewhere = [alias for alias in aliases if site_of(alias) != site_of(subject.name)]
     candidates = [known_provider("hosting", alias) for alias in elsewhere]
     candidates += [owner_of_network(origin.asn), origin.as_name, *map(site_of, reversed(elsewhere))]
     provider = next(filter(None, candidates), None)
-    if not provider and origin == Origin():
+    if not provider and origin == AddressOrigin():
         raise CouldNotTell("no MMDB file covers the address")
     return Hosting(provider, origin.asn, origin.country or None)

@@ -6,7 +6,7 @@ from classification.registry import classifier
 from classification.results import CouldNotTell, Finding, FindingKind, label
 from scans.probes.dns import spf
 from scans.probes.dns.facts import DnsFacts
-from scans.probes.dns.spf_evaluation import Evaluation, Fault
+from scans.probes.dns.spf_evaluation import Evaluation, SpfFault
 
 MULTIPLE = FindingKind(
     "mail.spf_multiple", "error", "More than one SPF record", "Receivers then use none of them: merge them into one."
@@ -33,7 +33,7 @@ class Spf:
     findings: tuple[Finding, ...] = ()
 
 
-def _finding(fault: Fault) -> Finding:
+def _finding(fault: SpfFault) -> Finding:
     record = f"The SPF record of {fault.domain}"
     match fault.kind:
         case "multiple":

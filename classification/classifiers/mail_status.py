@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 from classification.registry import classifier
 from classification.results import CouldNotTell, NotApplicable, label
-from scans.probes.smtp.facts import MailServer, Session, SmtpFacts
+from scans.probes.smtp.facts import MxServer, Session, SmtpFacts
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ def classify(smtp: SmtpFacts) -> MailStatus:
     return MailStatus("refused" if codes - {None} else "unreachable")
 
 
-def greetings(smtp: SmtpFacts) -> list[tuple[MailServer, Session]]:
+def greetings(smtp: SmtpFacts) -> list[tuple[MxServer, Session]]:
     """The servers that greeted on port 25, most preferred first. With none, the calling classifier ends."""
     if found := [(server, session) for server in smtp.servers if (session := server.greeted(25))]:
         return found

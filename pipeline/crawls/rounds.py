@@ -20,7 +20,7 @@ from scans import probe_setup
 from scans.probes.connector import Outage
 from scans.probes.contract import Failed, ProbeContext, Waiting
 from scans.probes.web import journal
-from scans.probes.web.commons import Commons
+from scans.probes.web.cache import ResponseCache
 from scans.probes.web.exchange import retry_after
 from scans.probes.web.fetch import Errand, Fetched, fetch_urls
 from scans.probes.web.urls import split
@@ -143,12 +143,12 @@ def _fetch(crawl: Crawl, context: ProbeContext, link: Link) -> Fetched | Waiting
 
 def _reply_at_hand(context: ProbeContext, link: Link) -> bytes | None:
     """A journal with the reply in it, if the URL has been fetched because robots.txt redirected there."""
-    commons, fetch = Commons(context.shared), journal.Fetch(link.url, "", split(link.url).site, shareable=True)
-    commons.recall([fetch])
-    if link.tries or not (parcel := commons.find(fetch)):
+    cache, fetch = ResponseCache(context.shared), journal.Request(link.url, "", split(link.url).site, shareable=True)
+    cache.recall([fetch])
+    if link.tries or not (response := cache.find(fetch)):
         return None
     known = journal.load(None)
-    known.record(parcel.attempt, parcel.body)
+    known.record(response.attempt, response.body)
     return known.save()
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from classification.dns_evidence import name_servers
 from classification.results import CouldNotTell
 from reports.models.map import Kind
-from scans.probes.dns.facts import DnsFacts, Host
+from scans.probes.dns.facts import DnsFacts, HostAddresses
 from scans.probes.smtp.facts import SmtpFacts
 from scans.probes.web.facts import Route, WebFacts
 from scans.probes.web.urls import split
@@ -38,7 +38,7 @@ def network_of(address: str) -> str:
     return str(ipaddress.ip_network(f"{address}/48", strict=False))
 
 
-def _addresses_are_certain(host: Host | None) -> bool:
+def _addresses_are_certain(host: HostAddresses | None) -> bool:
     return host is not None and host.a.known and host.aaaa.known
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from scans.probes.ipv6_log import Peer, log_for
+from scans.probes.ipv6_log import Ipv6Peer, log_for
 from scans.probes.policy import PORTS, AddressPolicy
 from scans.probes.stream import Stream
 
@@ -110,7 +110,7 @@ class Connector:
             if not self._routes_to(endpoint):  # our route or address has gone since the vetting
                 raise Refused(Refusal("no_route", host, address, port)) from error
             raise
-        self.ipv6_log.note_answer(Peer(protocol, host, address, port))
+        self.ipv6_log.note_answer(Ipv6Peer(protocol, host, address, port))
         return stream
 
     def dial(self, endpoint: Endpoint, max_bytes: int) -> Stream:

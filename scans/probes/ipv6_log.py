@@ -9,10 +9,10 @@ from weakref import WeakKeyDictionary
 from scans.probes.policy import AddressPolicy
 
 _PEERS_KEPT = 32
-_WITNESS_PORTS = (53, 80, 443)  # a mail server would hold a connection without a dialogue against us
+_CONTROL_PORTS = (53, 80, 443)  # a mail server would hold a connection without a dialogue against us
 
 
-class Peer(NamedTuple):
+class Ipv6Peer(NamedTuple):
     """A server that answered, as the connector vets it."""
 
     protocol: str
@@ -28,13 +28,13 @@ class Ipv6Log:
         self.answered_at = -math.inf
         self.failed_at = -math.inf  # of a connection
         self.found_down_at = -math.inf
-        self._peers: dict[str, Peer] = {}  # by address, oldest first
+        self._peers: dict[str, Ipv6Peer] = {}  # by address, oldest first
         self._lock = threading.Lock()
 
-    def note_answer(self, peer: Peer) -> None:
+    def note_answer(self, peer: Ipv6Peer) -> None:
         with self._lock:
             self.answered_at = time.monotonic()
-            if peer.port in _WITNESS_PORTS:
+            if peer.port in _CONTROL_PORTS:
                 self._peers.pop(peer.address, None)
                 self._peers[peer.address] = peer
             if len(self._peers) > _PEERS_KEPT:
@@ -43,7 +43,7 @@ class Ipv6Log:
     def note_failure(self) -> None:
         self.failed_at = time.monotonic()
 
-    def recent_peers(self) -> list[Peer]:
+    def recent_peers(self) -> list[Ipv6Peer]:
         """Lists the servers that can be asked again to show that IPv6 still works, newest first."""
         with self._lock:
             return list(reversed(self._peers.values()))

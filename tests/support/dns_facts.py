@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from classification.inputs import Subject
 from classification.registry import classifiers
 from classification.runner import Runner
-from scans.probes.dns.facts import Answer, Delegation, DnsFacts, Dnssec, Host, Mx
+from scans.probes.dns.facts import Answer, Delegation, DnsFacts, Dnssec, HostAddresses, Mx
 
 NAME = "shop.test"
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
@@ -17,7 +17,9 @@ def ok(*values, **details):
 
 
 def host(*addresses, aliases=()):
-    return Host(*(ok(*(each for each in addresses if (":" in each) == six), aliases=aliases) for six in (False, True)))
+    return HostAddresses(
+        *(ok(*(each for each in addresses if (":" in each) == six), aliases=aliases) for six in (False, True))
+    )
 
 
 def dns_facts(*, status="ok", txt=NODATA, mail=(), ns=("ns1.dns.test", "ns2.dns.test"), records=None, **changes):

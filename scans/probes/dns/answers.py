@@ -24,11 +24,11 @@ class RRset(NamedTuple):
     ttl: int = 0
 
 
-class Found(NamedTuple):
+class LookupResult(NamedTuple):
     answer: Answer
     chain: tuple[RRset, ...] = ()  # each alias on the way, and then the records that were asked for
     denied: bytes | None = None  # the name at the end of the aliases, if it lacks those records
-    reply: wire.Reply | None = None
+    reply: wire.DnsReply | None = None
     verdict: Verdict = "unchecked"
 
     @property
@@ -50,11 +50,11 @@ class Found(NamedTuple):
             return []
 
 
-def nothing(status: Status) -> Found:
-    return Found(Answer(status))
+def nothing(status: Status) -> LookupResult:
+    return LookupResult(Answer(status))
 
 
-def interpret(reply: wire.Reply | None, rdtype: int, checked: bool = False) -> Found:
+def interpret(reply: wire.DnsReply | None, rdtype: int, checked: bool = False) -> LookupResult:
     """Reads a reply. `checked` says that the resolver was asked to validate it."""
     if not reply:
         return nothing("timeout")
@@ -69,7 +69,7 @@ def interpret(reply: wire.Reply | None, rdtype: int, checked: bool = False) -> F
         return nothing("malformed")
 
 
-def _rrset(records: list[wire.Record], owner: bytes, rdtype: int) -> RRset | None:
+def _rrset(records: list[wire.ResourceRecord], owner: bytes, rdtype: int) -> RRset | None:
     members = [record for record in records if record.type == rdtype and record.owner == owner]
     if not members:
         return None
@@ -83,7 +83,7 @@ def _rrset(records: list[wire.Record], owner: bytes, rdtype: int) -> RRset | Non
     return RRset(owner, rdtype, tuple(data), tuple(signatures[:_MAX_SIGNATURES]), members[0].ttl)
 
 
-def _source_of(alias: RRset, records: list[wire.Record]) -> RRset:
+def _source_of(alias: RRset, records: list[wire.ResourceRecord]) -> RRset:
     """Gives the DNAME record that a CNAME record was made from, if any: only that one is signed (RFC 6672)."""
     for record in records:
         if record.type == wire.DNAME and record.owner != alias.owner and wire.is_within(alias.owner, record.owner):
@@ -93,7 +93,7 @@ def _source_of(alias: RRset, records: list[wire.Record]) -> RRset:
     return alias
 
 
-def _follow(reply: wire.Reply, rdtype: int, verdict: Verdict) -> Found:
+def _follow(reply: wire.DnsReply, rdtype: int, verdict: Verdict) -> LookupResult:
     [records] = reply.sections(1)
     name = reply.question[:-4]
     seen = [name]
@@ -103,12 +103,12 @@ def _follow(reply: wire.Reply, rdtype: int, verdict: Verdict) -> Found:
         alias = _rrset(records, name, wire.CNAME)
         if not alias:
             absent = Answer("nxdomain" if reply.rcode == wire.NXDOMAIN else "nodata", aliases=aliases)
-            return Found(absent, chain, name, reply, verdict)
+            return LookupResult(absent, chain, name, reply, verdict)
         name = alias.data[0]
         aliases += (wire.name_text(name),)
         chain += (_source_of(alias, records),)
         if name in seen or len(aliases) > MAX_ALIASES:
-            return Found(Answer("cname_loop", aliases=aliases), chain, None, reply, verdict)
+            return LookupResult(Answer("cname_loop", aliases=aliases), chain, None, reply, verdict)
         seen.append(name)
     answer = Answer(
         "ok",
@@ -117,4 +117,4 @@ def _follow(reply: wire.Reply, rdtype: int, verdict: Verdict) -> Found:
         aliases,
         tuple([signature.text() for signature in rrset.signatures]),
     )
-    return Found(answer, (*chain, rrset), None, reply, verdict)
+    return LookupResult(answer, (*chain, rrset), None, reply, verdict)

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Self, TypeVar
 from scans.probes.connector import Outage, Refusal, Refused
 from scans.probes.contract import ProbeContext
 from scans.probes.dns import wire
-from scans.probes.dns.answers import MAX_ALIASES, Found, interpret, nothing
-from scans.probes.dns.direct import Direct, Server
-from scans.probes.dns.facts import Answer, Host
+from scans.probes.dns.answers import MAX_ALIASES, LookupResult, interpret, nothing
+from scans.probes.dns.direct import Direct, NameServer
+from scans.probes.dns.facts import Answer, HostAddresses
 from scans.probes.dns.ipv6 import Ipv6Check
 from scans.probes.dns.loop import Future, Loop, Task
 from scans.probes.dns.resolver import Resolvers
@@ -22,14 +22,14 @@ T = TypeVar("T")
 
 MAX_NAME_SERVERS = 13
 _SHORTEST_MEMORY = 10  # seconds for which even an empty or short-lived answer is reused
-_WITNESSES = 3  # servers of each zone above a domain that are asked before the uplink is called dead
-_WITNESS_WAIT = 1.5
-_IPV6_WITNESSES = 2  # of each zone above a domain
+_CONTROL_SERVERS = 3  # servers of each zone above a domain that are asked before the uplink is called dead
+_CONTROL_WAIT = 1.5
+_IPV6_CONTROLS = 2  # of each zone above a domain
 
 
-class Zone(NamedTuple):
+class ParentZone(NamedTuple):
     name: str
-    servers: list[Server]  # those that we may ask
+    servers: list[NameServer]  # those that we may ask
 
 
 def ancestors(name: str) -> list[str]:
@@ -51,8 +51,8 @@ class Client:
         self.direct = Direct(self.loop, self._tcp, context.connector, context.gate)
         self.ipv6 = Ipv6Check(self.loop, self.direct, context.connector, self._ipv6_servers_above)
         self.patience = patience(context.connector)
-        self._lookups: dict[tuple[str, int], Task[Found]] = {}
-        self._asked_for: defaultdict[str, dict[tuple[str, int], Task[Found]]] = defaultdict(dict)
+        self._lookups: dict[tuple[str, int], Task[LookupResult]] = {}
+        self._asked_for: defaultdict[str, dict[tuple[str, int], Task[LookupResult]]] = defaultdict(dict)
         self._expiry: dict[tuple[str, int], float] = {}
         self._once: dict[Hashable, Task[Any]] = {}
         self._next_checks: dict[str, Task[None]] = {}
@@ -75,7 +75,7 @@ class Client:
             self._once[key] = self.loop.spawn(work(*arguments))
         return self._once[key]
 
-    def lookup(self, name: str, rdtype: int, domain: str) -> Future[Found]:
+    def lookup(self, name: str, rdtype: int, domain: str) -> Future[LookupResult]:
         """Starts at once, so start several before awaiting the first."""
         key = (name, rdtype)
         task = self._lookups.get(key)
@@ -84,23 +84,25 @@ class Client:
         self._asked_for[domain][key] = task
         return task
 
-    async def answers_for(self, domain: str) -> list[Found]:
+    async def answers_for(self, domain: str) -> list[LookupResult]:
         """Gives the answer to each lookup that was made for a domain so far."""
         return [await task for task in list(self._asked_for[domain].values())]
 
-    def try_once(self, name: str, rdtype: int) -> Future[Found]:
+    def try_once(self, name: str, rdtype: int) -> Future[LookupResult]:
         """Makes a lookup whose failure will not be recorded, and so is not confirmed."""
         return self.once(self._resolve, name, rdtype, (0.15, 0.15))
 
-    async def check_again(self, question: bytes) -> wire.Reply | None:
+    async def check_again(self, question: bytes) -> wire.DnsReply | None:
         """Has the resolver validate an answer once more, and gives its reply as it is."""
         return await self.resolvers.ask(wire.RECURSIVE_CHECKED, question, [0.5 * self.patience])
 
-    async def hosts(self, names: Sequence[str], domain: str) -> dict[str, Host]:
+    async def hosts(self, names: Sequence[str], domain: str) -> dict[str, HostAddresses]:
         started = [(name, self.lookup(name, wire.A, domain), self.lookup(name, wire.AAAA, domain)) for name in names]
-        return {name: Host((await a).answer, (await aaaa).answer) for name, a, aaaa in started}
+        return {name: HostAddresses((await a).answer, (await aaaa).answer) for name, a, aaaa in started}
 
-    async def ask_server(self, server: Server, form: wire.Form, question: bytes, domain: str) -> wire.Reply | None:
+    async def ask_server(
+        self, server: NameServer, form: wire.QueryTemplate, question: bytes, domain: str
+    ) -> wire.DnsReply | None:
         """Gives None only if the server stays silent while others answer. Raises Refused, also if our IPv6 is down."""
         for waits in ((self.patience * 0.2, self.patience * 0.2), (self.patience * 0.3,)):
             if reply := await self.direct.ask(server, form, question, waits):
@@ -110,7 +112,7 @@ class Client:
             await self.confirm_health(domain)
         return None
 
-    async def _lookup(self, name: str, rdtype: int, domain: str) -> Found:
+    async def _lookup(self, name: str, rdtype: int, domain: str) -> LookupResult:
         found = await self._resolve(name, rdtype, checked=True)
         if found.answer.status == "servfail":  # a bogus domain is scanned all the same
             found = (await self._resolve(name, rdtype))._replace(verdict="rejected")
@@ -128,7 +130,7 @@ class Client:
 
     async def _resolve(
         self, name: str, rdtype: int, shares: Sequence[float] = (0.15, 0.35), checked: bool = False
-    ) -> Found:
+    ) -> LookupResult:
         try:
             question = wire.question_for(name, rdtype)
         except wire.Malformed:
@@ -137,7 +139,7 @@ class Client:
         reply = await self.resolvers.ask(form, question, [share * self.patience for share in shares])
         return interpret(reply, rdtype, checked)
 
-    async def _alias_loop(self, name: str) -> Found | None:
+    async def _alias_loop(self, name: str) -> LookupResult | None:
         """Most resolvers report a loop as a plain failure, but will give its links one at a time."""
         names, deadline = [name], time.monotonic() + self.patience
         while names[-1] not in names[:-1] and len(names) <= MAX_ALIASES + 1:
@@ -145,23 +147,23 @@ class Client:
             if not targets or time.monotonic() > deadline:
                 return None
             names.append(targets[0])
-        return Found(Answer("cname_loop", aliases=tuple(names[1:])))
+        return LookupResult(Answer("cname_loop", aliases=tuple(names[1:])))
 
-    async def parent_zone(self, domain: str) -> Zone | None:
+    async def parent_zone(self, domain: str) -> ParentZone | None:
         """The nearest zone above a name that resolves, which may be several labels up."""
         for name in ancestors(domain):
             if zone := await self.once(self._zone_at, name):
                 return zone
         return None
 
-    async def _zone_at(self, name: str) -> Zone | None:
+    async def _zone_at(self, name: str) -> ParentZone | None:
         answer = (await self._resolve(name, wire.NS)).answer
         if not answer.values or answer.aliases:
             return None
         hosts = answer.values[:MAX_NAME_SERVERS]
         started = [(host, self.once(self._resolve, host, rdtype)) for host in hosts for rdtype in (wire.A, wire.AAAA)]
-        servers = [Server(host, address) for host, found in started for address in (await found).answer.values[:4]]
-        return Zone(name, [server for server in servers if not self.direct.refusal(server)])
+        servers = [NameServer(host, address) for host, found in started for address in (await found).answer.values[:4]]
+        return ParentZone(name, [server for server in servers if not self.direct.refusal(server)])
 
     def confirm_health(self, domain: str) -> Future[None]:
         """Raises Outage unless the resolver and the uplink work at some time after this call."""
@@ -195,7 +197,7 @@ class Client:
 
     async def check_uplink(self, domain: str) -> None:
         nearest = await self.parent_zone(domain)
-        if nearest and await self._any_answers([nearest], witnesses=1):
+        if nearest and await self._any_answers([nearest], per_zone=1):
             return
         zones = await self._zones_at(ancestors(domain))
         if not zones:
@@ -207,25 +209,25 @@ class Client:
                 "Check the uplink, and that the firewall lets port 53 out."
             )
 
-    async def _ipv6_servers_above(self, domain: str) -> list[Server]:
+    async def _ipv6_servers_above(self, domain: str) -> list[NameServer]:
         servers = []
         for zone in await self._zones_at(ancestors(domain)):
-            servers += pick([server for server in zone.servers if ":" in server.address], _IPV6_WITNESSES)
+            servers += pick([server for server in zone.servers if ":" in server.address], _IPV6_CONTROLS)
         return servers
 
-    async def _zones_at(self, names: Sequence[str]) -> list[Zone]:
+    async def _zones_at(self, names: Sequence[str]) -> list[ParentZone]:
         started = [self.once(self._zone_at, name) for name in names]
         return [zone for each in started if (zone := await each)]
 
-    async def _any_answers(self, zones: list[Zone], witnesses: int = _WITNESSES) -> bool | None:
+    async def _any_answers(self, zones: list[ParentZone], per_zone: int = _CONTROL_SERVERS) -> bool | None:
         """None if there is nobody whom we may ask."""
-        waits = [_WITNESS_WAIT] * min(2, witnesses)
+        waits = [_CONTROL_WAIT] * min(2, per_zone)
         started = [
             self.loop.spawn(
                 self.direct.ask(server, wire.DIRECT, wire.question_for(zone.name, wire.SOA), waits, urgent=True)
             )
             for zone in zones
-            for server in pick(zone.servers, witnesses)
+            for server in pick(zone.servers, per_zone)
         ]
         for reply in started:
             if await reply:
@@ -233,6 +235,6 @@ class Client:
         return False if started else None
 
 
-def pick(servers: list[Server], count: int) -> list[Server]:
+def pick(servers: list[NameServer], count: int) -> list[NameServer]:
     """At random, to spread the load, and IPv4 first, which fails less."""
     return sorted(random.sample(servers, len(servers)), key=lambda server: ":" in server.address)[:count]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from scans.probes.dns import wire
-from scans.probes.dns.answers import Found
+from scans.probes.dns.answers import LookupResult
 from scans.probes.dns.client import Client
 from scans.probes.dns.facts import Answer, DaneLookup, tlsa_owner
 from scans.probes.dns.validator import Validator
@@ -43,12 +43,12 @@ async def find_tlsa(client: Client, validator: Validator, domain: str, host: str
     return TlsaSearch(DaneLookup(unsigned or host, signed=False), answers)
 
 
-async def _address_answer(client: Client, domain: str, host: str) -> Found:
+async def _address_answer(client: Client, domain: str, host: str) -> LookupResult:
     a, aaaa = client.lookup(host, wire.A, domain), client.lookup(host, wire.AAAA, domain)
     return max(await a, await aaaa, key=lambda found: (bool(found.answer.values), found.answer.known))
 
 
-async def _leads_securely_to(base: str, host: str, addresses: Found, validator: Validator) -> bool | None:
+async def _leads_securely_to(base: str, host: str, addresses: LookupResult, validator: Validator) -> bool | None:
     if base == host and addresses.chain and addresses.answer.aliases:
         return await validator.first_alias_is_secure(addresses)
     return await validator.is_secure(addresses)

@@ -7,15 +7,15 @@ from itertools import cycle, islice
 from scans.probes.connector import Refusal, Refused
 from scans.probes.dns import wire
 from scans.probes.dns.client import MAX_NAME_SERVERS, Client, pick
-from scans.probes.dns.direct import Server
-from scans.probes.dns.facts import Delegation, Host, ServerCheck
+from scans.probes.dns.direct import NameServer
+from scans.probes.dns.facts import Delegation, HostAddresses, ServerCheck
 from scans.probes.dns.rdata import serial_of, to_text
 
 _TRIES_AT_PARENT = 3
 _ADDRESSES_PER_FAMILY = 2  # of one name server
 
 
-def _name_servers(records: list[wire.Record], owner: bytes) -> tuple[str, ...]:
+def _name_servers(records: list[wire.ResourceRecord], owner: bytes) -> tuple[str, ...]:
     return tuple(
         sorted({wire.name_text(each.data) for each in records if each.type == wire.NS and each.owner == owner})
     )
@@ -37,7 +37,7 @@ async def ask_parent(client: Client, domain: str, may_contact: bool) -> Delegati
     return Delegation(parent.name, "unknown")
 
 
-def _read_referral(reply: wire.Reply, parent: str, asked: str) -> Delegation | None:
+def _read_referral(reply: wire.DnsReply, parent: str, asked: str) -> Delegation | None:
     if reply.rcode not in (wire.NOERROR, wire.NXDOMAIN):
         return None
     answer, authority, additional = reply.sections(3)
@@ -55,17 +55,19 @@ def _read_referral(reply: wire.Reply, parent: str, asked: str) -> Delegation | N
     )
 
 
-def servers_to_check(names: Sequence[str], hosts: Mapping[str, Host], delegation: Delegation) -> list[Server]:
+def servers_to_check(
+    names: Sequence[str], hosts: Mapping[str, HostAddresses], delegation: Delegation
+) -> list[NameServer]:
     servers = []
     for name in names[: 2 * MAX_NAME_SERVERS]:
         addresses = dict.fromkeys(delegation.glue.get(name, ()) + hosts[name].addresses)
         for ipv6 in (False, True):
             of_family = [address for address in addresses if (":" in address) == ipv6]
-            servers += [Server(name, address) for address in of_family[:_ADDRESSES_PER_FAMILY]]
+            servers += [NameServer(name, address) for address in of_family[:_ADDRESSES_PER_FAMILY]]
     return servers
 
 
-async def check_server(client: Client, domain: str, server: Server) -> ServerCheck | Refusal:
+async def check_server(client: Client, domain: str, server: NameServer) -> ServerCheck | Refusal:
     """Asks one address of a name server whether it serves the zone, and which name servers it lists."""
     try:
         return await _check_server(client, domain, server)
@@ -73,8 +75,8 @@ async def check_server(client: Client, domain: str, server: Server) -> ServerChe
         return refused.refusal
 
 
-async def _check_server(client: Client, domain: str, server: Server) -> ServerCheck:
-    async def ask(rdtype: int) -> wire.Reply | None:
+async def _check_server(client: Client, domain: str, server: NameServer) -> ServerCheck:
+    async def ask(rdtype: int) -> wire.DnsReply | None:
         return await client.ask_server(server, wire.DIRECT_WITHOUT_EDNS, wire.question_for(domain, rdtype), domain)
 
     if not (reply := await ask(wire.SOA)):
@@ -95,7 +97,7 @@ async def _check_server(client: Client, domain: str, server: Server) -> ServerCh
     return ServerCheck(*server, "ok", listed, serial_of(soa.data))
 
 
-def _authoritative_records(reply: wire.Reply | None) -> list[wire.Record] | None:
+def _authoritative_records(reply: wire.DnsReply | None) -> list[wire.ResourceRecord] | None:
     """Gives the answer and authority sections, or None unless the server answered with authority."""
     if reply and reply.authoritative and reply.rcode in (wire.NOERROR, wire.NXDOMAIN):
         with suppress(wire.Malformed):

@@ -70,7 +70,7 @@ def _strength(opt_out: bool) -> Strength:
     return "insecure" if opt_out else "secure"
 
 
-class Proof(ABC):
+class DenialProof(ABC):
     def __init__(self, zone: bytes) -> None:
         self._zone = zone
         self._spans: list[_Span] = []
@@ -121,7 +121,7 @@ def _canonical_order(name: bytes) -> list[bytes]:
     return wire.labels_of(name)[::-1]
 
 
-class NsecProof(Proof):
+class NsecProof(DenialProof):
     def add(self, owner: bytes, data: bytes) -> None:
         following, end = wire.read_name(data, 0)
         self._spans.append(_Span(owner, following, types_in(data[end:])))
@@ -155,7 +155,7 @@ class NsecProof(Proof):
         return _Encloser(next(each for each in wire.lineage(name) if each in existing), opt_out=False)
 
 
-class Nsec3Proof(Proof):
+class Nsec3Proof(DenialProof):
     def __init__(self, zone: bytes) -> None:
         super().__init__(zone)
         self._iterations = 0
@@ -210,7 +210,7 @@ class Nsec3Proof(Proof):
         return None
 
 
-def proof_from(zone: bytes, rrsets: Sequence[RRset]) -> Proof | None:
+def proof_from(zone: bytes, rrsets: Sequence[RRset]) -> DenialProof | None:
     """Gathers a zone's NSEC or NSEC3 records. Gives None if validators would not take the trouble to hash them."""
     hashed = any(rrset.type == wire.NSEC3 for rrset in rrsets)
     proof = Nsec3Proof(zone) if hashed else NsecProof(zone)

@@ -13,7 +13,7 @@ from scans.probes.contract import Gate
 from scans.probes.dns import wire
 from scans.probes.dns.loop import Future, Loop
 from scans.probes.dns.transport import LARGEST_MESSAGE, Tcp, random_id, udp_socket
-from scans.probes.ipv6_log import Peer
+from scans.probes.ipv6_log import Ipv6Peer
 
 SCAN_TYPE = "dns"
 _MAX_TURNS = 192  # reserved or in use; each needs a socket
@@ -22,7 +22,7 @@ _AHEAD = 1.0  # seconds' worth of an address's turns to reserve at once
 _GATHER = 0.02  # seconds for which requests are collected into one call of the gate
 
 
-class Server(NamedTuple):
+class NameServer(NamedTuple):
     host: str
     address: str
 
@@ -90,12 +90,17 @@ class Direct:
         self._refusal = cache(partial(connector.refusal, SCAN_TYPE))
         self.heard_at = 0.0  # the last reply from any server
 
-    def refusal(self, server: Server) -> Refusal | None:
+    def refusal(self, server: NameServer) -> Refusal | None:
         return self._refusal(server.host, server.address, 53)
 
     async def ask(
-        self, server: Server, form: wire.Form, question: bytes, waits: Sequence[float], urgent: bool = False
-    ) -> wire.Reply | None:
+        self,
+        server: NameServer,
+        form: wire.QueryTemplate,
+        question: bytes,
+        waits: Sequence[float],
+        urgent: bool = False,
+    ) -> wire.DnsReply | None:
         """One try for each wait. None if there was no reply. An urgent one is first in our own line. Raises Refused."""
         if refusal := self.refusal(server):
             raise Refused(refusal)
@@ -110,7 +115,7 @@ class Direct:
             if reply:
                 self.heard_at = time.monotonic()
                 if ":" in server.address:
-                    self._connector.ipv6_log.note_answer(Peer(SCAN_TYPE, *server, 53))
+                    self._connector.ipv6_log.note_answer(Ipv6Peer(SCAN_TYPE, *server, 53))
                 break
         if reply and reply.truncated:
             await self._turns.take(server.address)
@@ -118,19 +123,21 @@ class Direct:
             return await self._tcp.ask(endpoint, form, question)
         return reply
 
-    async def handshake(self, peer: Peer) -> None:
+    async def handshake(self, peer: Ipv6Peer) -> None:
         """Opens a TCP connection and closes it again. The connector notes whether that worked."""
         await self._turns.take(peer.address, urgent=True)
         self._turns.give_back()
         with suppress(OSError, Refused):
             await self._tcp.on_thread(lambda: self._connector.open(*peer, max_bytes=0).close())
 
-    async def _over_udp(self, endpoint: Endpoint, form: wire.Form, question: bytes, wait: float) -> wire.Reply | None:
+    async def _over_udp(
+        self, endpoint: Endpoint, form: wire.QueryTemplate, question: bytes, wait: float
+    ) -> wire.DnsReply | None:
         # A socket of its own gives the query a random port, and reports a closed port at once.
         if not (sock := udp_socket(endpoint)):
             return None
         query_id = random_id()
-        arrival: Future[wire.Reply | None] = Future(self._loop)
+        arrival: Future[wire.DnsReply | None] = Future(self._loop)
 
         def receive() -> None:
             try:
@@ -141,7 +148,7 @@ class Direct:
                 arrival.resolve(None)
                 return
             if wire.is_reply(packet, query_id, question):
-                arrival.resolve(wire.Reply(packet, question))
+                arrival.resolve(wire.DnsReply(packet, question))
 
         self._loop.watch(sock, receive)
         self._loop.call_later(wait, arrival.resolve, None)

@@ -6,12 +6,12 @@ from typing import Literal
 
 from scans.probes.connector import Refusal
 from scans.probes.dns import wire
-from scans.probes.dns.answers import Found
+from scans.probes.dns.answers import LookupResult
 from scans.probes.dns.client import MAX_NAME_SERVERS, Client
 from scans.probes.dns.dane import find_tlsa
 from scans.probes.dns.delegation import ask_parent, check_server, servers_to_check
 from scans.probes.dns.dnssec import ZoneCheck
-from scans.probes.dns.facts import Answer, Delegation, DnsFacts, Dnssec, Host, Mx, ServerCheck
+from scans.probes.dns.facts import Answer, Delegation, DnsFacts, Dnssec, HostAddresses, Mx, ServerCheck
 from scans.probes.dns.loop import Future
 from scans.probes.dns.spf_lookups import follow_spf
 from scans.probes.dns.validator import Validator
@@ -39,10 +39,10 @@ class DomainScan:
         self.www = f"www.{domain}"
         self.opt_out = opt_out
         self.validator = Validator(client)
-        self.hosts: dict[str, Host] = {}
+        self.hosts: dict[str, HostAddresses] = {}
         self.refusals = [opt_out] if opt_out else []
 
-    def lookup(self, name: str, rdtype: int) -> Future[Found]:
+    def lookup(self, name: str, rdtype: int) -> Future[LookupResult]:
         return self.client.lookup(name, rdtype, self.domain)
 
     async def run(self) -> DnsFacts:
@@ -69,7 +69,7 @@ class DomainScan:
         records = dict.fromkeys(RECORD_TYPES, answer)
         if status == "unreachable":
             records["DS"] = (await self.lookup(self.domain, wire.DS)).answer
-        self.hosts |= dict.fromkeys((self.domain, self.www), Host(answer, answer))
+        self.hosts |= dict.fromkeys((self.domain, self.www), HostAddresses(answer, answer))
         unknown = Dnssec("unknown", "The domain does not resolve.")
         return DnsFacts(status, records, dmarc=answer, mta_sts=answer, dnssec=unknown)
 
@@ -82,7 +82,7 @@ class DomainScan:
         found = {question: await each for question, each in zip(asked, started, strict=True)}
         records = {name: found[domain, rdtype].answer for name, rdtype in RECORD_TYPES.items()}
         for name in (domain, self.www):
-            self.hosts[name] = Host(found[name, wire.A].answer, found[name, wire.AAAA].answer)
+            self.hosts[name] = HostAddresses(found[name, wire.A].answer, found[name, wire.AAAA].answer)
 
         listed = (value.split(" ", 1) for value in records["MX"].values)
         mx = sorted((Mx(int(preference), host) for preference, host in listed), key=lambda m: (m.preference, m.host))
@@ -118,7 +118,7 @@ class DomainScan:
             spf_targets=spf_targets,
         )
 
-    async def _add_hosts(self, names: list[str]) -> dict[str, Host]:
+    async def _add_hosts(self, names: list[str]) -> dict[str, HostAddresses]:
         hosts = await self.client.hosts(names, self.domain)
         for name, host in hosts.items():
             if name not in self.hosts:
@@ -150,8 +150,8 @@ class DomainScan:
         return await ZoneCheck(self.client, self.validator, zone, self.domain).run(answers)
 
 
-def _without_signatures(host: Host) -> Host:
+def _without_signatures(host: HostAddresses) -> HostAddresses:
     """Those of a provider's servers would be stored again with each of its customers."""
     if not host.a.signatures and not host.aaaa.signatures:
         return host
-    return Host(replace(host.a, signatures=()), replace(host.aaaa, signatures=()))
+    return HostAddresses(replace(host.a, signatures=()), replace(host.aaaa, signatures=()))

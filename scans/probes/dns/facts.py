@@ -23,7 +23,7 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True)
-class Host:
+class HostAddresses:
     a: Answer
     aaaa: Answer
 
@@ -91,7 +91,7 @@ def tlsa_owner(mail_host: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Origin:
+class AddressOrigin:
     """Whose network an address is in, by the operator's MMDB files."""
 
     asn: int | None = None
@@ -103,7 +103,7 @@ class Origin:
 class DnsFacts:
     status: Literal["ok", "nxdomain", "unreachable"]
     records: dict[str, Answer] = field(default_factory=dict)  # at the domain, by type; A and AAAA are in `hosts`
-    hosts: dict[str, Host] = field(default_factory=dict)  # the domain, www, and its mail and name servers
+    hosts: dict[str, HostAddresses] = field(default_factory=dict)  # the domain, www, and its mail and name servers
     mx: tuple[Mx, ...] = ()  # most preferred first; a null MX has the host "."
     dmarc: Answer | None = None
     dmarc_inherited: bool = False  # `dmarc` is that of the registrable domain above this name
@@ -113,7 +113,7 @@ class DnsFacts:
     delegation: Delegation | None = None
     servers: tuple[ServerCheck, ...] = ()
     dnssec: Dnssec = Dnssec("unknown")
-    origins: dict[str, Origin] = field(default_factory=dict)  # by address
+    origins: dict[str, AddressOrigin] = field(default_factory=dict)  # by address
     refusals: tuple[Refusal, ...] = ()
     dane: dict[str, DaneLookup] = field(default_factory=dict)  # by mail server
     forbidden_ipv6: tuple[str, ...] | None = None  # the hosts' addresses that are neither public nor allowed

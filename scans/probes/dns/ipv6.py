@@ -6,12 +6,12 @@ from typing import Any
 
 from scans.probes.connector import Connector
 from scans.probes.dns import wire
-from scans.probes.dns.direct import SCAN_TYPE, Direct, Server
+from scans.probes.dns.direct import SCAN_TYPE, Direct, NameServer
 from scans.probes.dns.loop import Future, Loop, Task
 from scans.probes.dns.transport import patience
-from scans.probes.ipv6_log import Peer
+from scans.probes.ipv6_log import Ipv6Peer
 
-_WITNESSES = 3  # of the servers that answered lately
+_CONTROL_SERVERS = 3  # of the servers that answered lately
 _TRIES = 2
 _GATHER = 0.05  # seconds: failures come in bursts, and one check serves them all
 _POLL = 0.02
@@ -31,7 +31,7 @@ class Ipv6Check:
         loop: Loop,
         direct: Direct,
         connector: Connector,
-        servers_above: Callable[[str], Coroutine[Any, None, Sequence[Server]]],
+        servers_above: Callable[[str], Coroutine[Any, None, Sequence[NameServer]]],
     ) -> None:
         self._loop = loop
         self._direct = direct
@@ -53,9 +53,9 @@ class Ipv6Check:
             return False
         log = self._connector.ipv6_log
         started = time.monotonic()
-        witnesses = [Peer(SCAN_TYPE, *server, 53) for server in await self._servers_above(domain)]
-        witnesses += [peer for peer in log.recent_peers() if not self._connector.refusal(*peer)][:_WITNESSES]
-        waits: list[Future[None]] = [self._loop.spawn(self._call(peer)) for peer in dict.fromkeys(witnesses)]
+        controls = [Ipv6Peer(SCAN_TYPE, *server, 53) for server in await self._servers_above(domain)]
+        controls += [peer for peer in log.recent_peers() if not self._connector.refusal(*peer)][:_CONTROL_SERVERS]
+        waits: list[Future[None]] = [self._loop.spawn(self._call(peer)) for peer in dict.fromkeys(controls)]
         if not waits:  # the batch's other exchanges may still show it
             waits.append(self._loop.sleep(self._wait))
         while log.answered_at < started:
@@ -65,9 +65,9 @@ class Ipv6Check:
             await self._loop.sleep(_POLL)
         return True
 
-    async def _call(self, peer: Peer) -> None:
+    async def _call(self, peer: Ipv6Peer) -> None:
         """Any answer goes into the log, even a refusal to serve the question."""
-        server = Server(peer.host, peer.address)
+        server = NameServer(peer.host, peer.address)
         if peer.port != 53:
             await self._direct.handshake(peer)
         elif not self._direct.refusal(server):

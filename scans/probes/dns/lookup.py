@@ -12,7 +12,7 @@ from scans.probes.connector import Connector, Endpoint
 from scans.probes.contract import ProbeContext
 from scans.probes.dns import wire
 from scans.probes.dns.client import Client
-from scans.probes.dns.facts import Host
+from scans.probes.dns.facts import HostAddresses
 from scans.probes.dns.ipv6 import is_known_down
 from scans.probes.dns.loop import Future, Loop
 from scans.probes.dns.resolver import Resolvers
@@ -30,11 +30,11 @@ def _finish(client: Client, context: ProbeContext, goal: Future[Any]) -> None:
     goal.result()
 
 
-def lookup_hosts(context: ProbeContext, hosts: Collection[str]) -> dict[str, Host]:
+def lookup_hosts(context: ProbeContext, hosts: Collection[str]) -> dict[str, HostAddresses]:
     """A and AAAA of each host, through the resolver. Raises Outage."""
     if not hosts:
         return {}
-    found: dict[str, Host] = {}
+    found: dict[str, HostAddresses] = {}
     with Client(context) as client:
 
         async def look_up_all() -> object:

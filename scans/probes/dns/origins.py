@@ -9,7 +9,7 @@ from typing import Any
 import maxminddb
 
 from scans.probes.connector import Outage
-from scans.probes.dns.facts import Origin
+from scans.probes.dns.facts import AddressOrigin
 from scans.probes.text import clean
 
 # Where each is found in the files of MaxMind and DB-IP, of IPinfo, and of IPLocate and ip-location-db.
@@ -52,7 +52,7 @@ class Origins:
                 self._readers[path] = reader, reader.metadata().ip_version
         self.of = cache(self._look_up)
 
-    def _look_up(self, address: str) -> Origin | None:
+    def _look_up(self, address: str) -> AddressOrigin | None:
         records = []
         for path, (reader, ip_version) in self._readers.items():
             with _reading(path):
@@ -64,4 +64,4 @@ class Origins:
         asn = next((int(number) for number in numbers if number.isdecimal()), None)
         names = _values(records, _NAME) if asn else []
         country = next((value.upper() for value in _values(records, _COUNTRY) if len(value) == 2), "")
-        return Origin(asn, clean(names[0], 200) if names else "", country) if asn or country else None
+        return AddressOrigin(asn, clean(names[0], 200) if names else "", country) if asn or country else None

@@ -7,7 +7,7 @@ from dataclasses import replace
 from scans.probes.connector import Outage, Refusal
 from scans.probes.contract import Done, Failed, Outcome, ProbeContext, Target, Waiting, failure
 from scans.probes.dns.client import Client
-from scans.probes.dns.direct import SCAN_TYPE, Server
+from scans.probes.dns.direct import SCAN_TYPE, NameServer
 from scans.probes.dns.domain import DomainScan
 from scans.probes.dns.facts import DnsFacts
 from scans.probes.dns.loop import Slots
@@ -31,7 +31,7 @@ def probe_dns(context: ProbeContext, targets: Sequence[Target]) -> list[Outcome]
         client.loop.run(everything, context.checkpoint)
         results = [scan.result() if scan.done else Waiting(0) for scan in scans]
         replied = [
-            Server(check.host, check.address)
+            NameServer(check.host, check.address)
             for facts in results
             if isinstance(facts, DnsFacts)
             for check in facts.servers

@@ -19,9 +19,9 @@ _CONTROL = 3.0  # seconds that it then has to answer
 
 @dataclass(slots=True)
 class _Exchange:
-    form: wire.Form
+    form: wire.QueryTemplate
     question: bytes
-    arrival: Future[tuple[int, wire.Reply] | None]
+    arrival: Future[tuple[int, wire.DnsReply] | None]
     resolver: int = 0
     holds_slot: bool = False
     asked_at: float = field(default_factory=time.monotonic)
@@ -46,14 +46,14 @@ class Resolvers:
     def outage(self, fault: str) -> Outage:
         return Outage(f"The DNS resolver ({self._names}) {fault}. Check it, or name another in ZONEWATCH_RESOLVERS.")
 
-    async def ask(self, form: wire.Form, question: bytes, waits: Sequence[float]) -> wire.Reply | None:
+    async def ask(self, form: wire.QueryTemplate, question: bytes, waits: Sequence[float]) -> wire.DnsReply | None:
         """One try for each wait, and at least one at each resolver. None if there was no reply."""
         await self._window.enter()
         exchange = _Exchange(form, question, Future(self._loop), holds_slot=True)
         self._loop.call_later(_FRESH, self._step_aside, exchange)
         return await self._converse(exchange, waits)
 
-    async def control(self, name: str, rdtype: int, form: wire.Form = wire.RECURSIVE) -> wire.Reply | None:
+    async def control(self, name: str, rdtype: int, form: wire.QueryTemplate = wire.RECURSIVE) -> wire.DnsReply | None:
         """A question about the resolver's own health. It does not queue behind the others."""
         tries = max(3, len(self._endpoints))
         exchange = _Exchange(form, wire.question_for(name, rdtype), Future(self._loop))
@@ -75,12 +75,12 @@ class Resolvers:
                 if self._heard_at == heard_at:
                     raise self.outage("does not answer")
 
-    async def _converse(self, exchange: _Exchange, waits: Sequence[float]) -> wire.Reply | None:
+    async def _converse(self, exchange: _Exchange, waits: Sequence[float]) -> wire.DnsReply | None:
         while (query_id := random_id()) in self._open:
             pass
         self._open[query_id] = exchange  # one id for all tries, so that a late reply still counts
         first, count = self._preferred, len(self._endpoints)
-        rejections: dict[int, wire.Reply] = {}
+        rejections: dict[int, wire.DnsReply] = {}
         try:
             for attempt in range(max(len(waits), count)):
                 exchange.resolver = (first + attempt) % count
@@ -148,7 +148,7 @@ class Resolvers:
             if exchange and wire.is_reply(packet, packet[:2], exchange.question):
                 self._heard_at = time.monotonic()
                 self._answered_up_to = max(self._answered_up_to, exchange.asked_at)
-                exchange.arrival.resolve((resolver, wire.Reply(packet, exchange.question)))
+                exchange.arrival.resolve((resolver, wire.DnsReply(packet, exchange.question)))
 
     def _give_up_on(self, resolver: int) -> None:
         """Its port is closed or out of reach, so nobody need wait for it."""

@@ -23,14 +23,14 @@ _SENTENCES = {
 }
 
 
-class Fault(NamedTuple):
+class DnssecFault(NamedTuple):
     problem: Problem
     sentence: str
 
 
-def fault_in(rrset: RRset, problem: Problem) -> Fault:
+def fault_in(rrset: RRset, problem: Problem) -> DnssecFault:
     what = f"the {type_text(rrset.type)} records of {wire.name_text(rrset.owner)}"
-    return Fault(problem, _SENTENCES[problem].format(what))
+    return DnssecFault(problem, _SENTENCES[problem].format(what))
 
 
 def wildcard_parent(rrset: RRset, signature: Signature) -> bytes | None:
@@ -52,7 +52,7 @@ def _verifies(rrset: RRset, signature: Signature, key: bytes) -> bool:
     return verifies(key, signature.value, signed)
 
 
-def check_signatures(rrset: RRset, zone: bytes, keys: Sequence[bytes], now: float | None) -> Signature | Fault:
+def check_signatures(rrset: RRset, zone: bytes, keys: Sequence[bytes], now: float | None) -> Signature | DnssecFault:
     """Gives a valid signature, of which one is enough, or says why there is none. Without `now`, dates are ignored."""
     problem: Problem = "missing_signature"
     verifications = 0

@@ -6,7 +6,7 @@ from contextlib import suppress
 from scans.probes.contract import ProbeContext
 from scans.probes.dns import wire
 from scans.probes.dns.client import Client
-from scans.probes.dns.direct import Server
+from scans.probes.dns.direct import NameServer
 from scans.probes.dns.rdata import to_text
 
 _QUESTION = wire.question_for("version.bind", wire.TXT, wire.CHAOS)
@@ -17,7 +17,7 @@ def _key(address: str) -> str:
     return f"version.bind {address}"
 
 
-def software_of(client: Client, context: ProbeContext, servers: Iterable[Server], may_ask: bool) -> dict[str, str]:
+def software_of(client: Client, context: ProbeContext, servers: Iterable[NameServer], may_ask: bool) -> dict[str, str]:
     """By address. Empty for a server that does not say."""
     by_address = {server.address: server for server in servers}
     known = context.shared.recall(list(by_address)) if by_address else {}
@@ -25,7 +25,7 @@ def software_of(client: Client, context: ProbeContext, servers: Iterable[Server]
     if may_ask and len(found) < len(by_address):
         fresh: dict[str, str] = {}
 
-        async def ask(server: Server) -> None:
+        async def ask(server: NameServer) -> None:
             fresh[server.address] = await _ask_version(client, server)
 
         asking = [client.loop.spawn(ask(server)) for address, server in by_address.items() if address not in found]
@@ -35,7 +35,7 @@ def software_of(client: Client, context: ProbeContext, servers: Iterable[Server]
     return found
 
 
-async def _ask_version(client: Client, server: Server) -> str:
+async def _ask_version(client: Client, server: NameServer) -> str:
     reply = await client.direct.ask(server, wire.DIRECT_WITHOUT_EDNS, _QUESTION, [client.patience * 0.15] * 2)
     with suppress(wire.Malformed):
         for record in reply.sections(1)[0] if reply and reply.rcode == wire.NOERROR else ():

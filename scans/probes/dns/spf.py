@@ -35,7 +35,7 @@ class Term:
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class SpfRecord:
     terms: tuple[Term, ...]  # in the order of evaluation, so a redirect comes last
     bad_terms: tuple[str, ...]  # one anywhere, even after `all`, makes the whole record an error
 
@@ -102,7 +102,7 @@ def _term(word: str) -> Term | None:
 
 
 @lru_cache(maxsize=256)  # a few providers' records are included by much of a zone
-def parse(text: str) -> Record:
+def parse(text: str) -> SpfRecord:
     terms: list[Term] = []
     modifiers: dict[str, Term] = {}
     bad_terms = []
@@ -122,7 +122,7 @@ def parse(text: str) -> Record:
             terms.append(term)
     if "redirect" in modifiers:
         terms.append(modifiers["redirect"])
-    return Record(tuple(terms), tuple(bad_terms))
+    return SpfRecord(tuple(terms), tuple(bad_terms))
 
 
 def expand(target: str, domain: str, sender_domain: str) -> str | None:

@@ -20,7 +20,7 @@ RecordType = Literal["TXT", "A", "AAAA", "MX"]
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
+class SpfFault:
     """A permanent error."""
 
     kind: FaultKind
@@ -50,7 +50,7 @@ class Evaluation:
         self, domain: str, records: tuple[str, ...], includes: Mapping[str, Answer], targets: Mapping[str, Answer]
     ) -> None:
         self.qualifier: str | None = None  # what the sender gets; None if that depends on the message
-        self.faults: list[Fault] = []
+        self.faults: list[SpfFault] = []
         self.wanted: list[Question] = []  # no answer was given for these
         self.failed: list[Question] = []  # without an answer to these, the result is not known
         self._domain = domain
@@ -63,14 +63,14 @@ class Evaluation:
 
     def _check(self, domain: str, records: tuple[str, ...]) -> str | None:
         if len(records) > 1:
-            self.faults.append(Fault("multiple", domain))
+            self.faults.append(SpfFault("multiple", domain))
         record = spf.parse(records[0])
         if record.bad_terms:
-            self.faults.append(Fault("syntax", domain, record.bad_terms[0]))
+            self.faults.append(SpfFault("syntax", domain, record.bad_terms[0]))
         for term in record.terms:
             self._lookups += term.costs_a_lookup
             if self._lookups > MAX_LOOKUPS:
-                self.faults.append(Fault("lookups", self._domain))
+                self.faults.append(SpfFault("lookups", self._domain))
                 raise _TooManyLookups
             if term.name == "redirect":
                 return self._follow(domain, term)
@@ -121,12 +121,12 @@ class Evaluation:
         for each in types:
             values = self._values(Question(each, name))
             if each == "MX" and values and len(values) > MAX_MX_RECORDS:
-                self.faults.append(Fault("mx_records", domain, name))
+                self.faults.append(SpfFault("mx_records", domain, name))
             if values != ():
                 return values
         self._void.append(name)
         if len(self._void) == MAX_VOID_LOOKUPS + 1:
-            self.faults.append(Fault("void_lookups", self._domain, ", ".join(dict.fromkeys(self._void))))
+            self.faults.append(SpfFault("void_lookups", self._domain, ", ".join(dict.fromkeys(self._void))))
         return ()
 
     def _follow(self, domain: str, term: spf.Term) -> str | None:
@@ -134,6 +134,6 @@ class Evaluation:
         if name is None or (texts := self._values(Question("TXT", name))) is None:
             return None
         if not (records := spf.records_in(texts)):
-            self.faults.append(Fault("no_record", domain, name))
+            self.faults.append(SpfFault("no_record", domain, name))
             return None
         return self._check(name, records)

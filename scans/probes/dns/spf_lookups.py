@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from scans.probes.dns import spf, wire
-from scans.probes.dns.answers import Found
+from scans.probes.dns.answers import LookupResult
 from scans.probes.dns.client import Client
 from scans.probes.dns.facts import Answer
 from scans.probes.dns.rdata import to_text
@@ -30,7 +30,7 @@ def _exact_text(data: bytes) -> str:
     return to_text(wire.TXT, marked)
 
 
-def _spf_answer(found: Found) -> Answer:
+def _spf_answer(found: LookupResult) -> Answer:
     texts = found.answer.values
     if texts and found.chain:
         texts = tuple(map(_exact_text, found.chain[-1].data))
@@ -47,7 +47,7 @@ async def follow_spf(client: Client, domain: str, txt: Answer) -> SpfLookups:
     if own.status == "ok" and own.values != records:
         includes[domain], records = own, own.values
 
-    def keep(question: Question, found: Found) -> None:
+    def keep(question: Question, found: LookupResult) -> None:
         if question.type == "TXT":
             includes[question.name] = _spf_answer(found)
         else:
@@ -57,7 +57,7 @@ async def follow_spf(client: Client, domain: str, txt: Answer) -> SpfLookups:
     while records and (wanted := dict.fromkeys(Evaluation(domain, records, includes, targets).wanted)):
         if time.monotonic() > deadline:
             for question in wanted:
-                keep(question, Found(Answer("timeout")))
+                keep(question, LookupResult(Answer("timeout")))
             break
         started = {each: client.lookup(each.name.replace("\\", r"\\"), _TYPES[each.type], domain) for each in wanted}
         for question, lookup in started.items():

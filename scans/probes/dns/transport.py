@@ -51,7 +51,7 @@ class Tcp:
         self._connector = connector
         self._threads = ThreadPoolExecutor(16, "dns-tcp")
 
-    async def ask(self, endpoint: Endpoint, form: wire.Form, question: bytes) -> wire.Reply | None:
+    async def ask(self, endpoint: Endpoint, form: wire.QueryTemplate, question: bytes) -> wire.DnsReply | None:
         return await self.on_thread(lambda: self._exchange(endpoint, form, question))
 
     async def on_thread(self, blocking: Callable[[], T]) -> T:
@@ -60,7 +60,7 @@ class Tcp:
             await self._loop.sleep(0.01)
         return work.result()
 
-    def _exchange(self, endpoint: Endpoint, form: wire.Form, question: bytes) -> wire.Reply | None:
+    def _exchange(self, endpoint: Endpoint, form: wire.QueryTemplate, question: bytes) -> wire.DnsReply | None:
         query_id = random_id()
         query = form.packet(query_id, question)
         received = b""
@@ -75,7 +75,7 @@ class Tcp:
         except OSError:
             return None
         packet = received[2 : 2 + int.from_bytes(received[:2])]
-        reply = wire.Reply(packet, question) if wire.is_reply(packet, query_id, question) else None
+        reply = wire.DnsReply(packet, question) if wire.is_reply(packet, query_id, question) else None
         return reply if reply and not reply.truncated else None
 
     def close(self) -> None:

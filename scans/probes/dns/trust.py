@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from scans.probes.dns import wire
-from scans.probes.dns.answers import Found, RRset
+from scans.probes.dns.answers import LookupResult, RRset
 from scans.probes.dns.client import Client
 from scans.probes.dns.denial import proof_from
 from scans.probes.dns.keys import SUPPORTED, key_tag
 from scans.probes.dns.loop import Future
 from scans.probes.dns.rdata import Signature
-from scans.probes.dns.signatures import Fault, check_signatures, wildcard_parent
+from scans.probes.dns.signatures import DnssecFault, check_signatures, wildcard_parent
 
 Security = Literal["secure", "insecure", "bogus", "unknown"]
 
@@ -36,16 +36,16 @@ class ZoneTrust:
     name: bytes
     status: Security
     reason: str = ""
-    fault: Fault | None = None
+    fault: DnssecFault | None = None
     keys: tuple[bytes, ...] = ()
     resolver_validates: bool = False
 
-    def check(self, rrset: RRset, found: Found) -> Signature | Fault:
+    def check(self, rrset: RRset, found: LookupResult) -> Signature | DnssecFault:
         # What a validating resolver has let through is current by its clock, and ours may be wrong.
         let_through = self.resolver_validates and found.verdict in ("authentic", "accepted")
         return check_signatures(rrset, self.name, self.keys, None if let_through else time.time())
 
-    def check_proofs(self, found: Found) -> list[RRset] | Fault:
+    def check_proofs(self, found: LookupResult) -> list[RRset] | DnssecFault:
         """Gives this zone's NSEC or NSEC3 records that came with an answer, if all are validly signed."""
         proofs = []
         for rrset in found.authority():
@@ -53,14 +53,14 @@ class ZoneTrust:
             if rrset.type == wire.SOA or self.name not in signers or not wire.is_within(rrset.owner, self.name):
                 continue
             result = self.check(rrset, found)
-            if isinstance(result, Fault):
+            if isinstance(result, DnssecFault):
                 return result
             if not wildcard_parent(rrset, result):
                 proofs.append(rrset)
         return proofs
 
 
-def zone_keys(dnskey: Found) -> tuple[bytes, ...]:
+def zone_keys(dnskey: LookupResult) -> tuple[bytes, ...]:
     rrset = dnskey.own_records()
     keys = rrset.data[:_MAX_KEYS] if rrset else ()
     return tuple(key for key in keys if int.from_bytes(key[:2]) & (_ZONE_KEY | _REVOKED) == _ZONE_KEY)
@@ -71,7 +71,7 @@ def trust_at(client: Client, name: bytes) -> Future[ZoneTrust]:
     return client.once(_trust_at, client, name)
 
 
-def _look_up(client: Client, name: bytes, rdtype: int) -> Future[Found]:
+def _look_up(client: Client, name: bytes, rdtype: int) -> Future[LookupResult]:
     text = wire.name_text(name)
     return client.lookup(text, rdtype, text)
 
@@ -92,10 +92,10 @@ async def _trust_at(client: Client, name: bytes) -> ZoneTrust:
     if not ds.answer.known:
         return ZoneTrust(name, "unknown", f"The DS records of {wire.name_text(name)} could not be looked up.")
     if digests:
-        if isinstance(result := above.check(digests, ds), Fault):
+        if isinstance(result := above.check(digests, ds), DnssecFault):
             return ZoneTrust(above.name, "bogus", fault=result)
         return trust_from(name, digests.data, await _look_up(client, name, wire.DNSKEY))
-    if not ds.chain and not isinstance(proofs := above.check_proofs(ds), Fault):
+    if not ds.chain and not isinstance(proofs := above.check_proofs(ds), DnssecFault):
         proof = proof_from(above.name, proofs)
         if proof is None or proof.allows_unsigned_zone(name):
             return ZoneTrust(name, "insecure", f"The delegation of {wire.name_text(name)} is not signed.")
@@ -116,7 +116,7 @@ def _vouches_for(digest: bytes, zone: bytes, key: bytes) -> bool:
     return same_key and hashlib.new(_DIGESTS[digest[3]], zone + key).digest() == digest[4:]
 
 
-def trust_from(zone: bytes, digests: Sequence[bytes], dnskey: Found) -> ZoneTrust:
+def trust_from(zone: bytes, digests: Sequence[bytes], dnskey: LookupResult) -> ZoneTrust:
     """Judges a zone's keys by DS records that are trusted."""
     usable = [digest for digest in digests[:_MAX_KEYS] if digest[2] in SUPPORTED and digest[3] in _DIGESTS]
     if not usable:
@@ -130,10 +130,10 @@ def trust_from(zone: bytes, digests: Sequence[bytes], dnskey: Found) -> ZoneTrus
     usable = [digest for digest in usable if digest[3] != _SHA1] or usable
     entry_keys = [key for key in keys if any(_vouches_for(digest, zone, key) for digest in usable)]
     if not keys:
-        return ZoneTrust(zone, "bogus", fault=Fault("ds_mismatch", _NO_KEYS))
+        return ZoneTrust(zone, "bogus", fault=DnssecFault("ds_mismatch", _NO_KEYS))
     if not entry_keys:
-        return ZoneTrust(zone, "bogus", fault=Fault("ds_mismatch", _NO_MATCH))
+        return ZoneTrust(zone, "bogus", fault=DnssecFault("ds_mismatch", _NO_MATCH))
     result = check_signatures(dnskey.chain[0], zone, entry_keys, time.time())
-    if isinstance(result, Fault):
+    if isinstance(result, DnssecFault):
         return ZoneTrust(zone, "bogus", fault=result)
     return ZoneTrust(zone, "secure", keys=keys)

@@ -44,7 +44,7 @@ class Malformed(ValueError):
     pass
 
 
-class Record(NamedTuple):
+class ResourceRecord(NamedTuple):
     """Names are in the canonical form that signatures cover: uncompressed, and in lower case."""
 
     owner: bytes
@@ -54,7 +54,7 @@ class Record(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Form:
+class QueryTemplate:
     """What a query holds between its id and its question, and after it."""
 
     head: bytes
@@ -64,9 +64,9 @@ class Form:
         return query_id + self.head + question + self.tail
 
 
-def _form(flags: int, edns_flags: int | None = None) -> Form:
+def _form(flags: int, edns_flags: int | None = None) -> QueryTemplate:
     tail = b"" if edns_flags is None else b"\0" + _FIXED.pack(_OPT, _PAYLOAD, edns_flags, 0)
-    return Form(struct.pack("!5H", flags, 1, 0, 0, bool(tail)), tail)
+    return QueryTemplate(struct.pack("!5H", flags, 1, 0, 0, bool(tail)), tail)
 
 
 RECURSIVE = _form(_RECURSE | _CHECKING_DISABLED, _DNSSEC_OK)
@@ -157,7 +157,7 @@ def is_reply(packet: bytes, query_id: bytes, question: bytes) -> bool:
     return questions == 1 and (echo == question or echo[:-4].lower() + echo[-4:] == question)
 
 
-class Reply:
+class DnsReply:
     """A packet that `is_reply` accepted. Its records are parsed only on demand."""
 
     __slots__ = ("flags", "packet", "question", "rcode")
@@ -199,7 +199,7 @@ class Reply:
             options = options[4 + size :]
         return False
 
-    def sections(self, how_many: int) -> list[list[Record]]:
+    def sections(self, how_many: int) -> list[list[ResourceRecord]]:
         """The first few of answer, authority and additional. Raises Malformed."""
         at = 12 + len(self.question)
         sections = []
@@ -214,7 +214,7 @@ class Reply:
             sections.append(records)
         return sections
 
-    def _record(self, at: int) -> tuple[Record | None, int]:
+    def _record(self, at: int) -> tuple[ResourceRecord | None, int]:
         packet = self.packet
         if packet[at : at + 2] == b"\xc0\x0c":
             owner, at = self.question[:-4], at + 2
@@ -230,7 +230,7 @@ class Reply:
         if rdclass != self.question[-1] and rdtype != _OPT:
             return None, end
         data = _expand(packet, at, end, *_NAME_LAYOUTS[rdtype]) if rdtype in _NAME_LAYOUTS else packet[at:end]
-        return Record(owner, rdtype, ttl if ttl < 2**31 else 0, data), end
+        return ResourceRecord(owner, rdtype, ttl if ttl < 2**31 else 0, data), end
 
 
 def _expand(packet: bytes, at: int, end: int, before: int, names: int, after: int) -> bytes:

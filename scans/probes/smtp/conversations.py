@@ -34,7 +34,7 @@ _detached_lock = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class Requester:
     """On whose behalf a connection is made."""
 
     host: str
@@ -57,7 +57,7 @@ class Conversations:
         self.results: dict[Dial, Result] = {}
         self.locks: set[str] = set()
         self._context, self._domain = context, domain
-        self._requests: dict[Dial, Request] = {}
+        self._requests: dict[Dial, Requester] = {}
         self._running: dict[Dial, _Running] = {}
         self._unreviewed: dict[Dial, Measurement] = {}
         self._review_at: float | None = None
@@ -86,7 +86,7 @@ class Conversations:
             self._context.gate.release(dict.fromkeys(locks, Visit()))
             self.locks -= locks
 
-    def start(self, dial: Dial, request: Request, at: float) -> None:
+    def start(self, dial: Dial, request: Requester, at: float) -> None:
         """Starts a claimed conversation at that Unix time."""
         pause, patience = max(0, at - time.time()), PATIENCE
         if ":" in dial.address:  # the loss of our IPv6 is not shared, so the caller has to see it

@@ -42,7 +42,7 @@ class Session:
 
 
 @dataclass(frozen=True, slots=True)
-class MailServer:
+class MxServer:
     host: str
     preference: int
     sessions: tuple[Session, ...] = ()  # per port, each address that was tried until one greeted
@@ -58,7 +58,7 @@ class MailServer:
 @dataclass(frozen=True, slots=True)
 class SmtpFacts:
     mx: Literal["listed", "null", "absent", "unknown"]
-    servers: tuple[MailServer, ...] = ()  # most preferred first
+    servers: tuple[MxServer, ...] = ()  # most preferred first
     refusals: tuple[Refusal, ...] = ()
 
     def sessions(self, port: int) -> list[Session]:

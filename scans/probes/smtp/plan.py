@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import Literal
 
 from scans.probes.connector import Connector, Refusal
-from scans.probes.dns.facts import DnsFacts, Host, Mx
+from scans.probes.dns.facts import DnsFacts, HostAddresses, Mx
 
 MAX_HOSTS = 8  # that are contacted
 MAX_ADDRESSES = 4  # per host
@@ -25,23 +25,23 @@ class HostPlan:
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class MailPlan:
     mx: Literal["listed", "null", "absent", "unknown"]
     hosts: tuple[HostPlan, ...] = ()
 
 
-def make_plan(connector: Connector, domain: str, dns: DnsFacts | None) -> Plan:
+def make_plan(connector: Connector, domain: str, dns: DnsFacts | None) -> MailPlan:
     if dns is None:
-        return Plan("unknown")
+        return MailPlan("unknown")
     if not dns.mx:
         answer = dns.records.get("MX")
-        return Plan("absent" if dns.status == "nxdomain" or (answer and answer.known) else "unknown")
+        return MailPlan("absent" if dns.status == "nxdomain" or (answer and answer.known) else "unknown")
     listed: dict[str, Mx] = {}
     for mx in dns.mx:
         if mx.host != "." and len(listed) < _MAX_LISTED:
             listed.setdefault(mx.host, mx)
     if not listed:
-        return Plan("null")
+        return MailPlan("null")
     opt_out = connector.refusal("smtp", domain, "", 25)
     hosts: list[HostPlan] = []
     for mx in listed.values():
@@ -49,7 +49,7 @@ def make_plan(connector: Connector, domain: str, dns: DnsFacts | None) -> Plan:
         hosts.append(_plan_host(connector, mx, dns.hosts.get(mx.host), room, opt_out))
     if any(answer.values for answer in dns.tlsa.values()):
         hosts = [replace(host, has_tlsa=True, tlsa_base=_tlsa_base(dns, host.mx.host)) for host in hosts]
-    return Plan("listed", tuple(hosts))
+    return MailPlan("listed", tuple(hosts))
 
 
 def _tlsa_base(dns: DnsFacts, host: str) -> str:
@@ -57,7 +57,9 @@ def _tlsa_base(dns: DnsFacts, host: str) -> str:
     return lookup.base if lookup and lookup.signed and lookup.base != host else ""
 
 
-def _plan_host(connector: Connector, mx: Mx, host: Host | None, room: int, opt_out: Refusal | None) -> HostPlan:
+def _plan_host(
+    connector: Connector, mx: Mx, host: HostAddresses | None, room: int, opt_out: Refusal | None
+) -> HostPlan:
     if host is None or not host.known:
         return HostPlan(mx, "unknown", untried=True)
     if not host.addresses:

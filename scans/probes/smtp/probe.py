@@ -10,13 +10,13 @@ import msgspec
 from scans.probes.connector import Outage, Refusal
 from scans.probes.contract import Done, Failed, Outcome, ProbeContext, Target, Waiting, failure
 from scans.probes.smtp.context import MailContext
-from scans.probes.smtp.conversations import Request
+from scans.probes.smtp.conversations import Requester
 from scans.probes.smtp.dialogue import Measurement
 from scans.probes.smtp.dials import Dial, Result
-from scans.probes.smtp.facts import MailServer, Session, SmtpFacts
-from scans.probes.smtp.plan import HostPlan, Plan, make_plan
+from scans.probes.smtp.facts import MxServer, Session, SmtpFacts
+from scans.probes.smtp.plan import HostPlan, MailPlan, make_plan
+from scans.probes.smtp.scheduler import MailScheduler
 from scans.probes.smtp.sessions import Sessions
-from scans.probes.smtp.survey import Survey
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class _State:
 @dataclass(frozen=True, slots=True)
 class _Scan:
     domain: str
-    plan: Plan
+    plan: MailPlan
     waited: float  # seconds
     state: _State
 
@@ -47,9 +47,9 @@ def probe_smtp(context: ProbeContext, targets: Sequence[Target]) -> list[Outcome
     scans = [_begin(context, target) for target in targets]
     planned = [scan for scan in scans if isinstance(scan, _Scan)]
     slots = {dial: at for scan in planned for dial, at in scan.state.slots}
-    survey = Survey(MailContext.of(context), slots, targets[0].domain)
-    batch = _Batch(survey, Sessions(context.trust), planned)
-    survey.run(batch.wanted)
+    scheduler = MailScheduler(MailContext.of(context), slots, targets[0].domain)
+    batch = _Batch(scheduler, Sessions(context.trust), planned)
+    scheduler.run(batch.wanted)
     return [scan if isinstance(scan, Failed) else batch.outcome(scan) for scan in scans]
 
 
@@ -69,21 +69,21 @@ def _begin(context: ProbeContext, target: Target) -> _Scan | Failed:
 
 
 class _Batch:
-    def __init__(self, survey: Survey, sessions: Sessions, scans: Sequence[_Scan]) -> None:
-        self._survey, self._sessions = survey, sessions
+    def __init__(self, scheduler: MailScheduler, sessions: Sessions, scans: Sequence[_Scan]) -> None:
+        self._scheduler, self._sessions = scheduler, sessions
         # Those that have waited longest come first.
         self._unfinished: dict[HostPlan, str] = {}
         for scan in sorted(scans, key=lambda scan: scan.state.since):
             for host in scan.plan.hosts:
                 self._unfinished.setdefault(host, scan.domain)
 
-    def wanted(self) -> dict[Dial, Request]:
-        requests: dict[Dial, Request] = {}
+    def wanted(self) -> dict[Dial, Requester]:
+        requests: dict[Dial, Requester] = {}
         for host, domain in list(self._unfinished.items()):
             if not (missing := self._missing(host)):
                 del self._unfinished[host]
             for dial in missing:
-                requests.setdefault(dial, Request(dial.name or host.mx.host, domain))
+                requests.setdefault(dial, Requester(dial.name or host.mx.host, domain))
         return requests
 
     def _attempts(self, host: HostPlan) -> Iterator[tuple[Dial, Result | None]]:
@@ -91,7 +91,7 @@ class _Batch:
         for port in PORTS:
             for address in host.addresses:
                 dial = Dial(address, port)
-                result = self._survey.results.get(dial)
+                result = self._scheduler.results.get(dial)
                 yield dial, result
                 if result is None or (isinstance(result, Measurement) and result.session.code == 220):
                     break
@@ -103,9 +103,9 @@ class _Batch:
                 missing.append(dial)
             elif isinstance(result, Measurement) and self._sessions.needs_own_handshake(result, host):
                 own = dial._replace(name=host.mx.host)
-                if own not in self._survey.results:
+                if own not in self._scheduler.results:
                     missing.append(own)
-        if (for_dane := self._dane_dial(host)) and for_dane not in self._survey.results:
+        if (for_dane := self._dane_dial(host)) and for_dane not in self._scheduler.results:
             missing.append(for_dane)
         return missing
 
@@ -118,7 +118,7 @@ class _Batch:
 
     def _dane_session(self, host: HostPlan) -> Session | None:
         dial = self._dane_dial(host)
-        result = self._survey.results.get(dial) if dial else None
+        result = self._scheduler.results.get(dial) if dial else None
         return self._sessions.judge(result, host.tlsa_base) if isinstance(result, Measurement) else None
 
     def outcome(self, scan: _Scan) -> Outcome:
@@ -136,20 +136,20 @@ class _Batch:
             return failure(error)
 
     def _waiting(self, scan: _Scan, missing: Sequence[Dial]) -> Waiting:
-        survey = self._survey
+        scheduler = self._scheduler
         poll = min(_LONGEST_POLL, scan.waited / 5)
-        seconds = min(max(survey.seconds_until(dial), poll if survey.is_busy(dial) else 0) for dial in missing)
-        slots = tuple((dial, survey.slots[dial]) for dial in missing if dial in survey.slots)
+        seconds = min(max(scheduler.seconds_until(dial), poll if scheduler.is_busy(dial) else 0) for dial in missing)
+        slots = tuple((dial, scheduler.slots[dial]) for dial in missing if dial in scheduler.slots)
         return Waiting(seconds, msgspec.json.encode(replace(scan.state, slots=slots)))
 
-    def _done(self, plan: Plan) -> Done | Failed:
+    def _done(self, plan: MailPlan) -> Done | Failed:
         servers = []
         refusals = [refusal for host in plan.hosts for refusal in host.refusals]
         certificates: dict[str, bytes] = {}
         for host in plan.hosts:
             name, sessions, untried = host.mx.host, [], host.untried
             for dial, result in self._attempts(host):
-                own = self._survey.results.get(dial._replace(name=name))
+                own = self._scheduler.results.get(dial._replace(name=name))
                 if isinstance(own, Failed) or (isinstance(own, Measurement) and own.reached_starttls):
                     result = own
                 if isinstance(result, Failed):
@@ -161,5 +161,5 @@ class _Batch:
                     sessions.append(self._sessions.judge(result, name))
                     certificates |= result.handshake.certificates() if result.handshake else {}
             for_dane = self._dane_session(host)
-            servers.append(MailServer(name, host.mx.preference, tuple(sessions), host.resolved, untried, for_dane))
+            servers.append(MxServer(name, host.mx.preference, tuple(sessions), host.resolved, untried, for_dane))
         return Done({"smtp": SmtpFacts(plan.mx, tuple(servers), tuple(dict.fromkeys(refusals)))}, certificates)

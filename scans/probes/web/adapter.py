@@ -21,7 +21,7 @@ PROTOCOL = "web"
 class WireResponse(Response):
     """Also has the reply as it was read: its raw header fields, and how its body ended."""
 
-    def __init__(self, request: PreparedRequest, message: wire.Message) -> None:
+    def __init__(self, request: PreparedRequest, message: wire.HttpMessage) -> None:
         super().__init__()
         self.request, self.url, self.message = request, request.url or "", message
         self.status_code, self._content = message.status, message.body

@@ -16,14 +16,14 @@ from typing import Any
 
 from scans.probes.connector import Outage, Refused
 from scans.probes.contract import ProbeContext
-from scans.probes.dns.facts import Host
+from scans.probes.dns.facts import HostAddresses
 from scans.probes.dns.lookup import check_uplink, ipv6_works, lookup_hosts
 from scans.probes.web.adapter import ConnectionAdapter
-from scans.probes.web.commons import Commons
+from scans.probes.web.cache import ResponseCache
 from scans.probes.web.exchange import Trip, knock, make_trip
-from scans.probes.web.job import Job
-from scans.probes.web.journal import Fetch, Lookup, Parcel, Priority
-from scans.probes.web.lines import Request, line_up
+from scans.probes.web.job import WebJob
+from scans.probes.web.journal import Lookup, Priority, Request, Response
+from scans.probes.web.lines import QueuedRequest, line_up
 from scans.probes.web.pacing import GateRelay, Site, Sites, Tickets
 from scans.probes.web.sampling import Samples
 from scans.probes.web.throttling import ThrottlingWatch
@@ -42,10 +42,10 @@ _IDLE_CONNECTIONS = 200
 
 
 class Coordinator:
-    def __init__(self, context: ProbeContext, jobs: Sequence[Job[Any]]) -> None:
+    def __init__(self, context: ProbeContext, jobs: Sequence[WebJob[Any]]) -> None:
         self.context = context
         self.jobs = list(jobs)
-        self.commons = Commons(context.shared)
+        self.commons = ResponseCache(context.shared)
         self.sites = Sites(context, self.commons, CALL_SECONDS + _MAX_TICKET_WAIT + context.connector.timeout + 30)
         self.tickets = Tickets(context.gate)
         self.samples = Samples(context.shared)
@@ -54,7 +54,7 @@ class Coordinator:
         self.finished: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self.relay = GateRelay(context.gate, self.finished.put)
         self.running = 0
-        self.trips: dict[Job[Any], Trip] = {}
+        self.trips: dict[WebJob[Any], Trip] = {}
         self.idle: dict[tuple[str, str], ConnectionAdapter] = {}  # by origin and address
         self.halt = threading.Event()
         self.outage: Outage | None = None
@@ -115,24 +115,24 @@ class Coordinator:
             while self.running:
                 self.finished.get(timeout=max(0.0, tick - time.monotonic()))()
 
-    def _due(self, job: Job[Any]) -> float:
-        if not isinstance(job.need, Fetch):
+    def _due(self, job: WebJob[Any]) -> float:
+        if not isinstance(job.need, Request):
             return 0
         if job.ticket is not None:
             return max(self.sites[job.need.site].free_at, job.ticket - _MAX_TICKET_WAIT / 2)
         return max(self.sites[job.need.site].free_at, self.tickets.opens_at(job.need))
 
-    def _advance(self, job: Job[Any], visited: str = "") -> None:
+    def _advance(self, job: WebJob[Any], visited: str = "") -> None:
         self.moved = True
         job.advance()
-        for site in {visited, job.need.site if isinstance(job.need, Fetch) else ""}:
+        for site in {visited, job.need.site if isinstance(job.need, Request) else ""}:
             if site in job.journal.sites:
                 self.sites.learn(site, job.journal.sites[site])
         while job.journal.new_samples:
             self.samples.add(*job.journal.new_samples.pop(), job.domain)
 
-    def _requests(self) -> list[Request]:
-        return [Request(job, job.need) for job in self.jobs if not job.tasks and isinstance(job.need, Fetch)]
+    def _requests(self) -> list[QueuedRequest]:
+        return [QueuedRequest(job, job.need) for job in self.jobs if not job.tasks and isinstance(job.need, Request)]
 
     def _dispatch(self) -> float | None:
         """Start what can be started. If a job waits only for its address to open in a moment, gives that time."""
@@ -151,7 +151,7 @@ class Coordinator:
         still_wanted = [request for request in front if request.job.need is request.fetch]
         return self._launch([request for request in still_wanted if self.sites[request.fetch.site].held])
 
-    def _serve(self, waiting: list[Request], again: bool = False) -> list[Request]:
+    def _serve(self, waiting: list[QueuedRequest], again: bool = False) -> list[QueuedRequest]:
         """Answer with other scans' replies, or a sample, where those will do. Gives the jobs that still wait."""
         self.commons.recall((fetch for _, fetch in waiting), again)
         self.samples.recall((fetch.sample_group for _, fetch in waiting), again)
@@ -170,7 +170,7 @@ class Coordinator:
                 unserved.append(request)
         return unserved
 
-    def _line_up(self, waiting: list[Request]) -> list[Request]:
+    def _line_up(self, waiting: list[QueuedRequest]) -> list[QueuedRequest]:
         """Gives the first in line at each site that is free. Defers those whose turn is beyond their time budget."""
         lineup = line_up(waiting, self.sites, self.samples, self.context.time_budget)
         for job, fetch in lineup.too_late:
@@ -187,11 +187,11 @@ class Coordinator:
             self.moved = False
             self._line_up(self._requests())
 
-    def _launch(self, cleared: list[Request]) -> float | None:
+    def _launch(self, cleared: list[QueuedRequest]) -> float | None:
         """Book turns at the addresses, and hand the pool each request whose turn is near."""
         now, room = time.monotonic(), THREADS - self.running
-        without_ticket: dict[str, list[Request]] = defaultdict(list)
-        chosen: list[Request] = []
+        without_ticket: dict[str, list[QueuedRequest]] = defaultdict(list)
+        chosen: list[QueuedRequest] = []
         wake = None
         for request in cleared:
             job, fetch = request
@@ -219,7 +219,7 @@ class Coordinator:
         self._knock_where_slow(now)
         return wake
 
-    def _book(self, lines: dict[str, list[Request]]) -> None:
+    def _book(self, lines: dict[str, list[QueuedRequest]]) -> None:
         """Gives turns to the first in each address's line."""
         for_assets = [address for address, line in lines.items() if line[0].fetch.priority == Priority.ASSET]
         busy = self.tickets.busy(for_assets)
@@ -238,14 +238,14 @@ class Coordinator:
                 if split(url).port == 80 and not trip.fetch.shareable and not job.has_tried(address, 443):
                     self._submit([job], partial(knock, self.context, secure, address), partial(self._brought, job))
 
-    def _travel(self, trip: Trip, ticket: float) -> Parcel | None:
+    def _travel(self, trip: Trip, ticket: float) -> Response | None:
         early = ticket - time.monotonic()
         if early < -_MAX_TICKET_LATENESS or (self.halt.wait(early) if early > 0 else self.halt.is_set()):
             return None
         return make_trip(self.context, trip)
 
     def _submit(
-        self, jobs: list[Job[Any]], work: Callable[[], Any], then: Callable[[Any], None], trip: Trip | None = None
+        self, jobs: list[WebJob[Any]], work: Callable[[], Any], then: Callable[[Any], None], trip: Trip | None = None
     ) -> None:
         """Run `work` on the pool, then `then` with its result on this thread, and then resume the jobs."""
 
@@ -260,7 +260,7 @@ class Coordinator:
             self.running -= 1
             if trip:
                 self._land(self.trips.pop(jobs[0]), keep=not isinstance(outcome, Exception))
-            if isinstance(outcome, Parcel) and outcome.attempt.exchange.error:
+            if isinstance(outcome, Response) and outcome.attempt.exchange.error:
                 outcome = self.outage or self._unless_our_fault(jobs[0], outcome)
             if isinstance(outcome, Outage):
                 self.outage = outcome
@@ -282,7 +282,7 @@ class Coordinator:
         self.running += 1
         self.pool.submit(on_pool)
 
-    def _unless_our_fault(self, job: Job[Any], failed: Parcel) -> Parcel | Outage | None:
+    def _unless_our_fault(self, job: WebJob[Any], failed: Response) -> Response | Outage | None:
         """Gives the failure if it may be recorded, and None if the job is to go on without IPv6."""
         exchange = failed.attempt.exchange
         over_ipv6 = ":" in exchange.address and exchange.error_kind in ("timeout", "unreachable")
@@ -310,18 +310,18 @@ class Coordinator:
         else:
             trip.hang_up()
 
-    def _resolved(self, asking: list[tuple[Job[Any], str]], hosts: dict[str, Host]) -> None:
+    def _resolved(self, asking: list[tuple[WebJob[Any], str]], hosts: dict[str, HostAddresses]) -> None:
         for job, host in asking:
             job.learn_host(host, hosts.get(host))
 
-    def _brought(self, job: Job[Any], parcel: Parcel | None) -> None:
+    def _brought(self, job: WebJob[Any], parcel: Response | None) -> None:
         if parcel:
             self.progressed = True
             self.received += len(parcel.body)
             job.take(parcel)
 
-    def _returned(self, job: Job[Any], parcel: Parcel | None) -> None:
-        if not parcel or not isinstance(fetch := job.need, Fetch):
+    def _returned(self, job: WebJob[Any], parcel: Response | None) -> None:
+        if not parcel or not isinstance(fetch := job.need, Request):
             return
         self._brought(job, parcel)
         if job.journal.assets_from is None:
@@ -337,7 +337,7 @@ class Coordinator:
 
     def _release_resting(self) -> None:
         now = time.monotonic()
-        wanted = {job.need.site for job in self.jobs if isinstance(job.need, Fetch) and job.ticket is None}
+        wanted = {job.need.site for job in self.jobs if isinstance(job.need, Request) and job.ticket is None}
         resting: list[Site] = [
             site for site in self.sites.held() if not site.busy and (site.name not in wanted or site.free_at > now)
         ]

@@ -13,7 +13,7 @@ from scans.probes.tls import TlsSession
 from scans.probes.web import cookies, refresh, robots, wire
 from scans.probes.web.adapter import ConnectionAdapter, prepare
 from scans.probes.web.facts import Exchange
-from scans.probes.web.journal import Attempt, Fetch, Parcel, Priority
+from scans.probes.web.journal import Attempt, Priority, Request, Response
 from scans.probes.web.urls import ROBOTS_PATH, BadUrl, normalise, split
 
 MAX_BODY = 4 * 1024 * 1024
@@ -28,7 +28,7 @@ _ALWAYS_KEPT = (b"content-type", b"location", b"refresh", b"server", b"strict-tr
 class Trip:
     """A request on its way. The coordinator fills it in, and reads it again when the thread is done."""
 
-    fetch: Fetch
+    fetch: Request
     keep_alive: bool = False
     adapter: ConnectionAdapter | None = None  # in: a connection to use again. Out: one that may be
     known_tls: TlsSession | None = None  # of an earlier connection to this origin
@@ -43,7 +43,7 @@ class Trip:
             self.adapter = None
 
 
-def _headers(message: wire.Message) -> tuple[tuple[str, str], ...]:
+def _headers(message: wire.HttpMessage) -> tuple[tuple[str, str], ...]:
     kept, size = [], 0
     for name, value in message.fields:
         size += len(name) + min(len(value), _MAX_HEADER_VALUE) + 4
@@ -66,7 +66,7 @@ def retry_after(value: str, now: float) -> float:
         return 0
 
 
-def _parcel(trip: Trip, at: float, seconds: float, tls: TlsSession | None, message: wire.Message) -> Parcel:
+def _parcel(trip: Trip, at: float, seconds: float, tls: TlsSession | None, message: wire.HttpMessage) -> Response:
     url, status, body = trip.fetch.url, message.status, message.body
     exchange = Exchange(
         url,
@@ -97,10 +97,10 @@ def _parcel(trip: Trip, at: float, seconds: float, tls: TlsSession | None, messa
         attempt.set_cookies = cookies.set_by(message.fields)
     if status in (429, 503):
         attempt.pause = retry_after(exchange.header("retry-after"), time.time())
-    return Parcel(attempt, body if attempt.digest else b"", trip.certificates)
+    return Response(attempt, body if attempt.digest else b"", trip.certificates)
 
 
-def make_trip(context: ProbeContext, trip: Trip) -> Parcel | None:
+def make_trip(context: ProbeContext, trip: Trip) -> Response | None:
     """None: a connection or a TLS session could not be used again, so the request is still to be made."""
     url, address = split(trip.fetch.url), trip.fetch.address
     at, started = round(time.time(), 3), time.monotonic()
@@ -143,7 +143,7 @@ def make_trip(context: ProbeContext, trip: Trip) -> Parcel | None:
             error_kind=kind_of(error),
             tls=tls,
         )
-        return Parcel(Attempt(exchange, sent=sent, cookie=trip.fetch.cookie), b"", trip.certificates)
+        return Response(Attempt(exchange, sent=sent, cookie=trip.fetch.cookie), b"", trip.certificates)
     if not (trip.keep_alive and message.reusable):
         if tls:
             trip.sessions[place] = trip.adapter.saved_session()
@@ -152,7 +152,7 @@ def make_trip(context: ProbeContext, trip: Trip) -> Parcel | None:
     return _parcel(trip, at, round(trip.ended_at - started, 3), tls, message)
 
 
-def knock(context: ProbeContext, url: str, address: str) -> Parcel | None:
+def knock(context: ProbeContext, url: str, address: str) -> Response | None:
     """Connect and hang up, to learn early that a port is dead. None if it is not."""
     at, started = round(time.time(), 3), time.monotonic()
     try:
@@ -162,5 +162,5 @@ def knock(context: ProbeContext, url: str, address: str) -> Parcel | None:
         exchange = Exchange(
             url, address, at, seconds=seconds, connected=False, error=describe(error), error_kind=kind_of(error)
         )
-        return Parcel(Attempt(exchange, sent=False))
+        return Response(Attempt(exchange, sent=False))
     return None

@@ -8,7 +8,7 @@ from scans.probes.contract import Document, Failed, ProbeContext, Waiting
 from scans.probes.web.cookies import Cookies
 from scans.probes.web.coordinator import Coordinator
 from scans.probes.web.facts import End, Exchange
-from scans.probes.web.job import Job
+from scans.probes.web.job import WebJob
 from scans.probes.web.urls import split
 from scans.probes.web.walk import Stop, Walk, Walker
 
@@ -31,14 +31,14 @@ class Fetched:
 
 def fetch_urls(context: ProbeContext, errands: Sequence[Errand]) -> list[Fetched | Waiting | Failed]:
     """One outcome per errand, in order. robots.txt is kept in `context.shared` between errands. Raises Outage."""
-    jobs: list[Job[Fetched]] = [
-        Job(split(errand.url).site, errand.state, partial(_fetch, context, errand.url)) for errand in errands
+    jobs: list[WebJob[Fetched]] = [
+        WebJob(split(errand.url).site, errand.state, partial(_fetch, context, errand.url)) for errand in errands
     ]
     Coordinator(context, jobs).run()
     return [job.outcome() for job in jobs]
 
 
-def _fetch(context: ProbeContext, url: str, job: Job[Fetched]) -> Walk[Fetched]:
+def _fetch(context: ProbeContext, url: str, job: WebJob[Fetched]) -> Walk[Fetched]:
     walker = Walker(context.connector, job.journal, own_site="", share_pages=False)
     step = yield from walker.visit(url)
     if not isinstance(step, Stop) and step.location == url and step.set_cookies:  # a cookie check

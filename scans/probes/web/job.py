@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from scans.probes.contract import Document, Failed, Waiting, failure
-from scans.probes.dns.facts import Host
+from scans.probes.dns.facts import HostAddresses
 from scans.probes.tls import TlsSession
-from scans.probes.web.journal import Fetch, Lookup, Parcel, load
+from scans.probes.web.journal import Lookup, Request, Response, load
 from scans.probes.web.urls import split
 from scans.probes.web.walk import Walk
 
@@ -17,13 +17,13 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
-class Job(Generic[T]):
-    def __init__(self, domain: str, state: bytes | None, plan: "Callable[[Job[T]], Walk[T]]") -> None:
+class WebJob(Generic[T]):
+    def __init__(self, domain: str, state: bytes | None, plan: "Callable[[WebJob[T]], Walk[T]]") -> None:
         self.domain = domain
         self.journal = load(state)
         self.certificates: dict[str, bytes] = {}  # to hand over at the end of this call, as are the documents
         self.documents: list[Document] = []
-        self.need: Fetch | Lookup | None = None
+        self.need: Request | Lookup | None = None
         self.result: T | Failed | None = None
         self.tasks = 0  # running on the pool
         self.last_site = ""
@@ -44,7 +44,7 @@ class Job(Generic[T]):
             self.need, self.result = None, stop.value
         except Exception as error:
             self.fail(error)
-        if isinstance(self.need, Fetch):
+        if isinstance(self.need, Request):
             self.last_site = self.need.site
             if self.journal.ticket and self.journal.ticket[0] == self.need.address:
                 self.ticket = self.journal.ticket[1] - time.time() + time.monotonic()
@@ -57,17 +57,17 @@ class Job(Generic[T]):
         log.error("the web probe failed on %s", self.domain, exc_info=error)
         self.need, self.result = None, failure(error)
 
-    def learn_host(self, name: str, host: Host | None) -> None:
+    def learn_host(self, name: str, host: HostAddresses | None) -> None:
         self.journal.hosts[name] = host.addresses if host and host.known else None
 
-    def take(self, parcel: Parcel) -> None:
-        self.journal.record(parcel.attempt, parcel.body)
-        tls = parcel.attempt.exchange.tls
-        if tls and tls.verdict == "untrusted" and parcel.certificates:
-            self.journal.untrusted_chains[tls.chain[0]] = tuple(parcel.certificates.values())
-        for fingerprint in parcel.certificates.keys() - self.journal.certificates:
+    def take(self, response: Response) -> None:
+        self.journal.record(response.attempt, response.body)
+        tls = response.attempt.exchange.tls
+        if tls and tls.verdict == "untrusted" and response.certificates:
+            self.journal.untrusted_chains[tls.chain[0]] = tuple(response.certificates.values())
+        for fingerprint in response.certificates.keys() - self.journal.certificates:
             self.journal.certificates.add(fingerprint)
-            self.certificates[fingerprint] = parcel.certificates[fingerprint]
+            self.certificates[fingerprint] = response.certificates[fingerprint]
 
     def tls_of(self, origin: str, address: str) -> TlsSession | None:
         exchanges = (each.exchange for each in reversed(self.journal.attempts) if each.exchange.address == address)
@@ -82,7 +82,7 @@ class Job(Generic[T]):
             return self.result
         self._walk.close()  # it refers back to this job, whose pages would otherwise wait for the collector
         now = time.monotonic()
-        if self.ticket is not None and isinstance(self.need, Fetch):
+        if self.ticket is not None and isinstance(self.need, Request):
             self.journal.ticket = (self.need.address, self.ticket - now + time.time())
         seconds = max(0.0, self.due - now)
         return Waiting(seconds, self.journal.save(), self.certificates, self.documents)

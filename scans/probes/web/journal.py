@@ -24,7 +24,7 @@ class Priority(IntEnum):
     ASSET = 2
 
 
-class Fetch(NamedTuple):
+class Request(NamedTuple):
     """A walk's need for one request. Policy and robots.txt have allowed it; the gate has yet to."""
 
     url: str
@@ -59,7 +59,7 @@ class Attempt(Struct, array_like=True):
         return bool(self.location or self.refresh)
 
 
-class Parcel(Struct, array_like=True):
+class Response(Struct, array_like=True):
     """An attempt, with the bulky things that it brought."""
 
     attempt: Attempt

@@ -6,25 +6,27 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from scans.probes.web.job import Job
-from scans.probes.web.journal import Fetch, Priority
+from scans.probes.web.job import WebJob
+from scans.probes.web.journal import Priority, Request
 from scans.probes.web.pacing import Sites
 from scans.probes.web.sampling import Samples
 
 
-class Request(NamedTuple):
-    job: Job[Any]
-    fetch: Fetch
+class QueuedRequest(NamedTuple):
+    job: WebJob[Any]
+    fetch: Request
 
 
 @dataclass
 class Lineup:
-    front: list[Request] = field(default_factory=list)  # the first at each site that is free, the most pressing first
-    too_late: list[Request] = field(default_factory=list)
+    front: list[QueuedRequest] = field(
+        default_factory=list
+    )  # the first at each site that is free, the most pressing first
+    too_late: list[QueuedRequest] = field(default_factory=list)
     next_turn: float = float("inf")  # time.monotonic() at which the first resting site is free
 
 
-def _precedence(request: Request) -> tuple[int, bool, int]:
+def _precedence(request: QueuedRequest) -> tuple[int, bool, int]:
     """Pages go before assets, a site's own scan before visitors, and a scan that is under way before a new one."""
     job, fetch = request
     progress = len(job.journal.attempts)
@@ -32,14 +34,14 @@ def _precedence(request: Request) -> tuple[int, bool, int]:
     return fetch.priority, fetch.shareable, progress if fetch.priority == Priority.ASSET else -progress
 
 
-def _is_too_late(request: Request, wait: float, time_budget: float) -> bool:
+def _is_too_late(request: QueuedRequest, wait: float, time_budget: float) -> bool:
     journal = request.job.journal
     if request.fetch.priority == Priority.ASSET and time.time() + wait > journal.assets_since + time_budget:
         return True
     return wait > 0 and journal.budget.spent + wait > time_budget
 
 
-def line_up(waiting: Iterable[Request], sites: Sites, samples: Samples, time_budget: float) -> Lineup:
+def line_up(waiting: Iterable[QueuedRequest], sites: Sites, samples: Samples, time_budget: float) -> Lineup:
     now, lineup = time.monotonic(), Lineup()
     places: dict[str, dict[str, int]] = defaultdict(dict)  # by site and URL
     for request in sorted(waiting, key=_precedence):

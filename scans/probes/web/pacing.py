@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from scans.probes.connector import Outage
 from scans.probes.contract import Gate, ProbeContext, Turn, Visit
-from scans.probes.web.commons import Commons
-from scans.probes.web.journal import Fetch, Priority, SiteNotes
+from scans.probes.web.cache import ResponseCache
+from scans.probes.web.journal import Priority, Request, SiteNotes
 
 T = TypeVar("T")
 
@@ -33,9 +33,9 @@ class Site:
 
 
 class Sites:
-    def __init__(self, context: ProbeContext, commons: Commons, hold: float) -> None:
+    def __init__(self, context: ProbeContext, cache: ResponseCache, hold: float) -> None:
         self.context = context
-        self.commons = commons
+        self.cache = cache
         self.hold = hold
         self._sites: dict[str, Site] = {}
 
@@ -74,7 +74,7 @@ class Sites:
             if not turn.granted:
                 site.free_at = now + max(turn.wait, _MIN_RETRY)
         with_delay = [site.name for site in sites if site.held and site.remembered is not None]
-        for name, delays in self.commons.delays(with_delay).items():
+        for name, delays in self.cache.delays(with_delay).items():
             self[name].read_by_others = delays
 
     def held(self) -> list[Site]:
@@ -86,14 +86,14 @@ class Sites:
             crawl_delay, ended_at = self.crawl_delay(site), site.ended_at
             delays = site.read_by_others | site.read
             if delays != site.read_by_others and (site.read_by_others or crawl_delay is not None):
-                self.commons.offer_delays(site.name, delays)
+                self.cache.offer_delays(site.name, delays)
                 site.read_by_others = delays
             if ended_at is not None:  # the gate keeps a Retry-After as a request that ends later
                 ended_at = max(ended_at, site.paused_until - self.delay(site))
             visits[site.name] = Visit(ended_at, crawl_delay)
             site.held, site.ended_at = False, None
         try:
-            self.commons.save()  # first, so that the site's next holder finds what we fetched
+            self.cache.save()  # first, so that the site's next holder finds what we fetched
         finally:
             if visits:
                 self.context.gate.release(visits)
@@ -109,7 +109,7 @@ class Tickets:
         self._idle_at: dict[str, float] = {}
         self._waited_for: set[str] = set()
 
-    def opens_at(self, fetch: Fetch) -> float:
+    def opens_at(self, fetch: Request) -> float:
         """When it is worth booking again."""
         opens_at = self._last.get(fetch.address, 0) - BOOKING_SECONDS / 2
         if fetch.priority == Priority.ASSET:

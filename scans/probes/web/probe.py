@@ -13,7 +13,7 @@ from scans.probes.tls import TlsSession
 from scans.probes.web import assets, issuers, sampling
 from scans.probes.web.coordinator import Coordinator
 from scans.probes.web.facts import ContentFacts, End, Exchange, Route, WebFacts
-from scans.probes.web.job import Job
+from scans.probes.web.job import WebJob
 from scans.probes.web.journal import Priority
 from scans.probes.web.urls import BadUrl, normalise, split
 from scans.probes.web.walk import Walk, Walker
@@ -25,18 +25,20 @@ Result = Done | Interim
 
 
 def probe_web(context: ProbeContext, targets: Sequence[Target]) -> list[Outcome]:
-    jobs: list[Job[Result]] = [Job(target.domain, target.state, partial(_scan, context, target)) for target in targets]
+    jobs: list[WebJob[Result]] = [
+        WebJob(target.domain, target.state, partial(_scan, context, target)) for target in targets
+    ]
     Coordinator(context, jobs).run()
     return [job.outcome() for job in jobs]
 
 
-def _scan(context: ProbeContext, target: Target, job: Job[Result]) -> Walk[Result]:
+def _scan(context: ProbeContext, target: Target, job: WebJob[Result]) -> Walk[Result]:
     if not job.journal.hosts and (dns := target.facts.get("dns")):
         _use_dns(job, dns)
     return (yield from _DomainScan(context, target, job).run())
 
 
-def _use_dns(job: Job[Result], dns: DnsFacts) -> None:
+def _use_dns(job: WebJob[Result], dns: DnsFacts) -> None:
     for name in (job.domain, f"www.{job.domain}"):
         if dns.status == "nxdomain":
             job.journal.hosts[name] = ()
@@ -51,7 +53,7 @@ def _answered(route: Route) -> bool:
 class _DomainScan:
     """One domain's requests in order of worth, with an interim result wherever what follows would keep it waiting."""
 
-    def __init__(self, context: ProbeContext, target: Target, job: Job[Result]) -> None:
+    def __init__(self, context: ProbeContext, target: Target, job: WebJob[Result]) -> None:
         self.context = context
         self.target = target
         self.job = job

@@ -13,11 +13,11 @@ from scans.probes.web import robots, sampling
 from scans.probes.web.adapter import PROTOCOL
 from scans.probes.web.cookies import Cookies
 from scans.probes.web.facts import End, Route
-from scans.probes.web.journal import Attempt, Fetch, Journal, Lookup, Priority, Robots
+from scans.probes.web.journal import Attempt, Journal, Lookup, Priority, Request, Robots
 from scans.probes.web.urls import ROBOTS_PATH, Url, split
 
 T = TypeVar("T")
-Walk = Generator[Fetch | Lookup, None, T]
+Walk = Generator[Request | Lookup, None, T]
 
 MAX_REDIRECTS = 20
 MAX_ROBOTS_REDIRECTS = 5
@@ -174,7 +174,7 @@ class Walker:
                 return Stop("deferred", f"the scan has made {MAX_ATTEMPTS} requests")
             address = addresses[failures.index(None)]
             shareable = parts.site != self.own_site and (self.share_pages or bool(self._reading))
-            yield Fetch(url, address, parts.site, shareable, cookie, self.priority, self._sample_group)
+            yield Request(url, address, parts.site, shareable, cookie, self.priority, self._sample_group)
         if attempt.exchange.status is None:
             return Stop("not_http" if attempt.exchange.not_http else "no_reply", attempt.exchange.error)
         return attempt

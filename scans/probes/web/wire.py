@@ -20,7 +20,7 @@ _MAX_INTERIM = 20
 _MAX_FIELDS = 2000
 
 
-class Source(Protocol):
+class ByteSource(Protocol):
     def receive(self) -> bytes:
         """Some bytes, or none at the end. Raises OSError."""
 
@@ -34,7 +34,7 @@ class Silence(OSError):
 
 
 @dataclass(slots=True)
-class Message:
+class HttpMessage:
     status: int
     fields: list[tuple[bytes, bytes]]
     first: dict[bytes, bytes]  # the first value of each field, by its lower-case name
@@ -46,7 +46,7 @@ class Message:
 
 
 class _Reader:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ByteSource) -> None:
         self.source = source
         self.buffer = b""
         self.framed = False  # the body ended where the reply said that it would
@@ -56,7 +56,7 @@ class _Reader:
         self.buffer += data
         return bool(data)
 
-    def head(self) -> tuple[bytes, Message]:
+    def head(self) -> tuple[bytes, HttpMessage]:
         searched = 0
         while True:
             self.buffer = self.buffer.lstrip()
@@ -82,7 +82,7 @@ class _Reader:
                 fields[-1] = (fields[-1][0], fields[-1][1] + b" " + line.strip())
             elif colon and _NAME.fullmatch(name := name.strip()):
                 fields.append((name, value.strip()))
-        return status[1], Message(int(status[2]), fields, {name.lower(): value for name, value in reversed(fields)})
+        return status[1], HttpMessage(int(status[2]), fields, {name.lower(): value for name, value in reversed(fields)})
 
     def counted(self, length: int) -> Iterator[bytes]:
         while length:
@@ -120,7 +120,7 @@ class _Reader:
                 line = self.line()
         raise OSError("the chunks are malformed" if line or self.buffer else "the body ends early")
 
-    def body(self, message: Message) -> Iterator[bytes]:
+    def body(self, message: HttpMessage) -> Iterator[bytes]:
         declared = message.first.get(b"content-length", b"").partition(b",")[0].strip()
         length = int(declared) if declared.isdigit() and len(declared) < 19 else None
         chunked = b"chunked" in message.first.get(b"transfer-encoding", b"").lower()
@@ -138,7 +138,7 @@ class _Reader:
             self.framed = True
 
 
-def read_reply(source: Source, max_body: int) -> Message:
+def read_reply(source: ByteSource, max_body: int) -> HttpMessage:
     """Raises OSError if no head arrives. After that, a failure is noted in the message."""
     reader = _Reader(source)
     for _ in range(_MAX_INTERIM):

@@ -1,10 +1,10 @@
 """Short ways to write the facts of an `smtp` scan."""
 
-from scans.probes.smtp.facts import MailServer, Session, SmtpFacts
+from scans.probes.smtp.facts import MxServer, Session, SmtpFacts
 
 
 def server(host="mx.a.test", code=220, port=25, untried=False, **session):
-    return MailServer(host, 10, (Session("192.0.2.1", port, 0, code, **session),), untried=untried)
+    return MxServer(host, 10, (Session("192.0.2.1", port, 0, code, **session),), untried=untried)
 
 
 def listed(*servers):

@@ -1,14 +1,14 @@
 import pytest
 
-from scans.probes.dns.facts import Host, Origin
+from scans.probes.dns.facts import AddressOrigin, HostAddresses
 from tests.classification.classifiers.sample_pages import labels, rescan, results, subject
 from tests.support.dns_facts import NODATA, TIMEOUT, dns_facts, ok
 
 
 def served_from(*firsts, ttl=60, asn=None):
     addresses = [f"{first}.1.2.3" for first in firsts]
-    origins = {address: Origin(asn) for address in addresses}
-    return dns_facts(hosts={"shop.test": Host(ok(*addresses, ttl=ttl), NODATA)}, origins=origins)
+    origins = {address: AddressOrigin(asn) for address in addresses}
+    return dns_facts(hosts={"shop.test": HostAddresses(ok(*addresses, ttl=ttl), NODATA)}, origins=origins)
 
 
 def test_many_networks_with_a_short_ttl():
@@ -31,7 +31,9 @@ def test_three_networks_fire_only_when_they_keep_changing():
 
 def balanced(addresses, origins=(), aliases=()):
     answer = ok(*addresses, ttl=60, aliases=aliases)
-    return dns_facts(hosts={"shop.test": Host(answer, NODATA)}, origins=dict(zip(addresses, origins, strict=False)))
+    return dns_facts(
+        hosts={"shop.test": HostAddresses(answer, NODATA)}, origins=dict(zip(addresses, origins, strict=False))
+    )
 
 
 IRELAND = ["63.33.1.1", "46.137.1.1", "176.34.1.1", "79.125.1.1", "52.17.1.1"]
@@ -43,8 +45,11 @@ HOMES, OTHER_HOMES = ([f"{first}.{second}.2.3" for first in (31, 46, 78, 91, 178
     ("first", "second"),
     [
         (balanced(IRELAND), balanced(IRELAND_LATER)),
-        (balanced(IRELAND, [Origin(country=code) for code in ("IE", "US", "DE")]), balanced(IRELAND_LATER)),
-        (balanced(IRELAND, map(Origin, [16509, 14618, 8987])), balanced(IRELAND_LATER, [Origin(14618)] * 5)),
+        (balanced(IRELAND, [AddressOrigin(country=code) for code in ("IE", "US", "DE")]), balanced(IRELAND_LATER)),
+        (
+            balanced(IRELAND, map(AddressOrigin, [16509, 14618, 8987])),
+            balanced(IRELAND_LATER, [AddressOrigin(14618)] * 5),
+        ),
         (balanced(HOMES, aliases=("e1.a.akamaiedge.net",)), balanced(OTHER_HOMES, aliases=("e1.a.akamaiedge.net",))),
     ],
     ids=["no MMDB", "countries only", "several systems", "a CDN inside other networks"],
@@ -64,5 +69,5 @@ def test_flux_is_not_hidden_by_an_alias_or_an_address_in_a_cloud():
 
 
 def test_a_timeout_is_not_a_no():
-    dns = dns_facts(hosts={"shop.test": Host(TIMEOUT, TIMEOUT)})
+    dns = dns_facts(hosts={"shop.test": HostAddresses(TIMEOUT, TIMEOUT)})
     assert results(subject(), dns)["abuse_fast_flux"].status == "skipped"

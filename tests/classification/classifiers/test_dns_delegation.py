@@ -1,6 +1,6 @@
 import pytest
 
-from scans.probes.dns.facts import Answer, Delegation, Host, ServerCheck
+from scans.probes.dns.facts import Answer, Delegation, HostAddresses, ServerCheck
 from tests.support.dns_facts import TIMEOUT, codes, dns_facts, judge, ok
 
 BOTH = ("ns1.dns.test", "ns2.dns.test")
@@ -27,11 +27,13 @@ def test_each_server_is_judged(second, found):
 @pytest.mark.parametrize("status", ["nxdomain", "nodata", "servfail", "timeout", "cname_loop"])
 @pytest.mark.parametrize("by_glue", [(), (ServerCheck(BOTH[1], "192.0.2.2", "ok", BOTH, 7),)])
 def test_a_server_whose_name_does_not_resolve(status, by_glue):
-    facts = dns_facts(servers=(FIRST, *by_glue), hosts={BOTH[1]: Host(Answer(status), Answer(status))})
+    facts = dns_facts(servers=(FIRST, *by_glue), hosts={BOTH[1]: HostAddresses(Answer(status), Answer(status))})
     assert codes(judge("dns_delegation", facts)) == {"dns.unreachable_server"}
 
 
-@pytest.mark.parametrize("second", [Host(ok("192.0.2.2"), TIMEOUT), Host(Answer("refused"), Answer("refused"))])
+@pytest.mark.parametrize(
+    "second", [HostAddresses(ok("192.0.2.2"), TIMEOUT), HostAddresses(Answer("refused"), Answer("refused"))]
+)
 def test_one_address_is_enough_and_our_resolvers_refusal_is_no_fault(second):
     assert codes(judge("dns_delegation", dns_facts(servers=(FIRST,), hosts={BOTH[1]: second}))) == set()
 

@@ -1,6 +1,6 @@
 import pytest
 
-from scans.probes.dns.facts import Host, Origin
+from scans.probes.dns.facts import AddressOrigin, HostAddresses
 from tests.support.dns_facts import TIMEOUT, dns_facts, host, judge
 
 
@@ -11,14 +11,14 @@ def hosted(origin=None, alias=None):
 
 def test_the_network():
     expected = {"hosting.provider": "Small Host", "hosting.asn": 64500, "hosting.country": "CZ"}
-    assert hosted(Origin(64500, "Small Host", "CZ")).labels == expected
+    assert hosted(AddressOrigin(64500, "Small Host", "CZ")).labels == expected
 
 
 @pytest.mark.parametrize(
     ("origin", "alias", "provider"),
     [
-        (Origin(13335, "CLOUDFLARENET"), None, "Cloudflare"),
-        (Origin(13335, "CLOUDFLARENET"), "shops.myshopify.com", "Shopify"),
+        (AddressOrigin(13335, "CLOUDFLARENET"), None, "Cloudflare"),
+        (AddressOrigin(13335, "CLOUDFLARENET"), "shops.myshopify.com", "Shopify"),
         (None, "web7.farm.test", "farm.test"),
     ],
 )
@@ -32,4 +32,4 @@ def test_the_domains_own_name_is_never_the_provider():
 
 def test_no_address_differs_from_a_timeout():
     assert judge("hosting", dns_facts(hosts={"shop.test": host()})).status == "absent"
-    assert judge("hosting", dns_facts(hosts={"shop.test": Host(TIMEOUT, TIMEOUT)})).status == "skipped"
+    assert judge("hosting", dns_facts(hosts={"shop.test": HostAddresses(TIMEOUT, TIMEOUT)})).status == "skipped"

@@ -1,6 +1,6 @@
 import pytest
 
-from scans.probes.dns.facts import Host, ServerCheck
+from scans.probes.dns.facts import HostAddresses, ServerCheck
 from tests.support.dns_facts import TIMEOUT, dns_facts, host, judge, ok
 
 DUAL, OLD = host("192.0.2.1", "2001:db8::1"), host("192.0.2.1")
@@ -34,4 +34,4 @@ def test_a_private_address_counts_only_in_a_network_that_may_be_scanned(forbidde
 
 
 def test_a_timeout_is_not_a_no():
-    assert readiness({"shop.test": Host(ok("192.0.2.1"), TIMEOUT)}).status == "skipped"
+    assert readiness({"shop.test": HostAddresses(ok("192.0.2.1"), TIMEOUT)}).status == "skipped"

@@ -9,7 +9,7 @@ from classification.registry import classifiers
 from classification.runner import Runner
 from scans.probes.certificates import CertificateInfo
 from scans.probes.dns.facts import DaneLookup, DnsFacts, Dnssec, tlsa_owner
-from scans.probes.smtp.facts import CertificateDigests, MailServer, Session, SmtpFacts
+from scans.probes.smtp.facts import CertificateDigests, MxServer, Session, SmtpFacts
 from scans.probes.tls import TlsSession
 from tests.support.dns_facts import NAME, NODATA, NOW, TIMEOUT, dns_facts, ok
 
@@ -52,7 +52,7 @@ def dane(*servers):
     hosts = {f"mx{n}.test": server for n, server in enumerate(servers)}
     tlsa = {tlsa_owner(host): answer for host, (answer, _) in hosts.items()}
     dns = dns_facts(mail=list(hosts), tlsa=tlsa, dane={host: DaneLookup(host, True) for host in hosts})
-    return outcome(dns, SmtpFacts("listed", tuple(MailServer(host, 1, (each,)) for host, (_, each) in hosts.items())))
+    return outcome(dns, SmtpFacts("listed", tuple(MxServer(host, 1, (each,)) for host, (_, each) in hosts.items())))
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,11 @@ import pytest
 
 from classification.classifiers.mail_mx_hosts import classify
 from classification.results import CouldNotTell
-from scans.probes.dns.facts import Answer, DnsFacts, Host, Mx
+from scans.probes.dns.facts import Answer, DnsFacts, HostAddresses, Mx
 
 
 def with_host(a, aaaa):
-    return DnsFacts("ok", mx=(Mx(10, "mx.a.test"),), hosts={"mx.a.test": Host(a, aaaa)})
+    return DnsFacts("ok", mx=(Mx(10, "mx.a.test"),), hosts={"mx.a.test": HostAddresses(a, aaaa)})
 
 
 @pytest.mark.parametrize("status", ["nxdomain", "nodata", "cname_loop"])

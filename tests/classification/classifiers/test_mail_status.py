@@ -2,7 +2,7 @@ import pytest
 
 from classification.classifiers.mail_status import classify
 from classification.results import CouldNotTell
-from scans.probes.smtp.facts import MailServer, SmtpFacts
+from scans.probes.smtp.facts import MxServer, SmtpFacts
 from tests.classification.classifiers.mail_facts import listed, server
 
 
@@ -12,7 +12,7 @@ from tests.classification.classifiers.mail_facts import listed, server
         (listed(server(code=554, untried=True), server()), "ok"),
         (listed(server(code=None), server(code=421)), "refused"),
         (listed(server(code=None), server(port=587)), "unreachable"),
-        (listed(MailServer("gone.test", 10, resolved="no_address")), "unreachable"),
+        (listed(MxServer("gone.test", 10, resolved="no_address")), "unreachable"),
         (SmtpFacts("null"), "null_mx"),
         (SmtpFacts("absent"), "no_mx"),
     ],

@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scans.probes.dns import keys
-from scans.probes.dns.answers import Found, RRset, nothing
+from scans.probes.dns.answers import LookupResult, RRset, nothing
 from scans.probes.dns.facts import Answer
 from scans.probes.dns.rdata import Signature
-from scans.probes.dns.signatures import Fault
+from scans.probes.dns.signatures import DnssecFault
 from scans.probes.dns.trust import trust_from
 
 ZONE, WIRE_ZONE = "shop.test.", b"\4shop\4test\0"
@@ -42,13 +42,13 @@ def ours(rrset, *signatures):
 def trust_in(key, others=(), digest="SHA256", key_signer=None, ds=None):
     ds = ds or dns.dnssec.make_ds(ZONE, key.public, digest, policy=POLICY)
     key_set = dns.rrset.from_rdata(ZONE, 300, key.public, *(other.public for other in others))
-    dnskey = Found(Answer("ok", ("keys",)), (ours(key_set, (key_signer or key).sign(key_set)),))
+    dnskey = LookupResult(Answer("ok", ("keys",)), (ours(key_set, (key_signer or key).sign(key_set)),))
     return trust_from(WIRE_ZONE, [ds.to_wire()], dnskey)
 
 
 def problem_of(trust, rrset):
     result = trust.check(rrset, nothing("nodata"))
-    return result.problem if isinstance(result, Fault) else None
+    return result.problem if isinstance(result, DnssecFault) else None
 
 
 @pytest.mark.parametrize(

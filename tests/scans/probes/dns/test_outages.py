@@ -20,7 +20,7 @@ SHOP = PracticeDomain("shop.test")
 @pytest.fixture
 def hasty(monkeypatch):
     monkeypatch.setattr(resolver, "_CONTROL", 1.5)
-    monkeypatch.setattr("scans.probes.dns.client._WITNESS_WAIT", 0.5)
+    monkeypatch.setattr("scans.probes.dns.client._CONTROL_WAIT", 0.5)
 
 
 def close_port(practice, *closed):

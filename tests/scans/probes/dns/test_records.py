@@ -13,8 +13,8 @@ from demo.practice import PracticeDomain, addresses
 from scans.probes.connector import Outage
 from scans.probes.contract import Done, Failed
 from scans.probes.dns import domain
-from scans.probes.dns.answers import Found
-from scans.probes.dns.facts import DnsFacts, Mx, Origin
+from scans.probes.dns.answers import LookupResult
+from scans.probes.dns.facts import AddressOrigin, DnsFacts, Mx
 from scans.probes.dns.lookup import lookup_hosts
 from scans.probes.dns.probe import probe_dns
 from tests.scans.probes.dns.conftest import targets
@@ -141,7 +141,7 @@ def test_origins(scan, practice_context, tmp_path, layouts):
         writer.insert_network(IPSet(["198.51.100.0/24"]), record)
         writer.to_db_file(path)
     facts = scan(PracticeDomain("shop.test"), context=replace(practice_context, mmdb_files=paths))
-    assert facts.origins == {addresses.WEB: Origin(64500, "Net", "CZ")}
+    assert facts.origins == {addresses.WEB: AddressOrigin(64500, "Net", "CZ")}
 
 
 def test_a_bad_mmdb_file_is_our_fault(scan, practice_context, tmp_path):
@@ -152,7 +152,7 @@ def test_a_bad_mmdb_file_is_our_fault(scan, practice_context, tmp_path):
 
 def test_a_batch_frees_its_answers_without_the_collector(scan):
     def held():
-        return sum(type(each) is Found for each in gc.get_objects())
+        return sum(type(each) is LookupResult for each in gc.get_objects())
 
     gc.collect()
     gc.disable()

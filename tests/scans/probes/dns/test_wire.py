@@ -58,7 +58,7 @@ def responses(draw):
 
 
 def reply_to(message, packet):
-    return wire.Reply(packet, message.question[0].name.to_digestable() + b"\0\x0f\0\1")
+    return wire.DnsReply(packet, message.question[0].name.to_digestable() + b"\0\x0f\0\1")
 
 
 @given(names)

@@ -9,7 +9,7 @@ import pytest
 from demo.practice import PracticeDomain, PracticeMail
 from scans.probes.contacts import Blocked
 from scans.probes.contract import Done, Failed, Waiting
-from scans.probes.smtp import conversations, dialogue, survey
+from scans.probes.smtp import conversations, dialogue, scheduler
 from scans.probes.smtp.context import MailContext
 from scans.probes.smtp.probe import probe_smtp
 from tests.scans.probes.smtp.test_probe import FIRST, SECOND, USUAL, scan, serve, target
@@ -20,7 +20,7 @@ from tests.support.servers import wait_until
 @pytest.fixture
 def context(practice_context, monkeypatch):
     monkeypatch.setattr(conversations, "PATIENCE", 0.05)
-    monkeypatch.setattr(survey, "_BUSY_WAIT", 0.05)
+    monkeypatch.setattr(scheduler, "_BUSY_WAIT", 0.05)
     yield replace(MailContext.of(practice_context), greeting_timeout=30, close_database=lambda: None)
     wait_until(lambda: not practice_context.gate.held, "the claims to be released")
 

@@ -10,7 +10,7 @@ import time_machine
 from demo.practice import Fault, PracticeDomain, PracticeMail, addresses
 from scans.probes.connector import Outage
 from scans.probes.contract import Done, Failed, Target, Waiting
-from scans.probes.dns.facts import Answer, DnsFacts, Host, Mx
+from scans.probes.dns.facts import Answer, DnsFacts, HostAddresses, Mx
 from scans.probes.smtp import dialogue, plan
 from scans.probes.smtp.probe import probe_smtp
 from tests.scans.probes.dns.test_outages import cut_uplink
@@ -27,7 +27,7 @@ def answer(values):
 def target(hosts, domain="a.test"):
     """`hosts` gives each MX host's addresses."""
     known = {
-        name: Host(answer([a for a in found if ":" not in a]), answer([a for a in found if ":" in a]))
+        name: HostAddresses(answer([a for a in found if ":" not in a]), answer([a for a in found if ":" in a]))
         for name, found in hosts.items()
     }
     mx = tuple(Mx(10 * place, name) for place, name in enumerate(hosts, 1))
@@ -151,11 +151,15 @@ def test_the_number_of_hosts_is_bounded(practice_context):
         (DnsFacts("nxdomain"), "absent", []),
         (DnsFacts("ok", mx=(Mx(0, "."),)), "null", []),
         (
-            DnsFacts("ok", mx=(Mx(0, "."), Mx(1, "m")), hosts={"m": Host(answer([]), answer([]))}),
+            DnsFacts("ok", mx=(Mx(0, "."), Mx(1, "m")), hosts={"m": HostAddresses(answer([]), answer([]))}),
             "listed",
             ["no_address"],
         ),
-        (DnsFacts("ok", mx=(Mx(1, "m"),), hosts={"m": Host(Answer("timeout"), answer([]))}), "listed", ["unknown"]),
+        (
+            DnsFacts("ok", mx=(Mx(1, "m"),), hosts={"m": HostAddresses(Answer("timeout"), answer([]))}),
+            "listed",
+            ["unknown"],
+        ),
     ],
 )
 def test_absent_differs_from_unknown(practice_context, dns, mx, resolved):
@@ -260,7 +264,7 @@ def test_our_own_failures_are_not_shared(practice, practice_context, monkeypatch
 
 
 def test_a_failure_behind_a_dead_uplink_is_neither_recorded_nor_shared(practice, practice_context, monkeypatch):
-    monkeypatch.setattr("scans.probes.dns.client._WITNESS_WAIT", 0.2)
+    monkeypatch.setattr("scans.probes.dns.client._CONTROL_WAIT", 0.2)
     cut_uplink(practice)
     with pytest.raises(Outage, match="not the internet"):
         scan(practice_context, target({"mail.a.test": [addresses.CLOSED]}))

@@ -10,7 +10,7 @@ from demo.practice import Fault, PracticeDomain, Reply, addresses, html, redirec
 from scans.probes.connector import Outage
 from scans.probes.contract import Done, Failed, Visit, Waiting
 from scans.probes.tls import Trust
-from scans.probes.web import commons, coordinator, exchange
+from scans.probes.web import cache, coordinator, exchange
 from scans.probes.web.fetch import Errand, fetch_urls
 from scans.probes.web.probe import probe_web
 from tests.scans.probes.web.scanning import Scan, assert_orderly, rests, scan, scan_all, target, urls_asked
@@ -149,7 +149,7 @@ def test_a_shared_failure_is_soon_forgotten(practice, practice_context, monkeypa
     assert scan(practice_context).status == "error"
     practice.add(small("b.test"))
     assert scan(practice_context).status == "error"
-    monkeypatch.setattr(commons, "FAILURE_SECONDS", 0)
+    monkeypatch.setattr(cache, "FAILURE_SECONDS", 0)
     assert scan(practice_context).status == "ok"
     assert urls_asked(practice).count("http://b.test/robots.txt") == 1
 

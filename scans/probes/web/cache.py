@@ -10,7 +10,7 @@ from functools import lru_cache
 import msgspec
 
 from scans.probes.contract import Shared
-from scans.probes.web.journal import Fetch, Parcel
+from scans.probes.web.journal import Request, Response
 from scans.probes.web.urls import ROBOTS_PATH, split
 
 FAILURE_SECONDS = 1800
@@ -35,52 +35,52 @@ def _key(url: str, cookie: str, dead_address: str = "") -> str:
     return "reply " + _digest(f"{url} {dead_address} {cookie}")
 
 
-def _is_stale(parcel: Parcel) -> bool:
-    reply = parcel.attempt.exchange
+def _is_stale(response: Response) -> bool:
+    reply = response.attempt.exchange
     failed = reply.status is None or reply.status >= 500 or reply.status == 429 or bool(reply.error)
     return failed and time.time() - reply.at > FAILURE_SECONDS
 
 
-class Commons:
+class ResponseCache:
     """Serves one call of the probe. Reads and writes the store in bulk."""
 
     def __init__(self, shared: Shared) -> None:
         self.shared = shared
-        self._fresh: dict[str, Parcel] = {}  # from this call
+        self._fresh: dict[str, Response] = {}  # from this call
         self._recalled: dict[str, bytes] = {}
         self._shelves_seen: set[str] = set()
         self._unsaved: list[tuple[str, str, bytes]] = []
 
-    def recall(self, fetches: Iterable[Fetch], again: bool = False) -> None:
+    def recall(self, fetches: Iterable[Request], again: bool = False) -> None:
         shelves = {_shelf(fetch.url) for fetch in fetches if fetch.shareable}
         if shelves := shelves if again else shelves - self._shelves_seen:
             self._shelves_seen |= shelves
             self._recalled |= self.shared.recall(shelves)
 
-    def find(self, fetch: Fetch) -> Parcel | None:
+    def find(self, fetch: Request) -> Response | None:
         reply, dead_end = _key(fetch.url, fetch.cookie), _key(fetch.url, fetch.cookie, fetch.address)
-        parcel = self._fresh.get(reply) or self._fresh.get(dead_end)
-        if not parcel and fetch.shareable:
-            parcel = self._stored(reply) or self._stored(dead_end)
-        if not parcel:
+        response = self._fresh.get(reply) or self._fresh.get(dead_end)
+        if not response and fetch.shareable:
+            response = self._stored(reply) or self._stored(dead_end)
+        if not response:
             return None
-        attempt = msgspec.structs.replace(parcel.attempt, exchange=replace(parcel.attempt.exchange, shared=True))
-        return Parcel(attempt, parcel.body, parcel.certificates)
+        attempt = msgspec.structs.replace(response.attempt, exchange=replace(response.attempt.exchange, shared=True))
+        return Response(attempt, response.body, response.certificates)
 
-    def _stored(self, key: str) -> Parcel | None:
+    def _stored(self, key: str) -> Response | None:
         with suppress(KeyError, msgspec.DecodeError):
-            parcel = msgspec.msgpack.decode(self._recalled[key], type=Parcel)
-            if not _is_stale(parcel):
-                return parcel
+            response = msgspec.msgpack.decode(self._recalled[key], type=Response)
+            if not _is_stale(response):
+                return response
             del self._recalled[key]
         return None
 
-    def offer(self, parcel: Parcel, lasting: bool) -> None:
-        attempt, url = parcel.attempt, parcel.attempt.exchange.url
+    def offer(self, response: Response, lasting: bool) -> None:
+        attempt, url = response.attempt, response.attempt.exchange.url
         key = _key(url, attempt.cookie, "" if attempt.sent else attempt.exchange.address)
-        self._fresh[key] = parcel
+        self._fresh[key] = response
         if lasting:
-            self._unsaved.append((_shelf(url), key, msgspec.msgpack.encode(parcel)))
+            self._unsaved.append((_shelf(url), key, msgspec.msgpack.encode(response)))
 
     def delays(self, sites: list[str]) -> dict[str, _Delays]:
         """By site and origin, the Crawl-delay that any scan has lately read."""

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 
 from scans.probes.smtp.context import MailContext
-from scans.probes.smtp.conversations import Conversations, Request
+from scans.probes.smtp.conversations import Conversations, Requester
 from scans.probes.smtp.dials import Dial, Result, recall
 
 _THREADS = 128
@@ -14,7 +14,7 @@ _BUSY_WAIT = 1.0  # before asking again about a server that someone else is meas
 _TURN_FOR_NAMES = 3.0  # seconds of one call in which further names are asked for; they go one at a time
 
 
-class Survey:
+class MailScheduler:
     """`slots` are turns at the address rate, as Unix times, that an earlier call reserved and could not wait for.
 
     `domain` is one of those being scanned.
@@ -28,7 +28,7 @@ class Survey:
         self._busy_until: dict[str, float] = {}
         self._names_until = time.monotonic() + _TURN_FOR_NAMES
 
-    def run(self, wanted: Callable[[], Mapping[Dial, Request]]) -> None:
+    def run(self, wanted: Callable[[], Mapping[Dial, Requester]]) -> None:
         """Fills `results` until what is left needs a wait. `wanted` gives what is missing. Raises Outage or Blocked."""
         conversations = self._conversations
         checked_at, go_on, detached = 0.0, True, False
@@ -69,7 +69,7 @@ class Survey:
         now = time.time()
         return self.slots.get(dial, 0) <= now + _LONGEST_SLEEP and self._busy_until.get(dial.lock, 0) <= now
 
-    def _start(self, wanted: Mapping[Dial, Request]) -> None:
+    def _start(self, wanted: Mapping[Dial, Requester]) -> None:
         conversations = self._conversations
         due = self._recall([each for each in wanted if each.lock not in conversations.locks and self._is_due(each)])
         if time.monotonic() > self._names_until:
