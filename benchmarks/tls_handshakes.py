@@ -18,6 +18,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from crawlerproject.practice.authority import Authority
+
 from scans.probes import tls
 from scans.probes.connector import Connector, Endpoint
 from scans.probes.policy import AddressPolicy

@@ -9,7 +9,7 @@ import msgspec
 from classification import profiles
 from classification.profiles import Current
 from scans.models import Domain
-from scans.observations import Stored, read_observations
+from scans.observations import StoredObservation, read_observations
 from scans.opt_outs import OptOutList
 from scans.scan_types import ScanType, scan_types
 
@@ -26,7 +26,7 @@ def records(domains: Sequence[Domain]) -> list[Record]:
     return [_record(domain, current.get(domain.pk), stored[domain.pk], opt_outs) for domain in domains]
 
 
-def _outcome(scan_type: ScanType, stored: Stored) -> dict[str, Any]:
+def _outcome(scan_type: ScanType, stored: StoredObservation) -> dict[str, Any]:
     if stored.failure:
         return {"status": "failed", "reason": stored.failure}
     if scan_type.came_to_nothing and (nothing := scan_type.came_to_nothing(scan_type.decode(stored.data))):
@@ -35,7 +35,9 @@ def _outcome(scan_type: ScanType, stored: Stored) -> dict[str, Any]:
     return {"status": "done"}
 
 
-def _record(domain: Domain, current: Current | None, stored: dict[str, Stored], opt_outs: OptOutList) -> Record:
+def _record(
+    domain: Domain, current: Current | None, stored: dict[str, StoredObservation], opt_outs: OptOutList
+) -> Record:
     scans: dict[str, Any] = {}
     for kind, scan_type in scan_types().items():
         if current and kind in stored:

@@ -17,8 +17,8 @@ _LEEWAY = timedelta(minutes=5)
 _EARLIEST = datetime(2025, 1, 1, tzinfo=UTC)  # zonewatch is younger; a machine that has lost its clock starts earlier
 _UNITS = {"days": 86400, "hours": 3600, "minutes": 60}
 
-# Sent at start-up and when the clock has been set back, for apps to mend times that `is_ahead` finds.
-mending = Signal()
+# Sent at start-up and when the clock has been set back, for apps to correct times that `is_ahead` finds.
+repair_requested = Signal()
 
 
 class WrongClock(Exception):

@@ -86,7 +86,7 @@ def _ipv6() -> str:
 
 
 def _approval() -> str:
-    if reason := controls.lacking_permission(controls.this_host()):
+    if reason := controls.permission_problem(controls.this_host()):
         raise Note(f"no scheduled scans: {reason}")
     if paused := controls.paused_scopes():
         raise Note(f"paused: {', '.join(sorted(paused))}")

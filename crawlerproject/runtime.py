@@ -51,7 +51,7 @@ def heartbeat(queues: Sequence[str], slots: int, follow: Callable[[set[str]], No
         if watch_clock():  # its heartbeats would be misdated, and it would drop fresh messages as expired
             hosts.sign_off()
             allowed.clear()
-        elif controls.hindrance(hosts.heartbeat(" ".join(queues), slots), typed_on=""):
+        elif controls.unavailable_reason(hosts.heartbeat(" ".join(queues), slots), manual_host=""):
             allowed &= {CONTROL, leases.CLASSIFY}
         if follow:
             follow(allowed)

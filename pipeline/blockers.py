@@ -12,12 +12,16 @@ from schedules.models import Batch, Host, Job, Run, ScanOutage
 from schedules.operations import controls, hosts
 
 
-def holding_up(runs: QuerySet[Run], jobs: QuerySet[Job], typed_on: str | None) -> str:
+def holding_up(runs: QuerySet[Run], jobs: QuerySet[Job], manual_host: str | None) -> str:
     """Empty if nothing does. `jobs` are those of the runs that are waited for."""
     if controls.everything_paused():
         return "everything is paused"
     batches = Batch.objects.filter(run__in=runs)
-    return hosts.able_slots(typed_on)[1] or _unserved_queues(batches, typed_on) or _keepers(batches, jobs, typed_on)
+    return (
+        hosts.capacity(manual_host).reason
+        or _unserved_queues(batches, manual_host)
+        or _keepers(batches, jobs, manual_host)
+    )
 
 
 def left_out(types: Collection[str], since: datetime) -> list[str]:
@@ -31,7 +35,7 @@ def left_out(types: Collection[str], since: datetime) -> list[str]:
     ]
 
 
-def _unserved_queues(batches: QuerySet[Batch], typed_on: str | None) -> str:
+def _unserved_queues(batches: QuerySet[Batch], manual_host: str | None) -> str:
     if settings.ZONEWATCH_EMBEDDED:
         return ""
     path = [*(stage.name for stage in stages()), CLASSIFY]
@@ -41,13 +45,13 @@ def _unserved_queues(batches: QuerySet[Batch], typed_on: str | None) -> str:
     for worker in hosts.live_workers():
         if offered := needed.intersection(worker.queues.split()):
             # A host that may not scan still classifies.
-            needed -= offered & {CLASSIFY} if controls.hindrance(worker.host, typed_on) else offered
+            needed -= offered & {CLASSIFY} if controls.unavailable_reason(worker.host, manual_host) else offered
     return f"no worker takes the queue{'s' * (len(needed) > 1)} {', '.join(sorted(needed))}" if needed else ""
 
 
-def _keepers(batches: QuerySet[Batch], jobs: QuerySet[Job], typed_on: str | None) -> str:
+def _keepers(batches: QuerySet[Batch], jobs: QuerySet[Job], manual_host: str | None) -> str:
     names = set(batches.filter(parked=True).values_list("host", flat=True))
     if not names or jobs.filter(judged=False).exclude(batch__parked=True).exists():
         return ""
-    reasons = {controls.hindrance(host, typed_on) for host in Host.objects.filter(name__in=names)} - {""}
+    reasons = {controls.unavailable_reason(host, manual_host) for host in Host.objects.filter(name__in=names)} - {""}
     return "; ".join([f"the work that is left is kept by {', '.join(sorted(names))}", *sorted(reasons)])

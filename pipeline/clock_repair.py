@@ -37,7 +37,7 @@ def mend_future_times() -> None:
     _mend_due_times(now, ahead)
     _mend_periodic_work(now, ahead)
     _mend_notices(now, ahead)
-    clock.mending.send(None)
+    clock.repair_requested.send(None)
 
 
 def _mend_work_under_way(now: datetime, ahead: datetime) -> None:

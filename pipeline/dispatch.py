@@ -82,7 +82,7 @@ def feed(run: Run) -> list[Batch]:
         wind_up(run)
     if run.state != Run.State.RUNNING or controls.everything_paused():
         return []
-    slots, _ = hosts.able_slots(controls.typed_on(run))
+    slots = hosts.capacity(controls.manual_host(run)).slots
     if not slots:
         return []
     if run.kind == Run.Kind.URGENT and not run.day:
@@ -103,10 +103,10 @@ def _add_reported_urls(run: Run) -> None:
 
 def dispatch(due_by: datetime | None = None) -> list[Batch]:
     """One pass over all work that nobody typed by hand. The caller sends the batches."""
-    hosts.notice_silence()
+    hosts.expire_silent_workers()
     _cancel_abandoned_runs()
     replan_some(due_by)
-    slots, _ = hosts.able_slots(None)
+    slots = hosts.capacity(None).slots
     if slots and not controls.everything_paused():
         claim_reports()
         claim_due(slots, due_by or timezone.now())

@@ -88,7 +88,7 @@ def check_ready(progress: Progress) -> None:
         if any(worker.host.has_ipv6 is False for worker in hosts.live_workers()):
             progress.say(NO_IPV6.replace("This machine", "A worker's machine"))
         return
-    if reason := controls.lacking_permission(host := controls.this_host(), typed_on=settings.ZONEWATCH_HOST_NAME):
+    if reason := controls.permission_problem(host := controls.this_host(), manual_host=settings.ZONEWATCH_HOST_NAME):
         raise CommandError(reason)
     if reason := hosts.shortage():
         raise CommandError(reason)

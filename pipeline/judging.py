@@ -23,7 +23,7 @@ from pipeline.batches import MAX_CRASHES
 from pipeline.leases import CLASSIFY, Lease, leased
 from scans import observations
 from scans.models import Domain, Observation
-from scans.observations import Collected
+from scans.observations import NewObservation
 from scans.probes.contract import Document
 from scans.scan_types import scan_types
 from schedules.models import Batch, GroupResult, Job, Run
@@ -150,8 +150,8 @@ def give_verdict(batch_id: int, token: str) -> None:
         for scan in scans:
             if scan.kinds and not scan.pages_judged:
                 entry = history_entry(results[scan.job_id], owners)
-                entries[scan.job_id] = Collected(scan.domain.pk, scan.at, Observation.LABELS, entry)
-        observations.make_room(list(entries.values()))
+                entries[scan.job_id] = NewObservation(scan.domain.pk, scan.at, Observation.LABELS, entry)
+        observations.prepare_partitions(list(entries.values()))
         with lease.writing() as alive:
             scans = [scan for scan in scans if scan.job_id in alive]
             observations.store_observations([entry for job_id, entry in entries.items() if job_id in alive])

@@ -65,7 +65,7 @@ class Lease:
         run = Run.objects.filter(pk=self.batch.run_id, state=Run.State.RUNNING).first()
         if shutdown.stopping.is_set() or not run or controls.everything_paused():
             return False
-        return not controls.hindrance(controls.this_host(), controls.typed_on(run))
+        return not controls.unavailable_reason(controls.this_host(), controls.manual_host(run))
 
     def renew(self) -> None:
         """Cheap enough to call for every domain."""

@@ -20,7 +20,7 @@ from classification.signals import AbusePolicy
 from core.clock import horizon, is_ahead
 from scans.limits import cutoffs
 from scans.models import Capture, Domain, Observation
-from scans.observations import Stored, decode_facts, read_observations
+from scans.observations import StoredObservation, decode_facts, read_observations
 from scans.probes.contract import Document
 from scans.probes.web.facts import WebFacts
 from scans.warc import read_capture
@@ -58,10 +58,14 @@ def _outcome(current: Current) -> Any:
 
 
 def _judge(
-    domain: Domain, before: Current, stored: Mapping[str, Stored], policy: AbusePolicy, limits: Mapping[str, datetime]
+    domain: Domain,
+    before: Current,
+    stored: Mapping[str, StoredObservation],
+    policy: AbusePolicy,
+    limits: Mapping[str, datetime],
 ) -> Iterator[events.Judged]:
     """The latest observations may come from several scans. Each is judged on its own, the oldest first."""
-    scans: dict[datetime, dict[str, Stored]] = defaultdict(dict)
+    scans: dict[datetime, dict[str, StoredObservation]] = defaultdict(dict)
     for kind, each in stored.items():
         scans[before.sources.observed[kind]][kind] = each
     after = before

@@ -14,7 +14,7 @@ from core import bulk
 from pipeline.batches import MAX_CRASHES
 from pipeline.leases import CLASSIFY, Lease, Stale, dissolve, leased
 from scans import observations, probe_setup, warc
-from scans.observations import Collected
+from scans.observations import NewObservation
 from scans.probes.connector import Outage
 from scans.probes.contract import Done, Failed, Interim, Outcome, ProbeContext, Target, Waiting
 from scans.scan_types import ScanType, scan_types, stages, types_of_stage
@@ -67,8 +67,8 @@ class Work:
 class Harvest:
     """What a round brought, by job."""
 
-    collected: list[tuple[int, Collected]] = field(default_factory=list)
-    fetched: list[warc.Fetched] = field(default_factory=list)
+    collected: list[tuple[int, NewObservation]] = field(default_factory=list)
+    fetched: list[warc.DomainDocument] = field(default_factory=list)
     certificates: dict[str, bytes] = field(default_factory=dict)
     pages: list[tuple[int, bytes]] = field(default_factory=list)
 
@@ -204,7 +204,7 @@ def _apply(stage: str, job: Work, outcome: Outcome | outages.Postponed, harvest:
     result = outcome.result if isinstance(outcome, Interim) else outcome
     if isinstance(result, Done | Waiting):
         harvest.certificates |= result.certificates
-        harvest.fetched += [warc.Fetched(job.domain_id, job.domain, document) for document in result.documents]
+        harvest.fetched += [warc.DomainDocument(job.domain_id, job.domain, document) for document in result.documents]
     if isinstance(result, Done) and (result.pages or stage == _EVIDENCE):
         harvest.pages.append((job.id, msgspec.msgpack.encode(list(result.pages))))
     kinds = job.todo & types_of_stage(stage)
@@ -230,7 +230,9 @@ def _collect(job: Work, kinds: set[str], result: Done | Failed, harvest: Harvest
     facts: Any = result.facts if isinstance(result, Done) else {}
     reason = result.reason if isinstance(result, Failed) else "its probe gave no result"
     for kind in kinds:
-        collected = Collected(job.domain_id, job.started_at, kind, facts.get(kind), "" if kind in facts else reason)
+        collected = NewObservation(
+            job.domain_id, job.started_at, kind, facts.get(kind), "" if kind in facts else reason
+        )
         harvest.collected.append((job.id, collected))
     job.done |= kinds
     job.crashes = 0
@@ -248,7 +250,7 @@ def _store(lease: Lease, stage: str, jobs: list[Work], harvest: Harvest) -> tupl
         kept = set(lease.jobs.values_list("domain_id", flat=True))  # a domain may have been erased meanwhile
         harvest.fetched = [each for each in harvest.fetched if each.domain_id in kept]
     placed = warc.write_file(harvest.fetched)
-    observations.make_room([collected for _, collected in harvest.collected])
+    observations.prepare_partitions([collected for _, collected in harvest.collected])
     observations.store_certificates(harvest.certificates)
     stragglers = [job for job in jobs if job.needs(stage)]
     now = timezone.now()

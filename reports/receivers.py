@@ -31,8 +31,8 @@ def note_reclassifying(judged: list[events.Judged], **_: Any) -> None:
         mark_stale()
 
 
-@receiver(clock.mending)
-def mend_exports(**_: Any) -> None:
+@receiver(clock.repair_requested)
+def repair_exports(**_: Any) -> None:
     forget_future_exports()
 
 

@@ -14,7 +14,7 @@ from scans.partitions import ensure_partitions
 from scans.scan_types import scan_types
 
 
-class Collected(NamedTuple):
+class NewObservation(NamedTuple):
     domain_id: int
     collected_at: datetime
     kind: str
@@ -22,7 +22,7 @@ class Collected(NamedTuple):
     failure: str = ""
 
 
-class Stored(NamedTuple):
+class StoredObservation(NamedTuple):
     data: str
     failure: str
 
@@ -31,12 +31,12 @@ def class_of(kind: str) -> str:
     return "web" if kind == Observation.LABELS else scan_types()[kind].data_class.name
 
 
-def make_room(collected: Sequence[Collected]) -> None:
+def prepare_partitions(collected: Sequence[NewObservation]) -> None:
     ensure_partitions({(class_of(each.kind), each.collected_at) for each in collected})
 
 
-def store_observations(collected: Sequence[Collected]) -> None:
-    """Call `make_room` first, outside the transaction."""
+def store_observations(collected: Sequence[NewObservation]) -> None:
+    """Call `prepare_partitions` first, outside the transaction."""
     bulk.upsert(
         Observation,
         ["domain", "collected_at", "kind", "data_class"],
@@ -45,9 +45,9 @@ def store_observations(collected: Sequence[Collected]) -> None:
     )
 
 
-def read_observations(wanted: Collection[tuple[int, datetime, str]]) -> dict[int, dict[str, Stored]]:
+def read_observations(wanted: Collection[tuple[int, datetime, str]]) -> dict[int, dict[str, StoredObservation]]:
     """By domain id and kind. The caller has checked that they have not expired."""
-    found: dict[int, dict[str, Stored]] = defaultdict(dict)
+    found: dict[int, dict[str, StoredObservation]] = defaultdict(dict)
     if wanted:
         keys = set(wanted)
         domains, times, kinds = map(set, zip(*keys, strict=True))
@@ -56,11 +56,11 @@ def read_observations(wanted: Collection[tuple[int, datetime, str]]) -> dict[int
         )
         for domain_id, at, kind, *stored in rows.values_list("domain_id", "collected_at", "kind", "data", "failure"):
             if (domain_id, at, kind) in keys:
-                found[domain_id][kind] = Stored(*stored)
+                found[domain_id][kind] = StoredObservation(*stored)
     return found
 
 
-def decode_facts(stored: Mapping[str, Stored]) -> dict[str, Any]:
+def decode_facts(stored: Mapping[str, StoredObservation]) -> dict[str, Any]:
     """By scan type, leaving out those whose probe failed."""
     types = scan_types()
     return {kind: types[kind].decode(each.data) for kind, each in stored.items() if kind in types and not each.failure}

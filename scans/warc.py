@@ -28,13 +28,13 @@ _WIRE_HEADERS = ("content-encoding", "transfer-encoding", "content-length")
 _SET_ASIDE = "X-Archive-Orig-"
 
 
-class Fetched(NamedTuple):
+class DomainDocument(NamedTuple):
     domain_id: int
     domain: str
     document: Document
 
 
-class Placed(NamedTuple):
+class IndexEntry(NamedTuple):
     """A row of the index."""
 
     domain: int
@@ -79,34 +79,36 @@ def _record(domain: str, document: Document) -> bytes:
     return gzip.compress(plain.getvalue(), 2, mtime=0)  # warcio's own level costs four times the CPU
 
 
-def write_file(fetched: Sequence[Fetched], crawl: int | None = None) -> list[Placed]:
+def write_file(fetched: Sequence[DomainDocument], crawl: int | None = None) -> list[IndexEntry]:
     """Raises Outage when the store fails. Until `index` has run, the file is an orphan."""
     # A folder says when its files must go, so a page that was fetched in another hour gets a file of its own.
-    by_hour: dict[str, list[Fetched]] = {}
+    by_hour: dict[str, list[DomainDocument]] = {}
     for each in fetched:
         by_hour.setdefault(f"{_collected_at(each.document):%Y-%m-%d/%H}", []).append(each)
-    return [placed for hour, some in by_hour.items() for placed in _write_hour(hour, some, crawl)]
+    return [entries for hour, some in by_hour.items() for entries in _write_hour(hour, some, crawl)]
 
 
-def _write_hour(hour: str, fetched: Sequence[Fetched], crawl: int | None) -> list[Placed]:
+def _write_hour(hour: str, fetched: Sequence[DomainDocument], crawl: int | None) -> list[IndexEntry]:
     name = f"{PREFIX}/{hour}/{uuid.uuid4().hex}.warc.gz"
     content = ContentFile(b"")
-    placed = []
+    entries = []
     for domain_id, domain, document in fetched:
         offset, length = content.tell(), content.write(_record(domain, document))
         kind = clean(document.header("content-type").partition(";")[0].strip().lower(), 100)
-        placed.append(
-            Placed(domain_id, _collected_at(document), document.url, document.status, kind, crawl, name, offset, length)
+        entries.append(
+            IndexEntry(
+                domain_id, _collected_at(document), document.url, document.status, kind, crawl, name, offset, length
+            )
         )
     try:
         default_storage.save(name, content)
     except Exception as error:  # each storage backend has exceptions of its own
         raise Outage(f"the content store cannot be written: {error}") from error
-    return placed
+    return entries
 
 
-def index(placed: Sequence[Placed]) -> None:
-    bulk.insert(Capture, Placed._fields, placed)
+def index(entries: Sequence[IndexEntry]) -> None:
+    bulk.insert(Capture, IndexEntry._fields, entries)
 
 
 def read_capture(capture: Capture) -> Document:

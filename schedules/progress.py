@@ -20,16 +20,16 @@ def start_run(domains: Iterable[Domain], actor: str, *, urgent: bool = False, ty
     return run
 
 
-def standstill() -> str:
+def idle_reason() -> str:
     """Why no unattended scan can run now; empty if one can."""
     if not controls.current_operator():
         return "nobody has recorded the operator and the approval"
     if controls.everything_paused():
         return "everything is paused"
-    reasons = {controls.hindrance(worker.host) for worker in hosts.live_workers()}
+    reasons = {controls.unavailable_reason(worker.host) for worker in hosts.live_workers()}
     return "" if "" in reasons else "; ".join(sorted(reasons)) or "no worker is running"
 
 
 def waiting_for(run: Run) -> str:
     unattended = run.state == Run.State.RUNNING and run.kind != Run.Kind.HAND
-    return standstill() if unattended and run.finished < run.total else ""
+    return idle_reason() if unattended and run.finished < run.total else ""

@@ -55,7 +55,7 @@ def _row(crawl: Crawl, link: Link, outcome: Fetched | Failed) -> CrawledPage:
     return row
 
 
-def _index(placed: Sequence[warc.Placed]) -> int | None:
+def _index(placed: Sequence[warc.IndexEntry]) -> int | None:
     """Gives the id of the one capture, if there is one."""
     warc.index(placed)
     for each in placed:
@@ -76,7 +76,7 @@ def keep(hold: Hold, link: Link, outcome: Fetched | Failed, policy: AbusePolicy)
         row.title = page.title or ""
         row.signals = " ".join(name for name in PAGE_SIGNALS if labels.get(f"abuse.{name}"))
         links = [Link(url, link.depth + 1) for url in (refresh.target_of(document), *page_links(document)) if url]
-        placed = warc.write_file([warc.Fetched(domain.pk, domain.name, document)], crawl=crawl.pk)
+        placed = warc.write_file([warc.DomainDocument(domain.pk, domain.name, document)], crawl=crawl.pk)
     try:
         with hold.writing("fetched", "redirects", "flagged", "left_out", "journal", "crashes", "strikes"):
             row.capture_id = _index(placed)

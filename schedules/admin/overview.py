@@ -58,7 +58,7 @@ def _card(request: HttpRequest, name: str, **context: Any) -> str:
 def alarms_card(request: HttpRequest) -> str:
     if not request.user.has_perm("core.view_alarm"):
         return ""
-    hosts.notice_silence()  # the dispatcher does too, but it may be the one that fell silent
+    hosts.expire_silent_workers()  # the dispatcher does too, but it may be the one that fell silent
     alarms, beat = list(Alarm.objects.filter(cleared_at=None).order_by("-id")[:50]), health.beat_problem()
     return _card(request, "alarms", alarms=alarms, beat=beat) if alarms or beat else ""
 
@@ -75,7 +75,7 @@ def scanning_card(request: HttpRequest) -> str:
         "scanning",
         everything=pauses.get(Pause.EVERYTHING),
         types=[(name, pauses.get(name), name in stopped) for name in scan_types()],
-        standstill=progress.standstill(),
+        idle_reason=progress.idle_reason(),
         needs_operator=not controls.current_operator(),
         held=Run.objects.filter(Q(state=Run.State.PAUSED) | Q(state=Run.State.CANCELLED, day=midnight.date())).order_by(
             "-id"

@@ -14,7 +14,7 @@ def pause_in_force() -> str:
 
 
 def on_this_host(crawl: Crawl) -> str:
-    return pause_in_force() or controls.hindrance(controls.this_host(), crawl.typed_on)
+    return pause_in_force() or controls.unavailable_reason(controls.this_host(), crawl.manual_host)
 
 
 def on_every_host(crawl: Crawl, only_this_process: bool = False) -> str:
@@ -28,10 +28,10 @@ def on_every_host(crawl: Crawl, only_this_process: bool = False) -> str:
     if keeper := crawl.parked_on and Host.objects.filter(name=crawl.parked_on).first():
         is_alive = any(worker.host == keeper for worker in workers)
         if keeper.state == Host.State.BLOCKED or (keeper.trouble and is_alive):
-            return controls.hindrance(keeper, crawl.typed_on)
+            return controls.unavailable_reason(keeper, crawl.manual_host)
     if only_this_process:
         workers = [worker for worker in workers if worker.name == hosts.worker_name()]
-    reasons = {controls.hindrance(worker.host, crawl.typed_on) for worker in workers}
+    reasons = {controls.unavailable_reason(worker.host, crawl.manual_host) for worker in workers}
     return "" if "" in reasons else "; ".join(sorted(reasons)) or f"no worker takes the queue {QUEUE}"
 
 

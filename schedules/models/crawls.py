@@ -86,7 +86,7 @@ class Crawl(models.Model):
         return f"crawl {self.pk}"
 
     @property
-    def typed_on(self) -> str | None:
+    def manual_host(self) -> str | None:
         return self.origin or None
 
 

@@ -88,26 +88,26 @@ def paused_scopes() -> set[str]:
     return scopes | {name for name, each in scan_types().items() if each.carried_by in scopes}
 
 
-def hindrance(host: Host, typed_on: str | None = None) -> str:
-    """Why this host may not scan now; empty if it may. `typed_on` is the host where the work was typed by hand."""
+def unavailable_reason(host: Host, manual_host: str | None = None) -> str:
+    """Why this host may not scan now; empty if it may. `manual_host` is the host where the work was typed by hand."""
     if host.name == settings.ZONEWATCH_HOST_NAME and (problem := clock_problem()):
         return problem
     trouble = host.trouble or host.shortage
-    return lacking_permission(host, typed_on) or (trouble and f"{host.name}: {trouble}")
+    return permission_problem(host, manual_host) or (trouble and f"{host.name}: {trouble}")
 
 
-def lacking_permission(host: Host, typed_on: str | None = None) -> str:
+def permission_problem(host: Host, manual_host: str | None = None) -> str:
     if host.state in (Host.State.PAUSED, Host.State.BLOCKED):
         return f"{host.name} is {host.get_state_display()}; an admin can let it go on"
     # A cluster's worker cannot pick its messages, so on a host that awaits admission it takes none.
-    if typed_on == host.name and settings.ZONEWATCH_EMBEDDED:
+    if manual_host == host.name and settings.ZONEWATCH_EMBEDDED:
         return ""
     if not Operator.objects.exists():
-        return NO_OPERATOR if typed_on is None else ""
+        return NO_OPERATOR if manual_host is None else ""
     return f"{host.name} is waiting for an admin to admit it" if host.state == Host.State.PENDING else ""
 
 
-def typed_on(run: Run) -> str | None:
+def manual_host(run: Run) -> str | None:
     return run.origin if run.kind == Run.Kind.HAND else None
 
 

@@ -5,6 +5,7 @@ import re
 import shutil
 import socket
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
@@ -166,7 +167,7 @@ def report_outage(outage: Outage, domain: str, by_hand: bool) -> None:
         _record_trouble(Host.objects.all(), name, outage)
 
 
-def notice_silence() -> None:
+def expire_silent_workers() -> None:
     """A host whose workers vanished without signing off loses its leases."""
     silent = Worker.objects.filter(seen_at__lt=timezone.now() - silence())
     hosts = list(Host.objects.filter(workers__in=silent).distinct())
@@ -180,11 +181,19 @@ def notice_silence() -> None:
             Batch.objects.filter(lost, host=host.name).update(parked=False, lease_until=timezone.now())
 
 
-def able_slots(typed_on: str | None) -> tuple[int, str]:
-    """How many tasks can run at once on this kind of work; if none, why not."""
+@dataclass(frozen=True, slots=True)
+class Capacity:
+    slots: int
+    reason: str = ""  # why there are no slots
+
+
+def capacity(manual_host: str | None) -> Capacity:
+    """Counts the tasks that can run at once: of scheduled work, or of a command that was run on `manual_host`."""
     workers = list(live_workers())
     if settings.ZONEWATCH_EMBEDDED:  # each process has its own broker
         workers = [worker for worker in workers if worker.name == worker_name()]
-    reasons = {host.pk: controls.hindrance(host, typed_on) for host in {worker.host for worker in workers}}
+    reasons = {host.pk: controls.unavailable_reason(host, manual_host) for host in {worker.host for worker in workers}}
     slots = sum(worker.slots for worker in workers if not reasons[worker.host_id])
-    return slots, "" if slots else "; ".join(sorted(set(reasons.values()))) or "no worker is running"
+    if slots:
+        return Capacity(slots)
+    return Capacity(0, "; ".join(sorted(set(reasons.values()))) or "no worker is running")

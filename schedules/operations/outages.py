@@ -195,7 +195,7 @@ def _another_host_can(stage: ScanType, run: Run, workers: QuerySet[Worker]) -> b
     queue = "urgent" if run.kind == Run.Kind.URGENT else stage.name
     shut_out = open_outages().filter(scan_type=stage.name).values("host")
     return any(
-        queue in worker.queues.split() and not controls.hindrance(worker.host, controls.typed_on(run))
+        queue in worker.queues.split() and not controls.unavailable_reason(worker.host, controls.manual_host(run))
         for worker in workers.exclude(host__in=shut_out)
     )
 
@@ -217,7 +217,7 @@ def _postpone(stage: ScanType, targets: Sequence[Target]) -> None:
 def watch(host: Host, queues: Collection[str], starting: bool) -> None:
     """Checks, on a worker's heartbeat, whether its host's outages are over. A starting worker waits for that."""
     outages = list(open_outages().filter(scan_type__in=scan_types()))
-    if not outages or controls.hindrance(host) or controls.everything_paused():
+    if not outages or controls.unavailable_reason(host) or controls.everything_paused():
         return
     own = [each for each in outages if each.host_id == host.pk]
     postponed = {each.scan_type for each in outages if each.postponing and each.scan_type in queues}

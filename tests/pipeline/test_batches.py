@@ -187,7 +187,7 @@ def test_a_host_that_is_not_admitted_sends_nothing(batch, probed, settings):
 def test_a_silent_host_loses_its_leases(batch):
     Lease(batch.pk, batch.token, "dns")
     Worker.objects.update(seen_at=timezone.now() - timedelta(minutes=2))
-    hosts.notice_silence()
+    hosts.expire_silent_workers()
     assert Batch.objects.get().lease_until <= timezone.now()
     assert "silent" in Alarm.objects.get(cleared_at=None).message
 

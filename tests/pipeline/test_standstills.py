@@ -34,8 +34,8 @@ from tests.pipeline.test_batches import batch, expire, fail_with, scanned_once  
 # ruff: noqa: F811
 
 
-def held_up(typed_on=None):
-    return holding_up(Run.objects.all(), Job.objects.all(), typed_on)
+def held_up(manual_host=None):
+    return holding_up(Run.objects.all(), Job.objects.all(), manual_host)
 
 
 def test_a_tick_does_not_wait_for_what_a_later_one_claims(clock, batch, ours):

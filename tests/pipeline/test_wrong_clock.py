@@ -44,7 +44,7 @@ def test_it_raises_an_alarm_that_clears_by_itself(on_a_cluster, time_machine, se
     time_machine.move_to(time.time() + seconds)
     with pytest.raises(clocks.WrongClock, match=words):
         clocks.check_clock()
-    assert words in controls.hindrance(controls.this_host())
+    assert words in controls.unavailable_reason(controls.this_host())
     alarm = Alarm.objects.get(cleared_at=None)
     assert words in alarm.message
 

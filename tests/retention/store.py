@@ -14,7 +14,7 @@ from classification import profiles
 from classification.runner import Result
 from scans import observations, warc
 from scans.models import Capture, Domain, Observation, Zone
-from scans.observations import Collected
+from scans.observations import NewObservation
 from scans.probes.contract import Document
 
 START = datetime(2030, 1, 7, 9, 30, tzinfo=UTC)
@@ -39,12 +39,12 @@ def page(owner, at, url=None, body=None):
     document = Document(
         url or f"https://{owner.name}/", 200, (("Content-Type", "text/html"),), body, "", at.timestamp()
     )
-    return warc.Fetched(owner.pk, owner.name, document)
+    return warc.DomainDocument(owner.pk, owner.name, document)
 
 
 def observe(owners, at, kinds=KINDS):
-    rows = [Collected(owner.pk, at, kind, {"of": f"facts-{owner.name}"}) for owner in owners for kind in kinds]
-    observations.make_room(rows)
+    rows = [NewObservation(owner.pk, at, kind, {"of": f"facts-{owner.name}"}) for owner in owners for kind in kinds]
+    observations.prepare_partitions(rows)
     observations.store_observations(rows)
 
 

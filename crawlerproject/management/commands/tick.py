@@ -23,7 +23,7 @@ class Command(commands.Command):
         if not controls.current_operator():
             raise CommandError(controls.NO_OPERATOR)
         foreground.check_ready(progress)
-        if settings.ZONEWATCH_EMBEDDED and (reason := controls.lacking_permission(controls.this_host())):
+        if settings.ZONEWATCH_EMBEDDED and (reason := controls.permission_problem(controls.this_host())):
             raise CommandError(reason)
         with runtime.unattended_work(), foreground.handing_back(), runtime.embedded_worker():
             periodic.run_due(after_scans=False)

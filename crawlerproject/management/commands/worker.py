@@ -34,6 +34,6 @@ class Command(commands.Command):
             raise CommandError("--concurrency must be at least 1", returncode=commands.USAGE)
         commands.require_cluster("worker")
         self.warn(f"Worker on {settings.ZONEWATCH_HOST_NAME}, for the queues {', '.join(queues)}.")
-        if reason := controls.lacking_permission(controls.this_host()):
+        if reason := controls.permission_problem(controls.this_host()):
             self.warn(f"It does no scheduled scans yet: {reason}.")
         runtime.run_worker(queues, options["concurrency"], options["pool"])

@@ -8,7 +8,7 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from scans import observations
-from scans.observations import Collected
+from scans.observations import NewObservation
 from scans.probes.dns.facts import Answer, DnsFacts
 from scans.probes.smtp.facts import SmtpFacts
 from scans.probes.web.facts import Asset, ContentFacts, Route, WebFacts
@@ -48,6 +48,6 @@ def observe(name, at=None, kinds=("dns", "smtp", "web", "content", "labels"), **
         "labels": {"labels": {"web.status": "ok"}, "findings": [], "classifiers": {"web_status": 1}},
     } | data
     at = at or timezone.now()
-    rows = [Collected(store.domain(name).pk, at, kind, facts[kind]) for kind in kinds]
-    observations.make_room(rows)
+    rows = [NewObservation(store.domain(name).pk, at, kind, facts[kind]) for kind in kinds]
+    observations.prepare_partitions(rows)
     observations.store_observations(rows)

@@ -16,7 +16,7 @@ from reports.export import parquet
 from reports.export.writing import all_tables
 from scans import observations, scan_types
 from scans.models import Domain
-from scans.observations import Collected
+from scans.observations import NewObservation
 from scans.probes.dns.facts import DnsFacts
 from scans.scan_types import DataClass, ScanType
 from tests.reports.export.exported import export, names, observe, query
@@ -92,7 +92,7 @@ def test_an_empty_export_has_every_table_in_every_dialect(folder):
 def test_failures_and_odd_values_keep_their_row(folder):
     odd = {"web.hsts_max_age": 10**30, "web.redirects": "two", "web.hsts": 1, "abuse.phishing_score": 1}
     observe("odd.test", dns={"status": "from another version"}, labels={"labels": odd})
-    observations.store_observations([Collected(store.domain("broke.test").pk, ago(), "smtp", None, "it crashed")])
+    observations.store_observations([NewObservation(store.domain("broke.test").pk, ago(), "smtp", None, "it crashed")])
     export(folder)
     columns = "web_hsts_max_age, web_redirects, web_hsts, abuse_phishing_score"
     assert query(folder, f"SELECT {columns} FROM labels") == [(None, None, None, 1.0)]

@@ -77,7 +77,7 @@ def test_the_window_and_the_limits_bound_it(scanned, look_up, time_machine, admi
 def test_the_pages_of_a_crawl_are_found_by_site_and_by_address(look_up, content_store):
     domain = Domain.objects.create(name="shop.test")
     document = Document("http://shop.test/deep", 200, (), b"x", "192.0.2.5", timezone.now().timestamp())
-    warc.index(warc.write_file([warc.Fetched(domain.pk, domain.name, document)]))
+    warc.index(warc.write_file([warc.DomainDocument(domain.pk, domain.name, document)]))
     Capture.objects.update(crawl=1)
     for target, count in [("shop.test", 1), ("192.0.2.5", 1), ("192.0.2.50", 0), ("hop.test", 0)]:
         assert [each.what for each in look_up(target)] == ["GET http://shop.test/deep"] * count

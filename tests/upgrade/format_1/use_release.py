@@ -25,20 +25,21 @@ django.setup()
 
 import user_view
 from aiosmtpd.controller import Controller
+from classification.desk import faults, handover, notices, outbox, verdicts
+from classification.suspicious.feeds import fetch_due_feeds
+from crawlerproject.practice import PracticeDomain, PracticeZone, html
+from crawlerproject.practice.showcase import showcase
 from django.conf import settings
 from django.contrib.auth.models import Group, Permission, User
 from django.db import connection
 from django.utils import timezone
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
+from schedules.stages import run_stage
 from user_view import PASSWORD, command
 
-from classification.desk import faults, handover, notices, outbox, verdicts
 from classification.models import Case, Fault, Feed, Recipient, Registrar, Threshold, WatchedBrand
-from classification.suspicious.feeds import fetch_due_feeds
 from crawlerproject import demo
 from crawlerproject.mail_server import MailServer
-from crawlerproject.practice import PracticeDomain, PracticeZone, html
-from crawlerproject.practice.showcase import showcase
 from frontier.models import AddressRate, OptOut
 from reports.counts.snapshots import take_snapshot
 from retention.download import write_download
@@ -47,7 +48,6 @@ from retention.policies import set_limit
 from scans.models import Domain
 from schedules import controls, dispatch, hosts, leases, periodic
 from schedules.models import Batch, Category, Interval, Job, Membership
-from schedules.stages import run_stage
 from tests.fixtures.scanning import Scanner
 from tests.support.servers import free_port
 
