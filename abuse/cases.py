@@ -15,7 +15,7 @@ from abuse.evidence import PAGE_TRAIT, Sighting
 from abuse.models import Case, CaseEvent, CaseTrait, EvidencePage, Fault, Report
 from abuse.models.cases import RELATED, REPORTED, Origin, State
 from classification.events import Judged
-from classification.signals import SIGNALS
+from classification.signals import abuse_signals
 from core import bulk
 from core.clock import is_ahead, is_later
 from scans.limits import cutoffs
@@ -34,7 +34,7 @@ _URGENCY = {
 _OTHER_URGENCY = (25, 7)
 _YOUNG = timedelta(days=30)
 _SAME_INCIDENT = timedelta(days=30)
-_FLAGS = {f"abuse.{signal}": signal for signal in SIGNALS}
+_FLAGS = {f"abuse.{signal}": signal for signal in abuse_signals()}
 
 
 def rank_of(case: Case, domain: Domain) -> int:
@@ -188,7 +188,7 @@ def on_judged(judged: Sequence[Judged], **_: Any) -> None:
             case.domain = each.domain
             _bring_to_present(case, sighting)
             _follow_case(case, sighting)
-        for signal in SIGNALS:
+        for signal in abuse_signals():
             _follow_signal(signal, own.get(signal), sighting)
 
 

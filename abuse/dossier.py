@@ -9,7 +9,7 @@ from abuse.models import Case, EvidencePage
 from abuse.models.cases import REPORTED
 from abuse.snapshots import Change, Snapshot
 from classification.policy import current_thresholds
-from classification.signals import SIGNALS
+from classification.signals import abuse_signals
 
 COUNT_UP_TO = 200
 
@@ -64,7 +64,7 @@ def gather(case: Case) -> Dossier:
     now = snapshots.take(case.domain.name, latest.facts, latest.current.labels) if latest else Snapshot()
     scores = [
         Score(
-            SIGNALS[signal].title,
+            abuse_signals()[signal].title,
             then.labels.get(f"abuse.{signal}_score"),
             now.labels.get(f"abuse.{signal}_score"),
             threshold,

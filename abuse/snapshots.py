@@ -8,7 +8,7 @@ import msgspec
 
 from abuse.page_index import FAVICON, FINGERPRINT, same_page
 from classification.registry import label_specs
-from classification.signals import SIGNALS
+from classification.signals import abuse_signals
 from scans.probes.dns.facts import Answer, DnsFacts
 from scans.probes.tls import TlsSession
 from scans.probes.web.facts import Route, WebFacts
@@ -124,7 +124,7 @@ def take(name: str, facts: Mapping[str, Any], labels: Mapping[str, Any]) -> Snap
         FINGERPRINT,
         FAVICON,
         "abuse.origin_reasons",
-        *(f"abuse.{signal}_score" for signal in SIGNALS),
+        *(f"abuse.{signal}_score" for signal in abuse_signals()),
     )
     return Snapshot(
         {label: value for label, value in labels.items() if label in wanted},

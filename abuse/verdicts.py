@@ -15,7 +15,7 @@ from abuse.models import Case, CaseEvent, Disclosure, Notice, Report
 from abuse.models.cases import DECIDED, Abuse, Origin, State
 from abuse.models.notices import Delivery
 from classification.policy import current_thresholds
-from classification.signals import SIGNALS
+from classification.signals import abuse_signals
 from core.audit import audit
 from scans.limits import cutoffs
 from scans.models import Domain
@@ -152,7 +152,7 @@ def precision() -> list[Precision]:
     return [
         Precision(
             signal,
-            SIGNALS[signal].title,
+            abuse_signals()[signal].title,
             threshold,
             counts[signal, State.CONFIRMED],
             counts[signal, State.DISMISSED],

@@ -3,26 +3,56 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from classification.datafiles import rules
 from classification.lookalikes import BrandIndex, brand_index
 
+AbuseKind = Literal["phishing", "fake_shop", "impersonation", "malware", "botnet", "other"]
 
-class Signal(NamedTuple):
+
+@dataclass(frozen=True, slots=True)
+class AbuseSignal:
+    """A classifier that opens a case when it fires, and how the abuse desk treats that case."""
+
+    name: str
     title: str
     threshold: float  # the default; a score at or over it fires
+    rank_weight: int = 25  # the case's rank at a score of 1
+    deadline_days: int = 7
+    usual_abuse: AbuseKind = "other"
+    judges_page: bool = False  # one page is enough for it, so whole-site crawls run it on each
+
+    @property
+    def label(self) -> str:
+        return f"abuse.{self.name}"
+
+    @property
+    def score_label(self) -> str:
+        return f"abuse.{self.name}_score"
+
+    @property
+    def reasons_label(self) -> str:
+        return f"abuse.{self.name}_reasons"
 
 
-# Signal S has the labels abuse.S, abuse.S_score and abuse.S_reasons.
-SIGNALS: dict[str, Signal] = {
-    "phishing": Signal("Phishing page", 0.7),
-    "lookalike": Signal("Name like a brand's", 0.7),
-    "fake_shop": Signal("Fake shop", 0.7),
-    "fast_flux": Signal("Fast flux", 0.7),
-    "generated_name": Signal("Generated name", 0.8),
-    "sudden_change": Signal("Sudden change", 0.8),
-}
+_signals = [
+    AbuseSignal("phishing", "Phishing page", 0.7, 70, 1, "phishing", judges_page=True),
+    AbuseSignal("fake_shop", "Fake shop", 0.7, 55, 3, "fake_shop", judges_page=True),
+    AbuseSignal("fast_flux", "Fast flux", 0.7, 50, 3, "botnet"),
+    AbuseSignal("lookalike", "Name like a brand's", 0.7, 35, 7, "impersonation"),
+    AbuseSignal("generated_name", "Generated name", 0.8, usual_abuse="botnet"),
+    AbuseSignal("sudden_change", "Sudden change", 0.8),
+]
+
+
+def abuse_signals() -> dict[str, AbuseSignal]:
+    """Returns every signal by name, the most urgent first."""
+    return {signal.name: signal for signal in _signals}
+
+
+def page_signals() -> list[AbuseSignal]:
+    return [signal for signal in abuse_signals().values() if signal.judges_page]
 
 
 @dataclass(frozen=True)
@@ -41,7 +71,9 @@ class AbusePolicy:
     brands: tuple[Brand, ...]
 
     def threshold(self, signal: str) -> float:
-        return self.thresholds.get(signal, SIGNALS[signal].threshold)
+        if signal in self.thresholds:
+            return self.thresholds[signal]
+        return abuse_signals()[signal].threshold
 
     @cached_property
     def brand_index(self) -> BrandIndex:
@@ -52,7 +84,7 @@ DEFAULT_BRANDS = tuple(
     Brand(name, tuple(keywords.split()), tuple(domains.split()))
     for name, (keywords, domains) in rules("brands").items()
 )
-DEFAULT_POLICY = AbusePolicy({name: signal.threshold for name, signal in SIGNALS.items()}, DEFAULT_BRANDS)
+DEFAULT_POLICY = AbusePolicy({}, DEFAULT_BRANDS)
 
 
 class Clue(NamedTuple):

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from classification.signals import SIGNALS
+from classification.signals import abuse_signals
 from scans.limits import cutoffs
 from scans.models import Domain
 from scans.models.measurements import domain_key
@@ -13,7 +13,7 @@ REPORTED, RELATED = "reported", "related"  # the problems that are not signals
 
 
 def problems() -> dict[str, str]:
-    titles = {name: signal.title for name, signal in SIGNALS.items()}
+    titles = {name: signal.title for name, signal in abuse_signals().items()}
     return titles | {REPORTED: "Reported", RELATED: "Related to another case"}
 
 

@@ -8,7 +8,8 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 
 from classification.models import Threshold, WatchedBrand
-from classification.signals import SIGNALS
+from classification.policy import add_missing_thresholds
+from classification.signals import abuse_signals
 from core.audit import audit
 from scans.probes.names import BadName, normalise
 
@@ -69,18 +70,20 @@ class ThresholdAdmin(admin.ModelAdmin[Threshold]):
     fields = ["score"]
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        if self.has_view_permission(request):
+            add_missing_thresholds()
         hint = "A score at or over its threshold opens a case, from the next scan on. Empty means the default."
         return super().changelist_view(request, {"title": "Thresholds of the abuse signals", "subtitle": hint})
 
     def get_queryset(self, request: HttpRequest) -> Any:
-        return super().get_queryset(request).filter(signal__in=SIGNALS)
+        return super().get_queryset(request).filter(signal__in=abuse_signals())
 
     @admin.display(description="Signal")
     def title(self, threshold: Threshold) -> str:
         return str(threshold)
 
     def default(self, threshold: Threshold) -> float:
-        return SIGNALS[threshold.signal].threshold
+        return abuse_signals()[threshold.signal].threshold
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -3,7 +3,7 @@
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
-from classification.signals import SIGNALS
+from classification.signals import abuse_signals
 
 
 class WatchedBrand(models.Model):
@@ -36,4 +36,5 @@ class Threshold(models.Model):
         ordering = ["id"]
 
     def __str__(self) -> str:
-        return SIGNALS[self.signal].title if self.signal in SIGNALS else self.signal
+        signal = abuse_signals().get(self.signal)
+        return signal.title if signal else self.signal

@@ -13,7 +13,7 @@ from classification.profiles import label_owners
 from classification.registry import classifiers
 from classification.runner import Runner
 from classification.saved_pages import labels_of
-from classification.signals import AbusePolicy
+from classification.signals import AbusePolicy, page_signals
 from pipeline.crawls.holds import Hold
 from pipeline.leases import Stale
 from scans import warc
@@ -28,13 +28,12 @@ from schedules.crawls import todo
 from schedules.crawls.todo import Link
 from schedules.models import Crawl, CrawledPage
 
-PAGE_SIGNALS = ("phishing", "fake_shop")  # the others are about the name, its DNS or its main page's past
 _NOT_ASKED_FOR = ("robots_denied", "robots_error", "forbidden", "opted_out", "no_route", "no_address")
 
 
 def judge(domain: Domain, page: Page, policy: AbusePolicy) -> dict[str, Any]:
     owners, known = label_owners(), classifiers()
-    wanted = [known[owners[label][0]] for label in (FINGERPRINT, *(f"abuse.{name}" for name in PAGE_SIGNALS))]
+    wanted = [known[owners[label][0]] for label in (FINGERPRINT, *(signal.label for signal in page_signals()))]
     subject = Subject(domain.name, timezone.now(), domain.registered_at, domain.cancelled_at)
     return labels_of(Runner().run({Page: page, Subject: subject, AbusePolicy: policy}, wanted))
 
@@ -74,7 +73,7 @@ def keep(hold: Hold, link: Link, outcome: Fetched | Failed, policy: AbusePolicy)
         page = Page(document)
         labels = judge(domain, page, policy)
         row.title = page.title or ""
-        row.signals = " ".join(name for name in PAGE_SIGNALS if labels.get(f"abuse.{name}"))
+        row.signals = " ".join(signal.name for signal in page_signals() if labels.get(signal.label))
         links = [Link(url, link.depth + 1) for url in (refresh.target_of(document), *page_links(document)) if url]
         placed = warc.write_file([warc.DomainDocument(domain.pk, domain.name, document)], crawl=crawl.pk)
     try:

@@ -2,14 +2,14 @@ import pytest
 
 from classification.models import Threshold, WatchedBrand
 from classification.policy import current_policy, install_defaults
-from classification.signals import DEFAULT_POLICY, Brand
+from classification.signals import DEFAULT_POLICY, Brand, abuse_signals
 
 pytestmark = pytest.mark.django_db
 
 
 def test_a_new_installation_has_the_default_policy():
     policy = current_policy()
-    assert policy.thresholds == DEFAULT_POLICY.thresholds
+    assert policy.thresholds == {name: DEFAULT_POLICY.threshold(name) for name in abuse_signals()}
     assert set(policy.brands) == set(DEFAULT_POLICY.brands)
 
 

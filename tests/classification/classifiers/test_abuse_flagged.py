@@ -3,7 +3,7 @@ from dataclasses import replace
 from classification.inputs import Page
 from classification.registry import label_specs
 from classification.results import Missing
-from classification.signals import DEFAULT_POLICY, SIGNALS
+from classification.signals import DEFAULT_POLICY, abuse_signals
 from tests.classification.classifiers.sample_pages import BAKERY, PHISH, labels, page, rescan, subject
 from tests.classification.classifiers.web_facts import HTTP, facts, route
 from tests.support.dns_facts import dns_facts
@@ -12,7 +12,7 @@ DENIED = facts(route(HTTP, end="robots_denied"))
 
 
 def test_every_signal_has_its_three_labels():
-    for signal in SIGNALS:
+    for signal in abuse_signals():
         fired, score, reasons = (label_specs()[f"abuse.{signal}{end}"] for end in ("", "_score", "_reasons"))
         assert (fired.facet, score.facet, reasons.facet) == (True, False, False)
 
