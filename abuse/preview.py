@@ -139,7 +139,7 @@ class _Writer:
 def sanitise(source: str, url: str = "", find_asset: FindAsset = lambda _: None) -> str:
     start = '<!doctype html><meta charset="utf-8"><title>Stored page</title>'
     plain = "<style>html{background:#fff}:where(a[title]){color:#00e;text-decoration:underline}</style>"
-    return start + plain + "".join(_Writer(url, find_asset).write(markup.parse(source)))
+    return start + plain + "".join(_Writer(url, find_asset).write(markup.parse(source).root))
 
 
 def _stored_assets(page: EvidencePage) -> FindAsset:

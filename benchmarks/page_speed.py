@@ -26,6 +26,10 @@ HOSTILE = {
     "split words": b"a<!---->",
     "noscript": b"<noscript></a></noscript>",
     "one tag": b"<a b ",
+    "stray end tags": b"<b>" * 50 + b"</x>" * 50,
+    "many attributes": b"<a " + b" ".join(b"a%d" % number for number in range(250)) + b">",
+    "unclosed noscripts": b"<noscript><div></noscript>",
+    "repeated bodies": b"<b><body class=a>",
 }
 
 
@@ -36,14 +40,11 @@ def milliseconds(work: Callable[[Page], object], body: bytes) -> float:
 
 
 def one_pass(classifier: PageClassifier, bodies: list[bytes]) -> float:
-    """Gives the median. Building lxml's tree is timed beside it, as a yardstick for the machine's speed just then."""
-    times, parsing = [], []
-    for chunk in range(0, len(bodies), 100):
-        times += [milliseconds(classifier.results, body) for body in bodies[chunk : chunk + 100]]
-        parsing += [milliseconds(lambda page: page.tree, body) for body in bodies[chunk : chunk + 100]]
-    median, tail = statistics.median(times), statistics.quantiles(times, n=10)[-1]
-    print(f"median {median:.2f} ms, mean {statistics.mean(times):.2f} ms, 90th percentile {tail:.2f} ms; ", end="")
-    print(f"{median / statistics.median(parsing):.1f} times lxml's parsing")
+    """Prints the times of one pass over the pages, and returns their median."""
+    times = [milliseconds(classifier.results, body) for body in bodies]
+    median = statistics.median(times)
+    tail = statistics.quantiles(times, n=10)[-1]
+    print(f"median {median:.2f} ms, mean {statistics.mean(times):.2f} ms, 90th percentile {tail:.2f} ms")
     return median
 
 
@@ -60,7 +61,7 @@ def main() -> None:
     print(f"loading rules and models: {time.process_time() - start:.2f} s")
     print(f"{len(bodies)} pages, median size {statistics.median(map(len, bodies)) / 1000:.0f} kB")
     medians = [one_pass(classifier, bodies) for _ in range(options.passes)]
-    print(f"median of the passes: {statistics.median(medians):.2f} ms (target: under 4)")
+    print(f"median of the passes: {statistics.median(medians):.2f} ms")
     for name, unit in HOSTILE.items():
         body = unit * (MAX_BYTES // len(unit))
         print(f"{MAX_BYTES // 10**6} MB of {name}: {milliseconds(classifier.results, body):.0f} ms")

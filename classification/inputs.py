@@ -11,13 +11,11 @@ from lxml import etree
 from classification.pages.kinds import kind_of
 from classification.pages.outline import Outline
 from classification.pages.shells import shell_reason
-from classification.pages.tags import close_empty_tags
 from classification.pages.walls import has_wall_headers
 from scans.probes.contract import Document
 from scans.probes.web import markup
 
 MAX_READ = 5_000_000  # characters; more than a scan fetches
-MAX_PARSED = 2_000_000  # characters that get into the tree
 _PLAIN_TYPES = ("text/", "application/json", "application/xml")
 
 
@@ -55,8 +53,9 @@ class Page:
 
     @cached_property
     def tree(self) -> etree._Element:
-        """Built on first use, for what the outline lacks. Shared by all classifiers: do not change it."""
-        return markup.parse(self.source[:MAX_PARSED] if self.is_html else "")
+        """The tree that the outline was read from, for what that lacks. All classifiers share it: do not change it."""
+        source = self.source[:MAX_READ] if self.is_html else ""
+        return markup.parse(source, self.document.header("content-type")).root
 
     @property
     def title(self) -> str | None:
@@ -73,12 +72,10 @@ class Page:
         return self._outline(without_padding=True)
 
     def _outline(self, without_padding: bool) -> Outline:
-        if not self.is_html:
-            return Outline("", self.source[:MAX_READ] if self._is_plain_text else "")
         source = self.source[:MAX_READ]
-        if self.document.header("content-type").lower().startswith("application/xhtml"):
-            source = close_empty_tags(source)
-        return Outline(source, without_padding=without_padding)
+        if self.is_html:
+            return Outline(source, self.document.header("content-type"), without_padding=without_padding)
+        return Outline("", plain_text=source if self._is_plain_text else "")
 
     @property
     def _is_plain_text(self) -> bool:

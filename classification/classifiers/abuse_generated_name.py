@@ -32,7 +32,7 @@ def spelling_clue(name: str) -> Clue | None:
     return None
 
 
-@classifier("abuse_generated_name", version=2)
+@classifier("abuse_generated_name", version=3)
 def classify(subject: Subject, flux: FastFlux | None, policy: AbusePolicy) -> GeneratedName:
     """Was the name made by a program, as botnets make theirs?
 

@@ -37,7 +37,7 @@ def _require_all_read(page: Page | Missing, reported: Sequence[Page], web: WebFa
         raise CouldNotTell("a reported page was not fetched")
 
 
-@classifier("abuse_phishing", version=2)
+@classifier("abuse_phishing", version=3)
 def classify(
     page: Page | Missing,
     kind: ContentType | None,

@@ -5,8 +5,9 @@ from html import escape
 
 from classification.datafiles import rules
 from classification.inputs import Page
+from classification.pages.contents import FormField
 from classification.pages.lures import Lures, asking_fields
-from classification.pages.outline import Field, Outline
+from classification.pages.outline import Outline
 from classification.pages.words import Words, entries, phrases
 
 _BAITS = ("pressure", "document", "wallet")
@@ -20,13 +21,13 @@ def _baits(words: Words) -> list[str]:
     return [phrase for group in _BAITS for phrase in found.get(group, ()) if phrase not in ordinary]
 
 
-def _text_around(outline: Outline, fields: list[Field]) -> list[str]:
+def _text_around(outline: Outline, fields: list[FormField]) -> list[str]:
     places = {at for field in fields for at in range(field.place - _PIECES_BEFORE, field.place + _PIECES_AFTER)}
     pieces = (outline.pieces[at] for at in sorted(places) if 0 <= at < len(outline.pieces))
     return [text for piece in pieces if len(text := " ".join(piece.split())) <= _LONGEST_PIECE]
 
 
-def _input(field: Field) -> str:
+def _input(field: FormField) -> str:
     return f'<input type="{escape(field.kind)}" name="{escape(field.name)}">'
 
 

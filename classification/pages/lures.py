@@ -7,8 +7,9 @@ from functools import cache, lru_cache
 
 from classification.datafiles import rules
 from classification.inputs import Page
+from classification.pages.contents import FormField
 from classification.pages.model import Bags
-from classification.pages.outline import Field, Outline, host_of
+from classification.pages.outline import Outline, host_of
 from classification.pages.words import Words, entries, phrases
 from scans.probes.names import owner_of
 
@@ -163,11 +164,11 @@ def _asked_by(label: str) -> frozenset[str]:
     return frozenset(phrases("phishing", "fields").find(Words(label)))
 
 
-def _asks_for_secret(field: Field) -> bool:
+def _asks_for_secret(field: FormField) -> bool:
     return field.kind == "password" or bool(_asked_by(f"{field.before} {field.name}") - {"account"})
 
 
-def asking_fields(outline: Outline) -> list[Field]:
+def asking_fields(outline: Outline) -> list[FormField]:
     """The fields that ask for a secret, each after the one before it if that asks for the account."""
     fields, found = outline.visible_fields, {}
     for at, field in enumerate(fields):

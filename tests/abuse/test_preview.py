@@ -9,7 +9,7 @@ from tests.abuse.hostile import tricks
 
 
 def test_nothing_is_left_that_runs_fetches_or_navigates():
-    tree = markup.parse(preview.sanitise("<h1>Bank</h1>" + tricks("http://trap.test")))
+    tree = markup.parse(preview.sanitise("<h1>Bank</h1>" + tricks("http://trap.test"))).root
     elements = list(tree.iter(etree.Element))
     harmless = "html head meta title style body h1 a div button input img table tr td p select textarea"
     assert {each.tag for each in elements} <= set(harmless.split())

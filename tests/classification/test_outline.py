@@ -5,10 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from classification.inputs import Page
-from classification.pages.outline import Field, Outline
-from classification.pages.tags import MAX_ELEMENTS
+from classification.pages.contents import FormField
+from classification.pages.outline import Outline
 from classification.pages.words import Words
 from scans.probes.contract import Document
+from scans.probes.web.html_tree import MAX_ELEMENTS
 
 PAGE = """<!doctype html><html lang=NL><head><svg><title>Logo</title></svg><title> Caf&eacute;
  Zee </title><meta name=generator content="Hugo 1"><meta NAME=Description content="Fish"><style>p {}</style>
@@ -27,7 +28,7 @@ def test_what_a_page_gives():
     assert outline.scripts == ['if (a < b) go("<p>")']
     assert {"home page", "data-theme", "p", "token"} <= set(outline.names)
     assert [field.kind for field in outline.fields] == ["text", "hidden", "select", "textarea"]
-    assert outline.visible_fields[0] == Field("text", "pin p 1234", "Menu Your PIN")
+    assert outline.visible_fields[0] == FormField("text", "pin p 1234", "Menu Your PIN")
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def test_every_asset_exists():
         (path, domain.pages)
         for domain in showcase()
         if isinstance(page := domain.pages.get("/"), str)
-        for path in parse(page).xpath("//link/@href | //img/@src")
+        for path in parse(page).root.xpath("//link/@href | //img/@src")
     ]
     assert assets
     assert [path for path, pages in assets if path not in pages] == []

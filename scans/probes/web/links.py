@@ -32,9 +32,12 @@ def _resolved(references: Iterable[str | None], base: str) -> list[str]:
 
 
 def tree_and_base(page: Document) -> tuple[etree._Element, str]:
+    """Parses a page, and finds the URL that its links are relative to."""
     kind = page.header("content-type")
-    tree = markup.parse(markup.decode(page.body, kind) if markup.is_html(kind, page.body) else "")
-    return tree, next(iter(_resolved((base.get("href") for base in tree.iter("base")), page.url)), page.url)
+    source = markup.decode(page.body, kind) if markup.is_html(kind, page.body) else ""
+    tree = markup.parse(source, kind).root
+    bases = _resolved((base.get("href") for base in tree.iter("base")), page.url)
+    return tree, bases[0] if bases else page.url
 
 
 def _relations(element: etree._Element) -> list[str]:

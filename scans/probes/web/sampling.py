@@ -73,7 +73,8 @@ def may_be_sample(page: Document) -> bool:
 def sample_page(page: Document, requests: int, domain: str) -> SamplePage:
     """Describes the page that a domain's redirect led to."""
     body = page.body[:_MAX_BODY]
-    tree = markup.parse(markup.decode(body, page.header("content-type")))
+    content_type = page.header("content-type")
+    tree = markup.parse(markup.decode(body, content_type), content_type).root
     texts = tree.xpath("//text()[not(parent::script or parent::style)]")
     words = list(dict.fromkeys(_WORD.findall(" ".join(texts).lower())))[:_MAX_WORDS]
     own = set(_WORD.findall(f"{domain} {to_unicode(domain)}"))

@@ -3,8 +3,9 @@
 import pytest
 
 from classification.inputs import Page, ReportedPages
-from classification.pages import outline, tags
+from classification.pages import outline
 from scans.probes.contract import Document
+from scans.probes.web import html_tree
 from scans.probes.web.facts import WebFacts
 from tests.classification.classifiers.sample_pages import BAKERY, PHISH, labels, page
 from tests.classification.classifiers.web_facts import HTTP, reply, route
@@ -55,7 +56,7 @@ def test_a_drop_box_is_found_deep_in_a_script():
     assert "chat bot" in " ".join(labels(page(PHISH + script))["abuse.phishing_reasons"])
 
 
-@pytest.mark.parametrize(("module", "bound"), [(tags, "MAX_ELEMENTS"), (outline, "MAX_WHOLE_TEXT")])
+@pytest.mark.parametrize(("module", "bound"), [(html_tree, "MAX_ELEMENTS"), (outline, "MAX_WHOLE_TEXT")])
 def test_a_page_beyond_our_bounds_is_not_clean(monkeypatch, module, bound):
     monkeypatch.setattr(module, bound, 300)
     assert not VERDICTS & labels(page(BAKERY + PROSE)).keys()
