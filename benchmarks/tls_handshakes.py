@@ -1,4 +1,4 @@
-"""Measures what the private pyOpenSSL bindings save, in the crawler's CPU time.
+"""Measures the CPU time that our order of TLS groups saves, since setting it takes a private binding of pyOpenSSL.
 
 python -m benchmarks.tls_handshakes
 
@@ -40,22 +40,17 @@ def tls_server() -> Iterator[Endpoint]:
         yield listener.getsockname()
 
 
-def cpu_per_connection(server: Endpoint, count: int, resume: bool, default_groups: bool) -> float:
+def cpu_per_connection(server: Endpoint, count: int, default_groups: bool) -> float:
     """Gives the milliseconds of CPU time for a connection with its handshake."""
     tls._context.cache_clear()
     with patch.object(tls, "_prefer_cheap_key_exchange") if default_groups else nullcontext():
         tls._context()
     connector = Connector(AddressPolicy())
-    session = b""
     started = time.thread_time()
     for _ in range(count):
         with connector.dial(server, 100) as stream:
-            handshake = tls.shake_hands(stream, HOST, session)
-            assert bool(handshake.chain) != bool(session)
-            handshake.certificates()
+            tls.shake_hands(stream, HOST)
             stream.receive()
-            if resume:
-                session = stream.saved_session()
     return (time.thread_time() - started) * 1000 / count
 
 
@@ -64,13 +59,12 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--connections", type=int, default=100)
     options = parser.parse_args()
-    plain, cheap, resumed = [], [], []
+    plain, cheap = [], []
     with tls_server() as server:
         for _ in range(options.rounds):
-            plain.append(cpu_per_connection(server, options.connections, resume=False, default_groups=True))
-            cheap.append(cpu_per_connection(server, options.connections, resume=False, default_groups=False))
-            resumed.append(cpu_per_connection(server, options.connections, resume=True, default_groups=False))
-    for name, times in {"default groups": plain, "our groups": cheap, "our groups, resumed": resumed}.items():
+            plain.append(cpu_per_connection(server, options.connections, default_groups=True))
+            cheap.append(cpu_per_connection(server, options.connections, default_groups=False))
+    for name, times in {"default groups": plain, "our groups": cheap}.items():
         ratio = statistics.median(times) / statistics.median(plain)
         print(f"{name}: {statistics.median(times):.2f} ms of CPU a connection, {ratio:.2f} of the first")
 

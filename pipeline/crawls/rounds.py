@@ -21,8 +21,8 @@ from scans.probes.connector import Outage
 from scans.probes.contract import Failed, ProbeContext, Waiting
 from scans.probes.web import journal
 from scans.probes.web.cache import ResponseCache
-from scans.probes.web.exchange import retry_after
 from scans.probes.web.fetch import Errand, Fetched, fetch_urls
+from scans.probes.web.transfer import retry_after
 from scans.probes.web.urls import split
 from scans.probes.web.walk import MAX_REDIRECTS
 from schedules.crawls import todo
@@ -144,7 +144,7 @@ def _fetch(crawl: Crawl, context: ProbeContext, link: Link) -> Fetched | Waiting
 def _reply_at_hand(context: ProbeContext, link: Link) -> bytes | None:
     """A journal with the reply in it, if the URL has been fetched because robots.txt redirected there."""
     cache, fetch = ResponseCache(context.shared), journal.Request(link.url, "", split(link.url).site, shareable=True)
-    cache.recall([fetch])
+    cache.load([fetch])
     if link.tries or not (response := cache.find(fetch)):
         return None
     known = journal.load(None)

@@ -1,7 +1,6 @@
 """How servers have received us, and whether their failures show a block on our side."""
 
 import ipaddress
-import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -12,6 +11,7 @@ from typing import Literal
 from scans.probes.connector import Refused
 from scans.probes.contract import ProbeContext
 from scans.probes.names import site_of
+from scans.probes.pacing import AddressPacer, Booking
 
 Reception = Literal[
     "answered",
@@ -131,20 +131,19 @@ def contact_each(
     """Calls `reach` for all servers at once. Leaves out those that opted out, or whose address is busy."""
     if not servers:
         return []
-    turns = context.gate.reserve({server.address: 1 for server in servers})
+    bookings = AddressPacer(context.gate).book([server.address for server in servers])
 
-    def in_turn(server: Server) -> Contact | None:
-        pause = turns[server.address][0] - time.monotonic()
-        if pause > _LONGEST_PAUSE:
+    def in_turn(server: Server, booking: Booking) -> Contact | None:
+        if booking.seconds_left > _LONGEST_PAUSE:
             return None
-        time.sleep(max(0, pause))
+        booking.wait()
         try:
             return reach(server)
         except Refused:
             return None
 
     with ThreadPoolExecutor(len(servers), "control") as pool:
-        futures = [pool.submit(in_turn, server) for server in servers]
+        futures = [pool.submit(in_turn, server, booking) for server, booking in zip(servers, bookings, strict=True)]
         while wait(futures, 1).not_done:
             context.checkpoint()
     return [contact for future in futures if (contact := future.result())]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from frontier.turns import Turn as Turn
 from frontier.turns import Visit as Visit
@@ -28,6 +28,12 @@ class Gate(Protocol):
         """These sites at the address asked us to slow down. Once several have, the address gets a lower rate."""
 
 
+class SharedEntry(NamedTuple):
+    host: str  # or address; `Shared.recall` gives all entries of one
+    key: str
+    value: bytes
+
+
 class Shared(Protocol):
     """Measurements of things that many domains have in common, made once per cycle. Keys are per scan type."""
 
@@ -35,7 +41,7 @@ class Shared(Protocol):
         """Everything known about these hosts or addresses, by key."""
 
     def remember(self, entries: Collection[tuple[str, str, bytes]]) -> None:
-        """Each entry is (host or address, key, value)."""
+        """Stores entries, each a `SharedEntry` or a tuple of its fields."""
 
 
 @dataclass(frozen=True)

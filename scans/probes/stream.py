@@ -12,8 +12,6 @@ from typing import Any, Literal, TypeVar
 
 from OpenSSL import SSL
 
-from scans.probes import resumption
-
 T = TypeVar("T")
 
 # Code decides on the kind of a failure. Its text is for people.
@@ -90,22 +88,17 @@ class Stream(io.RawIOBase):
     def local_address(self) -> str:
         return str(self._socket.getsockname()[0])
 
-    def start_tls(self, context: SSL.Context, server_name: str | None, session: bytes = b"") -> SSL.Connection:
+    def start_tls(self, context: SSL.Context, server_name: str | None) -> SSL.Connection:
         connection = SSL.Connection(context, self._socket)
         connection.set_connect_state()
         if server_name:
             connection.set_tlsext_host_name(server_name.encode())
-        if session:
-            resumption.offer(connection, session)
         try:
             self._retry(connection.do_handshake)
         except SSL.Error as error:
             raise _tls_error(error) from None
         self._channel = connection
         return connection
-
-    def saved_session(self) -> bytes:
-        return resumption.saved(self._channel)
 
     def renew(self, seconds: float) -> None:
         """A new deadline, for another exchange on the same connection."""

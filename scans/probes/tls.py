@@ -14,7 +14,6 @@ from cryptography import x509
 from cryptography.utils import CryptographyDeprecationWarning
 from OpenSSL import SSL, crypto
 
-from scans.probes import resumption
 from scans.probes.certificates import CertificateInfo, describe_certificate
 from scans.probes.connector import Outage
 from scans.probes.names import is_address
@@ -76,12 +75,11 @@ def _context() -> SSL.Context:
     return context
 
 
-def shake_hands(stream: Stream, host: str, session: bytes = b"") -> Handshake:
-    """If the server resumes `session`, it sends no chain."""
-    connection = stream.start_tls(_context(), None if is_address(host) else host, session)
-    resumed = bool(session) and resumption.was_resumed(connection)
-    chain = [] if resumed else connection.get_peer_cert_chain() or []
-    if not chain and not resumed:
+def shake_hands(stream: Stream, host: str) -> Handshake:
+    """Starts TLS on a stream, and gives what the server showed. Raises OSError."""
+    connection = stream.start_tls(_context(), None if is_address(host) else host)
+    chain = connection.get_peer_cert_chain()
+    if not chain:
         raise TlsError("TLS: the server sent no certificate")
     return Handshake(
         connection.get_protocol_version_name(),

@@ -13,6 +13,7 @@ from scans.probes.connector import Outage, Refusal, Refused
 from scans.probes.contacts import Blocked
 from scans.probes.contract import Failed, Visit, failure
 from scans.probes.dns.lookup import check_uplink, ipv6_works
+from scans.probes.pacing import Booking
 from scans.probes.smtp.contacts import contact_of
 from scans.probes.smtp.context import MailContext
 from scans.probes.smtp.dialogue import Measurement, measure
@@ -57,7 +58,7 @@ class Conversations:
         self.results: dict[Dial, Result] = {}
         self.locks: set[str] = set()
         self._context, self._domain = context, domain
-        self._requests: dict[Dial, Requester] = {}
+        self._requesters: dict[Dial, Requester] = {}
         self._running: dict[Dial, _Running] = {}
         self._unreviewed: dict[Dial, Measurement] = {}
         self._review_at: float | None = None
@@ -86,21 +87,22 @@ class Conversations:
             self._context.gate.release(dict.fromkeys(locks, Visit()))
             self.locks -= locks
 
-    def start(self, dial: Dial, request: Requester, at: float) -> None:
-        """Starts a claimed conversation at that Unix time."""
-        pause, patience = max(0, at - time.time()), PATIENCE
+    def start(self, dial: Dial, requester: Requester, booking: Booking) -> None:
+        """Starts a claimed conversation, which waits for its booked turn."""
+        patience = PATIENCE
         if ":" in dial.address:  # the loss of our IPv6 is not shared, so the caller has to see it
             patience = max(patience, _CONNECT_SHARE * self._context.connector.timeout)
         future: Future[Result] = Future()
-        self._requests[dial] = request
-        self._running[dial] = _Running(future, time.monotonic() + pause + patience)
+        self._requesters[dial] = requester
+        starts_at = max(time.monotonic(), booking.starts_at)
+        self._running[dial] = _Running(future, overdue_at=starts_at + patience)
         # A pool's threads would keep a stopped command alive for the whole wait.
-        threading.Thread(target=self._converse, args=(dial, pause, future), name="smtp", daemon=True).start()
+        threading.Thread(target=self._converse, args=(dial, booking, future), name="smtp", daemon=True).start()
 
-    def _converse(self, dial: Dial, pause: float, future: Future[Result]) -> None:
-        time.sleep(pause)
+    def _converse(self, dial: Dial, booking: Booking, future: Future[Result]) -> None:
+        booking.wait()
         try:
-            future.set_result(measure(self._context, self._requests[dial].host, dial.address, dial.port))
+            future.set_result(measure(self._context, self._requesters[dial].host, dial.address, dial.port))
         except Refused as refused:  # an opt-out that came after the plan was made
             future.set_result(refused.refusal)
         except Outage as outage:
@@ -141,13 +143,15 @@ class Conversations:
 
     def review(self) -> None:
         """Settles the failures on port 25 that have been gathered. Raises Outage or Blocked."""
-        measurements, self._unreviewed, self._review_at = self._unreviewed, {}, None
+        measurements = self._unreviewed
+        self._unreviewed = {}
+        self._review_at = None
         if not measurements:
             return
         submitting = {dial.address for dial, result in self.results.items() if dial.port != 25 and _greeted(result)}
         timeout = self._context.connector.timeout
         contacts = [
-            contact_of(measurement, timeout, self._requests[dial].domain, dial.address in submitting)
+            contact_of(measurement, timeout, self._requesters[dial].domain, dial.address in submitting)
             for dial, measurement in measurements.items()
         ]
         self._context.review(self._context, contacts)
@@ -160,7 +164,7 @@ class Conversations:
         )
 
     def _no_route(self, dial: Dial) -> Refusal:
-        return Refusal("no_route", self._requests[dial].host, dial.address, dial.port)
+        return Refusal("no_route", self._requesters[dial].host, dial.address, dial.port)
 
     def _settle(self, results: Mapping[Dial, Result]) -> None:
         entries = []

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import msgspec
 
 from scans.probes.connector import Refusal
-from scans.probes.contract import Failed, Shared
+from scans.probes.contract import Failed, Shared, SharedEntry
 from scans.probes.smtp.dialogue import Measurement
 
 Result = Measurement | Refusal | Failed
 
-_MAX_SHELF = 300
+_MAX_BUCKET = 300
 _CRASH_LIFE = 120  # seconds
 
 
@@ -47,9 +47,9 @@ class Dial(NamedTuple):
         return f"{self.lock} {self.name}" if self.name else self.lock
 
     @property
-    def shelf(self) -> str:
-        """What it is filed under. A recall gives a whole shelf, and an address may have thousands of names."""
-        return self.name[-_MAX_SHELF:] or self.address
+    def bucket(self) -> str:
+        """Names where its result is stored. A bucket is read whole, and an address may have thousands of names."""
+        return self.name[-_MAX_BUCKET:] or self.address
 
     @property
     def rest_key(self) -> str:
@@ -57,19 +57,19 @@ class Dial(NamedTuple):
         return f"{self.lock}:rest"
 
 
-def entries_for(dial: Dial, result: Measurement | Crash) -> list[tuple[str, str, bytes]]:
+def entries_for(dial: Dial, result: Measurement | Crash) -> list[SharedEntry]:
     """Gives what to put in the shared store."""
-    entries = [(dial.shelf, dial.key, msgspec.msgpack.encode(result))]
+    entries = [SharedEntry(dial.bucket, dial.key, msgspec.msgpack.encode(result))]
     if dial.name and isinstance(result, Measurement) and not result.reached_starttls:
         rest = replace(result, host="", temporary=True)
-        entries.append((dial.address, dial.rest_key, msgspec.msgpack.encode(rest)))
+        entries.append(SharedEntry(dial.address, dial.rest_key, msgspec.msgpack.encode(rest)))
     return entries
 
 
 def recall(shared: Shared, dials: Collection[Dial]) -> dict[Dial, Result]:
     """Gives the fresh results that any worker has shared."""
-    shelves = {shelf for dial in dials for shelf in (dial.shelf, dial.address)}
-    stored = shared.recall(shelves) if shelves else {}
+    buckets = {bucket for dial in dials for bucket in (dial.bucket, dial.address)}
+    stored = shared.recall(buckets) if buckets else {}
     found: dict[Dial, Result] = {}
     for dial in dials:
         for key in (dial.key, dial.rest_key) if dial.name else (dial.key,):

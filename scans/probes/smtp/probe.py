@@ -9,6 +9,7 @@ import msgspec
 
 from scans.probes.connector import Outage, Refusal
 from scans.probes.contract import Done, Failed, Outcome, ProbeContext, Target, Waiting, failure
+from scans.probes.pacing import SavedBooking
 from scans.probes.smtp.context import MailContext
 from scans.probes.smtp.conversations import Requester
 from scans.probes.smtp.dialogue import Measurement
@@ -27,9 +28,15 @@ _LONGEST_POLL = 5  # seconds
 
 
 @dataclass(frozen=True, slots=True)
+class _BookedDial:
+    dial: Dial
+    booking: SavedBooking
+
+
+@dataclass(frozen=True, slots=True)
 class _State:
     since: float = field(default_factory=time.time)
-    slots: tuple[tuple[Dial, float], ...] = ()
+    booked: tuple[_BookedDial, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,8 +53,8 @@ def probe_smtp(context: ProbeContext, targets: Sequence[Target]) -> list[Outcome
         return []
     scans = [_begin(context, target) for target in targets]
     planned = [scan for scan in scans if isinstance(scan, _Scan)]
-    slots = {dial: at for scan in planned for dial, at in scan.state.slots}
-    scheduler = MailScheduler(MailContext.of(context), slots, targets[0].domain)
+    bookings = {each.dial: each.booking.restore() for scan in planned for each in scan.state.booked}
+    scheduler = MailScheduler(MailContext.of(context), bookings, targets[0].domain)
     batch = _Batch(scheduler, Sessions(context.trust), planned)
     scheduler.run(batch.wanted)
     return [scan if isinstance(scan, Failed) else batch.outcome(scan) for scan in scans]
@@ -138,16 +145,19 @@ class _Batch:
     def _waiting(self, scan: _Scan, missing: Sequence[Dial]) -> Waiting:
         scheduler = self._scheduler
         poll = min(_LONGEST_POLL, scan.waited / 5)
-        seconds = min(max(scheduler.seconds_until(dial), poll if scheduler.is_busy(dial) else 0) for dial in missing)
-        slots = tuple((dial, scheduler.slots[dial]) for dial in missing if dial in scheduler.slots)
-        return Waiting(seconds, msgspec.json.encode(replace(scan.state, slots=slots)))
+        waits = [max(scheduler.seconds_until(dial), poll if scheduler.is_busy(dial) else 0) for dial in missing]
+        bookings = scheduler.bookings
+        booked = tuple(_BookedDial(dial, bookings[dial].save()) for dial in missing if dial in bookings)
+        return Waiting(min(waits), msgspec.json.encode(replace(scan.state, booked=booked)))
 
     def _done(self, plan: MailPlan) -> Done | Failed:
         servers = []
         refusals = [refusal for host in plan.hosts for refusal in host.refusals]
         certificates: dict[str, bytes] = {}
         for host in plan.hosts:
-            name, sessions, untried = host.mx.host, [], host.untried
+            name = host.mx.host
+            untried = host.untried
+            sessions = []
             for dial, result in self._attempts(host):
                 own = self._scheduler.results.get(dial._replace(name=name))
                 if isinstance(own, Failed) or (isinstance(own, Measurement) and own.reached_starttls):

@@ -1,4 +1,4 @@
-"""What one scan learns about a site and another can use: replies of redirect targets, and declared delays."""
+"""Caches what one scan learns about a site and another can use: redirect targets' responses, and declared delays."""
 
 import hashlib
 import time
@@ -9,17 +9,17 @@ from functools import lru_cache
 
 import msgspec
 
-from scans.probes.contract import Shared
+from scans.probes.contract import Shared, SharedEntry
 from scans.probes.web.journal import Request, Response
 from scans.probes.web.urls import ROBOTS_PATH, split
 
 FAILURE_SECONDS = 1800
 
-_Delays = dict[str, float | None]
+CrawlDelays = dict[str, float | None]  # by origin; None if its robots.txt declares none
 
 
-def _shelf(url: str) -> str:
-    """The name to file a reply under. A recall gives all of a name, and a parking host has a page for each domain."""
+def _bucket(url: str) -> str:
+    """Gives the name to store a response under. A bucket is read whole, and a parking host has a page per domain."""
     parts = split(url)
     if parts.target in ("/", ROBOTS_PATH):
         return parts.host
@@ -35,63 +35,77 @@ def _key(url: str, cookie: str, dead_address: str = "") -> str:
     return "reply " + _digest(f"{url} {dead_address} {cookie}")
 
 
-def _is_stale(response: Response) -> bool:
-    reply = response.attempt.exchange
-    failed = reply.status is None or reply.status >= 500 or reply.status == 429 or bool(reply.error)
-    return failed and time.time() - reply.at > FAILURE_SECONDS
+def _has_expired(response: Response) -> bool:
+    exchange = response.attempt.exchange
+    failed = exchange.status is None or exchange.status >= 500 or exchange.status == 429 or bool(exchange.error)
+    return failed and time.time() - exchange.at > FAILURE_SECONDS
 
 
 class ResponseCache:
-    """Serves one call of the probe. Reads and writes the store in bulk."""
+    """Serves one call of the probe. It reads and writes the store that all workers share in bulk."""
 
     def __init__(self, shared: Shared) -> None:
-        self.shared = shared
+        self._shared = shared
         self._fresh: dict[str, Response] = {}  # from this call
-        self._recalled: dict[str, bytes] = {}
-        self._shelves_seen: set[str] = set()
-        self._unsaved: list[tuple[str, str, bytes]] = []
+        self._loaded: dict[str, bytes] = {}
+        self._loaded_buckets: set[str] = set()
+        self._unsaved: dict[str, SharedEntry] = {}  # by key
 
-    def recall(self, fetches: Iterable[Request], again: bool = False) -> None:
-        shelves = {_shelf(fetch.url) for fetch in fetches if fetch.shareable}
-        if shelves := shelves if again else shelves - self._shelves_seen:
-            self._shelves_seen |= shelves
-            self._recalled |= self.shared.recall(shelves)
+    def load(self, requests: Iterable[Request], again: bool = False) -> None:
+        """Reads what the store has for these requests. Each bucket is read once, unless `again` is set."""
+        buckets = {_bucket(request.url) for request in requests if request.shareable}
+        if not again:
+            buckets -= self._loaded_buckets
+        if buckets:
+            self._loaded_buckets |= buckets
+            self._loaded |= self._shared.recall(buckets)
 
-    def find(self, fetch: Request) -> Response | None:
-        reply, dead_end = _key(fetch.url, fetch.cookie), _key(fetch.url, fetch.cookie, fetch.address)
-        response = self._fresh.get(reply) or self._fresh.get(dead_end)
-        if not response and fetch.shareable:
-            response = self._stored(reply) or self._stored(dead_end)
+    def find(self, request: Request) -> Response | None:
+        """Gives a response to the request, or a failure to connect to its address, marked as shared."""
+        reply_key = _key(request.url, request.cookie)
+        failure_key = _key(request.url, request.cookie, request.address)
+        response = self._fresh.get(reply_key) or self._fresh.get(failure_key)
+        if not response and request.shareable:
+            response = self._decode(reply_key) or self._decode(failure_key)
         if not response:
             return None
-        attempt = msgspec.structs.replace(response.attempt, exchange=replace(response.attempt.exchange, shared=True))
+        exchange = replace(response.attempt.exchange, shared=True)
+        attempt = msgspec.structs.replace(response.attempt, exchange=exchange)
         return Response(attempt, response.body, response.certificates)
 
-    def _stored(self, key: str) -> Response | None:
+    def _decode(self, key: str) -> Response | None:
         with suppress(KeyError, msgspec.DecodeError):
-            response = msgspec.msgpack.decode(self._recalled[key], type=Response)
-            if not _is_stale(response):
+            response = msgspec.msgpack.decode(self._loaded[key], type=Response)
+            if not _has_expired(response):
                 return response
-            del self._recalled[key]
+            del self._loaded[key]
         return None
 
-    def offer(self, response: Response, lasting: bool) -> None:
-        attempt, url = response.attempt, response.attempt.exchange.url
-        key = _key(url, attempt.cookie, "" if attempt.sent else attempt.exchange.address)
+    def add(self, response: Response, persist: bool) -> None:
+        """Keeps a response for this call and, with `persist`, for all workers."""
+        attempt = response.attempt
+        url = attempt.exchange.url
+        dead_address = "" if attempt.sent else attempt.exchange.address
+        key = _key(url, attempt.cookie, dead_address)
         self._fresh[key] = response
-        if lasting:
-            self._unsaved.append((_shelf(url), key, msgspec.msgpack.encode(response)))
+        if persist:
+            self._unsaved[key] = SharedEntry(_bucket(url), key, msgspec.msgpack.encode(response))
 
-    def delays(self, sites: list[str]) -> dict[str, _Delays]:
-        """By site and origin, the Crawl-delay that any scan has lately read."""
-        found = self.shared.recall(sites) if sites else {}
-        keys = {site: f"delays {site}" for site in sites}
-        return {site: msgspec.msgpack.decode(found[key], type=_Delays) for site, key in keys.items() if key in found}
+    def find_delays(self, sites: list[str]) -> dict[str, CrawlDelays]:
+        """Gives, by site, the Crawl-delays that any scan has lately read."""
+        stored = self._shared.recall(sites) if sites else {}
+        delays = {}
+        for site in sites:
+            if value := stored.get(f"delays {site}"):
+                delays[site] = msgspec.msgpack.decode(value, type=CrawlDelays)
+        return delays
 
-    def offer_delays(self, site: str, delays: _Delays) -> None:
-        self._unsaved.append((site, f"delays {site}", msgspec.msgpack.encode(delays)))
+    def add_delays(self, site: str, delays: CrawlDelays) -> None:
+        key = f"delays {site}"
+        self._unsaved[key] = SharedEntry(site, key, msgspec.msgpack.encode(delays))
 
     def save(self) -> None:
-        if self._unsaved:
-            entries, self._unsaved = {entry[1]: entry for entry in self._unsaved}, []
-            self.shared.remember(list(entries.values()))
+        entries = list(self._unsaved.values())
+        self._unsaved.clear()
+        if entries:
+            self._shared.remember(entries)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from scans.probes.contacts import Contact, Reception, Server, contact_each
 from scans.probes.contract import ProbeContext, Visit
 from scans.probes.web import robots
-from scans.probes.web.adapter import ConnectionAdapter, prepare
+from scans.probes.web.connection import HttpConnection
 from scans.probes.web.facts import Exchange, WebFacts
 from scans.probes.web.urls import ROBOTS_PATH, split
 
@@ -71,22 +71,22 @@ def check_servers(context: ProbeContext, servers: Sequence[Server]) -> list[Cont
 def _connect(context: ProbeContext, server: Server) -> Contact | None:
     """Gives None if a connection stands, since that does not show how a request would be received."""
     try:
-        ConnectionAdapter(context.connector, split(_robots_url(server)), server.address).close()
+        HttpConnection(context.connector, split(_robots_url(server)), server.address).close()
     except OSError:
         return Contact(server, "unconnected", time.time())
     return None
 
 
 def _request_robots(context: ProbeContext, server: Server) -> Contact:
-    url, started_at = _robots_url(server), time.time()
+    url = split(_robots_url(server))
+    started_at = time.time()
     status, connected = None, False
     try:
-        with closing(ConnectionAdapter(context.connector, split(url), server.address)) as adapter:
+        with closing(HttpConnection(context.connector, url, server.address)) as connection:
             connected = True
             if server.port == 443:
-                adapter.secure()
-            adapter.max_body = robots.MAX_BYTES
-            status = adapter.send(prepare(url, context.user_agent, keep_alive=False)).status_code
+                connection.start_tls()
+            status = connection.get(url, context.user_agent, robots.MAX_BYTES).status
     except OSError:
         pass
     reception = _reception(status, connected)

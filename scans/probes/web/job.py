@@ -1,4 +1,4 @@
-"""One walk with its journal, as the coordinator sees it."""
+"""One domain's web scan, or one URL's fetch: a walk with its journal."""
 
 import logging
 import time
@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 from scans.probes.contract import Document, Failed, Waiting, failure
 from scans.probes.dns.facts import HostAddresses
+from scans.probes.pacing import Booking
 from scans.probes.tls import TlsSession
 from scans.probes.web.journal import Lookup, Request, Response, load
 from scans.probes.web.urls import split
@@ -18,49 +19,59 @@ log = logging.getLogger(__name__)
 
 
 class WebJob(Generic[T]):
-    def __init__(self, domain: str, state: bytes | None, plan: "Callable[[WebJob[T]], Walk[T]]") -> None:
+    def __init__(self, domain: str, state: bytes | None, start_walk: "Callable[[WebJob[T]], Walk[T]]") -> None:
         self.domain = domain
         self.journal = load(state)
         self.certificates: dict[str, bytes] = {}  # to hand over at the end of this call, as are the documents
         self.documents: list[Document] = []
-        self.need: Request | Lookup | None = None
+        self.need: Request | Lookup | None = None  # what the walk waits for
+        self.booking: Booking | None = None  # the turn of that request at its address
+        self.in_flight = 0  # pieces of work on the pool
         self.result: T | Failed | None = None
-        self.tasks = 0  # running on the pool
         self.last_site = ""
-        self.due = 0.0  # time.monotonic(), as is the ticket
-        self.ticket: float | None = None
-        self._plan = plan
-        self._walk = plan(self)
+        self.due_at = 0.0  # time.monotonic()
+        self._start_walk = start_walk
+        self._walk = start_walk(self)
 
     def advance(self) -> None:
-        """Run the walk up to its next need, or to its end."""
+        """Runs the walk up to its next need, or to its end."""
         if self.result is not None:
             return
-        self.ticket = None
+        self.booking = None
         self.journal.budget.settle(time.time())
         try:
             self.need = next(self._walk)
         except StopIteration as stop:
-            self.need, self.result = None, stop.value
+            self.need = None
+            self.result = stop.value
         except Exception as error:
             self.fail(error)
+        saved = self.journal.booking
+        self.journal.booking = None
         if isinstance(self.need, Request):
             self.last_site = self.need.site
-            if self.journal.ticket and self.journal.ticket[0] == self.need.address:
-                self.ticket = self.journal.ticket[1] - time.time() + time.monotonic()
-        self.journal.ticket = None
+            if saved and saved.address == self.need.address:
+                self.booking = saved.restore()
 
     def restart(self) -> None:
-        self._walk = self._plan(self)
+        """Starts a new walk over the same journal, after a change that the old one would not notice."""
+        self._walk = self._start_walk(self)
 
     def fail(self, error: Exception) -> None:
         log.error("the web probe failed on %s", self.domain, exc_info=error)
-        self.need, self.result = None, failure(error)
+        self.need = None
+        self.result = failure(error)
+
+    def take_booking(self) -> Booking:
+        booking = self.booking
+        assert booking
+        self.booking = None
+        return booking
 
     def learn_host(self, name: str, host: HostAddresses | None) -> None:
         self.journal.hosts[name] = host.addresses if host and host.known else None
 
-    def take(self, response: Response) -> None:
+    def record(self, response: Response) -> None:
         self.journal.record(response.attempt, response.body)
         tls = response.attempt.exchange.tls
         if tls and tls.verdict == "untrusted" and response.certificates:
@@ -70,19 +81,23 @@ class WebJob(Generic[T]):
             self.certificates[fingerprint] = response.certificates[fingerprint]
 
     def tls_of(self, origin: str, address: str) -> TlsSession | None:
-        exchanges = (each.exchange for each in reversed(self.journal.attempts) if each.exchange.address == address)
-        return next((each.tls for each in exchanges if each.tls and split(each.url).origin == origin), None)
+        """Gives the latest TLS session with that origin at that address."""
+        for attempt in reversed(self.journal.attempts):
+            exchange = attempt.exchange
+            if exchange.tls and exchange.address == address and split(exchange.url).origin == origin:
+                return exchange.tls
+        return None
 
     def has_tried(self, address: str, port: int) -> bool:
         exchanges = (attempt.exchange for attempt in self.journal.attempts)
         return any(each.address == address and split(each.url).port == port for each in exchanges)
 
     def outcome(self) -> T | Waiting | Failed:
+        """Gives the result, or else the state with which a later call goes on."""
         if self.result is not None:
             return self.result
         self._walk.close()  # it refers back to this job, whose pages would otherwise wait for the collector
-        now = time.monotonic()
-        if self.ticket is not None and isinstance(self.need, Request):
-            self.journal.ticket = (self.need.address, self.ticket - now + time.time())
-        seconds = max(0.0, self.due - now)
+        if self.booking:
+            self.journal.booking = self.booking.save()
+        seconds = max(0.0, self.due_at - time.monotonic())
         return Waiting(seconds, self.journal.save(), self.certificates, self.documents)

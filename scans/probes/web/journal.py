@@ -10,6 +10,7 @@ from msgspec import Struct, field
 
 from scans.probes.connector import Refusal
 from scans.probes.contract import Document
+from scans.probes.pacing import SavedBooking
 from scans.probes.web.budget import Budget
 from scans.probes.web.facts import Asset, Exchange, Route
 from scans.probes.web.sampling import SamplePage
@@ -84,7 +85,7 @@ class SiteNotes(Struct, array_like=True):
 
 class Journal(Struct, array_like=True, dict=True):
     budget: Budget = field(default_factory=Budget)
-    ticket: tuple[str, float] | None = None  # an address, and the Unix time of our turn at it
+    booking: SavedBooking | None = None  # for the next request
     attempts: list[Attempt] = []
     hosts: dict[str, tuple[str, ...] | None] = {}  # None: the lookup failed
     robots: dict[str, Robots] = {}
@@ -99,7 +100,6 @@ class Journal(Struct, array_like=True, dict=True):
     icons: list[str] = []
     assets: list[Asset] = []
     assets_over_limit: int = 0
-    sessions: dict[str, bytes] = {}  # TLS sessions to resume, by origin and address
     samples: dict[str, SamplePage] = {}  # by group, the page that stands for those that need not be fetched
     untrusted_chains: dict[str, tuple[bytes, ...]] = {}  # DER, by the leaf's fingerprint
     lost_ipv6: bool = False  # this machine did, during the scan
@@ -109,7 +109,7 @@ class Journal(Struct, array_like=True, dict=True):
     def __post_init__(self) -> None:
         self.replies = {attempt.exchange.url: attempt for attempt in self.attempts if attempt.sent}
         self.bodies: dict[str, bytes] = {}
-        self.new_samples: list[tuple[str, SamplePage]] = []  # with their groups, until they have been shared
+        self.new_samples: dict[str, SamplePage] = {}  # by group, until they have been shared
 
     def record(self, attempt: Attempt, body: bytes) -> None:
         self.attempts.append(attempt)
@@ -131,7 +131,7 @@ class Journal(Struct, array_like=True, dict=True):
         return self.sites.get(site) or self.sites.setdefault(site, SiteNotes())
 
     def failure_at(self, url: str, address: str) -> Exchange | None:
-        """What makes it pointless to dial this address for this URL."""
+        """Gives the earlier failure that makes it pointless to dial this address for this URL."""
         wanted = split(url)
         for attempt in self.attempts:
             if not attempt.sent and attempt.exchange.address == address:
@@ -141,7 +141,7 @@ class Journal(Struct, array_like=True, dict=True):
         return None
 
     def document(self, url: str) -> Document | None:
-        """The reply to this URL, if its body is at hand."""
+        """Gives the reply to this URL, if its body is at hand."""
         attempt = self.replies.get(url)
         if not attempt or not (attempt.digest in self.bodies or attempt.digest in self.packed):
             return None
@@ -161,7 +161,7 @@ _decoder = msgspec.msgpack.Decoder(Journal)
 
 
 def load(state: bytes | None) -> Journal:
-    """A state that cannot be read, such as another version's, starts the scan again."""
+    """Decodes a saved state. One that cannot be read, such as another version's, starts the scan again."""
     with suppress(msgspec.DecodeError):
         if state:
             return _decoder.decode(state)

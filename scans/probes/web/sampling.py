@@ -13,7 +13,7 @@ from contextlib import suppress
 
 import msgspec
 
-from scans.probes.contract import Document, Shared
+from scans.probes.contract import Document, Shared, SharedEntry
 from scans.probes.names import to_unicode
 from scans.probes.web import markup
 from scans.probes.web.urls import split
@@ -104,21 +104,26 @@ class Samples:
         self._pages: dict[str, dict[str, SamplePage]] = defaultdict(dict)  # by group and key
         self._chosen: dict[str, SamplePage | None] = {}
 
-    def recall(self, groups: Iterable[str], again: bool = False) -> None:
-        wanted = {group for group in groups if group and (group not in self._chosen or (again and self.is_open(group)))}
-        for key, value in (self._shared.recall(wanted) if wanted else {}).items():
+    def load(self, groups: Iterable[str], again: bool = False) -> None:
+        """Reads these groups from the store. Each is read once, unless `again` is set and it is still open."""
+        named = set(filter(None, groups))
+        wanted = {group for group in named if group not in self._chosen or (again and self.is_open(group))}
+        if not wanted:
+            return
+        for key, value in self._shared.recall(wanted).items():
+            group = key.partition(" ")[0]
             with suppress(msgspec.DecodeError):
-                self._pages[key.partition(" ")[0]][key] = msgspec.msgpack.decode(value, type=SamplePage)
+                self._pages[group][key] = msgspec.msgpack.decode(value, type=SamplePage)
         for group in wanted:
             self._choose(group)
 
     def add(self, group: str, page: SamplePage, domain: str) -> None:
         """Takes one page from each domain."""
         key = f"{group} {hashlib.sha256(domain.encode()).hexdigest()[:16]}"
-        self.recall([group])
+        self.load([group])
         if self.is_open(group) and key not in self._pages[group]:
             self._pages[group][key] = page
-            self._shared.remember([(group, key, msgspec.msgpack.encode(page))])
+            self._shared.remember([SharedEntry(group, key, msgspec.msgpack.encode(page))])
             self._choose(group)
 
     def find(self, group: str) -> SamplePage | None:

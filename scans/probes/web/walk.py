@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 from scans.probes.connector import Connector, Refusal
 from scans.probes.names import is_address
 from scans.probes.web import robots, sampling
-from scans.probes.web.adapter import PROTOCOL
+from scans.probes.web.connection import PROTOCOL
 from scans.probes.web.cookies import Cookies
 from scans.probes.web.facts import End, Route
 from scans.probes.web.journal import Attempt, Journal, Lookup, Priority, Request, Robots
@@ -80,7 +80,7 @@ class Walker:
             else:
                 step = yield from self.visit(url, cookie)
             if isinstance(step, Stop):
-                return Route(tuple(urls), *step)
+                return Route(tuple(urls), step.end, step.detail)
             if step.bad_location:
                 return Route(tuple(urls), "bad_redirect", f"the redirect cannot be followed: {step.bad_location}")
             if not (target := step.location or (step.refresh if as_page else "")):
@@ -99,7 +99,7 @@ class Walker:
             return
         if (page := self.journal.document(urls[-1])) and sampling.may_be_sample(page):
             group = sampling.group_of(urls[0], self.sample_for)
-            self.journal.new_samples.append((group, sampling.sample_page(page, len(urls), self.sample_for)))
+            self.journal.new_samples[group] = sampling.sample_page(page, len(urls), self.sample_for)
 
     def _visit_or_sample(self, url: str, cookie: str) -> Walk[Attempt | Stop]:
         group = sampling.group_of(url, self.sample_for)

@@ -10,7 +10,7 @@ from demo.practice import Fault, PracticeDomain, Reply, addresses, html, redirec
 from scans.probes.connector import Outage
 from scans.probes.contract import Done, Failed, Visit, Waiting
 from scans.probes.tls import Trust
-from scans.probes.web import cache, coordinator, exchange
+from scans.probes.web import cache, coordinator, downloader, scheduler, transfer
 from scans.probes.web.fetch import Errand, fetch_urls
 from scans.probes.web.probe import probe_web
 from tests.scans.probes.web.scanning import Scan, assert_orderly, rests, scan, scan_all, target, urls_asked
@@ -103,7 +103,7 @@ def test_retry_after_is_honoured_by_all_workers(practice, practice_context):
     [("5", 5), (formatdate(1060, usegmt=True), 60), (formatdate(0), 0), ("9" * 30, 86400), ("²", 0), ("", 0)],
 )
 def test_retry_after_values(value, seconds):
-    assert exchange.retry_after(value, 1000) == seconds
+    assert transfer.retry_after(value, 1000) == seconds
 
 
 def test_two_workers_keep_the_delay_at_a_redirect_target(practice, practice_context):
@@ -180,7 +180,7 @@ def test_the_time_budget_adds_up_over_a_sites_delays(practice, practice_context)
 
 @pytest.mark.parametrize("longest_wait", [4, 0.01], ids=["within a call", "across calls"])
 def test_the_address_rate_is_kept(practice, practice_context, monkeypatch, longest_wait):
-    monkeypatch.setattr(coordinator, "_MAX_TICKET_WAIT", longest_wait)
+    monkeypatch.setattr(scheduler, "MAX_BOOKING_WAIT", longest_wait)
     practice.add(*(small(f"d{n}.test") for n in range(6)))
     context = replace(practice_context, gate=MemoryGate(address_rate=20))
     targets = [target(practice_context, name) for name in practice.domains]
@@ -217,7 +217,7 @@ def test_both_ports_of_a_host_that_drops_packets_are_waited_for_at_once(practice
         raise TimeoutError
 
     practice.add(PracticeDomain("a.test"))
-    monkeypatch.setattr(coordinator, "_KNOCK_AFTER", 0)
+    monkeypatch.setattr(downloader, "_SLOW_CONNECT", 0)
     monkeypatch.setattr(connector, "open", drop)
     result = scan(practice_context, connector=connector)
     assert (result.status, len(result.web.exchanges)) == ("unreachable", 2)
@@ -245,7 +245,7 @@ def test_our_outage_is_recorded_against_nobody(practice, practice_context, monke
     practice.add(small("a.test", home=Fault.RESET))
     first = target(practice_context, "a.test")
     with monkeypatch.context() as patch:
-        patch.setattr(coordinator, "check_uplink", no_uplink)
+        patch.setattr(downloader, "check_uplink", no_uplink)
         (waiting,) = probe_web(practice_context, [first])
         with pytest.raises(Outage):
             probe_web(practice_context, [replace(first, state=waiting.state)])
@@ -264,12 +264,12 @@ def test_an_unreadable_ca_bundle_is_our_outage(practice, practice_context, tmp_p
 
 
 def test_one_crash_fails_one_domain(practice, practice_context, monkeypatch):
-    def make_trip(context, trip):
-        if trip.fetch.site == "a.test":
+    def perform(context, started):
+        if started.request.site == "a.test":
             raise KeyError("words from a page")
-        return exchange.make_trip(context, trip)
+        return transfer.perform(context, started)
 
-    monkeypatch.setattr(coordinator, "make_trip", make_trip)
+    monkeypatch.setattr(downloader, "perform", perform)
     practice.add(small("a.test"), small("b.test"))
     results = scan_all(practice_context, ["a.test", "b.test"])
     assert results["a.test"].outcomes == [Failed("zonewatch failed with KeyError")]

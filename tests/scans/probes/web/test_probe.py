@@ -11,7 +11,7 @@ from classification.inputs import Page
 from classification.results import CouldNotTell
 from demo.practice import Fault, PracticeDomain, Raw, Reply, addresses, html, redirect
 from scans.probes.contract import Target
-from scans.probes.web import exchange, walk
+from scans.probes.web import transfer, walk
 from scans.probes.web.facts import WebFacts
 from scans.probes.web.probe import probe_web
 from tests.scans.probes.web.scanning import Scan, assert_orderly, scan, scan_all, urls_asked
@@ -138,7 +138,7 @@ def test_raw_bytes_in_a_location_are_sent_back_as_they_came(practice, practice_c
 
 
 def test_the_start_of_an_unending_body_is_kept(practice, practice_context, monkeypatch):
-    monkeypatch.setattr(exchange, "MAX_BODY", 100_000)
+    monkeypatch.setattr(transfer, "MAX_BODY", 100_000)
     bomb = Reply(gzip.compress(html("bomb").encode() + b" " * 5_000_000), headers=[("Content-Encoding", "gzip")])
     homes = {"drip": Fault.DRIP, "endless": Fault.ENDLESS, "bomb": bomb}
     practice.add(*(site(f"{n}.test", home, www=False, addresses=[addresses.HTTP_ONLY]) for n, home in homes.items()))
