@@ -6,6 +6,7 @@ Its zone data stands in for the resolver. Exits with 1 if fewer cases than the t
 
 import argparse
 import sys
+from asyncio import Future
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime
@@ -24,7 +25,7 @@ from scans.probes.dns import wire
 from scans.probes.dns.answers import LookupResult, RRset
 from scans.probes.dns.client import Client
 from scans.probes.dns.facts import Answer, DnsFacts
-from scans.probes.dns.loop import Future, Loop
+from scans.probes.dns.loop import Loop
 from scans.probes.dns.rdata import to_text
 from scans.probes.dns.spf_lookups import follow_spf
 

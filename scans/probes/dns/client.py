@@ -3,6 +3,7 @@
 import os
 import random
 import time
+from asyncio import Future, Task, sleep
 from collections import defaultdict
 from collections.abc import Callable, Coroutine, Hashable, Sequence
 from typing import Any, NamedTuple, Self, TypeVar
@@ -11,10 +12,10 @@ from scans.probes.connector import Outage, Refusal, Refused
 from scans.probes.contract import ProbeContext
 from scans.probes.dns import wire
 from scans.probes.dns.answers import MAX_ALIASES, LookupResult, interpret, nothing
-from scans.probes.dns.direct import Direct, NameServer
+from scans.probes.dns.direct import DirectClient, NameServer
 from scans.probes.dns.facts import Answer, HostAddresses
 from scans.probes.dns.ipv6 import Ipv6Check
-from scans.probes.dns.loop import Future, Loop, Task
+from scans.probes.dns.loop import Loop
 from scans.probes.dns.resolver import Resolvers
 from scans.probes.dns.transport import Tcp, patience
 
@@ -46,9 +47,9 @@ class Client:
             self.loop = Loop()
         except OSError as error:
             raise Outage(f"This machine cannot open a socket: {error.strerror}.") from error
-        self._tcp = Tcp(self.loop, context.connector)
+        self._tcp = Tcp(context.connector)
         self.resolvers = Resolvers(self.loop, self._tcp, context.connector, context.resolvers)
-        self.direct = Direct(self.loop, self._tcp, context.connector, context.gate)
+        self.direct = DirectClient(self.loop, self._tcp, context.connector, context.gate)
         self.ipv6 = Ipv6Check(self.loop, self.direct, context.connector, self._ipv6_servers_above)
         self.patience = patience(context.connector)
         self._lookups: dict[tuple[str, int], Task[LookupResult]] = {}
@@ -79,7 +80,7 @@ class Client:
         """Starts at once, so start several before awaiting the first."""
         key = (name, rdtype)
         task = self._lookups.get(key)
-        if not task or (task.done and self._expiry.get(key, 0) < time.monotonic()):
+        if not task or (task.done() and self._expiry.get(key, 0) < time.monotonic()):
             task = self._lookups[key] = self.loop.spawn(self._lookup(name, rdtype, domain))
         self._asked_for[domain][key] = task
         return task
@@ -173,7 +174,7 @@ class Client:
         return self._next_checks[parent]
 
     async def _check_health(self, parent: str, domain: str) -> None:
-        await self.loop.sleep(0.05)  # failures come in bursts, and one check serves them all
+        await sleep(0.05)  # failures come in bursts, and one check serves them all
         del self._next_checks[parent]
         started = time.monotonic()
         await self._check_recursion(domain)

@@ -1,24 +1,24 @@
 """Queries straight to other people's name servers: each packet is vetted, and waits its turn at the gate."""
 
 import time
+from asyncio import Future
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import NamedTuple
 
 from scans.probes.connector import Connector, Endpoint, Refusal, Refused
 from scans.probes.contract import Gate
 from scans.probes.dns import wire
-from scans.probes.dns.loop import Future, Loop
+from scans.probes.dns.loop import Loop, resolve
 from scans.probes.dns.transport import LARGEST_MESSAGE, Tcp, random_id, udp_socket
 from scans.probes.ipv6_log import Ipv6Peer
+from scans.probes.pacing import AddressPacer
 
 SCAN_TYPE = "dns"
-_MAX_TURNS = 192  # reserved or in use; each needs a socket
-_MAX_RESERVATION = 48  # turns at one address
-_AHEAD = 1.0  # seconds' worth of an address's turns to reserve at once
+_MAX_TURNS = 192  # booked or in use; each needs a socket
+_MAX_BURST = 48  # turns that are booked at one address at once
 _GATHER = 0.02  # seconds for which requests are collected into one call of the gate
 
 
@@ -27,66 +27,59 @@ class NameServer(NamedTuple):
     address: str
 
 
-@dataclass(slots=True)
-class _Line:
-    """Those who wait for one address."""
+class _QueryQueues:
+    """Holds queries back, by address, until the pacer has a turn for them."""
 
-    waiting: deque[Future[None]] = field(default_factory=deque)
-    reservation: int = 2  # grows to fit the rate that the gate's answers show
-    reserved_until: float = 0
-
-
-class Turns:
-    def __init__(self, loop: Loop, gate: Gate) -> None:
+    def __init__(self, loop: Loop, pacer: AddressPacer) -> None:
         self._loop = loop
-        self._gate = gate
-        self._lines: dict[str, _Line] = {}
+        self._pacer = pacer
+        self._waiting: dict[str, deque[Future[None]]] = {}  # by address
         self._taken = 0
         self._scheduled = False
 
-    def take(self, address: str, urgent: bool = False) -> Future[None]:
-        turn: Future[None] = Future(self._loop)
-        if address not in self._lines:
-            self._lines[address] = _Line()
-        line = self._lines[address].waiting
-        line.insert(0 if urgent else len(line), turn)
-        self._schedule()
-        return turn
+    async def take_turn(self, address: str, urgent: bool = False) -> None:
+        """Waits for a turn at the address. Call `end_turn` after using it."""
+        turn: Future[None] = Future()
+        queue = self._waiting.setdefault(address, deque())
+        if urgent:
+            queue.appendleft(turn)
+        else:
+            queue.append(turn)
+        self._schedule_booking()
+        await turn
 
-    def give_back(self) -> None:
+    def end_turn(self) -> None:
         self._taken -= 1
 
-    def _schedule(self) -> None:
+    def _schedule_booking(self) -> None:
         if not self._scheduled:
             self._scheduled = True
-            self._loop.call_later(_GATHER, self._reserve)
+            self._loop.call_blocking_later(_GATHER, self._book)
 
-    def _reserve(self) -> None:
+    def _book(self) -> None:
         self._scheduled = False
-        now, wanted = time.monotonic(), {}
-        for address, line in self._lines.items():
-            count = min(len(line.waiting), line.reservation, _MAX_TURNS - self._taken)
-            if count and line.reserved_until <= now:
-                wanted[address] = count
-                self._taken += count
-        for address, times in (self._gate.reserve(wanted) if wanted else {}).items():
-            line = self._lines[address] = self._lines.pop(address)  # to the back, for fairness
-            line.reserved_until = times[-1]
-            if len(times) > 1:
-                step = max((times[-1] - times[0]) / (len(times) - 1), _AHEAD / _MAX_RESERVATION)
-                line.reservation = max(1, min(4 * line.reservation, int(_AHEAD / step)))
-            for at in times:
-                self._loop.call_later(at - time.monotonic(), line.waiting.popleft().resolve, None)
-        if any(line.waiting for line in self._lines.values()):
-            self._schedule()
+        wanted: list[str] = []
+        for address, queue in self._waiting.items():
+            room = _MAX_TURNS - self._taken - len(wanted)
+            wanted += [address] * min(len(queue), self._pacer.allowance(address), _MAX_BURST, room)
+        self._taken += len(wanted)
+        for booking in self._pacer.book(wanted):
+            queue = self._waiting.pop(booking.address)
+            self._loop.call_later(booking.seconds_left, resolve, queue.popleft(), None)
+            if queue:
+                self._waiting[booking.address] = queue  # now last, for fairness
+        if self._waiting:
+            self._schedule_booking()
 
 
-class Direct:
+class DirectClient:
+    """Asks name servers themselves, and not through the resolver."""
+
     def __init__(self, loop: Loop, tcp: Tcp, connector: Connector, gate: Gate) -> None:
         self._loop = loop
         self._tcp = tcp
         self._connector = connector
-        self._turns = Turns(loop, gate)
+        self._queues = _QueryQueues(loop, AddressPacer(gate))
         self._refusal = cache(partial(connector.refusal, SCAN_TYPE))
         self.heard_at = 0.0  # the last reply from any server
 
@@ -101,32 +94,35 @@ class Direct:
         waits: Sequence[float],
         urgent: bool = False,
     ) -> wire.DnsReply | None:
-        """One try for each wait. None if there was no reply. An urgent one is first in our own line. Raises Refused."""
+        """Sends a query once for each wait, and gives the reply, if any. Raises Refused.
+
+        An urgent one goes first among ours at that address.
+        """
         if refusal := self.refusal(server):
             raise Refused(refusal)
         endpoint = self._connector.locate(server.address, 53)
         reply = None
         for wait in waits:
-            await self._turns.take(server.address, urgent)
+            await self._queues.take_turn(server.address, urgent)
             try:
                 reply = await self._over_udp(endpoint, form, question, wait)
             finally:
-                self._turns.give_back()
+                self._queues.end_turn()
             if reply:
                 self.heard_at = time.monotonic()
                 if ":" in server.address:
-                    self._connector.ipv6_log.note_answer(Ipv6Peer(SCAN_TYPE, *server, 53))
+                    self._connector.ipv6_log.note_answer(Ipv6Peer(SCAN_TYPE, server.host, server.address, 53))
                 break
         if reply and reply.truncated:
-            await self._turns.take(server.address)
-            self._turns.give_back()
+            await self._queues.take_turn(server.address)
+            self._queues.end_turn()
             return await self._tcp.ask(endpoint, form, question)
         return reply
 
     async def handshake(self, peer: Ipv6Peer) -> None:
         """Opens a TCP connection and closes it again. The connector notes whether that worked."""
-        await self._turns.take(peer.address, urgent=True)
-        self._turns.give_back()
+        await self._queues.take_turn(peer.address, urgent=True)
+        self._queues.end_turn()
         with suppress(OSError, Refused):
             await self._tcp.on_thread(lambda: self._connector.open(*peer, max_bytes=0).close())
 
@@ -137,7 +133,7 @@ class Direct:
         if not (sock := udp_socket(endpoint)):
             return None
         query_id = random_id()
-        arrival: Future[wire.DnsReply | None] = Future(self._loop)
+        arrival: Future[wire.DnsReply | None] = Future()
 
         def receive() -> None:
             try:
@@ -145,13 +141,13 @@ class Direct:
             except BlockingIOError:
                 return
             except OSError:
-                arrival.resolve(None)
+                resolve(arrival, None)
                 return
             if wire.is_reply(packet, query_id, question):
-                arrival.resolve(wire.DnsReply(packet, question))
+                resolve(arrival, wire.DnsReply(packet, question))
 
         self._loop.watch(sock, receive)
-        self._loop.call_later(wait, arrival.resolve, None)
+        self._loop.call_later(wait, resolve, arrival, None)
         try:
             sock.send(form.packet(query_id, question))
             return await arrival

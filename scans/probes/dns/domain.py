@@ -1,6 +1,7 @@
 """The questions asked about one domain, in as few rounds as their dependencies allow."""
 
 import re
+from asyncio import Future
 from dataclasses import replace
 from typing import Literal
 
@@ -12,7 +13,6 @@ from scans.probes.dns.dane import find_tlsa
 from scans.probes.dns.delegation import ask_parent, check_server, servers_to_check
 from scans.probes.dns.dnssec import ZoneCheck
 from scans.probes.dns.facts import Answer, Delegation, DnsFacts, Dnssec, HostAddresses, Mx, ServerCheck
-from scans.probes.dns.loop import Future
 from scans.probes.dns.spf_lookups import follow_spf
 from scans.probes.dns.validator import Validator
 from scans.probes.names import site_of

@@ -1,13 +1,14 @@
 """Finds out whether our own IPv6 works, so that its loss is not held against a domain."""
 
 import time
+from asyncio import Future, Task, sleep
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any
 
 from scans.probes.connector import Connector
 from scans.probes.dns import wire
-from scans.probes.dns.direct import SCAN_TYPE, Direct, NameServer
-from scans.probes.dns.loop import Future, Loop, Task
+from scans.probes.dns.direct import SCAN_TYPE, DirectClient, NameServer
+from scans.probes.dns.loop import Loop
 from scans.probes.dns.transport import patience
 from scans.probes.ipv6_log import Ipv6Peer
 
@@ -29,7 +30,7 @@ class Ipv6Check:
     def __init__(
         self,
         loop: Loop,
-        direct: Direct,
+        direct: DirectClient,
         connector: Connector,
         servers_above: Callable[[str], Coroutine[Any, None, Sequence[NameServer]]],
     ) -> None:
@@ -47,7 +48,7 @@ class Ipv6Check:
         return self._next_check
 
     async def _check(self, domain: str) -> bool:
-        await self._loop.sleep(_GATHER)
+        await sleep(_GATHER)
         self._next_check = None
         if not self._connector.ipv6 or is_known_down(self._connector):
             return False
@@ -57,12 +58,12 @@ class Ipv6Check:
         controls += [peer for peer in log.recent_peers() if not self._connector.refusal(*peer)][:_CONTROL_SERVERS]
         waits: list[Future[None]] = [self._loop.spawn(self._call(peer)) for peer in dict.fromkeys(controls)]
         if not waits:  # the batch's other exchanges may still show it
-            waits.append(self._loop.sleep(self._wait))
+            waits.append(self._loop.spawn(sleep(self._wait)))
         while log.answered_at < started:
-            if all(each.done for each in waits):
+            if all(each.done() for each in waits):
                 log.found_down_at = time.monotonic()
                 return False
-            await self._loop.sleep(_POLL)
+            await sleep(_POLL)
         return True
 
     async def _call(self, peer: Ipv6Peer) -> None:

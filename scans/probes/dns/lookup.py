@@ -2,6 +2,7 @@
 
 import ipaddress
 import time
+from asyncio import Future
 from collections.abc import Collection, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -14,7 +15,7 @@ from scans.probes.dns import wire
 from scans.probes.dns.client import Client
 from scans.probes.dns.facts import HostAddresses
 from scans.probes.dns.ipv6 import is_known_down
-from scans.probes.dns.loop import Future, Loop
+from scans.probes.dns.loop import Loop
 from scans.probes.dns.resolver import Resolvers
 from scans.probes.dns.transport import Tcp
 
@@ -25,7 +26,7 @@ _uplink_worked_at: WeakKeyDictionary[Connector, float] = WeakKeyDictionary()
 
 def _finish(client: Client, context: ProbeContext, goal: Future[Any]) -> None:
     """The lease is renewed meanwhile. Whether to stop is for the caller's next checkpoint to say."""
-    while not goal.done:
+    while not goal.done():
         client.loop.run(goal, context.checkpoint)
     goal.result()
 
@@ -37,10 +38,9 @@ def lookup_hosts(context: ProbeContext, hosts: Collection[str]) -> dict[str, Hos
     found: dict[str, HostAddresses] = {}
     with Client(context) as client:
 
-        async def look_up_all() -> object:
+        async def look_up_all() -> None:
             for each in [client.loop.spawn(client.hosts([host], host)) for host in hosts]:
                 found.update(await each)
-            return found
 
         _finish(client, context, client.loop.spawn(look_up_all()))
     return found
@@ -48,7 +48,7 @@ def lookup_hosts(context: ProbeContext, hosts: Collection[str]) -> dict[str, Hos
 
 def check_resolver(connector: Connector, resolvers: Sequence[Endpoint]) -> None:
     """Raises Outage, within about three seconds, unless one of the resolvers works."""
-    with closing(Loop()) as loop, closing(Tcp(loop, connector)) as tcp:
+    with closing(Loop()) as loop, closing(Tcp(connector)) as tcp:
         check = loop.spawn(Resolvers(loop, tcp, connector, resolvers).check())
         loop.run(check, lambda: True)
         check.result()
@@ -56,7 +56,7 @@ def check_resolver(connector: Connector, resolvers: Sequence[Endpoint]) -> None:
 
 def resolver_validates(connector: Connector, resolver: Endpoint) -> bool:
     """Says whether a resolver validates DNSSEC, by its verdict on the root's keys. Raises Outage if it is silent."""
-    with closing(Loop()) as loop, closing(Tcp(loop, connector)) as tcp:
+    with closing(Loop()) as loop, closing(Tcp(connector)) as tcp:
         resolvers = Resolvers(loop, tcp, connector, [resolver])
         asking = loop.spawn(resolvers.control(wire.ROOT, wire.DNSKEY, wire.RECURSIVE_CHECKED))
         loop.run(asking, lambda: True)
@@ -93,12 +93,7 @@ def ipv6_works(context: ProbeContext, domain: str) -> bool:
 def check_recursion(context: ProbeContext, domain: str) -> None:
     """Raises Outage unless the resolver answers from beyond its cache, and the uplink works."""
     with Client(context) as client:
-
-        async def check() -> object:
-            await client.confirm_health(domain)
-            return None
-
-        _finish(client, context, client.loop.spawn(check()))
+        _finish(client, context, client.confirm_health(domain))
 
 
 def system_resolvers(path: Path = Path("/etc/resolv.conf")) -> list[Endpoint]:

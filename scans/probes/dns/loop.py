@@ -1,162 +1,117 @@
-"""A small event loop. Django refuses database calls under asyncio's, and the gate and the checkpoint make them."""
+"""Runs the DNS scan's coroutines on asyncio, and pauses the loop for calls that use the database.
 
-import heapq
-import itertools
-import selectors
+Django refuses database calls while an event loop is running, and the gate and the checkpoint make them.
+"""
+
+import asyncio
 import socket
 import time
+from asyncio import Future, Task
 from collections import deque
-from collections.abc import Callable, Coroutine, Generator, Sequence
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Any, TypeVar
 
 from scans.probes.connector import Outage
 
 T = TypeVar("T")
 
-
-class Future(Generic[T]):
-    __slots__ = ("_error", "_ready", "_value", "_waiters", "done")
-    _value: T
-
-    def __init__(self, loop: "Loop") -> None:
-        self.done = False
-        self._ready = loop.ready
-        self._error: Exception | None = None
-        self._waiters: list[Task[Any]] = []
-
-    def resolve(self, value: T) -> None:
-        """Only the first value counts, so a reply and its timeout may race."""
-        if not self.done:
-            self._value = value
-            self._finish()
-
-    def result(self) -> T:
-        if self._error:
-            raise self._error
-        return self._value
-
-    def _finish(self) -> None:
-        self.done = True
-        self._ready.extend(self._waiters)
-        self._waiters.clear()
-
-    def __await__(self) -> Generator["Future[T]", None, T]:
-        if not self.done:
-            yield self
-        return self.result()
+_CHECKPOINT_INTERVAL = 1.0  # seconds
 
 
-class Task(Future[T]):
-    """An error goes to whoever awaits the task, but an Outage ends the whole loop."""
-
-    __slots__ = ("coroutine",)
-    coroutine: Coroutine[Any, None, T]
-
-    def step(self) -> None:
-        try:
-            self.coroutine.send(None)._waiters.append(self)
-        except StopIteration as stop:
-            self.resolve(stop.value)
-        except Outage:
-            raise
-        except Exception as error:
-            self._error = error
-            self._finish()
+def resolve(future: Future[T], value: T) -> None:
+    """Sets a future's result unless it has one, so that a reply and its timeout may race."""
+    if not future.done():
+        future.set_result(value)
 
 
 class Loop:
-    def __init__(self) -> None:
-        self.ready: deque[Task[Any]] = deque()
-        self._tasks: set[Task[Any]] = set()
-        self._timers: list[tuple[float, int, Callable[..., object], tuple[Any, ...]]] = []
-        self._order = itertools.count()
-        self._selector = selectors.DefaultSelector()
+    """Owns one batch's tasks and sockets. A task's error goes to whoever awaits it, but an Outage ends the run."""
 
-    def spawn(self, coroutine: Coroutine[Any, None, T]) -> Task[T]:
-        task: Task[T] = Task(self)
-        task.coroutine = coroutine
+    def __init__(self) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._loop.set_exception_handler(self._on_callback_error)
+        self._tasks: set[Task[Any]] = set()
+        self._sockets: set[socket.socket] = set()
+        self._blocking_calls: deque[Callable[[], None]] = deque()
+        self._error: BaseException | None = None
+
+    def spawn(self, coroutine: Coroutine[Any, Any, T]) -> Task[T]:
+        task = self._loop.create_task(coroutine)
         self._tasks.add(task)
-        self.ready.append(task)
+        task.add_done_callback(self._on_task_done)
         return task
 
-    def all_done(self, futures: Sequence[Future[Any]]) -> Future[None]:
+    def all_done(self, futures: Sequence[Future[Any]]) -> Task[None]:
         async def wait() -> None:
             for future in futures:
                 await future
 
         return self.spawn(wait())
 
-    def call_later(self, seconds: float, callback: Callable[..., object], *arguments: Any) -> None:
-        heapq.heappush(self._timers, (time.monotonic() + seconds, next(self._order), callback, arguments))
+    def call_blocking_later(self, seconds: float, callback: Callable[[], None]) -> None:
+        """Schedules a callback that may use the database. The loop pauses for it."""
 
-    def sleep(self, seconds: float) -> Future[None]:
-        future: Future[None] = Future(self)
-        self.call_later(seconds, future.resolve, None)
-        return future
+        def pause() -> None:
+            self._blocking_calls.append(callback)
+            self._loop.stop()
+
+        self._loop.call_later(seconds, pause)
+
+    def call_later(self, seconds: float, callback: Callable[..., object], *arguments: Any) -> None:
+        self._loop.call_later(seconds, callback, *arguments)
 
     def watch(self, sock: socket.socket, on_readable: Callable[[], None]) -> None:
-        """The loop owns the socket from here on."""
-        self._selector.register(sock, selectors.EVENT_READ, on_readable)
+        """Calls back whenever the socket can be read. The loop owns the socket from here on."""
+        self._sockets.add(sock)
+        self._loop.add_reader(sock.fileno(), on_readable)
 
     def discard(self, sock: socket.socket) -> None:
-        if sock.fileno() >= 0:
-            self._selector.unregister(sock)
-            sock.close()
+        self._sockets.remove(sock)
+        self._loop.remove_reader(sock.fileno())
+        sock.close()
 
-    def run(self, goal: Future[Any], carry_on: Callable[[], bool]) -> None:
-        """Until the goal is done, or `carry_on`, which is called once a second, says no."""
-        ask_at = time.monotonic() + 1
+    def run(self, goal: Future[Any], checkpoint: Callable[[], bool]) -> None:
+        """Runs until the goal is done, or until `checkpoint`, which is called once a second, gives False."""
+        goal.add_done_callback(lambda _: self._loop.stop())
+        next_checkpoint = time.monotonic() + _CHECKPOINT_INTERVAL
         while True:
-            while self.ready:
-                task = self.ready.popleft()
-                task.step()
-                if task.done:
-                    self._tasks.discard(task)
-            if goal.done:
+            self._run_until_paused(next_checkpoint)
+            while self._blocking_calls:
+                self._blocking_calls.popleft()()
+            if goal.done():
+                if isinstance(error := goal.exception(), Outage):  # its callbacks may not have run yet
+                    raise error
                 return
-            if time.monotonic() >= ask_at:
-                if not carry_on():
+            if time.monotonic() >= next_checkpoint:
+                if not checkpoint():
                     return
-                ask_at = time.monotonic() + 1
-            self._wait(min(ask_at, self._timers[0][0]) if self._timers else ask_at)
-
-    def _wait(self, until: float) -> None:
-        # Only timers that were due before the sockets were read fire: our own slowness is nobody's timeout.
-        now = time.monotonic()
-        for key, _ in self._selector.select(max(0, until - now)):
-            key.data()
-        while self._timers and self._timers[0][0] <= now:
-            _, _, callback, arguments = heapq.heappop(self._timers)
-            callback(*arguments)
+                next_checkpoint = time.monotonic() + _CHECKPOINT_INTERVAL
 
     def close(self) -> None:
-        for task in self._tasks:
-            task.coroutine.close()
-        for key in list(self._selector.get_map().values()):
-            if isinstance(key.fileobj, socket.socket):
-                self.discard(key.fileobj)
-        self._selector.close()
-        self._tasks.clear()
-        self._timers.clear()
+        while self._tasks:
+            for task in self._tasks:
+                task.cancel()
+            self._loop.stop()  # so it makes only one pass
+            self._loop.run_forever()
+        for sock in list(self._sockets):
+            self.discard(sock)
+        self._loop.close()
 
+    def _run_until_paused(self, deadline: float) -> None:
+        timer = self._loop.call_at(deadline, self._loop.stop)
+        self._loop.run_forever()
+        timer.cancel()
+        if self._error:
+            raise self._error
 
-class Slots:
-    """Lets a limited number of tasks in at a time, in order of arrival."""
+    def _on_task_done(self, task: Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and isinstance(error := task.exception(), Outage):
+            self._fail(error)
 
-    def __init__(self, loop: Loop, count: int) -> None:
-        self._loop = loop
-        self._free = count
-        self._line: deque[Future[None]] = deque()
+    def _on_callback_error(self, loop: asyncio.AbstractEventLoop, details: dict[str, Any]) -> None:
+        self._fail(details.get("exception") or RuntimeError(details["message"]))
 
-    async def enter(self) -> None:
-        if self._free:
-            self._free -= 1
-        else:
-            self._line.append(Future(self._loop))
-            await self._line[-1]
-
-    def leave(self) -> None:
-        if self._line:
-            self._line.popleft().resolve(None)
-        else:
-            self._free += 1
+    def _fail(self, error: BaseException) -> None:
+        self._error = self._error or error
+        self._loop.stop()

@@ -1,6 +1,7 @@
 """The `dns` scan of a batch of domains, all on the calling thread."""
 
 import logging
+from asyncio import Semaphore
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,7 +11,6 @@ from scans.probes.dns.client import Client
 from scans.probes.dns.direct import SCAN_TYPE, NameServer
 from scans.probes.dns.domain import DomainScan
 from scans.probes.dns.facts import DnsFacts
-from scans.probes.dns.loop import Slots
 from scans.probes.dns.origins import Origins
 from scans.probes.dns.software import software_of
 from scans.probes.policy import AddressPolicy
@@ -25,11 +25,11 @@ def probe_dns(context: ProbeContext, targets: Sequence[Target]) -> list[Outcome]
     origins = Origins(context.mmdb_files)
     policy = context.connector.policy
     with Client(context) as client:
-        slots = Slots(client.loop, _DOMAINS_AT_ONCE)
+        slots = Semaphore(_DOMAINS_AT_ONCE)
         scans = [client.loop.spawn(_scan(client, context, slots, target)) for target in targets]
         everything = client.loop.all_done(scans)
         client.loop.run(everything, context.checkpoint)
-        results = [scan.result() if scan.done else Waiting(0) for scan in scans]
+        results = [scan.result() if scan.done() else Waiting(0) for scan in scans]
         replied = [
             NameServer(check.host, check.address)
             for facts in results
@@ -37,16 +37,16 @@ def probe_dns(context: ProbeContext, targets: Sequence[Target]) -> list[Outcome]
             for check in facts.servers
             if check.status in ("ok", "no_soa", "lame")
         ]
-        software = software_of(client, context, replied, may_ask=everything.done)
+        software = software_of(client, context, replied, may_ask=everything.done())
     return [_complete(each, software, origins, policy) if isinstance(each, DnsFacts) else each for each in results]
 
 
-async def _scan(client: Client, context: ProbeContext, slots: Slots, target: Target) -> DnsFacts | Failed:
+async def _scan(client: Client, context: ProbeContext, slots: Semaphore, target: Target) -> DnsFacts | Failed:
     domain = target.domain
     refusal = context.connector.refusal(SCAN_TYPE, domain, "", 53)
     if SCAN_TYPE not in target.types:  # another probe needs addresses, which the resolver has
         refusal = Refusal("opted_out", domain, "", 53)
-    await slots.enter()
+    await slots.acquire()
     try:
         return await DomainScan(client, domain, refusal).run()
     except Outage:
@@ -55,7 +55,7 @@ async def _scan(client: Client, context: ProbeContext, slots: Slots, target: Tar
         log.exception("the DNS scan of %s failed", domain)
         return failure(error)
     finally:
-        slots.leave()
+        slots.release()
 
 
 def _complete(facts: DnsFacts, software: dict[str, str], origins: Origins, policy: AddressPolicy) -> Done:

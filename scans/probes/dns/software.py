@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from scans.probes.contract import ProbeContext
+from scans.probes.contract import ProbeContext, SharedEntry
 from scans.probes.dns import wire
 from scans.probes.dns.client import Client
 from scans.probes.dns.direct import NameServer
@@ -30,7 +30,8 @@ def software_of(client: Client, context: ProbeContext, servers: Iterable[NameSer
 
         asking = [client.loop.spawn(ask(server)) for address, server in by_address.items() if address not in found]
         client.loop.run(client.loop.all_done(asking), context.checkpoint)
-        context.shared.remember([(address, _key(address), text.encode()) for address, text in fresh.items()])
+        entries = [SharedEntry(address, _key(address), text.encode()) for address, text in fresh.items()]
+        context.shared.remember(entries)
         found |= fresh
     return found
 

@@ -1,5 +1,6 @@
 """The sockets under both the resolver's queries and the direct ones."""
 
+import asyncio
 import errno
 import os
 import socket
@@ -10,7 +11,6 @@ from typing import TypeVar
 
 from scans.probes.connector import Connector, Endpoint, Outage, family_of
 from scans.probes.dns import wire
-from scans.probes.dns.loop import Loop
 
 T = TypeVar("T")
 
@@ -46,8 +46,7 @@ def udp_socket(endpoint: Endpoint) -> socket.socket | None:
 class Tcp:
     """For truncated replies. They are rare, so each gets a thread and a blocking connection."""
 
-    def __init__(self, loop: Loop, connector: Connector) -> None:
-        self._loop = loop
+    def __init__(self, connector: Connector) -> None:
         self._connector = connector
         self._threads = ThreadPoolExecutor(16, "dns-tcp")
 
@@ -55,10 +54,7 @@ class Tcp:
         return await self.on_thread(lambda: self._exchange(endpoint, form, question))
 
     async def on_thread(self, blocking: Callable[[], T]) -> T:
-        work = self._threads.submit(blocking)
-        while not work.done():
-            await self._loop.sleep(0.01)
-        return work.result()
+        return await asyncio.get_running_loop().run_in_executor(self._threads, blocking)
 
     def _exchange(self, endpoint: Endpoint, form: wire.QueryTemplate, question: bytes) -> wire.DnsReply | None:
         query_id = random_id()

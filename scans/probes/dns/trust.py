@@ -5,6 +5,7 @@ The chain starts at the nearest DS record that the resolver has validated, or el
 
 import hashlib
 import time
+from asyncio import Future
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -14,7 +15,6 @@ from scans.probes.dns.answers import LookupResult, RRset
 from scans.probes.dns.client import Client
 from scans.probes.dns.denial import proof_from
 from scans.probes.dns.keys import SUPPORTED, key_tag
-from scans.probes.dns.loop import Future
 from scans.probes.dns.rdata import Signature
 from scans.probes.dns.signatures import DnssecFault, check_signatures, wildcard_parent
 
