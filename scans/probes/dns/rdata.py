@@ -35,8 +35,8 @@ class Signature(NamedTuple):
         signer, end = wire.read_name(data, _SIGNATURE.size)
         return cls._make((*_SIGNATURE.unpack_from(data), signer, data[end:]))
 
-    def signed_fields(self) -> bytes:
-        return _SIGNATURE.pack(*self[:7]) + self.signer
+    def to_wire(self) -> bytes:
+        return _SIGNATURE.pack(*self[:7]) + self.signer + self.value
 
     def text(self) -> str:
         return (

@@ -1,12 +1,21 @@
 """Checks the signatures on one set of records against a zone's keys (RFC 4034, RFC 4035)."""
 
-import struct
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+import dns.dnssec
+import dns.exception
+import dns.name
+import dns.rdata
+import dns.rdataset
+import dns.set
+from cryptography.exceptions import UnsupportedAlgorithm
+from dns.rdataclass import IN
+from dns.rdatatype import RRSIG, RdataType
+
 from scans.probes.dns import wire
 from scans.probes.dns.answers import RRset
-from scans.probes.dns.keys import key_tag, verifies
+from scans.probes.dns.keys import is_usable, key_tag, parse_key
 from scans.probes.dns.rdata import Signature, type_text
 
 Problem = Literal[
@@ -42,14 +51,35 @@ def wildcard_parent(rrset: RRset, signature: Signature) -> bytes | None:
     return names[extra_labels]
 
 
-def _verifies(rrset: RRset, signature: Signature, key: bytes) -> bool:
-    if signature.labels > len(wire.labels_of(rrset.owner)):
+def _as_rdataset(rrset: RRset) -> dns.rdataset.Rdataset:
+    """Wraps the records for dnspython. They are in canonical form already, so they need not be parsed."""
+    rdtype = RdataType.make(rrset.type)
+    rdataset = dns.rdataset.Rdataset(IN, rdtype)
+    for data in rrset.data:
+        # Rdataset.add would keep only the last of several CNAME or SOA records, and the signature must cover all.
+        dns.set.Set.add(rdataset, dns.rdata.GenericRdata(IN, rdtype, data))
+    return rdataset
+
+
+def verifies(rrset: RRset, signature: Signature, key: bytes) -> bool:
+    """Says whether this key made the signature on these records, whatever its dates."""
+    if not is_usable(key):
         return False
     parent = wildcard_parent(rrset, signature)
-    owner = wire.WILDCARD + parent if parent else rrset.owner
-    head = owner + struct.pack("!HHI", rrset.type, wire.INTERNET, signature.original_ttl)
-    signed = signature.signed_fields() + b"".join([head + len(data).to_bytes(2) + data for data in rrset.data])
-    return verifies(key, signature.value, signed)
+    owner, _ = dns.name.from_wire(wire.WILDCARD + parent if parent else rrset.owner, 0)
+    signer, _ = dns.name.from_wire(signature.signer, 0)
+    data = signature.to_wire()
+    try:
+        dns.dnssec.validate_rrsig(
+            (owner, _as_rdataset(rrset)),
+            dns.rdata.from_wire(IN, RRSIG, data, 0, len(data)),
+            {signer: dns.rdataset.from_rdata(0, parse_key(key))},
+            now=signature.inception,
+            policy=dns.dnssec.allow_all_policy,
+        )
+    except (dns.exception.DNSException, UnsupportedAlgorithm, ValueError):
+        return False
+    return True
 
 
 def check_signatures(rrset: RRset, zone: bytes, keys: Sequence[bytes], now: float | None) -> Signature | DnssecFault:
@@ -68,6 +98,6 @@ def check_signatures(rrset: RRset, zone: bytes, keys: Sequence[bytes], now: floa
         problem = "bad_signature"
         for key in signers[: _MAX_VERIFICATIONS - verifications]:
             verifications += 1
-            if _verifies(rrset, signature, key):
+            if verifies(rrset, signature, key):
                 return signature
     return fault_in(rrset, problem)

@@ -3,7 +3,6 @@
 The chain starts at the nearest DS record that the resolver has validated, or else at the root's keys as it gives them.
 """
 
-import hashlib
 import time
 from asyncio import Future
 from collections.abc import Sequence
@@ -14,13 +13,13 @@ from scans.probes.dns import wire
 from scans.probes.dns.answers import LookupResult, RRset
 from scans.probes.dns.client import Client
 from scans.probes.dns.denial import proof_from
-from scans.probes.dns.keys import SUPPORTED, key_tag
+from scans.probes.dns.keys import SUPPORTED, matches_ds
 from scans.probes.dns.rdata import Signature
 from scans.probes.dns.signatures import DnssecFault, check_signatures, wildcard_parent
 
 Security = Literal["secure", "insecure", "bogus", "unknown"]
 
-_DIGESTS = {1: "sha1", 2: "sha256", 4: "sha384"}
+_DIGESTS = (1, 2, 4)  # SHA-1, SHA-256 and SHA-384
 _SHA1 = 1
 _ZONE_KEY, _REVOKED = 0x100, 0x80
 _MAX_KEYS = 32
@@ -111,11 +110,6 @@ async def _trust_in_root(client: Client, root: bytes) -> ZoneTrust:
     return ZoneTrust(root, "secure", keys=zone_keys(dnskey), resolver_validates=dnskey.verdict == "authentic")
 
 
-def _vouches_for(digest: bytes, zone: bytes, key: bytes) -> bool:
-    same_key = digest[2] == key[3] and int.from_bytes(digest[:2]) == key_tag(key)
-    return same_key and hashlib.new(_DIGESTS[digest[3]], zone + key).digest() == digest[4:]
-
-
 def trust_from(zone: bytes, digests: Sequence[bytes], dnskey: LookupResult) -> ZoneTrust:
     """Judges a zone's keys by DS records that are trusted."""
     usable = [digest for digest in digests[:_MAX_KEYS] if digest[2] in SUPPORTED and digest[3] in _DIGESTS]
@@ -128,7 +122,7 @@ def trust_from(zone: bytes, digests: Sequence[bytes], dnskey: LookupResult) -> Z
         return ZoneTrust(zone, "secure", keys=keys, resolver_validates=True)
     # RFC 4509: SHA-1 counts only when there is nothing better.
     usable = [digest for digest in usable if digest[3] != _SHA1] or usable
-    entry_keys = [key for key in keys if any(_vouches_for(digest, zone, key) for digest in usable)]
+    entry_keys = [key for key in keys if any(matches_ds(key, zone, digest) for digest in usable)]
     if not keys:
         return ZoneTrust(zone, "bogus", fault=DnssecFault("ds_mismatch", _NO_KEYS))
     if not entry_keys:

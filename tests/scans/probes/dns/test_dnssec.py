@@ -15,7 +15,7 @@ from scans.probes.dns import keys
 from scans.probes.dns.answers import LookupResult, RRset, nothing
 from scans.probes.dns.facts import Answer
 from scans.probes.dns.rdata import Signature
-from scans.probes.dns.signatures import DnssecFault
+from scans.probes.dns.signatures import DnssecFault, verifies
 from scans.probes.dns.trust import trust_from
 
 ZONE, WIRE_ZONE = "shop.test.", b"\4shop\4test\0"
@@ -91,6 +91,14 @@ def test_one_current_signature_is_needed(periods, problem):
     assert problem_of(trust_in(key), ours(ADDRESSES, *(key.sign(ADDRESSES, *each) for each in periods))) == problem
 
 
+def test_a_signature_must_cover_every_record_of_a_type_that_should_have_only_one():
+    key = Key()
+    alias = dns.rrset.from_text(f"www.{ZONE}", 300, "IN", "CNAME", "b.test.")
+    genuine = ours(alias, key.sign(alias))
+    assert problem_of(trust_in(key), genuine) is None
+    assert problem_of(trust_in(key), genuine._replace(data=(b"\1a\4test\0", *genuine.data))) == "bad_signature"
+
+
 def test_an_unknown_algorithm_is_insecure():
     assert trust_in(Key(), ds=dns.rdata.from_text("IN", "DS", f"1 200 2 {'ab' * 32}")).status == "insecure"
 
@@ -103,5 +111,6 @@ def test_a_ds_record_for_an_unsigned_zone():
 @given(st.sampled_from([5, 8, 13, 14, 15, 16]), st.binary(min_size=1, max_size=100), st.binary(max_size=130))
 def test_a_nonsense_key_verifies_nothing(algorithm, material, signature):
     key = bytes([1, 1, 3, algorithm]) + material
-    assert not keys.verifies(key, signature, b"data")
+    claimed = Signature(ADDRESSES.rdtype, algorithm, 2, 300, 2000, 1000, keys.key_tag(key), WIRE_ZONE, signature)
+    assert not verifies(ours(ADDRESSES), claimed, key)
     assert keys.key_tag(key) == dns.dnssec.key_id(dns.rdata.from_wire("IN", "DNSKEY", key, 0, len(key)))
