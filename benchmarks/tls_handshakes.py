@@ -17,8 +17,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from unittest.mock import patch
 
-from crawlerproject.practice.authority import Authority
-
+from demo.practice.authority import Authority
 from scans.probes import tls
 from scans.probes.connector import Connector, Endpoint
 from scans.probes.policy import AddressPolicy

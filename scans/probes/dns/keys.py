@@ -1,10 +1,11 @@
 """What a DNSKEY record says about itself: its tag, its algorithm and its strength."""
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import dns.dnssec
 import dns.name
+import dns.rdata
 import dns.rdataclass
 import dns.rdatatype
 from dns.dnssectypes import Algorithm, DSDigest
@@ -23,8 +24,7 @@ class _RsaNumbers(NamedTuple):
 
 
 def parse_key(key: bytes) -> DNSKEY:
-    flags, protocol, algorithm = int.from_bytes(key[:2]), key[2], key[3]
-    return DNSKEY(dns.rdataclass.IN, dns.rdatatype.DNSKEY, flags, protocol, algorithm, key[4:])
+    return cast(DNSKEY, dns.rdata.from_wire(dns.rdataclass.IN, dns.rdatatype.DNSKEY, key, 0, len(key)))
 
 
 @lru_cache(maxsize=256)

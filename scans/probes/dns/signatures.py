@@ -1,7 +1,7 @@
 """Checks the signatures on one set of records against a zone's keys (RFC 4034, RFC 4035)."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import dns.dnssec
 import dns.exception
@@ -11,7 +11,8 @@ import dns.rdataset
 import dns.set
 from cryptography.exceptions import UnsupportedAlgorithm
 from dns.rdataclass import IN
-from dns.rdatatype import RRSIG, RdataType
+from dns.rdatatype import RdataType
+from dns.rdtypes.ANY.RRSIG import RRSIG
 
 from scans.probes.dns import wire
 from scans.probes.dns.answers import RRset
@@ -57,7 +58,7 @@ def _as_rdataset(rrset: RRset) -> dns.rdataset.Rdataset:
     rdataset = dns.rdataset.Rdataset(IN, rdtype)
     for data in rrset.data:
         # Rdataset.add would keep only the last of several CNAME or SOA records, and the signature must cover all.
-        dns.set.Set.add(rdataset, dns.rdata.GenericRdata(IN, rdtype, data))
+        dns.set.Set.add(rdataset, dns.rdata.GenericRdata(IN, rdtype, data))  # type: ignore[no-untyped-call]
     return rdataset
 
 
@@ -72,7 +73,7 @@ def verifies(rrset: RRset, signature: Signature, key: bytes) -> bool:
     try:
         dns.dnssec.validate_rrsig(
             (owner, _as_rdataset(rrset)),
-            dns.rdata.from_wire(IN, RRSIG, data, 0, len(data)),
+            cast(RRSIG, dns.rdata.from_wire(IN, RdataType.RRSIG, data, 0, len(data))),
             {signer: dns.rdataset.from_rdata(0, parse_key(key))},
             now=signature.inception,
             policy=dns.dnssec.allow_all_policy,

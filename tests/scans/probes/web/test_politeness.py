@@ -212,7 +212,7 @@ def test_a_hanging_server_holds_up_no_other(practice, practice_context):
 def test_both_ports_of_a_host_that_drops_packets_are_waited_for_at_once(practice, practice_context, monkeypatch):
     connector, both_dialled = practice.connector(), threading.Barrier(2)
 
-    def drop(*_):
+    def drop(*_, **__):
         both_dialled.wait(20)
         raise TimeoutError
 
