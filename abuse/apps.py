@@ -12,6 +12,5 @@ class AbuseConfig(AppConfig):
         from scans.events import registered_again
 
         post_migrate.connect(wording.install_defaults, sender=self)
-        events.judged.connect(cases.on_judged)
         events.reported.connect(cases.on_reported)
         registered_again.connect(cases.on_registered_again)

@@ -173,7 +173,7 @@ def _bring_to_present(case: Case, sighting: Sighting) -> None:
         CaseEvent.objects.create(case=case, what="It was opened while the clock was ahead, and now counts from here.")
 
 
-def on_judged(judged: Sequence[Judged], **_: Any) -> None:
+def on_judged(judged: Sequence[Judged]) -> None:
     """For domains with no flag and no case this is one read, and one write if any page has changed."""
     page_index.note_pages(judged)
     cases = _current_cases([each.domain.pk for each in judged])

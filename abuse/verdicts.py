@@ -19,6 +19,7 @@ from classification.signals import abuse_signals
 from core.audit import audit
 from scans.limits import cutoffs
 from scans.models import Domain
+from schedules.due_times import reschedule
 
 _USUAL_ABUSE = {
     "phishing": Abuse.PHISHING,
@@ -72,7 +73,8 @@ def decide(
         record(group, actor, what + (f", one of {len(cases)} decided together." if len(cases) > 1 else "."), note)
     domains = {case.domain_id for case in cases}
     Report.objects.filter(domain__in=domains, verified_at=None).update(verified_at=now)
-    Domain.objects.filter(pk__in=domains).update(reported_at=None, due_at=now)
+    Domain.objects.filter(pk__in=domains).update(reported_at=None)
+    reschedule(domains)
     _audit(actor, f"cases {verdict}", cases)
     return cases
 
@@ -101,8 +103,9 @@ def reverse(case_ids: Collection[int], actor: str, note: str = "") -> list[Case]
         _watch_again(case)
     unverified = Report.objects.filter(domain=OuterRef("pk"), verified_at=None).order_by("-reported_at")
     Domain.objects.filter(pk__in={case.domain_id for case in current}).update(
-        reported_at=Subquery(unverified.values("reported_at")[:1]), due_at=timezone.now()
+        reported_at=Subquery(unverified.values("reported_at")[:1])
     )
+    reschedule({case.domain_id for case in current})
     for model in (Notice, Disclosure):
         waiting = model.objects.filter(case__in=cases, state=Delivery.QUEUED)
         waiting.update(state=Delivery.CANCELLED, trouble="The verdict was reversed.")

@@ -22,8 +22,5 @@ class Judged:
     pages: Callable[[], list[Document]]  # reads the main page and reported pages, which are dropped afterwards
 
 
-# judged: list[Judged]. A batch of scans has its labels.
-judged = Signal()
-
 # reports: list[Report], just saved.
 reported = Signal()

@@ -24,8 +24,9 @@ from django.db import connection
 
 from core.clock import watch_clock
 from crawlerproject.celery import app
-from pipeline import batches, leases, periodic, shutdown
-from pipeline.tasks.graph import CONTROL, URGENT, all_queues, classify, probe, verdict
+from pipeline import batches, periodic, shutdown
+from pipeline.batch_lease import CLASSIFY
+from pipeline.tasks.graph import CONTROL, URGENT, all_queues, classify, finalise, probe
 from schedules.operations import controls, hosts
 
 log = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ def heartbeat(queues: Sequence[str], slots: int, follow: Callable[[set[str]], No
             hosts.sign_off()
             allowed.clear()
         elif controls.unavailable_reason(hosts.heartbeat(" ".join(queues), slots), manual_host=""):
-            allowed &= {CONTROL, leases.CLASSIFY}
+            allowed &= {CONTROL, CLASSIFY}
         if follow:
             follow(allowed)
 
@@ -78,7 +79,7 @@ def heartbeat(queues: Sequence[str], slots: int, follow: Callable[[set[str]], No
 
 
 def _give_back_memory(sender: Any, **_: Any) -> None:
-    if sender.name in (probe.name, classify.name, verdict.name):
+    if sender.name in (probe.name, classify.name, finalise.name):
         with suppress(AttributeError):
             _libc.malloc_trim(0)
 

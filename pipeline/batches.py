@@ -10,12 +10,12 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from core import bulk
-from pipeline.leases import CLASSIFY, dissolve, lease_end
+from pipeline.batch_lease import CLASSIFY, dissolve
+from pipeline.leases import lease_end
 from scans.scan_types import stages
 from schedules.models import Batch, Host, Job, Run
 
-# A job that workers keep dying with is tried in ever smaller batches, and in the end recorded as failed.
-MAX_CRASHES = 5
+# A job that workers keep dying with is tried in ever smaller batches.
 _SIZE_AFTER_CRASHES = {2: 14, 3: 1}
 _ACTIVE_PER_SLOT = 2
 _IN_FLIGHT_PER_SLOT = 60  # most of them are waiting out a site's delay

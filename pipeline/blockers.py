@@ -6,7 +6,7 @@ from datetime import datetime
 from django.conf import settings
 from django.db.models import Q, QuerySet
 
-from pipeline.leases import CLASSIFY
+from pipeline.batch_lease import CLASSIFY
 from scans.scan_types import stages
 from schedules.models import Batch, Host, Job, Run, ScanOutage
 from schedules.operations import controls, hosts

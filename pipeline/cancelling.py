@@ -9,13 +9,25 @@ from django.db.models import Q
 from django.utils import timezone
 
 from classification.scan_inputs import GROUPS
-from pipeline.judging import classify_group, give_verdict
-from pipeline.leases import CLASSIFY, Stale, dissolve, lease_end
+from pipeline.batch_lease import CLASSIFY, dissolve
+from pipeline.classify import classify_group
+from pipeline.finalise import finalise_batch
+from pipeline.leases import LeaseNotHeld, lease_end
+from schedules import due_times
 from schedules.models import Batch, Job, Run
 from schedules.runs import if_empty
 
 _SLICES = 4  # that one call takes, so that a large run does not hold up the dispatcher
 _UNSTARTED_SLICE = 5000
+
+
+@transaction.atomic
+def _drop(run: Run, job_ids: list[int]) -> None:
+    jobs = Job.objects.filter(pk__in=job_ids)
+    domain_ids = list(jobs.values_list("domain_id", flat=True))
+    jobs.only("pk").delete()
+    if run.day:  # the dispatcher had counted on these scans
+        due_times.reschedule(domain_ids)
 
 
 def wind_up(run: Run) -> bool:
@@ -28,17 +40,17 @@ def wind_up(run: Run) -> bool:
     loose = jobs.filter(batch=None).values_list("pk", flat=True)
     for _ in range(_SLICES):
         if unstarted := list(loose.filter(done="")[:_UNSTARTED_SLICE]):
-            Job.objects.filter(pk__in=unstarted).only("pk").delete()
+            _drop(run, unstarted)
             continue
         if not (measured := list(loose[: settings.ZONEWATCH_BATCH_SIZE])):
             break
         lease = {"token": uuid.uuid4().hex, "wake_at": timezone.now(), "lease_until": lease_end()}
         batch = Batch.objects.create(run=run, stage=CLASSIFY, **lease)
         jobs.filter(pk__in=measured, batch=None).update(batch=batch)
-        with suppress(Stale):
+        with suppress(LeaseNotHeld):
             for group in GROUPS:
                 classify_group(batch.pk, batch.token, group)
-            give_verdict(batch.pk, batch.token)
+            finalise_batch(batch.pk, batch.token)
     with if_empty(run) as empty:
         if empty:
             Run.objects.filter(pk=run.pk, finished_at=None).update(finished_at=timezone.now())

@@ -15,6 +15,7 @@ from abuse.models import Disclosure, Fault, Feed, Notice, Registrar
 from abuse.models.notices import Delivery
 from core import clock
 from scans.models import Domain, Import, Observation, SharedMeasurement, Source
+from schedules import due_times
 from schedules.models import Batch, Crawl, Job, Run, Worker
 from schedules.operations.controls import request_replan
 
@@ -58,7 +59,7 @@ def _mend_due_times(now: datetime, ahead: datetime) -> None:
     scans = Observation.objects.filter(data_class="web", kind=Observation.LABELS, collected_at__gt=ahead)
     if scans.exists():
         misdated = Domain.objects.filter(pk__in=scans.values("domain"), profile__scanned_at__gt=ahead)
-        _update(misdated.filter(due_at__gt=now), due_at=now)
+        due_times.reschedule(list(misdated.filter(due_at__gt=now).values_list("pk", flat=True)))
     # These set due times without leaving a scan. Each is mended once, and so asks for one pass over the zone.
     imports = _update(Import.objects.filter(updated_at__gt=ahead), updated_at=now)
     runs = _update(Run.objects.filter(fed_at__gt=ahead), fed_at=now)

@@ -9,20 +9,16 @@ from django.utils import timezone
 
 from abuse.models import Report
 from abuse.suspicious.watching import open_report_urls, open_url_reports
-from core import bulk
 from pipeline import batches
 from pipeline.cancelling import wind_up
 from scans.models import Domain
 from scans.opt_outs import OptOutList
 from scans.scan_types import scan_types
-from schedules import runs
+from schedules import due_times, runs
+from schedules.due_times import due_domains
 from schedules.models import Batch, Job, Replan, Run
 from schedules.operations import controls, hosts
-from schedules.planning import History, Planner, due_domains
-
-# While a domain is being scanned it is looked at again after this long, in case its job gets lost.
-_IN_FLIGHT = timedelta(hours=1)
-_REPLAN_STEP = 20_000
+from schedules.planning import History, Planner
 
 
 def todays_run(kind: str) -> Run:
@@ -105,7 +101,7 @@ def dispatch(due_by: datetime | None = None) -> list[Batch]:
     """One pass over all work that nobody typed by hand. The caller sends the batches."""
     hosts.expire_silent_workers()
     _cancel_abandoned_runs()
-    replan_some(due_by)
+    due_times.replan_some(due_by)
     slots = hosts.capacity(None).slots
     if slots and not controls.everything_paused():
         claim_reports()
@@ -129,6 +125,7 @@ def _cancel_abandoned_runs() -> None:
 
 
 def claim_reports() -> None:
+    """Makes an urgent job for each domain with a new report."""
     if not waiting_reports().exists() or _held_back(Run.Kind.URGENT):
         return
     run = todays_run(Run.Kind.URGENT)
@@ -139,7 +136,9 @@ def claim_reports() -> None:
         ids = list(set(waiting_reports().filter(domain__in=ids).values_list("domain_id", flat=True)))
         now, urls = timezone.now(), open_report_urls(ids)
         Report.objects.filter(domain__in=ids, dispatched_at=None).update(dispatched_at=now)
-        Domain.objects.filter(pk__in=ids).update(due_at=now + _IN_FLIGHT)
+        planner = Planner(ids)
+        domains = Domain.objects.filter(pk__in=ids)
+        due_times.save([due_times.after_scan(planner, each, History.of(each), scan_types(), now) for each in domains])
         # The new scan does all that these would, and they would take half of its turns at the site.
         runs.drop_jobs(Job.objects.filter(domain__in=ids, run__day__isnull=False))
         runs.add_jobs(run, [(domain_id, scan_types(), urls.get(domain_id, ())) for domain_id in ids])
@@ -150,7 +149,7 @@ def _locked(domains: QuerySet[Domain]) -> QuerySet[Domain]:
 
 
 def claim_due(slots: int, moment: datetime) -> None:
-    """Only as many as the workers can start on: the rest stay due, and follow any change to the schedule."""
+    """Makes jobs for as many due domains as the workers can start on. The rest stay due."""
     if not due_domains(moment).exists() or _held_back(Run.Kind.SCHEDULED):
         return
     run = todays_run(Run.Kind.SCHEDULED)
@@ -164,44 +163,25 @@ def claim_due(slots: int, moment: datetime) -> None:
 
 @transaction.atomic
 def _claim(run: Run, count: int, moment: datetime) -> int | None:
+    """Looks at up to `count` due domains. Gives the number of jobs made, or None if no domain was due."""
     domains = list(_locked(due_domains(moment)).order_by("due_at")[:count])
     if not domains:
         return None
     ids, now = [domain.pk for domain in domains], timezone.now()
     planner, opt_outs = Planner(ids), OptOutList()
-    under_way = Job.objects.filter(domain__in=ids, run__day__isnull=False).values_list("domain_id", flat=True)
-    busy = set(under_way)
-    jobs, changes = {}, []
+    under_way = set(Job.objects.filter(domain__in=ids, run__day__isnull=False).values_list("domain_id", flat=True))
+    types_to_scan, schedules = {}, []
     for domain in domains:
         history = History.of(domain)
-        due = set() if domain.pk in busy else planner.plan(domain, now, history).due_by(now)
-        for kind in {kind for kind in due if opt_outs.covers(kind, domain.name, "")}:
+        due = planner.plan(domain, now, history).due_by(now)
+        opted_out = {kind for kind in due if opt_outs.covers(kind, domain.name, "")}
+        for kind in opted_out:
             history.note(kind, now.timestamp(), failed=False)  # its turn passes
-            due.remove(kind)
-        if due:
-            jobs[domain.pk] = due
-        in_flight = due or domain.pk in busy
-        due_at = now + _IN_FLIGHT if in_flight else planner.plan(domain, now, history).look_again_at
-        changes.append((domain.pk, due_at, bulk.to_json(history)))
-    bulk.update(Domain, ["due_at", "history"], changes)
+        if due - opted_out and domain.pk not in under_way:  # a scan under way plans the next one as it ends
+            types_to_scan[domain.pk] = due - opted_out
+        schedules.append(due_times.after_scan(planner, domain, history, due, now))
+    due_times.save(schedules)
     # A suspect page is watched along with its domain.
     urls = open_report_urls([domain.pk for domain in domains if domain.reported_at])
-    return runs.add_jobs(run, [(domain_id, due, urls.get(domain_id, ())) for domain_id, due in jobs.items()])
-
-
-def replan_some(moment: datetime | None = None) -> None:
-    """One step of the pass that follows a change to the schedule. It only ever brings due times forward."""
-    if not Replan.objects.exists():
-        return
-    with transaction.atomic():
-        if not (replan := Replan.objects.select_for_update(skip_locked=True).first()):
-            return
-        domains = list(Domain.objects.filter(pk__gt=replan.after_id).order_by("pk")[:_REPLAN_STEP])
-        planner, now = Planner([domain.pk for domain in domains]), moment or timezone.now()
-        plans = ((domain, planner.plan(domain, now).look_again_at) for domain in domains)
-        sooner = [(domain.pk, at) for domain, at in plans if at and (domain.due_at is None or at < domain.due_at)]
-        bulk.update(Domain, ["due_at"], sooner)
-        if len(domains) < _REPLAN_STEP:
-            replan.delete()
-        else:
-            Replan.objects.filter(pk=replan.pk).update(after_id=domains[-1].pk)
+    jobs = [(domain_id, types, urls.get(domain_id, ())) for domain_id, types in types_to_scan.items()]
+    return runs.add_jobs(run, jobs)

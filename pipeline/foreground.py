@@ -29,9 +29,9 @@ from scans import probe_setup
 from scans.models import Domain
 from scans.probes.connector import Outage
 from schedules import runs
+from schedules.due_times import due_domains
 from schedules.models import Job, Run
 from schedules.operations import controls, hosts
-from schedules.planning import due_domains
 
 log = logging.getLogger(__name__)
 

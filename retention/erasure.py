@@ -17,6 +17,7 @@ from retention.holding import Holding, Subject
 from retention.models import Erasure
 from retention.registry import holdings
 from retention.scrub import is_too_large_to_rebuild, scrub
+from scans import revision
 from scans.models import Capture, Domain, Zone
 from scans.probes.names import is_public_suffix
 
@@ -73,6 +74,7 @@ def _carry_out(receipt: Erasure) -> None:
     if _CONTACT in receipt.pending:
         Domain.objects.filter(pk__in=subject.ids).update(contact="", reported_at=None, history="")
         _tick_off(receipt, _CONTACT)
+    revision.advance()
     if receipt.error or not receipt.tried_at or receipt.total > before:
         with failures.noting("clearing SQLite's files"):
             scrub(rebuild=not is_too_large_to_rebuild())

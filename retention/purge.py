@@ -17,6 +17,7 @@ from retention.models.records import Counts
 from retention.registry import holdings, housekeepers
 from retention.rows import until_done
 from retention.scrub import is_too_large_to_rebuild, scrub
+from scans import revision
 from scans.limits import Period, cutoff, periods
 
 HOUSEKEEPING = "housekeeping"
@@ -92,4 +93,6 @@ def _close(record: Purge, error: str) -> None:
         notes.append(f"it found data over the limit in {', '.join(record.overdue)}")
     with transaction.atomic():
         record.save()
+        if record.removed.keys() - {HOUSEKEEPING}:
+            revision.advance()
         audit(record.actor, "purge failed" if error else "purge", "; ".join(filter(None, notes)))

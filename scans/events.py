@@ -4,3 +4,6 @@ from django.dispatch import Signal
 
 # domain_ids: list[int]. These names have a new holder, who inherits nothing from the last one.
 registered_again = Signal()
+
+# domain_ids: list[int]. These names have another zone, registrar or age, and so perhaps another schedule.
+registry_data_changed = Signal()

@@ -22,4 +22,8 @@ class SchedulesConfig(AppConfig):
     name = "schedules"
 
     def ready(self) -> None:
+        from scans.events import registry_data_changed
+        from schedules.due_times import on_registry_data_changed
+
+        registry_data_changed.connect(on_registry_data_changed)
         post_migrate.connect(add_default_categories, sender=self)

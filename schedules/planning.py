@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 import msgspec
-from django.db.models import QuerySet
 
 from core import bulk
 from core.clock import horizon
@@ -79,10 +78,6 @@ class Plan:
     @property
     def look_again_at(self) -> datetime | None:
         return min(filter(None, [*self.due.values(), self.until]), default=None)
-
-
-def due_domains(moment: datetime) -> QuerySet[Domain]:
-    return Domain.objects.filter(due_at__lte=moment)
 
 
 def with_carriers(kinds: Iterable[str]) -> set[str]:

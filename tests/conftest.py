@@ -109,3 +109,8 @@ def admin_page(page, live_server, admin_user):
 def pytest_make_parametrize_id(val, argname):
     """Bytes may hold a timestamp, and all test processes must give a test the same name."""
     return argname if isinstance(val, bytes) else None
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if seed := config.getoption("randomly_seed", None):
+        terminalreporter.write_line(f"To repeat this order, pass --randomly-seed={seed}")

@@ -15,8 +15,10 @@ from abuse.suspicious.matching import Match, match_hosts
 from classification.events import reported
 from core.audit import audit
 from core.bulk import chunks
+from scans import revision
 from scans.models import Domain
 from scans.probes.text import clean
+from schedules.due_times import reschedule
 
 KEPT_EXAMPLES = 100
 UNREADABLE = "unreadable"
@@ -101,8 +103,10 @@ def save_reports(found: list[tuple[Match, Indicator]], source: str, note: str = 
         for domain in Domain.objects.filter(name__in=names, zone=None):
             if zones[domain.name]:
                 Domain.objects.filter(pk=domain.pk).update(zone_id=zones[domain.name])
-        Domain.objects.filter(name__in=names).update(reported_at=now, due_at=now)
+        Domain.objects.filter(name__in=names).update(reported_at=now)
         domains |= {domain.name: domain for domain in Domain.objects.filter(name__in=names)}
+    reschedule([domain.pk for domain in domains.values()])
+    revision.advance()  # a reported name may be new to its zone
     note = clean(note, 2000)
     reports = [
         Report(

@@ -13,7 +13,6 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
-from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
 from classification import profiles, search
@@ -24,6 +23,7 @@ from classification.registry import finding_kinds, label_specs
 from core.admin.base import COUNT_LIMIT, CappedPaginator
 from core.bulk import to_json
 from scans.admin import panels
+from scans.events import registry_data_changed
 from scans.limits import cutoffs
 from scans.models import Capture, Domain, Zone
 from scans.warc import read_capture
@@ -199,8 +199,8 @@ class DomainAdmin(admin.ModelAdmin[Domain]):
         return super().changelist_view(request, {"title": "Domains"} | (extra_context or {}))
 
     def save_model(self, request: HttpRequest, obj: Domain, form: Any, change: bool) -> None:
-        obj.due_at = timezone.now()  # another registrar may mean another category
-        obj.save(update_fields=[*form.changed_data, "due_at"])
+        obj.save(update_fields=form.changed_data)
+        registry_data_changed.send(Domain, domain_ids=[obj.pk])
 
     def get_urls(self) -> list[URLPattern]:
         views: dict[str, tuple[str, Any]] = {

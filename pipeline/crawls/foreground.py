@@ -13,7 +13,7 @@ from core.bulk import to_json
 from core.clock import watch_clock
 from core.progress import Progress, duration
 from pipeline import shutdown
-from pipeline.crawls import holds
+from pipeline.crawls import crawl_lease
 from pipeline.foreground import with_clock_alarms
 from pipeline.tasks.crawls import send
 from schedules.crawls import blockers, todo
@@ -34,7 +34,7 @@ def attend(crawl_id: int, progress: Progress, stop: threading.Event) -> str:
         try:
             if problem := watch_clock():
                 return problem
-            send(holds.revive(crawl_id))
+            send(crawl_lease.revive(crawl_id))
             if not (crawl := Crawl.objects.unexpired().filter(pk=crawl_id, state=Crawl.State.RUNNING).first()):
                 return ""
             if crawl.trouble and not crawl.fetched:  # a worker's resolver or store never worked

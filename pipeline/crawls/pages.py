@@ -14,8 +14,8 @@ from classification.registry import classifiers
 from classification.runner import Runner
 from classification.saved_pages import labels_of
 from classification.signals import AbusePolicy, page_signals
-from pipeline.crawls.holds import Hold
-from pipeline.leases import Stale
+from pipeline.crawls.crawl_lease import CrawlLease
+from pipeline.leases import LeaseNotHeld
 from scans import warc
 from scans.models import Capture, Domain
 from scans.probes.contract import Failed
@@ -62,9 +62,9 @@ def _index(placed: Sequence[warc.IndexEntry]) -> int | None:
     return None
 
 
-def keep(hold: Hold, link: Link, outcome: Fetched | Failed, policy: AbusePolicy) -> None:
-    """All in one transaction, so that a URL is either done with or still to do. Raises Stale and Outage."""
-    crawl, domain = hold.crawl, hold.crawl.domain
+def keep(lease: CrawlLease, link: Link, outcome: Fetched | Failed, policy: AbusePolicy) -> None:
+    """All in one transaction, so that a URL is either done with or still to do. Raises LeaseNotHeld and Outage."""
+    crawl, domain = lease.crawl, lease.crawl.domain
     row = _row(crawl, link, outcome)
     links = [Link(row.location, link.depth, link.hops + 1)] if row.location and row.end == "reply" else []
     labels: dict[str, Any] = {}
@@ -77,7 +77,7 @@ def keep(hold: Hold, link: Link, outcome: Fetched | Failed, policy: AbusePolicy)
         links = [Link(url, link.depth + 1) for url in (refresh.target_of(document), *page_links(document)) if url]
         placed = warc.write_file([warc.DomainDocument(domain.pk, domain.name, document)], crawl=crawl.pk)
     try:
-        with hold.writing("fetched", "redirects", "flagged", "left_out", "journal", "crashes", "strikes"):
+        with lease.writing("fetched", "redirects", "flagged", "left_out", "journal", "crashes", "strikes"):
             row.capture_id = _index(placed)
             row.save()
             todo.complete(crawl, link)
@@ -90,7 +90,7 @@ def keep(hold: Hold, link: Link, outcome: Fetched | Failed, policy: AbusePolicy)
             elif row.end not in _NOT_ASKED_FOR:
                 crawl.fetched += 1
             crawl.journal, crawl.crashes = None, 0
-    except Stale:  # the domain may have been erased meanwhile
+    except LeaseNotHeld:  # the domain may have been erased meanwhile
         for each in placed:
             default_storage.delete(each.file)
         raise

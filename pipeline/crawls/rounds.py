@@ -12,10 +12,9 @@ from django.utils import timezone
 
 from classification.policy import current_policy
 from frontier.models import SiteTurn
-from pipeline.batches import MAX_CRASHES
 from pipeline.crawls import pages
-from pipeline.crawls.holds import Hold, Message
-from pipeline.leases import Stale
+from pipeline.crawls.crawl_lease import CrawlLease, CrawlMessage
+from pipeline.leases import MAX_CRASHES, LeaseNotHeld
 from scans import probe_setup
 from scans.probes.connector import Outage
 from scans.probes.contract import Failed, ProbeContext, Waiting
@@ -45,37 +44,37 @@ class Rebuff(NamedTuple):
     retry_after: float = 0
 
 
-def run_round(crawl_id: int, token: str) -> Message | None:
+def run_round(crawl_id: int, token: str) -> CrawlMessage | None:
     """Gives the message that starts the next round, if one is to be sent now."""
     try:
-        hold = Hold(crawl_id, token)
-    except Stale:
+        lease = CrawlLease(crawl_id, token)
+    except LeaseNotHeld:
         return None
     try:
-        return _round(hold)
-    except Stale:
+        return _round(lease)
+    except LeaseNotHeld:
         pass
     except Outage as outage:
-        hosts.report_outage(outage, hold.crawl.domain.name, bool(hold.crawl.origin))
+        hosts.report_outage(outage, lease.crawl.domain.name, bool(lease.crawl.origin))
         wake_at = timezone.now() + _OUTAGE_REST
-        hold.let_go(parked_on=settings.ZONEWATCH_HOST_NAME, trouble=str(outage), wake_at=wake_at)
+        lease.let_go(parked_on=settings.ZONEWATCH_HOST_NAME, trouble=str(outage), wake_at=wake_at)
     except Exception:
-        hold.let_go(crashes=F("crashes") + 1)
+        lease.let_go(crashes=F("crashes") + 1)
         raise
     return None
 
 
-def _round(hold: Hold) -> Message | None:
-    crawl, started = hold.crawl, time.monotonic()
+def _round(lease: CrawlLease) -> CrawlMessage | None:
+    crawl, started = lease.crawl, time.monotonic()
     lateness = (timezone.now() - crawl.wake_at).total_seconds()
     if lateness < 0:
-        return hold.pass_on()
-    context, policy = _context(hold), current_policy()
+        return lease.pass_on()
+    context, policy = _context(lease), current_policy()
     before, wait = crawl.seconds + (lateness if lateness < _USUAL_LATENESS else 0), 0.0
     while True:
         elapsed = time.monotonic() - started
         crawl.seconds = before + elapsed
-        ending, go_on = _ending(crawl, context, wait), hold.checkpoint()
+        ending, go_on = _ending(crawl, context, wait), lease.checkpoint()
         if ending or wait or not go_on or elapsed > ROUND_SECONDS:
             break
         if not (link := todo.take(crawl)):
@@ -84,35 +83,35 @@ def _round(hold: Hold) -> Message | None:
         outcome = _fetch(crawl, context, link)
         if isinstance(outcome, Waiting):
             wait = max(outcome.seconds, 0.01)
-            with hold.writing("journal"):
+            with lease.writing("journal"):
                 crawl.journal = outcome.state
                 todo.put_back(crawl, link)
         elif rebuff := _rebuff(crawl, link, outcome):
             crawl.strikes += 1
             wait = _back_off(crawl, context, rebuff)
             if link.tries + 1 < MAX_TRIES:
-                _try_later(hold, link, rebuff)
+                _try_later(lease, link, rebuff)
             else:
-                pages.keep(hold, link, outcome, policy)
+                pages.keep(lease, link, outcome, policy)
         else:
             crawl.strikes = 0 if isinstance(outcome, Fetched) and outcome.reply else crawl.strikes
-            pages.keep(hold, link, outcome, policy)
-    with hold.writing("seconds", "wake_at", "parked_on", "trouble"):
+            pages.keep(lease, link, outcome, policy)
+    with lease.writing("seconds", "wake_at", "parked_on", "trouble"):
         wait = 0 if ending else wait
         crawl.seconds += wait
         crawl.wake_at, crawl.parked_on, crawl.trouble = timezone.now() + timedelta(seconds=wait), "", ""
         if ending:
-            hold.finish(ending)
+            lease.finish(ending)
     if go_on and not ending:
-        return hold.pass_on()
-    hold.let_go()
+        return lease.pass_on()
+    lease.let_go()
     return None
 
 
-def _context(hold: Hold) -> ProbeContext:
-    since = max(hold.crawl.robots_since, timezone.now() - _ROBOTS_LIFE)
+def _context(lease: CrawlLease) -> ProbeContext:
+    since = max(lease.crawl.robots_since, timezone.now() - _ROBOTS_LIFE)
     context = probe_setup.probe_context(
-        "web", controls.user_agent(), shared_since=since, delay=hold.crawl.delay, checkpoint=hold.checkpoint
+        "web", controls.user_agent(), shared_since=since, delay=lease.crawl.delay, checkpoint=lease.checkpoint
     )
     return replace(context, time_budget=math.inf)  # the crawl's own time limit says how long it waits
 
@@ -172,9 +171,9 @@ def _back_off(crawl: Crawl, context: ProbeContext, rebuff: Rebuff) -> float:
     return max(min(delay * 2.0**crawl.strikes, _MAX_BACK_OFF), rebuff.retry_after)
 
 
-def _try_later(hold: Hold, link: Link, rebuff: Rebuff) -> None:
-    with hold.writing("journal", "strikes", "robots_since"):
-        hold.crawl.journal = None
+def _try_later(lease: CrawlLease, link: Link, rebuff: Rebuff) -> None:
+    with lease.writing("journal", "strikes", "robots_since"):
+        lease.crawl.journal = None
         if rebuff.url != link.url:  # it was robots.txt, which must not be remembered so
-            hold.crawl.robots_since = timezone.now()
-        todo.put_back(hold.crawl, link._replace(tries=link.tries + 1))
+            lease.crawl.robots_since = timezone.now()
+        todo.put_back(lease.crawl, link._replace(tries=link.tries + 1))

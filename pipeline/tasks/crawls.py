@@ -6,7 +6,7 @@ from datetime import timedelta
 from celery import shared_task
 
 from core.periodic import periodic_task
-from pipeline.crawls import holds
+from pipeline.crawls import crawl_lease
 from schedules.crawls.blockers import QUEUE
 
 
@@ -18,7 +18,7 @@ def crawl(crawl_id: int, token: str) -> None:
         send([message])
 
 
-def send(messages: Iterable[holds.Message]) -> None:
+def send(messages: Iterable[crawl_lease.CrawlMessage]) -> None:
     for crawl_id, token, countdown in messages:
         crawl.apply_async((crawl_id, token), queue=QUEUE, countdown=countdown)
 
@@ -26,4 +26,4 @@ def send(messages: Iterable[holds.Message]) -> None:
 @periodic_task("Start and revive site crawls", every=timedelta(seconds=2))
 @shared_task(name="zonewatch.revive_crawls")
 def revive_crawls() -> None:
-    send(holds.revive())
+    send(crawl_lease.revive())

@@ -1,4 +1,4 @@
-"""The path of a scan: chain(dns, smtp, web), a chord of classifier groups, and the verdict."""
+"""The path of a scan: chain(dns, smtp, web), a chord of classifier groups, and the task that finalises."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -11,10 +11,12 @@ from celery.exceptions import Ignore
 from classification.scan_inputs import GROUPS
 from core.periodic import periodic_task
 from pipeline import dispatch as dispatching
-from pipeline.judging import classify_group, give_verdict
-from pipeline.leases import CLASSIFY, Stale
+from pipeline.batch_lease import CLASSIFY
+from pipeline.classify import classify_group
+from pipeline.finalise import finalise_batch
+from pipeline.leases import LeaseNotHeld
 from pipeline.periodic import DISPATCH
-from pipeline.stages import run_stage
+from pipeline.stages import Next, run_stage
 from scans.scan_types import stages
 from schedules.models import Batch, Run
 
@@ -34,38 +36,40 @@ def all_queues() -> list[str]:
 @shared_task(name="zonewatch.probe", bind=True, max_retries=None)
 def probe(task: Any, batch_id: int, token: str, stage: str, round_number: int) -> None:
     try:
-        wait = run_stage(batch_id, token, stage, round_number)
-    except Stale:
+        end = run_stage(batch_id, token, stage, round_number)
+    except LeaseNotHeld:
         raise Ignore from None  # which ends this copy of the chain
-    if wait is not None:
-        raise task.retry((batch_id, token, stage, round_number + 1), countdown=wait)
+    if end.next is Next.NOTHING:
+        raise Ignore
+    if end.next is Next.ROUND:
+        raise task.retry((batch_id, token, stage, round_number + 1), countdown=end.wait)
 
 
 # Without a stored result, the embedded backend never calls a chord's body.
 @shared_task(name="zonewatch.classify", ignore_result=False)
 def classify(batch_id: int, token: str, group: str) -> None:
-    with suppress(Stale):
+    with suppress(LeaseNotHeld):
         classify_group(batch_id, token, group)
 
 
-@shared_task(name="zonewatch.verdict")
-def verdict(batch_id: int, token: str) -> None:
-    with suppress(Stale):
-        give_verdict(batch_id, token)
+@shared_task(name="zonewatch.finalise")
+def finalise(batch_id: int, token: str) -> None:
+    with suppress(LeaseNotHeld):
+        finalise_batch(batch_id, token)
 
 
 def send(batches: Iterable[Batch]) -> None:
-    """Each from the stage that it has reached."""
+    """Queues the graph for each batch, from the stage that it has reached."""
     names = [*(stage.name for stage in stages()), CLASSIFY]
     for batch in batches:
-        lane = URGENT if batch.run.kind == Run.Kind.URGENT else None
+        urgent_queue = URGENT if batch.run.kind == Run.Kind.URGENT else None
         lease = batch.pk, batch.token
         probes = [
-            probe.si(*lease, name, batch.round if name == batch.stage else 0).set(queue=lane or name)
+            probe.si(*lease, name, batch.round if name == batch.stage else 0).set(queue=urgent_queue or name)
             for name in names[names.index(batch.stage) : -1]
         ]
-        groups = [classify.si(*lease, group).set(queue=lane or CLASSIFY) for group in GROUPS]
-        chain(*probes, chord(groups, verdict.si(*lease).set(queue=lane or CLASSIFY))).apply_async()
+        groups = [classify.si(*lease, group).set(queue=urgent_queue or CLASSIFY) for group in GROUPS]
+        chain(*probes, chord(groups, finalise.si(*lease).set(queue=urgent_queue or CLASSIFY))).apply_async()
 
 
 @periodic_task("Dispatch due scans", every=timedelta(seconds=2))

@@ -13,10 +13,10 @@ from django.urls import URLPattern
 from reports.admin.base import PagesAdmin, link
 from reports.counts import freshness, reading
 from reports.counts.charts import Chart, chart
-from reports.counts.marks import is_small
 from reports.counts.measures import DOMAINS, TOPICS, Measure, as_text, caption, measures, topics
 from reports.counts.members import Membership, members
 from reports.counts.reading import Cell, Scope
+from reports.counts.size import is_small
 from reports.models import Snapshot, Tally
 from reports.models.counts import State
 from scans.admin.panels import overview_cards

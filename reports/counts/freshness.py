@@ -6,9 +6,10 @@ from django.utils import timezone
 
 from classification.models import Profile
 from core.clock import clock_problem
-from reports.counts.marks import current_marks, is_small
+from reports.counts.size import is_small
 from reports.counts.snapshots import take_snapshot
 from reports.models import Snapshot
+from scans import revision
 from scans.limits import cutoffs
 
 _REST = 20  # times as long as the last count took, so that counting costs a twentieth of one core
@@ -20,7 +21,12 @@ def latest_snapshot() -> Snapshot | None:
 
 def is_stale(snapshot: Snapshot | None) -> bool:
     now = timezone.now()
-    if snapshot is None or snapshot.day != now.date() or snapshot.taken_at > now or snapshot.marks != current_marks():
+    if (
+        snapshot is None
+        or snapshot.day != now.date()
+        or snapshot.taken_at > now
+        or snapshot.revision != revision.current()
+    ):
         return True
     expired_since = (cutoffs(snapshot.taken_at)["web"], cutoffs(now)["web"])
     return Profile.objects.filter(oldest_at__range=expired_since).exists()

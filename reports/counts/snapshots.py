@@ -12,12 +12,12 @@ from django.utils import timezone
 from core import bulk
 from core.clock import is_later
 from reports.counts.census import Census, Entry, coverage, gap, status_measures
-from reports.counts.marks import current_marks
 from reports.counts.measures import VERSION, as_text
 from reports.counts.vocabulary import is_known
 from reports.models import Snapshot, Tally
 from reports.models.counts import State
 from reports.public.editions import publish
+from scans import revision
 
 MAX_VALUES = 200  # of one label, and versions of one product; the rarer ones are counted together
 _MAX_LENGTH = 200
@@ -113,7 +113,7 @@ def _holds_foreign_text(key: Key) -> bool:
 
 def take_snapshot(day: date | None = None) -> Snapshot:
     """Count the domains as they are now, and file that under `day` (today), in place of any earlier count."""
-    now, started, marks = timezone.now(), time.monotonic(), current_marks()
+    now, started, counted_revision = timezone.now(), time.monotonic(), revision.current()
     day = day or now.date()
     census, domains = Census(now), 0
     count = _Count(census)
@@ -129,7 +129,7 @@ def take_snapshot(day: date | None = None) -> Snapshot:
             return snapshot
         Tally.objects.filter(day=day).delete()
         bulk.insert(Tally, _COLUMNS, rows)
-        snapshot.taken_at, snapshot.domains, snapshot.marks = now, domains, marks
+        snapshot.taken_at, snapshot.domains, snapshot.revision = now, domains, counted_revision
         snapshot.seconds = time.monotonic() - started
         snapshot.save()
         publish(snapshot)

@@ -11,9 +11,9 @@ from django.utils import timezone
 from classification import profiles
 from classification.models import Profile
 from classification.search import profiled_after
-from reports.counts.marks import current_marks
 from reports.export.kinds import LabelColumn, label_columns
 from reports.export.tables import DOMAIN, Column, Part, Row, Table, fitted
+from scans import revision
 from scans.models import Domain
 
 QUOTES = "page_quotes"
@@ -55,6 +55,6 @@ def quotes_table() -> Table:
 
 
 def quotes_part() -> Part:
-    mark = current_marks(), *Profile.objects.aggregate(Count("quoted_at"), Max("quoted_at")).values()
+    mark = revision.current(), *Profile.objects.aggregate(Count("quoted_at"), Max("quoted_at")).values()
     pages = partial(_pages, _labels())
     return Part(QUOTES, " ".join(map(str, mark)), [quotes_table()], timezone.now().date(), pages, alone=True)

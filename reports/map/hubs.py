@@ -8,12 +8,13 @@ from django.db import connection, transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from reports.counts.marks import current_marks, is_small
+from reports.counts.size import is_small
 from reports.map.locks import writing_map
 from reports.map.reading import MapView, Thing
 from reports.map.recording import end_relations
 from reports.map.sightings import DOMAIN
 from reports.models import Hub, MapObject, Ranking, Relation
+from scans import revision
 from scans.limits import cutoffs
 from scans.models import Domain
 
@@ -42,7 +43,7 @@ SELECT kind, name, domains FROM ranked WHERE place <= %s
 
 
 def rank_hubs() -> None:
-    now, started, marks = timezone.now(), time.monotonic(), current_marks()
+    now, started, counted_revision = timezone.now(), time.monotonic(), revision.current()
     live, parameters = (
         MapView().relations.values_list("source_kind", "source", "target_kind", "target").query.sql_with_params()
     )
@@ -59,7 +60,9 @@ def rank_hubs() -> None:
             if (seen := latest.get((kind, name)))
         )
         seconds = time.monotonic() - started
-        Ranking.objects.update_or_create(pk=1, defaults={"taken_at": now, "seconds": seconds, "marks": marks})
+        Ranking.objects.update_or_create(
+            pk=1, defaults={"taken_at": now, "seconds": seconds, "revision": counted_revision}
+        )
 
 
 def ranking_is_due() -> bool:
@@ -68,7 +71,7 @@ def ranking_is_due() -> bool:
     if ranking is None:
         return True
     rested = abs(now - ranking.taken_at).total_seconds() >= 50 * ranking.seconds
-    return (rested or is_small()) and (ranking.taken_at.date() != now.date() or ranking.marks != current_marks())
+    return (rested or is_small()) and (ranking.taken_at.date() != now.date() or ranking.revision != revision.current())
 
 
 def top_hubs() -> tuple[datetime | None, dict[str, list[Hub]]]:

@@ -10,7 +10,7 @@ class Snapshot(models.Model):
     taken_at = models.DateTimeField()
     domains = models.BigIntegerField()
     seconds = models.FloatField(default=0)  # that the count took
-    marks = models.CharField(max_length=32, blank=True)  # see reports.counts.marks
+    revision = models.BigIntegerField(null=True)  # of the data that was counted; see scans.revision
 
     class Meta:
         verbose_name = "dashboard"

@@ -78,7 +78,7 @@ class Ranking(models.Model):
 
     taken_at = models.DateTimeField()
     seconds = models.FloatField()
-    marks = models.CharField(max_length=32)  # see reports.counts.marks
+    revision = models.BigIntegerField(null=True)  # of the data that was counted; see scans.revision
 
     def __str__(self) -> str:
         return f"ranking of {self.taken_at:%Y-%m-%d %H:%M}"

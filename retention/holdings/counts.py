@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from django.db.models import Q
 
-from reports.counts.marks import mark_stale
 from reports.models import Edition, Publication, Ranking, Snapshot, Tally
 from reports.models.counts import State
 from retention.holdings import Rows, Subject, exempt, register
+from scans import revision
 
 _WORDS = re.compile(r"[a-z0-9_.-]+")
 
@@ -26,7 +26,7 @@ class NamedValues(Rows):
 
     def erase(self, subject: Subject) -> Iterator[int]:
         yield from super().erase(subject)
-        mark_stale()  # so that the domain is counted out
+        revision.advance()  # so that the domain is counted out
 
 
 register(

@@ -8,7 +8,7 @@ from classification.models import Threshold, WatchedBrand
 from core.models import Alarm, AuditEntry
 from frontier.models import AddressRate, OptOut
 from retention.holdings import exempt
-from scans.models import Domain, Limit, Zone
+from scans.models import Domain, Limit, Revision, Zone
 from schedules.models import Batch, Category, Host, Interval, Membership, Operator, Pause, Replan, Run, Worker
 
 exempt("The registry's own list of names, with their schedule. Erasure clears the contact.", Domain, Zone)
@@ -17,6 +17,7 @@ exempt("Settings that an admin chose.", AddressRate, Category, Interval, Limit, 
 exempt("What admins decided about the abuse signals.", Threshold, WatchedBrand)
 exempt("Our own machines and the progress of their work. They name no domain.", Batch, Host, Replan, Run, Worker)
 exempt("The record of what the installation and its users did. It holds no collected data.", Alarm, AuditEntry)
+exempt("A count of changes. It names no domain.", Revision)
 exempt("Staff accounts and their rights.", ContentType, Group, Permission, User)
 exempt(
     "The timetable of periodic tasks.",

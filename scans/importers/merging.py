@@ -1,12 +1,14 @@
 """Compares the staged rows with the domain table and changes it, in a few statements. Call it in a transaction."""
 
+from array import array
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import connection
 
-from scans.events import registered_again
+from scans import revision
+from scans.events import registered_again, registry_data_changed
 from scans.models import Coverage, Zone
 
 NEW_FOR = timedelta(days=30)
@@ -179,17 +181,25 @@ class Merge:
                 f"INSERT INTO {Coverage._meta.db_table} (zone_id, origin) SELECT id, %(origin)s FROM import_scope "
                 "WHERE true ON CONFLICT (zone_id) DO UPDATE SET origin = excluded.origin"
             )
+        revision.advance()
 
     def _update(self) -> None:
         """An empty value in a row leaves the stored one alone."""
+        with connection.chunked_cursor() as cursor:
+            cursor.execute(
+                """SELECT d.id FROM scans_domain d JOIN import_changes c ON c.domain_id = d.id
+                WHERE c.kind = 'adopted' OR c.kind = 'updated'
+                    AND (c.new_at IS NOT NULL OR c.zone_id <> d.zone_id OR c.registrar NOT IN ('', d.registrar))"""
+            )
+            batches = iter(lambda: cursor.fetchmany(5000), [])
+            to_plan_again = array("q", (row[0] for rows in batches for row in rows))
         details = ", ".join(f"{field} = coalesce(nullif(c.{field}, ''), d.{field})" for field in _DETAILS)
         self._run(
             f"""UPDATE scans_domain AS d SET {details}, zone_id = c.zone_id, active = true,
-                registered_at = coalesce(d.registered_at, c.registered_at), new_at = coalesce(c.new_at, d.new_at),
-                due_at = CASE WHEN c.kind = 'adopted' OR c.new_at IS NOT NULL OR c.zone_id <> d.zone_id
-                    OR c.registrar NOT IN ('', d.registrar) THEN {_due()} ELSE d.due_at END
+                registered_at = coalesce(d.registered_at, c.registered_at), new_at = coalesce(c.new_at, d.new_at)
             FROM import_changes c WHERE c.domain_id = d.id AND c.kind IN ('adopted', 'updated')"""
         )
+        registry_data_changed.send(Merge, domain_ids=to_plan_again)
 
     def _start_afresh(self) -> None:
         details = ", ".join(f"{field} = c.{field}" for field in (*_DETAILS, "registered_at", "new_at", "zone_id"))

@@ -2,6 +2,7 @@ from scans.models.domains import Domain, Zone
 from scans.models.imports import Coverage, Import, Source
 from scans.models.limits import Limit
 from scans.models.measurements import Capture, Certificate, Observation, SharedMeasurement
+from scans.models.revision import Revision
 
 __all__ = [
     "Capture",
@@ -11,6 +12,7 @@ __all__ = [
     "Import",
     "Limit",
     "Observation",
+    "Revision",
     "SharedMeasurement",
     "Source",
     "Zone",

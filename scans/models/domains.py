@@ -34,7 +34,7 @@ class Domain(models.Model):
     redelegated_at = models.DateTimeField(null=True, blank=True)
     reported_at = models.DateTimeField(null=True, blank=True)  # of the last report that nobody has verified yet
 
-    # When the dispatcher next looks at it; empty for never. Setting it too early is harmless.
+    # When its next scan is due; empty for never. See schedules.due_times.
     due_at = models.DateTimeField(null=True, blank=True)
     history = models.TextField(blank=True, db_default="", editable=False)  # schedules.planning.History, as JSON
 

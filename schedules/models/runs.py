@@ -63,7 +63,7 @@ class Batch(models.Model):
 
 
 class Job(models.Model):
-    """One domain's scan, until its last verdict. `state`, `pages` and `previous` may hold page content."""
+    """One domain's scan, until its end. `state`, `pages` and `previous` may hold page content."""
 
     run = models.ForeignKey(Run, models.DO_NOTHING, db_index=False, db_constraint=False)
     domain = models.ForeignKey(Domain, models.DO_NOTHING, db_constraint=False, related_name="+")
@@ -77,9 +77,9 @@ class Job(models.Model):
     judged = models.BooleanField(db_default=False)  # kept for the command that prints a hand-typed run
     borrowed = models.TextField(db_default="{}")  # facts that a later stage needs, but that nobody asked to store
     state = models.BinaryField(null=True)  # of each probe that has more to do, by stage
-    pages = models.BinaryField(null=True)  # for the classifiers; empty once an interim verdict has used them
-    interim = models.BooleanField(db_default=False)  # a probe wants a verdict before it goes on
-    previous = models.TextField(db_default="")  # the labels from before this scan, once it has had an interim verdict
+    pages = models.BinaryField(null=True)  # for the classifiers; empty once they were judged for an interim result
+    interim = models.BooleanField(db_default=False)  # a probe wants its result judged before it goes on
+    previous = models.TextField(db_default="")  # the labels from before this scan, once it has had an interim result
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "domain"], name="one_job_per_run")]

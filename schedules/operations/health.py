@@ -7,8 +7,9 @@ from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 
 from scans.models import Observation
+from schedules.due_times import due_domains
 from schedules.models import Category
-from schedules.planning import Planner, due_domains
+from schedules.planning import Planner
 
 OVERDUE_AFTER = timedelta(hours=1)
 COUNTED = 100_000  # due domains, from the index alone

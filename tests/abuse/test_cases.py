@@ -8,7 +8,7 @@ from django.utils import timezone
 from abuse import cases, dossier, formats, notices, verdicts
 from abuse.models import Case, CaseTrait, Evidence, PageTraits, Report
 from abuse.suspicious.reporting import report_text
-from classification import events
+from pipeline.finalise import follow_labels
 from retention.purge import purge
 from scans.events import registered_again
 from scans.models import Domain
@@ -199,5 +199,5 @@ def test_ordinary_domains_cost_two_queries_at_first_and_one_when_unchanged(djang
     with django_assert_num_queries(1):
         cases.on_judged([made_up_scan(each.domain, each.after, each.after.labels) for each in first])
     time_machine.shift(timedelta(days=28))
-    events.judged.send(None, judged=[made_up_scan(each.domain, each.after, each.after.labels) for each in first])
+    follow_labels([made_up_scan(each.domain, each.after, each.after.labels) for each in first])
     assert PageTraits.objects.filter(collected_at__gt=timezone.now() - timedelta(minutes=1)).count() == 200

@@ -8,8 +8,10 @@ from django.utils import timezone
 from classification.scan_inputs import GROUPS
 from core.models import Alarm
 from pipeline import batches, dispatch, stages
-from pipeline.judging import classify_group, give_verdict
-from pipeline.leases import Lease, Stale
+from pipeline.batch_lease import BatchLease
+from pipeline.classify import classify_group
+from pipeline.finalise import finalise_batch
+from pipeline.leases import LeaseNotHeld
 from pipeline.stages import run_stage
 from scans.models import Observation
 from scans.probes.connector import Outage
@@ -42,20 +44,20 @@ def scanned_once(probed):
 
 
 def test_every_step_is_safe_to_run_twice(batch, probed):
-    with pytest.raises(Stale):
+    with pytest.raises(LeaseNotHeld):
         run_stage(batch.pk, "another token", "dns")
     for stage in ("dns", "smtp", "web"):
         run_stage(batch.pk, batch.token, stage)
-        with pytest.raises(Stale):
+        with pytest.raises(LeaseNotHeld):
             run_stage(batch.pk, batch.token, stage)
     for _ in range(2):
         classify_group(batch.pk, batch.token, GROUPS[0])
-    give_verdict(batch.pk, batch.token)
+    finalise_batch(batch.pk, batch.token)
     assert not Observation.objects.filter(kind="labels").exists()  # one group has not run
     classify_group(batch.pk, batch.token, GROUPS[1])
-    give_verdict(batch.pk, batch.token)
-    with pytest.raises(Stale):
-        give_verdict(batch.pk, batch.token)
+    finalise_batch(batch.pk, batch.token)
+    with pytest.raises(LeaseNotHeld):
+        finalise_batch(batch.pk, batch.token)
     assert scanned_once(probed)
     assert Observation.objects.count() == 10
     assert Run.objects.get().finished == 2
@@ -72,10 +74,10 @@ def test_a_lost_message_is_sent_again_from_the_stage_reached(batch, probed):
 
 
 def test_a_task_that_outlives_its_lease_stores_nothing(batch, scanner, probed):
-    lease = Lease(batch.pk, batch.token, "dns")
+    lease = BatchLease(batch.pk, batch.token, "dns")
     expire()
     work_through(dispatch.dispatch())
-    with pytest.raises(Stale), lease.writing():
+    with pytest.raises(LeaseNotHeld), lease.writing():
         pass
     wake()
     scanner.tick()
@@ -126,7 +128,7 @@ def test_a_pause_stops_queued_work_and_loses_none(batch, scanner, probed, what):
 
 
 def test_a_running_probe_hears_of_a_pause(batch):
-    lease = Lease(batch.pk, batch.token, "dns")
+    lease = BatchLease(batch.pk, batch.token, "dns")
     lease._checked_at -= 2
     assert lease.checkpoint()
     controls.pause("dns", "test")
@@ -185,7 +187,7 @@ def test_a_host_that_is_not_admitted_sends_nothing(batch, probed, settings):
 
 
 def test_a_silent_host_loses_its_leases(batch):
-    Lease(batch.pk, batch.token, "dns")
+    BatchLease(batch.pk, batch.token, "dns")
     Worker.objects.update(seen_at=timezone.now() - timedelta(minutes=2))
     hosts.expire_silent_workers()
     assert Batch.objects.get().lease_until <= timezone.now()

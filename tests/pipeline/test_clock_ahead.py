@@ -18,7 +18,7 @@ from demo.practice import PracticeDomain, addresses, html
 from pipeline import dispatch, periodic
 from pipeline.beat import ClockSetBack, Scheduler
 from pipeline.clock_repair import mend_future_times
-from pipeline.reclassifying import reclassify
+from pipeline.reclassify import reclassify
 from reports.counts.freshness import current_snapshot
 from reports.counts.snapshots import take_snapshot
 from reports.models import MapObject, Relation

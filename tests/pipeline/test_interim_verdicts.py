@@ -10,8 +10,9 @@ from abuse import dossier, verdicts
 from abuse.models import Case
 from abuse.suspicious.reporting import report_text
 from classification.inputs import Previous
+from classification.runner import Runner
 from demo.practice import PracticeDomain, PracticeMail, html, redirect, showcase_pages
-from pipeline import dispatch, judging
+from pipeline import dispatch
 from pipeline.cancelling import wind_up
 from scans.models import Capture, Observation
 from schedules import runs
@@ -59,13 +60,13 @@ def test_both_verdicts_compare_with_the_scan_before(scanner, practice, shop, mon
     scanner.scan("shop.test")
     practice.add(PracticeDomain("shop.test", pages=PAGES | {"/": GALLERY.replace("Gallery", "Roses")}))
     seen = []
-    run = judging.Runner.run
+    run = Runner.run
 
     def watch(runner, inputs, wanted):
         seen.append(inputs[Previous].labels["web.title"])
         return run(runner, inputs, wanted)
 
-    monkeypatch.setattr(judging.Runner, "run", watch)
+    monkeypatch.setattr(Runner, "run", watch)
     assert scanner.scan("shop.test")["shop.test"]["labels"]["web.title"] == "Roses"
     assert seen == ["Gallery"] * 4
 

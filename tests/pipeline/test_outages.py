@@ -19,9 +19,9 @@ from pipeline.stages import run_stage
 from scans.models import Domain, Observation, SharedMeasurement
 from scans.probes.smtp import conversations, dialogue
 from schedules import runs
-from schedules.models import Job
+from schedules.due_times import due_domains
+from schedules.models import Batch, Job
 from schedules.operations import controls, hosts
-from schedules.planning import due_domains
 from tests.fixtures.scanning import work_through
 from tests.support.firewall import closed_ports
 from tests.support.servers import wait_until
@@ -201,7 +201,7 @@ def test_another_host_takes_over(scanner, practice, ours, settings, monkeypatch)
             run_stage(batch.pk, batch.token, stage)
     assert all("smtp" in job.todo for job in Job.objects.all())
     settings.ZONEWATCH_HOST_NAME = "second"
-    work_through([batch])
+    work_through(Batch.objects.all())
     assert [scanner.record(name)["labels"]["mail.status"] for name in names] == ["ok"] * 6
     assert alarms()[0].startswith(first)
 

@@ -9,7 +9,7 @@ from abuse.suspicious.reporting import report_text
 from classification.models import Profile
 from demo.practice import PracticeDomain, PracticeMail, addresses, html
 from frontier.models import OptOut
-from pipeline.reclassifying import reclassify
+from pipeline.reclassify import reclassify
 from scans.models import Capture, Domain, Observation
 from scans.warc import read_capture
 from schedules.models import Job, Run

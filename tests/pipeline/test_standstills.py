@@ -14,10 +14,10 @@ from abuse.models import Report
 from core.models import Alarm
 from core.progress import Progress
 from pipeline import dispatch, foreground, periodic
+from pipeline.batch_lease import BatchLease
 from pipeline.blockers import holding_up
 from pipeline.cancelling import wind_up
 from pipeline.clock_repair import mend_future_times
-from pipeline.leases import Lease
 from retention.holdings.pages import WarcFiles
 from retention.models import Purge
 from retention.purge import purge
@@ -168,7 +168,7 @@ def test_a_host_that_keeps_the_last_batches_is_named(batch, ours, settings):
 
 
 def test_a_batch_that_was_parked_with_no_outage_on_record_goes_on(batch, probed):
-    Lease(batch.pk, batch.token, "dns").park()
+    BatchLease(batch.pk, batch.token, "dns").park()
     assert dispatch.dispatch() == []
     expire()
     work_through(dispatch.dispatch())

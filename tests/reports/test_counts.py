@@ -12,7 +12,7 @@ from classification.models import Profile
 from demo.practice import PracticeDomain
 from demo.practice.domains import PracticeMail
 from frontier.models import OptOut
-from reports.counts import census, freshness, marks, members, snapshots
+from reports.counts import census, freshness, members, size, snapshots
 from reports.counts.measures import label_measures, topics
 from reports.counts.reading import Scope, figures, spread
 from reports.counts.snapshots import take_snapshot
@@ -20,7 +20,7 @@ from reports.models import Snapshot, Tally
 from reports.tasks.counting import count_zone
 from retention.erasure import erase
 from retention.purge import purge
-from scans.models import Domain, Zone
+from scans.models import Zone
 
 DASHBOARDS = "/admin/reports/snapshot/"
 
@@ -168,8 +168,8 @@ def test_a_trend_spans_the_days_and_keeps_a_value_that_has_died_out(labelled, ad
     assert (len(spread(days)), spread(days)[0], spread(days)[-1]) == (31, days[0], days[-1])
 
 
-def test_a_large_zone_is_never_counted_for_a_page_and_its_chore_rests(labelled, admin_client, monkeypatch):
-    monkeypatch.setattr(marks, "SMALL", 2)
+def test_a_large_zone_is_never_counted_for_a_page_and_its_task_rests(labelled, admin_client, monkeypatch):
+    monkeypatch.setattr(size, "SMALL", 2)
     labelled(3, {"dns.status": "ok"})
     assert b"has not been counted yet" in admin_client.get(DASHBOARDS).content
     count_zone()
@@ -193,7 +193,8 @@ def test_an_edit_makes_the_figures_stale_and_a_look_does_not(labelled):
     domain.save(update_fields=["registrar"])
     freshness.current_snapshot()
     assert counted("dns.status", registrar="New") == {"ok": 1}
-    Domain.objects.update(active=False)
+    domain.active = False
+    domain.save()
     assert freshness.current_snapshot().domains == 0
 
 

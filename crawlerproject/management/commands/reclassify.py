@@ -6,7 +6,7 @@ from django.core.management.base import CommandError
 from classification.search import profiled_after
 from core import commands
 from core.progress import Progress
-from pipeline.reclassifying import reclassify
+from pipeline.reclassify import reclassify
 from scans.models import Domain
 from scans.probes.names import BadName, normalise
 

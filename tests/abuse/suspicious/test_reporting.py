@@ -41,7 +41,7 @@ def test_a_report_makes_its_domain_due_and_is_announced(load, listen):
     assert set(Report.objects.values_list("source", "note", "dispatched_at")) == {("ann", "why", None)}
     assert sorted(heard) == sorted(Report.objects.values_list("pk", flat=True))
     domain = Domain.objects.get(due_at__lte=timezone.now())
-    assert domain.name == "shop.test" and domain.reported_at == domain.due_at
+    assert domain.name == "shop.test" and domain.reported_at <= domain.due_at
 
 
 def test_reporting_is_one_transaction(load, listen):

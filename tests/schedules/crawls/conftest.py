@@ -1,13 +1,14 @@
-import time
 from itertools import pairwise
 
 import pytest
 
 from demo.practice import PracticeDomain, html
-from pipeline.crawls import holds, rounds
+from pipeline.crawls import crawl_lease, rounds
+from pipeline.tasks.crawls import send
 from schedules.crawls import steering
 from schedules.models import Crawl
 from schedules.operations import hosts
+from tests.support.inline_worker import work_until_idle
 
 
 def linking(*targets, title="Page", head=""):
@@ -46,16 +47,14 @@ class Crawler:
 
     def revive(self):
         hosts.heartbeat("crawl", 1)
-        return holds.revive()
+        return crawl_lease.revive()
 
     def round(self, message):
         return rounds.run_round(message.crawl_id, message.token)
 
     def work(self, message=None):
-        for each in [message] if message else self.revive():
-            while each:
-                time.sleep(each.countdown)
-                each = self.round(each)
+        send([message] if message else self.revive())
+        work_until_idle()
 
     def crawl(self, pages=None, **options):
         crawl = self.start(pages, **options)

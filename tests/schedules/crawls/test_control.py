@@ -11,8 +11,8 @@ from django.utils import timezone
 from core.models import Alarm
 from demo.practice import PracticeDomain, redirect
 from frontier.models import QueuedUrl
-from pipeline.batches import MAX_CRASHES
-from pipeline.crawls import holds, pages, rounds
+from pipeline.crawls import crawl_lease, pages, rounds
+from pipeline.leases import MAX_CRASHES
 from retention import erasure, purge
 from scans.models import Capture, Domain
 from scans.probes.connector import Outage
@@ -86,7 +86,7 @@ def test_a_url_that_always_kills_its_worker_is_given_up(crawler):
     crawl = crawler.start(ring(3))
     for _ in range(MAX_CRASHES):
         (message,) = crawler.revive()
-        holds.Hold(message.crawl_id, message.token)
+        crawl_lease.CrawlLease(message.crawl_id, message.token)
         expire_lease()
     crawler.work()
     assert (crawl.pages.get().result, crawler.paths, Crawl.objects.get().state) == ("failed", [], "finished")
@@ -138,7 +138,7 @@ def test_a_dead_resolver_is_our_outage_and_not_the_sites(crawler, practice):
     crawl = crawler.start(ring(3))
     practice.stop_resolver()
     crawler.work()
-    assert (crawl.pages.count(), holds.revive()) == (0, [])
+    assert (crawl.pages.count(), crawl_lease.revive()) == (0, [])
     assert "resolver" in blockers.waiting_for(crawl)
     assert Alarm.objects.get().key.startswith("outage:")
 

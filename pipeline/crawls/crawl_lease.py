@@ -1,4 +1,4 @@
-"""One task at a time holds a crawl. One whose task or message was lost is revived."""
+"""A task's lease on a crawl, and the revival of a crawl whose task or message was lost."""
 
 import os
 import uuid
@@ -8,60 +8,59 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
 from pipeline import shutdown
-from pipeline.leases import Stale, lease_end
+from pipeline.leases import MAX_COUNTDOWN, Lease, LeaseNotHeld, lease_end
 from schedules.crawls import blockers
 from schedules.models import Crawl
 from schedules.operations import hosts
 
-_MAX_COUNTDOWN = 60  # seconds; a longer wait is made of several, so that a lost message is soon noticed
 
-
-class Message(NamedTuple):
+class CrawlMessage(NamedTuple):
     crawl_id: int
     token: str
     countdown: float = 0
 
 
-class Hold:
+class CrawlLease(Lease):
+    """Each task gives the crawl a new token, so a repeated message finds nothing."""
+
+    ON_RELEASE = {"busy": False}
+
     def __init__(self, crawl_id: int, token: str) -> None:
-        """Raises Stale."""
         self.token = uuid.uuid4().hex
-        self._row = Crawl.objects.filter(pk=crawl_id, token=self.token)
         offered = Crawl.objects.unexpired().filter(pk=crawl_id, token=token, state=Crawl.State.RUNNING)
-        offered.update(token=self.token, busy=True, lease_until=lease_end())
-        if not (crawl := self._row.select_related("domain").first()):
-            raise Stale
+        held = Crawl.objects.filter(pk=crawl_id, token=self.token)
+        super().__init__(offered, held, token=self.token, busy=True)
+        if not (crawl := held.select_related("domain").first()):
+            raise LeaseNotHeld
         self.crawl = crawl
 
     def checkpoint(self) -> bool:
-        """Renews the lease. False once nothing new should be started."""
-        ours = self._row.filter(state=Crawl.State.RUNNING).update(lease_until=lease_end())
-        return bool(ours) and not shutdown.stopping.is_set() and not blockers.on_this_host(self.crawl)
+        """Renews the lease, and gives False once nothing new should be started."""
+        is_ours = self.renew(state=Crawl.State.RUNNING)
+        return is_ours and not shutdown.stopping.is_set() and not blockers.on_this_host(self.crawl)
 
     @contextmanager
     def writing(self, *fields: str) -> Iterator[None]:
-        """A transaction in which the crawl is still ours, and at whose end these fields are saved. Raises Stale."""
-        with transaction.atomic():
-            if not self._row.select_for_update().values_list("pk"):
-                raise Stale
+        """Opens a transaction under the lease, at whose end these fields of the crawl are saved."""
+        with self.transaction():
             yield
             self._row.update(lease_until=lease_end(), **{name: getattr(self.crawl, name) for name in fields})
 
-    def pass_on(self) -> Message:
-        """To the task that the message starts when the crawl is next due."""
+    def pass_on(self) -> CrawlMessage:
+        """Releases the crawl, and gives the message that starts its next task. A long wait is made of several."""
         now = timezone.now()
-        countdown = min(max(0.0, (self.crawl.wake_at - now).total_seconds()), _MAX_COUNTDOWN)
-        self._row.update(busy=False, lease_until=lease_end(now + timedelta(seconds=countdown)))
-        return Message(self.crawl.pk, self.token, countdown)
+        wait = max(0.0, (self.crawl.wake_at - now).total_seconds())
+        countdown = min(wait, MAX_COUNTDOWN)
+        self.release(lease_end(now + timedelta(seconds=countdown)))
+        return CrawlMessage(self.crawl.pk, self.token, countdown)
 
     def let_go(self, **fields: Any) -> None:
-        """With no message, so that the crawl is revived when nothing holds it up. By then the journal may be old."""
-        self._row.update(busy=False, lease_until=timezone.now(), journal=None, **fields)
+        """Releases the crawl with no message, so that it is revived once nothing holds it up."""
+        self.release(timezone.now(), journal=None, **fields)  # by then the journal may be old
 
     def finish(self, ending: str) -> None:
         self._row.filter(finished_at=None).update(state=Crawl.State.FINISHED, ending=ending, finished_at=timezone.now())
@@ -80,7 +79,7 @@ def _has_ended(process: str) -> bool:
     return False
 
 
-def revive(crawl_id: int | None = None) -> list[Message]:
+def revive(crawl_id: int | None = None) -> list[CrawlMessage]:
     """The messages to send for running crawls, or for that one, that have no live task."""
     running = Crawl.objects.filter(finished_at=None, state=Crawl.State.RUNNING).defer("journal")
     embedded, messages = settings.ZONEWATCH_EMBEDDED, []
@@ -94,5 +93,5 @@ def revive(crawl_id: int | None = None) -> list[Message]:
         unchanged = running.filter(pk=crawl.pk, token=crawl.token, lease_until=crawl.lease_until)
         sent = {"token": token, "sent_by": hosts.worker_name(), "lease_until": lease_end()}
         if unchanged.update(busy=False, journal=None, crashes=F("crashes") + int(crawl.busy), **sent):
-            messages.append(Message(crawl.pk, token))
+            messages.append(CrawlMessage(crawl.pk, token))
     return messages

@@ -18,6 +18,7 @@ from classification.runner import Runner
 from classification.scan_inputs import RECORDS, group_members, scan_inputs
 from classification.signals import AbusePolicy
 from core.clock import horizon, is_ahead
+from pipeline.finalise import follow_labels
 from scans.limits import cutoffs
 from scans.models import Capture, Domain, Observation
 from scans.observations import StoredObservation, decode_facts, read_observations
@@ -49,7 +50,7 @@ def reclassify(domains: Sequence[Domain]) -> tuple[int, int]:
         profiles.save(latest)
         changed = {pk for pk, after in latest.items() if _outcome(after) != _outcome(before[pk])}
         last_scans = {each.domain.pk: each for each in judged if each.domain.pk in changed}
-        events.judged.send(Domain, judged=list(last_scans.values()))
+        follow_labels(list(last_scans.values()))
     return len(before), len(changed)
 
 

@@ -1,0 +1,52 @@
+"""Runs one group of classifiers over a batch, and leaves their results for `finalise`."""
+
+from classification import profiles
+from classification.inputs import Previous
+from classification.policy import current_policy
+from classification.runner import Result, Runner
+from classification.scan_inputs import PAGES, group_members, scan_inputs
+from classification.signals import AbusePolicy
+from core import bulk
+from pipeline.batch_lease import CLASSIFY, leased
+from pipeline.measured import MeasuredScan, read_pages, read_scans
+from schedules.models import GroupResult, Run
+from schedules.planning import History
+
+_PAGES_AT_ONCE = 50  # bounds the pages in memory
+
+
+def _awaiting_retry(scan: MeasuredScan, run: Run) -> set[str]:
+    """Gives the scan types whose failure is not believed yet.
+
+    A domain's first result is believed at once, and so is one that a person is waiting for.
+    """
+    if not run.day or not (failed := scan.transient_failures()):
+        return set()
+    history = History.of(scan.domain)
+    return {kind for kind in failed if kind in history.last and history.will_retry(kind, scan.at.timestamp())}
+
+
+def classify_group(batch_id: int, token: str, group: str) -> None:
+    """Stores one GroupResult for each job of the batch. Raises LeaseNotHeld."""
+    with leased(batch_id, token, CLASSIFY) as lease:
+        scans = read_scans(lease)
+        current = profiles.load([scan.domain.pk for scan in scans])
+        runner, members, policy = Runner(), group_members(group), current_policy()
+        gave_up = {each.name: Result(each.version, "failed", "judging it failed each time") for each in members}
+        encoded: dict[int, str] = {}  # by job
+        for chunk in bulk.chunks(scans, _PAGES_AT_ONCE):
+            pages = read_pages([scan.job_id for scan in chunk] if group == PAGES else [])
+            for scan in chunk:
+                lease.keep_alive()
+                doubtful = _awaiting_retry(scan, lease.batch.run)
+                inputs = scan_inputs(scan.domain, scan.at, scan.facts, scan.failures, pages[scan.job_id], doubtful)
+                inputs[AbusePolicy] = policy
+                if previous := scan.labels_before(current.get(scan.domain.pk)):
+                    inputs[Previous] = previous
+                wanted = [] if group == PAGES and scan.pages_judged else members
+                results = gave_up if scan.is_poison else runner.run(inputs, wanted)
+                encoded[scan.job_id] = bulk.to_json(results)
+        with lease.writing() as alive:
+            rows = [(job_id, group, text) for job_id, text in encoded.items() if job_id in alive]
+            bulk.upsert(GroupResult, ["job", "group"], ["results"], rows)
+            lease.pass_on()

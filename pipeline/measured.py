@@ -1,0 +1,85 @@
+"""Reads a batch's scans once their probes have finished, or have given an interim result."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from django.db.models import Q
+from django.utils import timezone
+
+from classification.inputs import Previous
+from classification.profiles import Current
+from pipeline.batch_lease import BatchLease
+from pipeline.leases import MAX_CRASHES
+from scans import observations
+from scans.models import Domain
+from scans.probes.contract import Document
+from scans.scan_types import scan_types
+from schedules.models import Job, Run
+
+_pages = msgspec.msgpack.Decoder(list[Document])
+_previous = msgspec.json.Decoder(Previous | None)
+
+
+@dataclass(frozen=True, slots=True)
+class MeasuredScan:
+    job_id: int
+    domain: Domain
+    at: datetime
+    facts: dict[str, Any]
+    failures: dict[str, str]  # why a scan type has no facts
+    is_poison: bool  # each worker that tried to judge it failed
+    goes_on: bool  # this result is an interim one
+    previous: str  # `Job.previous`
+    pages_judged: bool  # for an interim result, and no probe has brought them again
+
+    @property
+    def kinds(self) -> list[str]:
+        return [*self.facts, *self.failures]
+
+    def transient_failures(self) -> set[str]:
+        """Gives the scan types that failed in a way that calls for another try."""
+        types = scan_types()
+        failed = set(self.failures)
+        failed |= {kind for kind, facts in self.facts.items() if types[kind].transient(facts)}
+        return failed | {kind for kind in self.facts if types[kind].carried_by in failed}
+
+    def labels_before(self, current: Current | None) -> Previous | None:
+        """Gives the labels to compare this scan with, which are never its own interim ones."""
+        if self.previous:
+            previous: Previous | None = _previous.decode(self.previous)
+            return previous
+        return Previous(current.labels, current.scanned_at) if current else None
+
+
+def read_scans(lease: BatchLease) -> list[MeasuredScan]:
+    rows = lease.jobs.annotate(pages_judged=Q(pages=b""))
+    columns = ("pk", "domain_id", "started_at", "todo", "done", "crashes", "previous", "pages_judged")
+    jobs = list(rows.values_list(*columns, named=True))
+    domains = Domain.objects.in_bulk([job.domain_id for job in jobs])
+    stored = observations.read_observations(
+        [(job.domain_id, job.started_at, kind) for job in jobs if job.started_at for kind in job.done.split()]
+    )
+    is_cancelled = lease.batch.run.state == Run.State.CANCELLED
+    return [
+        MeasuredScan(
+            job_id=job.pk,
+            domain=domains[job.domain_id],
+            at=job.started_at or timezone.now(),
+            facts=observations.decode_facts(stored[job.domain_id]),
+            failures={kind: each.failure for kind, each in stored[job.domain_id].items() if each.failure},
+            is_poison=job.crashes >= MAX_CRASHES,
+            goes_on=bool(job.todo) and not is_cancelled,
+            previous=job.previous,
+            pages_judged=bool(job.pages_judged),
+        )
+        for job in jobs
+    ]
+
+
+def read_pages(job_ids: list[int]) -> dict[int, list[Document]]:
+    """Gives, by job, the pages that its web probe left for the classifiers."""
+    rows = Job.objects.filter(pk__in=job_ids, pages__isnull=False).values_list("pk", "pages")
+    return defaultdict(list, {pk: _pages.decode(pages) for pk, pages in rows if pages})
