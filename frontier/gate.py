@@ -26,7 +26,7 @@ def _later(first: str, second: str) -> str:
 
 
 class DatabaseGate:
-    """One holder. Rows are always written in sorted order, so that two holders cannot deadlock."""
+    """The gate as one holder uses it. Rows are written in sorted order, so that two holders cannot deadlock."""
 
     def __init__(self, address_rate: float) -> None:
         self.address_rate = address_rate
@@ -38,19 +38,7 @@ class DatabaseGate:
         if not sites:
             return {}
         now = database_time()
-        turns = {}
-        for chunk in bulk.chunks(sites, 5000):
-            known = SiteTurn.objects.filter(site__in=chunk).values_list("site", "held_until", "ended_at", "crawl_delay")
-            for site, held_until, ended_at, crawl_delay in known:
-                if held_until > now + hold + _LONGEST_LINE or ended_at > now + _LONGEST_PAUSE:
-                    unchanged = SiteTurn.objects.filter(site=site, held_until=held_until, ended_at=ended_at)
-                    held_until, ended_at = 0, now
-                    unchanged.update(held_until=held_until, ended_at=ended_at)
-                rest = delay if crawl_delay is None else crawl_delay
-                # A holder that never came back may have sent a request up to the end of its hold.
-                wait = max(rest, _POLL) if held_until > now else max(held_until, ended_at) + rest - now
-                if wait > (_CLOCK_STEP if rest == 0 else 0):
-                    turns[site] = Turn(False, wait, crawl_delay)
+        turns = self._denied(sites, delay, hold, now)
         free = sorted(set(sites) - turns.keys())
         rest_sql = f"coalesce(old.crawl_delay, {float(delay)!r})"
         granted = bulk.insert(
@@ -63,6 +51,26 @@ class DatabaseGate:
         )
         turns |= dict.fromkeys(free, Turn(False, max(delay, _POLL)))  # stands for those that another took just now
         return turns | {site: Turn(True, 0, crawl_delay) for site, crawl_delay in granted}
+
+    def _denied(self, sites: Collection[str], delay: float, hold: float, now: float) -> dict[str, Turn]:
+        """Finds the sites that are held or resting, with the wait for each."""
+        turns = {}
+        for chunk in bulk.chunks(sites, 5000):
+            known = SiteTurn.objects.filter(site__in=chunk).values_list("site", "held_until", "ended_at", "crawl_delay")
+            for site, held_until, ended_at, crawl_delay in known:
+                clock_was_set_back = held_until > now + hold + _LONGEST_LINE or ended_at > now + _LONGEST_PAUSE
+                if clock_was_set_back:
+                    unchanged = SiteTurn.objects.filter(site=site, held_until=held_until, ended_at=ended_at)
+                    held_until, ended_at = 0, now
+                    unchanged.update(held_until=held_until, ended_at=ended_at)
+                rest = delay if crawl_delay is None else crawl_delay
+                # A holder that never came back may have sent a request up to the end of its hold.
+                rested_at = max(held_until, ended_at) + rest
+                wait = max(rest, _POLL) if held_until > now else rested_at - now
+                tolerance = _CLOCK_STEP if rest == 0 else 0
+                if wait > tolerance:
+                    turns[site] = Turn(granted=False, wait=wait, crawl_delay=crawl_delay)
+        return turns
 
     def release(self, visits: Mapping[str, Visit]) -> None:
         if not visits:
@@ -87,23 +95,28 @@ class DatabaseGate:
         steps = {address: max(self._usual_step(address), slowed.get(address, 0)) for address in requests}
         steps = {address: step for address, step in steps.items() if step}
         starts = dict.fromkeys(requests, time.monotonic())
-        if steps:
-            now = database_time()
-            offset = time.monotonic() - now
-            later = _later("old.free_at", repr(now))
-            first = f"CASE WHEN old.free_at > {now + _LONGEST_LINE!r} THEN {now!r} ELSE {later} END"
-            booked = bulk.insert(
-                AddressSlot,
-                ["address", "free_at"],
-                [(address, now + requests[address] * step) for address, step in sorted(steps.items())],
-                f"(address) DO UPDATE SET free_at = {first} + (excluded.free_at - {now!r})",
-                returning="address, free_at",
-            )
-            starts |= {address: end - requests[address] * steps[address] + offset for address, end in booked}
+        starts |= self._book({address: requests[address] * step for address, step in steps.items()})
         return {
             address: [starts[address] + number * steps.get(address, 0) for number in range(count)]
             for address, count in requests.items()
         }
+
+    def _book(self, seconds: Mapping[str, float]) -> dict[str, float]:
+        """Books that many seconds at each address, after what others have. Gives their start as time.monotonic()."""
+        if not seconds:
+            return {}
+        now = database_time()
+        offset = time.monotonic() - now
+        later = _later("old.free_at", repr(now))
+        first = f"CASE WHEN old.free_at > {now + _LONGEST_LINE!r} THEN {now!r} ELSE {later} END"
+        booked = bulk.insert(
+            AddressSlot,
+            ["address", "free_at"],
+            [(address, now + length) for address, length in sorted(seconds.items())],
+            f"(address) DO UPDATE SET free_at = {first} + (excluded.free_at - {now!r})",
+            returning="address, free_at",
+        )
+        return {address: end - seconds[address] + offset for address, end in booked}
 
     def backlog(self, addresses: Collection[str]) -> dict[str, float]:
         now = database_time()

@@ -19,7 +19,7 @@ _SETTLING = 5  # replies to requests that were already under way say nothing abo
 
 @transaction.atomic
 def note_throttling(address: str, sites: Collection[str], retry_after: float, usual_step: float, now: float) -> None:
-    """Each time that enough sites have complained, the address gets a pause and at most half its rate."""
+    """Notes sites' complaints. Each time that there are enough, the address gets a pause and at most half its rate."""
     slot, _ = AddressSlot.objects.select_for_update().get_or_create(address=address, defaults={"free_at": now})
     slowed_at = slot.slow_until - SLOW_SECONDS
     if 0 <= now - slowed_at < _SETTLING:
@@ -30,7 +30,9 @@ def note_throttling(address: str, sites: Collection[str], retry_after: float, us
         slot.throttled_by = " ".join(digests)
     else:
         step = max(usual_step, slot.slow_step if slot.slow_until > now else 0)
-        slot.slow_step = min(max(2 * step, FIRST_STEP), max(LONGEST_STEP, 2 * usual_step))
+        doubled = max(2 * step, FIRST_STEP)
+        longest = max(LONGEST_STEP, 2 * usual_step)
+        slot.slow_step = min(doubled, longest)
         slot.slow_until = now + SLOW_SECONDS
         slot.free_at = max(slot.free_at, now + min(retry_after, LONGEST_PAUSE))
         slot.throttled_by = ""

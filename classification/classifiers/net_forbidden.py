@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from classification.registry import classifier
 from classification.results import Finding, FindingKind
-from scans.probes.connector import Refusal
+from scans.probes.connector import ConnectorRefusal
 from scans.probes.dns.facts import DnsFacts
 from scans.probes.smtp.facts import SmtpFacts
 from scans.probes.web.facts import WebFacts
@@ -41,13 +41,13 @@ class ForbiddenByWeb:
     findings: tuple[Finding, ...]
 
 
-def _place(refusal: Refusal) -> str:
+def _place(refusal: ConnectorRefusal) -> str:
     if refusal.kind == "forbidden_port":
         return f"port {refusal.port} of {refusal.host or refusal.address}"
     return refusal.address if refusal.host in ("", refusal.address) else f"{refusal.address} ({refusal.host})"
 
 
-def _findings(what: str, refusals: Sequence[Refusal]) -> tuple[Finding, ...]:
+def _findings(what: str, refusals: Sequence[ConnectorRefusal]) -> tuple[Finding, ...]:
     findings = []
     for kind in _KINDS:
         if places := list(dict.fromkeys(_place(each) for each in refusals if f"net.{each.kind}" == kind.code)):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
+from typing import NamedTuple
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
@@ -71,7 +72,7 @@ def _key(key_info: Element) -> str:
 
 
 def _extensions(optional_fields: list[Element]) -> dict[str, list[Element]]:
-    """The members of each extension that we read. Those of the others cannot get in the way."""
+    """Gives the members of each extension that we read. Those of the others cannot get in the way."""
     found: dict[str, list[Element]] = {_ALTERNATIVE_NAMES: [], _POLICIES: [], _PURPOSES: [], _AUTHORITY_ACCESS: []}
     for field in optional_fields:
         if field.tag == _EXTENSIONS:
@@ -104,7 +105,12 @@ def _issuer_urls(descriptions: list[Element]) -> Iterator[str]:
             yield from_wire(location.content)
 
 
-def _describe(der: bytes) -> tuple[CertificateInfo, tuple[str, ...]]:
+class CertificateDescription(NamedTuple):
+    info: CertificateInfo
+    names: tuple[str, ...]  # all of them, of which `info` keeps only the first
+
+
+def _describe(der: bytes) -> CertificateDescription:
     signed, _algorithm, _signature = sequence(der)
     fields = [field for field in signed.children() if field.tag != _VERSION]
     _serial, _algorithm, issuer_name, validity, subject_name, key_info, *optional_fields = fields
@@ -127,13 +133,13 @@ def _describe(der: bytes) -> tuple[CertificateInfo, tuple[str, ...]]:
         self_signed=subject == issuer,
         issuer_urls=tuple(dict.fromkeys(_issuer_urls(extensions[_AUTHORITY_ACCESS])))[:_ISSUER_URLS_KEPT],
     )
-    return info, names
+    return CertificateDescription(info, names)
 
 
 @lru_cache(maxsize=512)
-def describe_certificate(der: bytes) -> tuple[CertificateInfo, tuple[str, ...]]:
-    """The summary, and every name and address that the certificate is for."""
+def describe_certificate(der: bytes) -> CertificateDescription:
+    """Gives the summary, and every name and address that the certificate is for."""
     try:
         return _describe(der)
     except ValueError:
-        return CertificateInfo(), ()
+        return CertificateDescription(CertificateInfo(), ())

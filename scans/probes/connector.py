@@ -24,7 +24,7 @@ class Outage(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Refusal:
+class ConnectorRefusal:
     """A place that a domain led to, and that we did not scan. `no_route` means that our IPv6 is missing or down."""
 
     kind: RefusalKind
@@ -34,7 +34,7 @@ class Refusal:
 
 
 class Refused(Exception):
-    def __init__(self, refusal: Refusal) -> None:
+    def __init__(self, refusal: ConnectorRefusal) -> None:
         super().__init__(refusal)
         self.refusal = refusal
 
@@ -54,7 +54,10 @@ def family_of(address: str) -> socket.AddressFamily:
 
 
 class Connector:
-    """`address_map` serves the demo and the tests: with one, all traffic goes to loopback ports, after vetting."""
+    """Vets each place and connects to it.
+
+    `address_map` serves the demo and the tests: with one, all traffic goes to loopback ports, after vetting.
+    """
 
     def __init__(
         self,
@@ -71,8 +74,8 @@ class Connector:
         self.ipv6 = ipv6  # False: never try it. True: the routing table decides, per address
         self.ipv6_log = log_for(policy)
 
-    def refusal(self, protocol: str, host: str, address: str, port: int) -> Refusal | None:
-        """Why nothing may be sent there, if so. With an empty address, judges only the host and port."""
+    def refusal(self, protocol: str, host: str, address: str, port: int) -> ConnectorRefusal | None:
+        """Says why nothing may be sent there, if so. With an empty address, judges only the host and port."""
         kind: RefusalKind
         if address and not self.policy.permits(address):
             kind = "forbidden_address"
@@ -84,22 +87,22 @@ class Connector:
             kind = "no_route"
         else:
             return None
-        return Refusal(kind, host, address, port)
+        return ConnectorRefusal(kind, host, address, port)
 
     def vet(self, protocol: str, host: str, address: str, port: int) -> Endpoint:
-        """The socket address to send to. Raises Refused."""
+        """Checks a place, and gives the socket address to send to. Raises Refused."""
         if refusal := self.refusal(protocol, host, address, port):
             raise Refused(refusal)
         return self.locate(address, port)
 
     def locate(self, address: str, port: int) -> Endpoint:
-        """Without vetting: only for the operator's own resolver."""
+        """Gives the socket address without vetting, which is only for the operator's own resolver."""
         if self.address_map is None:
             return address, port
         return self.address_map.get((address, port), _CLOSED_PORT)
 
     def open(self, protocol: str, host: str, address: str, port: int, max_bytes: int) -> Stream:
-        """A TCP connection with a total deadline and a byte cap. Raises Refused, OSError or Outage."""
+        """Opens a TCP connection with a total deadline and a byte cap. Raises Refused, OSError or Outage."""
         endpoint = self.vet(protocol, host, address, port)
         if ":" not in address:
             return self.dial(endpoint, max_bytes)
@@ -108,13 +111,13 @@ class Connector:
         except (OSError, Outage) as error:
             self.ipv6_log.note_failure()
             if not self._routes_to(endpoint):  # our route or address has gone since the vetting
-                raise Refused(Refusal("no_route", host, address, port)) from error
+                raise Refused(ConnectorRefusal("no_route", host, address, port)) from error
             raise
         self.ipv6_log.note_answer(Ipv6Peer(protocol, host, address, port))
         return stream
 
     def dial(self, endpoint: Endpoint, max_bytes: int) -> Stream:
-        """Connect to an endpoint that `vet` or `locate` gave."""
+        """Connects to an endpoint that `vet` or `locate` gave."""
         deadline = time.monotonic() + self.timeout
         sock = None
         try:

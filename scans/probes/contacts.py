@@ -72,7 +72,7 @@ class Contact:
 
     @property
     def shows_a_way_out(self) -> bool:
-        """A firewall or a block list often leaves IPv6 alone, so an answer over IPv6 shows nothing."""
+        """Says whether we were answered over IPv4. A firewall or a block list often leaves IPv6 alone."""
         return self.reception in ("answered", "unfit") and ":" not in self.server.address
 
 
@@ -85,7 +85,7 @@ def spread(servers: Iterable[Server]) -> list[Server]:
 
 
 def _operators(contacts: Iterable[Contact]) -> set[tuple[str, str]]:
-    """Servers in one network under one domain may well fail together."""
+    """Groups servers by network and domain, since those that share both may well fail together."""
     return {(each.server.network, site_of(each.server.host)) for each in contacts}
 
 

@@ -14,18 +14,18 @@ class Gate(Protocol):
     """Politeness across all workers. Each call is one write, so make it for many sites at once."""
 
     def claim(self, sites: Collection[str], delay: float, hold: float) -> dict[str, Turn]:
-        """Take the sites that are free and rested, for at most `hold` seconds. `delay` is the default rest."""
+        """Takes the sites that are free and rested, for at most `hold` seconds. `delay` is the default rest."""
 
     def release(self, visits: Mapping[str, Visit]) -> None: ...
 
     def reserve(self, requests: Mapping[str, int]) -> dict[str, list[float]]:
-        """For each address, the time.monotonic() at which each of that many requests may start."""
+        """Books that many turns at each address, and gives their time.monotonic(). `AddressPacer` builds on it."""
 
     def backlog(self, addresses: Collection[str]) -> dict[str, float]:
-        """For each address that has turns booked, the seconds until the last of them is over."""
+        """Gives, for each address that has turns booked, the seconds until the last of them is over."""
 
     def report_throttling(self, address: str, sites: Collection[str], retry_after: float) -> None:
-        """These sites at the address asked us to slow down. Once several have, the address gets a lower rate."""
+        """Notes that these sites asked us to slow down. Once several have, their address gets a lower rate."""
 
 
 class SharedEntry(NamedTuple):
@@ -38,7 +38,7 @@ class Shared(Protocol):
     """Measurements of things that many domains have in common, made once per cycle. Keys are per scan type."""
 
     def recall(self, hosts: Collection[str]) -> dict[str, bytes]:
-        """Everything known about these hosts or addresses, by key."""
+        """Gives everything known about these hosts or addresses, by key."""
 
     def remember(self, entries: Collection[tuple[str, str, bytes]]) -> None:
         """Stores entries, each a `SharedEntry` or a tuple of its fields."""
@@ -46,7 +46,7 @@ class Shared(Protocol):
 
 @dataclass(frozen=True)
 class ProbeContext:
-    """Use `gate`, `shared` and `checkpoint` only on the thread that called the probe."""
+    """What a probe works with. Use `gate`, `shared` and `checkpoint` only on the thread that called the probe."""
 
     connector: Connector
     resolvers: Sequence[Endpoint]
@@ -100,7 +100,7 @@ class Done:
 
 @dataclass(frozen=True, slots=True)
 class Waiting:
-    """Call the probe again with this state, in `seconds` or later."""
+    """An unfinished scan. Call the probe again with this state, in `seconds` or later."""
 
     seconds: float
     state: bytes | None = None
@@ -110,7 +110,7 @@ class Waiting:
 
 @dataclass(frozen=True, slots=True)
 class Interim:
-    """Store and judge `result` now. Then call the probe again with this state, for the rest of its work."""
+    """A part of the result, to store and judge now. Then call the probe again with this state, for the rest."""
 
     result: Done
     state: bytes

@@ -53,7 +53,7 @@ class Element:
 
 
 def elements(data: bytes) -> list[Element]:
-    """The elements that follow one another in `data`."""
+    """Reads the elements that follow one another in `data`."""
     found, start = [], 0
     while start < len(data):
         tag, length = data[start : start + 2]
@@ -70,6 +70,6 @@ def elements(data: bytes) -> list[Element]:
 
 
 def sequence(data: bytes) -> list[Element]:
-    """The members of the one sequence that `data` holds."""
+    """Reads the members of the one sequence that `data` holds."""
     [outer] = elements(data)
     return outer.children()

@@ -22,7 +22,7 @@ class Ipv6Peer(NamedTuple):
 
 
 class Ipv6Log:
-    """Safe to use from any thread. Its times are those of time.monotonic()."""
+    """Records successes and failures over IPv6, from any thread. Its times are those of time.monotonic()."""
 
     def __init__(self) -> None:
         self.answered_at = -math.inf

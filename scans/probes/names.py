@@ -13,11 +13,11 @@ _ODD_CHARACTER = re.compile(r"[^a-z0-9-]")
 
 
 class BadName(ValueError):
-    """Its message is the cause, written for the person who supplied the name."""
+    """Text that is no domain name. The message is the cause, written for the person who supplied the name."""
 
 
 def normalise(text: str) -> str:
-    """The lower-case A-label form without a final dot. Any `xn--` label is taken as given."""
+    """Gives the lower-case A-label form without a final dot. Any `xn--` label is taken as given."""
     name = text.strip()
     if name.isascii():
         name = name.lower().removesuffix(".")
@@ -64,7 +64,7 @@ def is_address(host: str) -> bool:
 
 
 def to_unicode(name: str) -> str:
-    """For display. A name that IDNA 2008 rejects stays in its A-label form."""
+    """Gives the form for display. A name that IDNA 2008 rejects stays in its A-label form."""
     try:
         return idna.decode(name) if "xn--" in name else name
     except (idna.IDNAError, ValueError):
@@ -72,7 +72,7 @@ def to_unicode(name: str) -> str:
 
 
 def parent_of(name: str) -> str:
-    """The name without its first label; the root is the empty string."""
+    """Gives the name without its first label; the root is the empty string."""
     return name.partition(".")[2]
 
 

@@ -23,7 +23,7 @@ def stands_for_ipv4(address: ipaddress.IPv6Address) -> bool:
 
 
 def destinations(text: str) -> list[Address]:
-    """Where packets to this address can end up: the address itself, or the IPv4 addresses wrapped in it."""
+    """Lists where packets to this address can end up: the address itself, or the IPv4 addresses wrapped in it."""
     address = ipaddress.ip_address(text)
     if isinstance(address, ipaddress.IPv6Address):
         if stands_for_ipv4(address):

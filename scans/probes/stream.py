@@ -34,7 +34,7 @@ class Prohibited(OSError):
 
 
 def describe(error: OSError) -> str:
-    """A few words for the record."""
+    """Describes a failure in a few words, for the record."""
     if isinstance(error, TimeoutError):
         return "timed out"
     return os.strerror(error.errno).lower() if error.errno else str(error) or type(error).__name__
@@ -62,7 +62,10 @@ def _tls_error(error: SSL.Error) -> TlsError:
 
 
 class Stream(io.RawIOBase):
-    """Every failure is an OSError: TimeoutError at the deadline, TooLarge at the cap, TlsError from OpenSSL."""
+    """Reads and writes one connection.
+
+    Every failure is an OSError: TimeoutError at the deadline, TooLarge at the cap, TlsError from OpenSSL.
+    """
 
     def __init__(self, sock: socket.socket, deadline: float, max_bytes: int) -> None:
         sock.setblocking(False)
@@ -101,11 +104,11 @@ class Stream(io.RawIOBase):
         return connection
 
     def renew(self, seconds: float) -> None:
-        """A new deadline, for another exchange on the same connection."""
+        """Sets a new deadline, for another exchange on the same connection."""
         self.deadline = time.monotonic() + seconds
 
     def allow(self, max_bytes: int) -> None:
-        """A new byte cap, counted from now."""
+        """Sets a new byte cap, counted from now."""
         self._allowance = max_bytes
 
     def is_quiet(self) -> bool:
@@ -122,7 +125,7 @@ class Stream(io.RawIOBase):
         return len(data)
 
     def receive(self, limit: int = 16384) -> bytes:
-        """Some bytes, or none at the end."""
+        """Reads some bytes, or none at the end."""
         if self._allowance <= 0:
             raise TooLarge("the reply exceeds the byte cap")
         try:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache, cached_property, lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from cryptography import x509
 from cryptography.utils import CryptographyDeprecationWarning
@@ -53,7 +53,10 @@ class Handshake:
 
 
 def _prefer_cheap_key_exchange(context: Any) -> None:
-    """OpenSSL may open with P-384, which costs the server and us several times as much. pyOpenSSL has no method."""
+    """Puts X25519 first. OpenSSL may open with P-384, which doubles the CPU time of a handshake.
+
+    pyOpenSSL has no method for this. Should its private bindings change, OpenSSL's own order applies.
+    """
     internals: Any = SSL
     with suppress(AttributeError):
         for groups in (f"{_GROUPS}:X25519MLKEM768:SecP384r1MLKEM1024", _GROUPS):  # the second is for older builds
@@ -89,7 +92,7 @@ def shake_hands(stream: Stream, host: str) -> Handshake:
 
 
 def covers(names: Sequence[str], host: str) -> bool:
-    """RFC 9525: a wildcard stands for exactly the first label."""
+    """Says whether a certificate's names cover a host. A wildcard stands for exactly the first label (RFC 9525)."""
     if is_address(host):
         return str(ipaddress.ip_address(host)) in names
     parent = host.partition(".")[2]
@@ -99,6 +102,16 @@ def covers(names: Sequence[str], host: str) -> bool:
 @lru_cache(maxsize=512)
 def _load(der: bytes) -> crypto.X509:
     return crypto.load_certificate(crypto.FILETYPE_ASN1, der)
+
+
+class ChainVerdict(NamedTuple):
+    verdict: Verdict
+    reason: str  # why it is not valid
+
+
+class _PathError(NamedTuple):
+    code: int  # X509_V_ERR_*
+    message: str
 
 
 class Trust:
@@ -118,38 +131,39 @@ class Trust:
         return store
 
     def judge(self, handshake: Handshake, host: str) -> TlsSession:
-        leaf, _ = describe_certificate(handshake.chain[0])
+        leaf = describe_certificate(handshake.chain[0]).info
         verdict, reason = self.verdict(handshake.chain, host)
         return TlsSession(handshake.version, handshake.cipher, verdict, reason, tuple(handshake.certificates()), leaf)
 
-    def verdict(self, chain: tuple[bytes, ...], host: str) -> tuple[Verdict, str]:
+    def verdict(self, chain: tuple[bytes, ...], host: str) -> ChainVerdict:
         """Gives the verdict on a chain, and the reason for it."""
         leaf, names = describe_certificate(chain[0])
         now = datetime.now(UTC)
         if leaf.not_after and now > leaf.not_after:
-            return "expired", f"it expired on {leaf.not_after:%Y-%m-%d}"
+            return ChainVerdict("expired", f"it expired on {leaf.not_after:%Y-%m-%d}")
         if leaf.not_before and now < leaf.not_before:
-            return "not_yet_valid", f"it is valid from {leaf.not_before:%Y-%m-%d}"
+            return ChainVerdict("not_yet_valid", f"it is valid from {leaf.not_before:%Y-%m-%d}")
         error = self._path_error(chain, now.replace(second=0, microsecond=0))
         if error and leaf.self_signed:
-            return "self_signed", "it is signed with its own key"
+            return ChainVerdict("self_signed", "it is signed with its own key")
         if leaf.not_after and not covers(names, host):
-            return "wrong_name", f"it does not name {host}"
+            return ChainVerdict("wrong_name", f"it does not name {host}")
         if error:
-            return _DATE_ERRORS.get(error[0], "untrusted"), f"its chain fails: {error[1]}"
+            return ChainVerdict(_DATE_ERRORS.get(error.code, "untrusted"), f"its chain fails: {error.message}")
         if not leaf.not_after:
-            return "untrusted", "it is malformed"
+            return ChainVerdict("untrusted", "it is malformed")
         if leaf.purposes and not {x509.OID_SERVER_AUTH.dotted_string, "2.5.29.37.0"} & set(leaf.purposes):
-            return "untrusted", "it was not issued for use by a server"
-        return "valid", ""
+            return ChainVerdict("untrusted", "it was not issued for use by a server")
+        return ChainVerdict("valid", "")
 
-    def _find_path_error(self, chain: tuple[bytes, ...], minute: datetime) -> tuple[int, str] | None:
-        """`minute` keeps a cached answer from outliving the certificates that it is about."""
+    def _find_path_error(self, chain: tuple[bytes, ...], minute: datetime) -> _PathError | None:
+        """Verifies a chain. `minute` keeps a cached answer from outliving the certificates that it is about."""
         try:
             leaf, *issuers = map(_load, chain)
             crypto.X509StoreContext(self.store, leaf, issuers).verify_certificate()
         except crypto.X509StoreContextError as error:
-            return error.errors[0], error.errors[2]
+            code, _depth, message = error.errors
+            return _PathError(code, message)
         except crypto.Error:
-            return 0, "a certificate is malformed"
+            return _PathError(0, "a certificate is malformed")
         return None

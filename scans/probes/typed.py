@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 
 def host_in(text: str) -> str:
-    """The host of a URL; any other text as it is."""
+    """Gives the host of a URL, and any other text as it is."""
     text = text.strip()
     try:
         return (urlsplit(text).hostname or text) if "://" in text else text.removeprefix("[").rstrip("]/")

@@ -33,7 +33,7 @@ class LookupResult(NamedTuple):
 
     @property
     def rdtype(self) -> int:
-        """The type that was asked for, or 0 if no reply was read."""
+        """Gives the type that was asked for, or 0 if no reply was read."""
         return int.from_bytes(self.reply.question[-4:-2]) if self.reply else 0
 
     def own_records(self) -> RRset | None:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Coroutine, Hashable, Sequence
 from typing import Any, NamedTuple, Self, TypeVar
 
-from scans.probes.connector import Outage, Refusal, Refused
+from scans.probes.connector import ConnectorRefusal, Outage, Refused
 from scans.probes.contract import ProbeContext
 from scans.probes.dns import wire
 from scans.probes.dns.answers import MAX_ALIASES, LookupResult, interpret, nothing
@@ -34,13 +34,16 @@ class ParentZone(NamedTuple):
 
 
 def ancestors(name: str) -> list[str]:
-    """Nearest first, and ending with the root."""
+    """Lists the names above a name, nearest first and ending with the root."""
     labels = name.split(".")
     return [".".join(labels[start:]) for start in range(1, len(labels))] + [wire.ROOT]
 
 
 class Client:
-    """The `domain` that its methods take is the one being scanned. The zones above it serve as controls."""
+    """Makes a batch's lookups.
+
+    The `domain` that its methods take is the one being scanned. The zones above it serve as controls.
+    """
 
     def __init__(self, context: ProbeContext) -> None:
         try:
@@ -70,14 +73,14 @@ class Client:
         self._asked_for.clear()
 
     def once(self, work: Callable[..., Coroutine[Any, None, T]], *arguments: Hashable) -> Future[T]:
-        """The same work with the same arguments is done once in a batch."""
+        """Starts some work, unless this batch has already started it with the same arguments."""
         key = (work, arguments)
         if key not in self._once:
             self._once[key] = self.loop.spawn(work(*arguments))
         return self._once[key]
 
     def lookup(self, name: str, rdtype: int, domain: str) -> Future[LookupResult]:
-        """Starts at once, so start several before awaiting the first."""
+        """Looks up a name through the resolver. It starts at once, so start several before awaiting the first."""
         key = (name, rdtype)
         task = self._lookups.get(key)
         if not task or (task.done() and self._expiry.get(key, 0) < time.monotonic()):
@@ -104,12 +107,15 @@ class Client:
     async def ask_server(
         self, server: NameServer, form: wire.QueryTemplate, question: bytes, domain: str
     ) -> wire.DnsReply | None:
-        """Gives None only if the server stays silent while others answer. Raises Refused, also if our IPv6 is down."""
+        """Asks a name server, and gives None only if it stays silent while others answer.
+
+        Raises Refused, also if our IPv6 is down.
+        """
         for waits in ((self.patience * 0.2, self.patience * 0.2), (self.patience * 0.3,)):
             if reply := await self.direct.ask(server, form, question, waits):
                 return reply
             if ":" in server.address and not await self.ipv6.works(domain):
-                raise Refused(Refusal("no_route", *server, 53))
+                raise Refused(ConnectorRefusal("no_route", *server, 53))
             await self.confirm_health(domain)
         return None
 
@@ -141,8 +147,9 @@ class Client:
         return interpret(reply, rdtype, checked)
 
     async def _alias_loop(self, name: str) -> LookupResult | None:
-        """Most resolvers report a loop as a plain failure, but will give its links one at a time."""
-        names, deadline = [name], time.monotonic() + self.patience
+        """Looks for a loop of aliases link by link, since most resolvers report one as a plain failure."""
+        names = [name]
+        deadline = time.monotonic() + self.patience
         while names[-1] not in names[:-1] and len(names) <= MAX_ALIASES + 1:
             targets = (await self._resolve(names[-1], wire.CNAME)).answer.values
             if not targets or time.monotonic() > deadline:
@@ -151,7 +158,7 @@ class Client:
         return LookupResult(Answer("cname_loop", aliases=tuple(names[1:])))
 
     async def parent_zone(self, domain: str) -> ParentZone | None:
-        """The nearest zone above a name that resolves, which may be several labels up."""
+        """Finds the nearest zone above a name that resolves, which may be several labels up."""
         for name in ancestors(domain):
             if zone := await self.once(self._zone_at, name):
                 return zone
@@ -163,11 +170,14 @@ class Client:
             return None
         hosts = answer.values[:MAX_NAME_SERVERS]
         started = [(host, self.once(self._resolve, host, rdtype)) for host in hosts for rdtype in (wire.A, wire.AAAA)]
-        servers = [NameServer(host, address) for host, found in started for address in (await found).answer.values[:4]]
+        servers = []
+        for host, lookup in started:
+            addresses = (await lookup).answer.values
+            servers += [NameServer(host, address) for address in addresses[:4]]
         return ParentZone(name, [server for server in servers if not self.direct.refusal(server)])
 
     def confirm_health(self, domain: str) -> Future[None]:
-        """Raises Outage unless the resolver and the uplink work at some time after this call."""
+        """Checks that the resolver and the uplink work at some time after this call. Raises Outage."""
         parent = ancestors(domain)[0]
         if parent not in self._next_checks:
             self._next_checks[parent] = self.loop.spawn(self._check_health(parent, domain))
@@ -221,7 +231,7 @@ class Client:
         return [zone for each in started if (zone := await each)]
 
     async def _any_answers(self, zones: list[ParentZone], per_zone: int = _CONTROL_SERVERS) -> bool | None:
-        """None if there is nobody whom we may ask."""
+        """Says whether any server of these zones answers. Gives None if there is none that we may ask."""
         waits = [_CONTROL_WAIT] * min(2, per_zone)
         started = [
             self.loop.spawn(
@@ -237,5 +247,5 @@ class Client:
 
 
 def pick(servers: list[NameServer], count: int) -> list[NameServer]:
-    """At random, to spread the load, and IPv4 first, which fails less."""
+    """Picks servers at random, to spread the load. IPv4 goes first, since it fails less."""
     return sorted(random.sample(servers, len(servers)), key=lambda server: ":" in server.address)[:count]

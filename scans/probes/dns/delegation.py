@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import cycle, islice
 
-from scans.probes.connector import Refusal, Refused
+from scans.probes.connector import ConnectorRefusal, Refused
 from scans.probes.dns import wire
 from scans.probes.dns.client import MAX_NAME_SERVERS, Client, pick
 from scans.probes.dns.direct import NameServer
@@ -42,7 +42,8 @@ def _read_referral(reply: wire.DnsReply, parent: str, asked: str) -> Delegation 
         return None
     answer, authority, additional = reply.sections(3)
     # A server that holds the child zone too answers from that, and gives no referral.
-    if servers := _name_servers(authority + answer * reply.authoritative, reply.question[:-4]):
+    records = authority + answer if reply.authoritative else authority
+    if servers := _name_servers(records, owner=reply.question[:-4]):
         glue: dict[str, tuple[str, ...]] = {}
         for record in additional:
             if record.type in (wire.A, wire.AAAA) and (host := wire.name_text(record.owner)) in servers:
@@ -67,7 +68,7 @@ def servers_to_check(
     return servers
 
 
-async def check_server(client: Client, domain: str, server: NameServer) -> ServerCheck | Refusal:
+async def check_server(client: Client, domain: str, server: NameServer) -> ServerCheck | ConnectorRefusal:
     """Asks one address of a name server whether it serves the zone, and which name servers it lists."""
     try:
         return await _check_server(client, domain, server)

@@ -164,12 +164,14 @@ class Nsec3Proof(DenialProof):
     def add(self, owner: bytes, data: bytes) -> None:
         """Ignores a record that validators ignore, or whose parameters differ from those of the first."""
         try:
-            algorithm, flags, salt_end = data[0], data[1], 5 + data[4]
+            algorithm, flags = data[0], data[1]
+            salt_end = 5 + data[4]
             hash_end = salt_end + 1 + data[salt_end]
             start = b32hexdecode(owner[1 : 1 + owner[0]], casefold=True)
         except (IndexError, binascii.Error) as error:
             raise wire.Malformed("bad NSEC3 record") from error
-        iterations, salt = int.from_bytes(data[2:4]), data[5:salt_end]
+        iterations = int.from_bytes(data[2:4])
+        salt = data[5:salt_end]
         if algorithm != _SHA1 or flags & ~_OPT_OUT or owner[1 + owner[0] :] != self._zone:
             return
         if not self._spans:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import NamedTuple
 
-from scans.probes.connector import Connector, Endpoint, Refusal, Refused
+from scans.probes.connector import Connector, ConnectorRefusal, Endpoint, Refused
 from scans.probes.contract import Gate
 from scans.probes.dns import wire
 from scans.probes.dns.loop import Loop, resolve
@@ -83,7 +83,7 @@ class DirectClient:
         self._refusal = cache(partial(connector.refusal, SCAN_TYPE))
         self.heard_at = 0.0  # the last reply from any server
 
-    def refusal(self, server: NameServer) -> Refusal | None:
+    def refusal(self, server: NameServer) -> ConnectorRefusal | None:
         return self._refusal(server.host, server.address, 53)
 
     async def ask(

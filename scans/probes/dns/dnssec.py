@@ -91,7 +91,7 @@ class ZoneCheck:
         return Dnssec("unknown", "Some names of the zone could not be validated.") if undecided else Dnssec("secure")
 
     async def _rejections(self, answers: Sequence[LookupResult]) -> list[wire.DnsReply]:
-        """Asks again for the answers that the resolver rejected and that never leave the zone: SERVFAIL may pass."""
+        """Asks again for the rejected answers that never leave the zone, since a SERVFAIL can be transient."""
         rejected = [found.reply for found in answers if found.verdict == "rejected" and self._stays_within(found)]
         asked = [self._client.loop.spawn(self._client.check_again(each.question)) for each in rejected if each]
         replies = [await each for each in asked]

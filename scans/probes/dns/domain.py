@@ -5,7 +5,7 @@ from asyncio import Future
 from dataclasses import replace
 from typing import Literal
 
-from scans.probes.connector import Refusal
+from scans.probes.connector import ConnectorRefusal
 from scans.probes.dns import wire
 from scans.probes.dns.answers import LookupResult
 from scans.probes.dns.client import MAX_NAME_SERVERS, Client
@@ -33,7 +33,7 @@ RECORD_TYPES = {
 
 
 class DomainScan:
-    def __init__(self, client: Client, domain: str, opt_out: Refusal | None) -> None:
+    def __init__(self, client: Client, domain: str, opt_out: ConnectorRefusal | None) -> None:
         self.client = client
         self.domain = domain
         self.www = f"www.{domain}"
@@ -49,8 +49,10 @@ class DomainScan:
         spawn = self.client.loop.spawn
         parent = spawn(ask_parent(self.client, self.domain, may_contact=not self.opt_out))
         # Two questions first, so that a dead domain's servers are spared the rest.
-        first = self.lookup(self.domain, wire.NS), self.lookup(self.domain, wire.A)
-        ns, a = (await first[0]).answer, (await first[1]).answer
+        ns_lookup = self.lookup(self.domain, wire.NS)
+        a_lookup = self.lookup(self.domain, wire.A)
+        ns = (await ns_lookup).answer
+        a = (await a_lookup).answer
         servers = spawn(self._servers(parent, () if ns.aliases else ns.values))
         if any(answer.known and (answer.status != "nxdomain" or answer.aliases) for answer in (ns, a)):
             facts = await self._living()
@@ -62,7 +64,7 @@ class DomainScan:
         return replace(facts, delegation=await parent, servers=checks, hosts=self.hosts, refusals=tuple(self.refusals))
 
     async def _dead(self, delegation: Delegation, answer: Answer) -> DnsFacts:
-        """The one answer stands for all the questions that were not asked."""
+        """Builds the facts of a domain that does not resolve. One answer stands for all the other questions."""
         status: Literal["nxdomain", "unreachable"] = "unreachable"
         if delegation.status == "nxdomain" or (answer.status == "nxdomain" and delegation.status != "ok"):
             status = "nxdomain"
@@ -85,7 +87,8 @@ class DomainScan:
             self.hosts[name] = HostAddresses(found[name, wire.A].answer, found[name, wire.AAAA].answer)
 
         listed = (value.split(" ", 1) for value in records["MX"].values)
-        mx = sorted((Mx(int(preference), host) for preference, host in listed), key=lambda m: (m.preference, m.host))
+        mx = [Mx(int(preference), host) for preference, host in listed]
+        mx.sort(key=lambda each: (each.preference, each.host))
         mail_hosts = [host for host in dict.fromkeys(each.host for each in mx) if host != wire.ROOT][:MAX_MAIL_SERVERS]
         web_owners = [f"_443._tcp.{domain}", f"_443._tcp.{self.www}"]
         # TLSA means nothing in an unsigned zone.
@@ -102,7 +105,8 @@ class DomainScan:
 
         dmarc = found[f"_dmarc.{domain}", wire.TXT].answer
         has_own = not dmarc.known or any(_DMARC_START.match(value) for value in dmarc.values)
-        if inherited := not has_own and site_of(domain) != domain:
+        inherited = not has_own and site_of(domain) != domain
+        if inherited:
             dmarc = (await self.lookup(f"_dmarc.{site_of(domain)}", wire.TXT)).answer
         spf_includes, spf_targets = await spf_lookups
         return DnsFacts(
@@ -134,7 +138,7 @@ class DomainScan:
         started = [self.client.loop.spawn(check_server(self.client, self.domain, server)) for server in servers]
         checks = []
         for server, each in zip(servers, started, strict=True):
-            if isinstance(check := await each, Refusal):
+            if isinstance(check := await each, ConnectorRefusal):
                 self.refusals.append(check)
                 check = ServerCheck(*server, "not_scanned")
             checks.append(check)
@@ -151,7 +155,7 @@ class DomainScan:
 
 
 def _without_signatures(host: HostAddresses) -> HostAddresses:
-    """Those of a provider's servers would be stored again with each of its customers."""
+    """Drops a host's signatures, since those of a provider's servers would be stored again with each customer."""
     if not host.a.signatures and not host.aaaa.signatures:
         return host
     return HostAddresses(replace(host.a, signatures=()), replace(host.aaaa, signatures=()))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from scans.probes.connector import Refusal
+from scans.probes.connector import ConnectorRefusal
 
 # `nodata` and `nxdomain` mean absent; from `servfail` on, we could not tell.
 Status = Literal["ok", "nodata", "nxdomain", "cname_loop", "servfail", "refused", "timeout", "malformed"]
@@ -33,7 +33,7 @@ class HostAddresses:
 
     @property
     def known(self) -> bool:
-        """Either it has an address, or it is certain that it has none."""
+        """Says whether it has an address, or certainly has none."""
         return bool(self.addresses) or (self.a.known and self.aaaa.known)
 
 
@@ -114,7 +114,7 @@ class DnsFacts:
     servers: tuple[ServerCheck, ...] = ()
     dnssec: Dnssec = Dnssec("unknown")
     origins: dict[str, AddressOrigin] = field(default_factory=dict)  # by address
-    refusals: tuple[Refusal, ...] = ()
+    refusals: tuple[ConnectorRefusal, ...] = ()
     dane: dict[str, DaneLookup] = field(default_factory=dict)  # by mail server
     forbidden_ipv6: tuple[str, ...] | None = None  # the hosts' addresses that are neither public nor allowed
     spf_targets: dict[str, Answer] = field(default_factory=dict)  # SPF's other lookups, by "TYPE name"

@@ -25,7 +25,7 @@ def is_known_down(connector: Connector) -> bool:
 
 
 class Ipv6Check:
-    """`servers_above` gives some IPv6 servers of the zones above a domain."""
+    """Tests our IPv6. `servers_above` gives some IPv6 servers of the zones above a domain."""
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class Ipv6Check:
         return True
 
     async def _call(self, peer: Ipv6Peer) -> None:
-        """Any answer goes into the log, even a refusal to serve the question."""
+        """Contacts a server. Any answer goes into the log, even a refusal to serve the question."""
         server = NameServer(peer.host, peer.address)
         if peer.port != 53:
             await self._direct.handshake(peer)

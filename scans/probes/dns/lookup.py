@@ -25,14 +25,14 @@ _uplink_worked_at: WeakKeyDictionary[Connector, float] = WeakKeyDictionary()
 
 
 def _finish(client: Client, context: ProbeContext, goal: Future[Any]) -> None:
-    """The lease is renewed meanwhile. Whether to stop is for the caller's next checkpoint to say."""
+    """Runs the loop until the goal is done, and renews the lease. The caller's next checkpoint says whether to stop."""
     while not goal.done():
         client.loop.run(goal, context.checkpoint)
     goal.result()
 
 
 def lookup_hosts(context: ProbeContext, hosts: Collection[str]) -> dict[str, HostAddresses]:
-    """A and AAAA of each host, through the resolver. Raises Outage."""
+    """Looks up A and AAAA of each host, through the resolver. Raises Outage."""
     if not hosts:
         return {}
     found: dict[str, HostAddresses] = {}
@@ -47,7 +47,7 @@ def lookup_hosts(context: ProbeContext, hosts: Collection[str]) -> dict[str, Hos
 
 
 def check_resolver(connector: Connector, resolvers: Sequence[Endpoint]) -> None:
-    """Raises Outage, within about three seconds, unless one of the resolvers works."""
+    """Checks that one of the resolvers works. Otherwise it raises Outage, within about three seconds."""
     with closing(Loop()) as loop, closing(Tcp(connector)) as tcp:
         check = loop.spawn(Resolvers(loop, tcp, connector, resolvers).check())
         loop.run(check, lambda: True)
@@ -66,7 +66,7 @@ def resolver_validates(connector: Connector, resolver: Endpoint) -> bool:
 
 
 def check_uplink(context: ProbeContext, domain: str) -> None:
-    """Raises Outage if no server of the zones above this domain answers us. Call it before recording a failure."""
+    """Checks that a server of the zones above this domain answers us, before a failure is recorded. Raises Outage."""
     worked_at = _uplink_worked_at.get(context.connector)
     if worked_at is None or time.monotonic() - worked_at > _UPLINK_MEMORY:
         with Client(context) as client:
@@ -91,13 +91,13 @@ def ipv6_works(context: ProbeContext, domain: str) -> bool:
 
 
 def check_recursion(context: ProbeContext, domain: str) -> None:
-    """Raises Outage unless the resolver answers from beyond its cache, and the uplink works."""
+    """Checks that the resolver answers from beyond its cache, and that the uplink works. Raises Outage."""
     with Client(context) as client:
         _finish(client, context, client.confirm_health(domain))
 
 
 def system_resolvers(path: Path = Path("/etc/resolv.conf")) -> list[Endpoint]:
-    """Empty if the file names none. Sends nothing."""
+    """Reads the resolvers that the file names, if any. It sends nothing."""
     found: list[Endpoint] = []
     with suppress(OSError):
         for line in path.read_text(errors="replace").splitlines():

@@ -20,7 +20,7 @@ _COUNTRY = ("country.iso_code", "country_code", "country", "registered_country.i
 
 @lru_cache(maxsize=8)
 def _reader(path: str, changed_at: int) -> maxminddb.Reader:
-    """`changed_at` makes a running worker notice an updated file."""
+    """Opens an MMDB file. `changed_at` makes a running worker notice an updated file."""
     return maxminddb.open_database(path)
 
 

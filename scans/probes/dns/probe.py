@@ -5,7 +5,7 @@ from asyncio import Semaphore
 from collections.abc import Sequence
 from dataclasses import replace
 
-from scans.probes.connector import Outage, Refusal
+from scans.probes.connector import ConnectorRefusal, Outage
 from scans.probes.contract import Done, Failed, Outcome, ProbeContext, Target, Waiting, failure
 from scans.probes.dns.client import Client
 from scans.probes.dns.direct import SCAN_TYPE, NameServer
@@ -21,7 +21,7 @@ _DOMAINS_AT_ONCE = 250
 
 
 def probe_dns(context: ProbeContext, targets: Sequence[Target]) -> list[Outcome]:
-    """Raises Outage when our resolver or uplink fails, at the start or on the way."""
+    """Scans the DNS of each target. Raises Outage when our resolver or uplink fails, at the start or on the way."""
     origins = Origins(context.mmdb_files)
     policy = context.connector.policy
     with Client(context) as client:
@@ -45,7 +45,7 @@ async def _scan(client: Client, context: ProbeContext, slots: Semaphore, target:
     domain = target.domain
     refusal = context.connector.refusal(SCAN_TYPE, domain, "", 53)
     if SCAN_TYPE not in target.types:  # another probe needs addresses, which the resolver has
-        refusal = Refusal("opted_out", domain, "", 53)
+        refusal = ConnectorRefusal("opted_out", domain, "", 53)
     await slots.acquire()
     try:
         return await DomainScan(client, domain, refusal).run()

@@ -70,7 +70,7 @@ def serial_of(soa: bytes) -> int:
 
 
 def to_text(rdtype: int, data: bytes) -> str:
-    """Raises Malformed."""
+    """Writes a record's data as text. Raises Malformed."""
     match rdtype:
         case wire.A | wire.AAAA:
             if len(data) != (4 if rdtype == wire.A else 16):

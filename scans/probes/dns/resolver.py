@@ -54,14 +54,14 @@ class Resolvers:
         return Outage(f"The DNS resolver ({self._names}) {fault}. Check it, or name another in ZONEWATCH_RESOLVERS.")
 
     async def ask(self, form: wire.QueryTemplate, question: bytes, waits: Sequence[float]) -> wire.DnsReply | None:
-        """One try for each wait, and at least one at each resolver. None if there was no reply."""
+        """Sends a query once for each wait, and at least once to each resolver. Gives None if there was no reply."""
         await self._window.acquire()
         query = _Query(form, question, Future(), holds_slot=True)
         self._loop.call_later(_FRESH, self._step_aside, query)
         return await self._converse(query, waits)
 
     async def control(self, name: str, rdtype: int, form: wire.QueryTemplate = wire.RECURSIVE) -> wire.DnsReply | None:
-        """A question about the resolver's own health. It does not queue behind the others."""
+        """Asks a question about the resolver's own health. It does not queue behind the others."""
         tries = max(3, len(self._endpoints))
         query = _Query(form, wire.question_for(name, rdtype), Future())
         return await self._converse(query, [_CONTROL / tries] * tries)
@@ -159,7 +159,7 @@ class Resolvers:
                 resolve(query.arrival, _Arrival(resolver, wire.DnsReply(packet, query.question)))
 
     def _give_up_on(self, resolver: int) -> None:
-        """Its port is closed or out of reach, so nobody need wait for it."""
+        """Ends every wait for a resolver whose port is closed or out of reach."""
         for query in self._open.values():
             if query.resolver == resolver:
                 resolve(query.arrival, None)

@@ -18,7 +18,7 @@ def _key(address: str) -> str:
 
 
 def software_of(client: Client, context: ProbeContext, servers: Iterable[NameServer], may_ask: bool) -> dict[str, str]:
-    """By address. Empty for a server that does not say."""
+    """Gives each server's software, by address. It is empty for a server that does not say."""
     by_address = {server.address: server for server in servers}
     known = context.shared.recall(list(by_address)) if by_address else {}
     found = {address: known[_key(address)].decode() for address in by_address if _key(address) in known}

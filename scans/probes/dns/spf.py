@@ -126,7 +126,7 @@ def parse(text: str) -> SpfRecord:
 
 
 def expand(target: str, domain: str, sender_domain: str) -> str | None:
-    """The name that a target in `domain`'s record stands for, or None if that depends on the message."""
+    """Gives the name that a target in `domain`'s record stands for, or None if that depends on the message."""
     values = {"d": domain, "o": sender_domain}
     if any(macro["letter"] and macro["letter"] not in values for macro in _MACRO.finditer(target)):
         return None

@@ -35,7 +35,7 @@ class Question:
 
     @property
     def key(self) -> str:
-        """Its answer's place in `DnsFacts.spf_targets`."""
+        """Gives its answer's place in `DnsFacts.spf_targets`."""
         return f"{self.type} {self.name}"
 
 
@@ -44,7 +44,7 @@ class _TooManyLookups(Exception):
 
 
 class Evaluation:
-    """It goes on after a fault, so that the holder hears of all of them."""
+    """Evaluates an SPF record. It goes on after a fault, so that the holder hears of all of them."""
 
     def __init__(
         self, domain: str, records: tuple[str, ...], includes: Mapping[str, Answer], targets: Mapping[str, Answer]
@@ -101,7 +101,7 @@ class Evaluation:
         return spf.expand(term.target, domain, self._domain) if term.target else domain
 
     def _values(self, question: Question) -> tuple[str, ...] | None:
-        """None if they are not known."""
+        """Gives the records that answer a question, or None if they are not known."""
         is_include = question.type == "TXT"
         answer = self._includes.get(question.name) if is_include else self._targets.get(question.key)
         if answer is None:
@@ -115,7 +115,7 @@ class Evaluation:
         return answer.values
 
     def _look_up(self, domain: str, term: spf.Term, *types: RecordType) -> tuple[str, ...] | None:
-        """The records of the first of these types that the term's name has."""
+        """Gives the records of the first of these types that the term's name has."""
         if (name := self._name(domain, term)) is None:
             return None
         for each in types:

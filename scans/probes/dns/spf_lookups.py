@@ -21,7 +21,7 @@ class SpfLookups(NamedTuple):
 
 
 def _exact_text(data: bytes) -> str:
-    """A TXT record's stored text has a space for each tab or line break, which in SPF is an error. This marks them."""
+    """Marks the tabs and line breaks in a TXT record. They are an error in SPF, and its stored text has spaces."""
     marked, at = b"", 0
     while at < len(data):
         end = at + 1 + data[at]

@@ -19,7 +19,7 @@ _OUR_FAULT = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 
 
 def patience(connector: Connector) -> float:
-    """The seconds that one question may take over all its tries. Each wait is a share of this."""
+    """Gives the seconds that one question may take over all its tries. Each wait is a share of this."""
     return min(connector.timeout, 8)
 
 
@@ -28,7 +28,7 @@ def random_id() -> bytes:
 
 
 def udp_socket(endpoint: Endpoint) -> socket.socket | None:
-    """Connected, so that the kernel drops packets from any other source. None if there is no route."""
+    """Opens a connected socket, so that the kernel drops packets from other sources. None if there is no route."""
     sock = None
     try:
         sock = socket.socket(family_of(endpoint[0]), socket.SOCK_DGRAM)
@@ -44,7 +44,7 @@ def udp_socket(endpoint: Endpoint) -> socket.socket | None:
 
 
 class Tcp:
-    """For truncated replies. They are rare, so each gets a thread and a blocking connection."""
+    """Repeats queries whose replies were truncated. They are rare, so each gets a thread and a blocking connection."""
 
     def __init__(self, connector: Connector) -> None:
         self._connector = connector

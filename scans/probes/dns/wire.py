@@ -77,7 +77,7 @@ DIRECT_WITHOUT_EDNS = _form(0)
 
 @lru_cache(maxsize=2048)
 def encode_name(name: str) -> bytes:
-    """Raises Malformed for a name that cannot exist."""
+    """Gives a name's wire form. Raises Malformed for a name that cannot exist."""
     if len(name) <= 253 and _PLAIN_NAME.fullmatch(name):
         return b"".join([bytes([len(label)]) + label for label in name.encode().split(b".")]) + b"\0"
     try:
@@ -109,7 +109,7 @@ def is_within(name: bytes, ancestor: bytes) -> bool:
 
 @lru_cache(maxsize=2048)
 def name_text(name: bytes) -> str:
-    """Odd bytes are escaped as in a zone file."""
+    """Writes a name as text. Odd bytes are escaped as in a zone file."""
     labels = labels_of(name)
     if labels and _PLAIN_LABEL.fullmatch(b"".join(labels)):
         return b".".join(labels).decode()
@@ -121,7 +121,7 @@ def question_for(name: str, rdtype: int, rdclass: int = INTERNET) -> bytes:
 
 
 def read_name(packet: bytes, at: int) -> tuple[bytes, int]:
-    """The name that starts here, and the offset after it."""
+    """Reads the name that starts here, and the offset after it."""
     name, start, after = b"", at, 0
     try:
         for _ in range(256):  # each step is a label or a pointer, so no honest name takes more
@@ -200,7 +200,7 @@ class DnsReply:
         return False
 
     def sections(self, how_many: int) -> list[list[ResourceRecord]]:
-        """The first few of answer, authority and additional. Raises Malformed."""
+        """Parses the first few of answer, authority and additional. Raises Malformed."""
         at = 12 + len(self.question)
         sections = []
         for count in _HEADER.unpack_from(self.packet)[3 : 3 + how_many]:

@@ -10,7 +10,10 @@ from scans.probes.smtp.dialogue import Measurement, measure
 
 
 def contact_of(measurement: Measurement, timeout: float, domain: str = "", open_elsewhere: bool = False) -> Contact:
-    """`timeout` is the time that a control gets. `open_elsewhere` says that the server greets on another port."""
+    """Says how a server received us.
+
+    `timeout` is the time that a control gets. `open_elsewhere` says that the server greets on another port.
+    """
     session = measurement.session
     reception: Reception
     if not measurement.connected:

@@ -17,7 +17,7 @@ class MailContext(ProbeContext):
 
     @staticmethod
     def of(context: ProbeContext) -> "MailContext":
-        """With a plain context, a greeting gets the time of any other exchange."""
+        """Extends a plain context, in which a greeting gets the time of any other exchange."""
         if isinstance(context, MailContext):
             return context
         return MailContext(**vars(context), greeting_timeout=context.connector.timeout)

@@ -9,7 +9,7 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from scans.probes.connector import Outage, Refusal, Refused
+from scans.probes.connector import ConnectorRefusal, Outage, Refused
 from scans.probes.contacts import Blocked
 from scans.probes.contract import Failed, Visit, failure
 from scans.probes.dns.lookup import check_uplink, ipv6_works
@@ -163,8 +163,8 @@ class Conversations:
             }
         )
 
-    def _no_route(self, dial: Dial) -> Refusal:
-        return Refusal("no_route", self._requesters[dial].host, dial.address, dial.port)
+    def _no_route(self, dial: Dial) -> ConnectorRefusal:
+        return ConnectorRefusal("no_route", self._requesters[dial].host, dial.address, dial.port)
 
     def _settle(self, results: Mapping[Dial, Result]) -> None:
         entries = []

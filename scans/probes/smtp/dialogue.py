@@ -60,7 +60,7 @@ def _lines(stream: Stream) -> Iterator[bytes]:
 
 
 class _Dialogue:
-    """Its attributes hold what was learnt so far, however it ends."""
+    """One SMTP conversation. Its attributes hold what was learnt so far, however it ends."""
 
     def __init__(self, helo_name: str, server_name: str) -> None:
         self.helo_name, self.server_name = helo_name, server_name
@@ -137,7 +137,7 @@ class _Dialogue:
 
 
 def _server_name(host: str, address: str) -> str:
-    """An MX record can hold any bytes, and SNI only a host name. With an address, no SNI is sent."""
+    """Gives the name for SNI. If the MX record holds no host name it gives the address, for which no SNI is sent."""
     try:
         return normalise(host)
     except BadName:
@@ -146,7 +146,9 @@ def _server_name(host: str, address: str) -> str:
 
 def measure(context: MailContext, host: str, address: str, port: int) -> Measurement:
     """Holds one conversation. Whatever the server does is a result. Raises Refused or Outage."""
-    at, started, timeout = time.time(), time.monotonic(), context.connector.timeout
+    at = time.time()
+    started = time.monotonic()
+    timeout = context.connector.timeout
     talk = _Dialogue(context.helo_name, _server_name(host, address))
     connected = prohibited = False
     error_kind: ErrorKind | None = None
@@ -154,10 +156,13 @@ def measure(context: MailContext, host: str, address: str, port: int) -> Measure
         with context.connector.open("smtp", host, address, port, MAX_BYTES) as stream:
             connected = True
             # Only port 25 delays its greeting on purpose, to catch senders of spam.
-            talk.hold(stream, port == 465, context.greeting_timeout if port == 25 else timeout, timeout)
+            greeting_timeout = context.greeting_timeout if port == 25 else timeout
+            talk.hold(stream, port == 465, greeting_timeout, timeout)
         temporary = 400 <= talk.last_code < 500
     except OSError as error:
-        talk.error, error_kind, prohibited = describe(error), kind_of(error), isinstance(error, Prohibited)
+        talk.error = describe(error)
+        error_kind = kind_of(error)
+        prohibited = isinstance(error, Prohibited)
         # Most mail servers take no submissions, so a closed port other than 25 is no failure.
         temporary = port == 25 or error_kind != "refused"
     session = Session(

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from scans.probes.connector import Refusal
+from scans.probes.connector import ConnectorRefusal
 from scans.probes.contract import Failed, Shared, SharedEntry
 from scans.probes.smtp.dialogue import Measurement
 
-Result = Measurement | Refusal | Failed
+Result = Measurement | ConnectorRefusal | Failed
 
 _MAX_BUCKET = 300
 _CRASH_LIFE = 120  # seconds
@@ -39,7 +39,7 @@ class Dial(NamedTuple):
 
     @property
     def lock(self) -> str:
-        """The claim on the gate. One conversation at a time goes to an address and port, across all workers."""
+        """Names the claim on the gate. One conversation at a time goes to an address and port, across all workers."""
         return f"smtp:{self.address}:{self.port}"
 
     @property
@@ -53,7 +53,7 @@ class Dial(NamedTuple):
 
     @property
     def rest_key(self) -> str:
-        """Holds a further connection that went wrong. While it is fresh, the server is asked for no more names."""
+        """Names the entry for a further connection that went wrong. While it is fresh, no more names are asked for."""
         return f"{self.lock}:rest"
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from scans.probes.connector import Refusal
+from scans.probes.connector import ConnectorRefusal
 from scans.probes.stream import ErrorKind
 from scans.probes.tls import TlsSession
 
@@ -51,7 +51,7 @@ class MxServer:
     dane_session: Session | None = None  # for an alias: under the name of its TLSA records, which senders put in SNI
 
     def greeted(self, port: int) -> Session | None:
-        """The session in which it greeted with 220."""
+        """Gives the session in which it greeted with 220."""
         return next((session for session in self.sessions if session.port == port and session.code == 220), None)
 
 
@@ -59,7 +59,7 @@ class MxServer:
 class SmtpFacts:
     mx: Literal["listed", "null", "absent", "unknown"]
     servers: tuple[MxServer, ...] = ()  # most preferred first
-    refusals: tuple[Refusal, ...] = ()
+    refusals: tuple[ConnectorRefusal, ...] = ()
 
     def sessions(self, port: int) -> list[Session]:
         return [session for server in self.servers for session in server.sessions if session.port == port]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Literal
 
-from scans.probes.connector import Connector, Refusal
+from scans.probes.connector import Connector, ConnectorRefusal
 from scans.probes.dns.facts import DnsFacts, HostAddresses, Mx
 
 MAX_HOSTS = 8  # that are contacted
@@ -18,7 +18,7 @@ class HostPlan:
     mx: Mx
     resolved: Literal["ok", "no_address", "unknown"]
     addresses: tuple[str, ...] = ()
-    refusals: tuple[Refusal, ...] = ()
+    refusals: tuple[ConnectorRefusal, ...] = ()
     untried: bool = False
     has_tlsa: bool = False  # it, or another of the domain's mail hosts
     tlsa_base: str = ""  # the name that it is an alias of, if its TLSA records are there
@@ -58,7 +58,7 @@ def _tlsa_base(dns: DnsFacts, host: str) -> str:
 
 
 def _plan_host(
-    connector: Connector, mx: Mx, host: HostAddresses | None, room: int, opt_out: Refusal | None
+    connector: Connector, mx: Mx, host: HostAddresses | None, room: int, opt_out: ConnectorRefusal | None
 ) -> HostPlan:
     if host is None or not host.known:
         return HostPlan(mx, "unknown", untried=True)

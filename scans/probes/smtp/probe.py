@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import msgspec
 
-from scans.probes.connector import Outage, Refusal
+from scans.probes.connector import ConnectorRefusal, Outage
 from scans.probes.contract import Done, Failed, Outcome, ProbeContext, Target, Waiting, failure
 from scans.probes.pacing import SavedBooking
 from scans.probes.smtp.context import MailContext
@@ -48,7 +48,7 @@ class _Scan:
 
 
 def probe_smtp(context: ProbeContext, targets: Sequence[Target]) -> list[Outcome]:
-    """Raises Outage or Blocked."""
+    """Scans the mail servers of each target. Raises Outage or Blocked."""
     if not targets:
         return []
     scans = [_begin(context, target) for target in targets]
@@ -94,7 +94,7 @@ class _Batch:
         return requests
 
     def _attempts(self, host: HostPlan) -> Iterator[tuple[Dial, Result | None]]:
-        """For each port, the addresses up to the first that greeted, or that has no result yet."""
+        """Yields, for each port, the addresses up to the first that greeted, or that has no result yet."""
         for port in PORTS:
             for address in host.addresses:
                 dial = Dial(address, port)
@@ -164,7 +164,7 @@ class _Batch:
                     result = own
                 if isinstance(result, Failed):
                     return result
-                if isinstance(result, Refusal):
+                if isinstance(result, ConnectorRefusal):
                     refusals.append(replace(result, host=name))
                     untried = True
                 elif result:

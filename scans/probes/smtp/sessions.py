@@ -48,7 +48,7 @@ class Sessions:
             return session
         if session.port == 25:
             session = replace(session, chain_digests=chain_digests(handshake.chain))
-        if host == measurement.host or covers(describe_certificate(handshake.chain[0])[1], host):
+        if host == measurement.host or covers(describe_certificate(handshake.chain[0]).names, host):
             return replace(session, tls=self._trust.judge(handshake, host))
         tls = self._trust.judge(handshake, measurement.host)
         if tls.verdict == "wrong_name":  # the usual reason would put another domain's name in this one's record

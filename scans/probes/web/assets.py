@@ -22,7 +22,7 @@ def _enqueue(walker: Walker, urls: Iterable[str], limit: int) -> None:
 
 
 def plan_assets(walker: Walker, pages: Sequence[Document], limit: int) -> None:
-    """A page that is served at several URLs is read once, at the first of them."""
+    """Queues the assets of these pages. A page that is served at several URLs is read once, at the first of them."""
     journal = walker.journal
     journal.assets_from = len(journal.attempts)
     distinct: dict[bytes, Document] = {}
@@ -44,7 +44,7 @@ def plan_assets(walker: Walker, pages: Sequence[Document], limit: int) -> None:
 
 
 def fetch_assets(walker: Walker, limit: int, outbox: list[Document]) -> Walk[None]:
-    """Each asset goes to `outbox` as it arrives, and its body leaves the journal."""
+    """Fetches the queued assets. Each goes to `outbox` as it arrives, and its body leaves the journal."""
     journal = walker.journal
     page_urls = {route.urls[-1] for route in journal.routes.values()}
     page_digests = {journal.replies[url].digest for url in page_urls if url in journal.replies}

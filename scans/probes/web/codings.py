@@ -36,7 +36,7 @@ class _Codec(Protocol):
 
 
 class _Zlib:
-    """gzip, or deflate with or without its zlib wrapper: the first bytes tell which, whatever the header says."""
+    """Decodes gzip, or deflate with or without its wrapper. The first bytes tell which, whatever the header says."""
 
     def __init__(self) -> None:
         self._start = b""
@@ -106,7 +106,7 @@ class BodyDecoder:
 
     @property
     def body(self) -> bytes:
-        """A body in an unknown coding is kept only if it is text, which a browser would show as it is."""
+        """Gives the body. One in an unknown coding is kept only if it is text, which a browser would show as it is."""
         if not self._is_known and _BINARY.search(self._body, 0, 1024):
             return b""
         return bytes(self._body[: self._max_bytes])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from scans.probes.connector import Refusal
+from scans.probes.connector import ConnectorRefusal
 from scans.probes.stream import ErrorKind
 from scans.probes.tls import TlsSession
 
@@ -47,7 +47,7 @@ class Exchange:
     error_kind: ErrorKind | None = None
 
     def header(self, name: str) -> str:
-        """The first value of a header, whose name is given in lower case."""
+        """Gives the first value of a header, whose name is given in lower case."""
         return next((value for key, value in self.headers if key.lower() == name), "")
 
 
@@ -68,7 +68,7 @@ class WebFacts:
     robots: dict[str, Route] = field(default_factory=dict)  # by origin
     exchanges: tuple[Exchange, ...] = ()  # all but those for assets, in order
     crawl_delay: float | None = None
-    refusals: tuple[Refusal, ...] = ()
+    refusals: tuple[ConnectorRefusal, ...] = ()
     sample_status: int | None = None  # of the pages that stand for the main page, if that was sampled
 
     @property
@@ -77,19 +77,19 @@ class WebFacts:
 
     @property
     def trail(self) -> tuple[str, ...]:
-        """The main route's URLs. If it stopped because robots.txt was sent where we could not follow, those too."""
+        """Lists the main route's URLs, and those of a robots.txt whose redirect stopped it."""
         route = self.main_route
         robots = self.robots.get("/".join(route.urls[-1].split("/", 3)[:3]))
         stuck = robots and robots.end != "reply" and route.end in ("deferred", "no_reply", "no_route")
         return route.urls + (robots.urls[1:] if robots and stuck else ())
 
     def exchange(self, url: str) -> Exchange | None:
-        """The last attempt at a URL."""
+        """Gives the last attempt at a URL."""
         return next((exchange for exchange in reversed(self.exchanges) if exchange.url == url), None)
 
     @property
     def final(self) -> Exchange | None:
-        """The reply that is the main page."""
+        """Gives the reply that is the main page."""
         return self.exchange(self.main_route.urls[-1]) if self.main_route.end == "reply" else None
 
 

@@ -30,7 +30,7 @@ class Fetched:
 
 
 def fetch_urls(context: ProbeContext, errands: Sequence[Errand]) -> list[Fetched | Waiting | Failed]:
-    """One outcome per errand, in order. robots.txt is kept in `context.shared` between errands. Raises Outage."""
+    """Fetches each URL, and gives the outcomes in order. robots.txt is kept in `context.shared`. Raises Outage."""
     jobs: list[WebJob[Fetched]] = [
         WebJob(split(errand.url).site, errand.state, partial(_fetch, context, errand.url)) for errand in errands
     ]

@@ -25,7 +25,7 @@ def _certificates_in(file: bytes) -> tuple[bytes, ...]:
         return tuple(each.public_bytes(Encoding.DER) for each in pkcs7.load_der_pkcs7_certificates(file))
     with suppress(ValueError):
         return (ssl.PEM_cert_to_DER_cert(file.decode().strip()),)
-    return (file,) if describe_certificate(file)[0].not_after else ()
+    return (file,) if describe_certificate(file).info.not_after else ()
 
 
 def _download(walker: Walker, url: str) -> Walk[tuple[bytes, ...] | None]:
@@ -45,7 +45,7 @@ def _download(walker: Walker, url: str) -> Walk[tuple[bytes, ...] | None]:
 
 
 def _urls_of_missing_issuers(chain: tuple[bytes, ...]) -> list[str]:
-    certificates = [describe_certificate(der)[0] for der in chain]
+    certificates = [describe_certificate(der).info for der in chain]
     present = {each.subject for each in certificates}
     return [url for each in certificates if each.issuer not in present for url in each.issuer_urls]
 
@@ -63,6 +63,6 @@ def complete_chain(walker: Walker, trust: Trust, session: TlsSession, host: str)
         issuers = yield from _download(walker, urls[0])
         undecided |= issuers is None
         chain += issuers or ()
-        if issuers and trust.verdict(chain, host)[0] == "valid":
+        if issuers and trust.verdict(chain, host).verdict == "valid":
             return replace(session, verdict="incomplete_chain", reason="the server omits an intermediate certificate")
     return replace(session, undecided=undecided)

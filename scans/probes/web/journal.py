@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct, field
 
-from scans.probes.connector import Refusal
+from scans.probes.connector import ConnectorRefusal
 from scans.probes.contract import Document
 from scans.probes.pacing import SavedBooking
 from scans.probes.web.budget import Budget
@@ -92,7 +92,7 @@ class Journal(Struct, array_like=True, dict=True):
     routes: dict[str, Route] = {}  # by the URL that they start from
     deferred: dict[str, str] = {}  # by URL, the reason
     sites: dict[str, SiteNotes] = {}
-    refusals: list[Refusal] = []
+    refusals: list[ConnectorRefusal] = []
     packed: dict[str, bytes] = {}  # bodies from earlier rounds, compressed, by digest
     certificates: set[str] = field(default_factory=set)  # already handed over
     assets_from: int | None = None  # the number of attempts before the first for an asset

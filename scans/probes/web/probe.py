@@ -25,6 +25,7 @@ Result = Done | Interim
 
 
 def probe_web(context: ProbeContext, targets: Sequence[Target]) -> list[Outcome]:
+    """Takes each target's web scan as far as the gate allows now. Raises Outage."""
     jobs: list[WebJob[Result]] = [
         WebJob(target.domain, target.state, partial(_scan, context, target)) for target in targets
     ]
@@ -116,7 +117,8 @@ class _DomainScan:
         """Looks for the missing issuers of the certificates that labels rest on."""
         hosts = {*self.hosts, split(self._main_route().urls[-1]).host}
         for attempt in self.journal.attempts[:]:
-            host, tls = split(attempt.exchange.url).host, attempt.exchange.tls
+            host = split(attempt.exchange.url).host
+            tls = attempt.exchange.tls
             if tls and tls.verdict == "untrusted" and host in hosts and (host, tls) not in self.judged_again:
                 judged = yield from issuers.complete_chain(self.walker, self.context.trust, tls, host)
                 self.judged_again[host, tls] = judged
@@ -126,16 +128,20 @@ class _DomainScan:
         return [self.journal.routes.get(start) or Route((start,), "pending", pending) for start in self.starts]
 
     def _main_route(self) -> Route:
-        """The first that answered, or that is pending and may yet answer."""
+        """Gives the first route that answered, or that is pending and may yet answer."""
         routes = self._routes()
-        return next(filter(_answered, routes), None) or min(routes, key=lambda route: _UNANSWERED.index(route.end))
+        if answered := next(filter(_answered, routes), None):
+            return answered
+        return min(routes, key=lambda route: _UNANSWERED.index(route.end))
 
     def _sample(self) -> Document | None:
-        """The page that stands for the main page, if that was sampled."""
+        """Gives the page that stands for the main page, if that was sampled."""
         route = self._main_route()
         if route.end != "sampled":
             return None
-        return self.journal.samples[sampling.group_of(route.urls[-1], self.target.domain)].standing_for(route.urls[-1])
+        url = route.urls[-1]
+        group = sampling.group_of(url, self.target.domain)
+        return self.journal.samples[group].standing_for(url)
 
     def _pages(self, routes: Iterable[Route]) -> list[Document]:
         urls = dict.fromkeys(route.urls[-1] for route in routes if route.end == "reply")

@@ -17,7 +17,7 @@ _NOT_ASCII = re.compile(rb"[^ -~]")
 
 
 def our_rules(body: bytes, truncated: bool = False, token: str = TOKEN) -> str:
-    """The lines of a file that bind us, which are all that a scan has to carry from one round to the next.
+    """Gives the lines of a file that bind us, which are all that a scan carries from one round to the next.
 
     Groups are chosen here because Protego takes `zone` for our token and `zonewatch/1.0` for someone else's.
     """
@@ -64,7 +64,7 @@ def allows(rules: str, url: str) -> bool:
 
 
 def crawl_delay(rules: str) -> float | None:
-    """The longest, if the groups that bind us name several."""
+    """Gives the Crawl-delay: the longest, if the groups that bind us name several."""
     lines = {line for line in rules.splitlines() if line.startswith("crawl")}
     delays = (_parsed(line).crawl_delay(TOKEN) for line in lines)
     return max((delay for delay in delays if delay is not None), default=None)

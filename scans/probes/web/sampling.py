@@ -64,7 +64,7 @@ def group_of(url: str, domain: str) -> str:
 
 
 def may_be_sample(page: Document) -> bool:
-    """A failure that may pass stands for nobody else, and nor does a robots.txt, which must be read to be obeyed."""
+    """Says whether a page may stand for others. A transient failure may not, nor a robots.txt, which must be read."""
     if page.truncated or page.status == 429 or page.status >= 500:
         return False
     return page.status >= 400 or markup.is_html(page.header("content-type"), page.body)

@@ -25,7 +25,7 @@ _SAFE_IN_QUERY = _SAFE_IN_PATH + "?{}`\\"
 
 
 class BadUrl(ValueError):
-    """Its message is the cause, and does not repeat the URL."""
+    """A URL that cannot be fetched. The message is the cause, and does not repeat the URL."""
 
 
 class Url(NamedTuple):
@@ -40,7 +40,7 @@ class Url(NamedTuple):
 
 @lru_cache(maxsize=2048)
 def split(url: str) -> Url:
-    """The parts of a URL that `normalise` gave."""
+    """Gives the parts of a URL that `normalise` gave."""
     scheme, _, rest = url.partition("://")
     authority, _, path = rest.partition("/")
     host, colon, port = authority.rpartition(":")
@@ -52,7 +52,7 @@ def split(url: str) -> Url:
 
 
 def normalise(reference: str, base: str = "") -> str:
-    """Where a browser would go, from `base` if the reference is relative. Raises BadUrl.
+    """Gives the URL that a browser would go to, from `base` if the reference is relative. Raises BadUrl.
 
     Bytes that are not UTF-8 are given as surrogate escapes, and come out percent-encoded as they were sent.
     """

@@ -7,7 +7,7 @@ coordinator writes that into the journal and resumes it. A new walk over a saved
 from collections.abc import Generator
 from typing import NamedTuple, TypeVar
 
-from scans.probes.connector import Connector, Refusal
+from scans.probes.connector import Connector, ConnectorRefusal
 from scans.probes.names import is_address
 from scans.probes.web import robots, sampling
 from scans.probes.web.connection import PROTOCOL
@@ -34,7 +34,7 @@ class Stop(NamedTuple):
     detail: str = ""
 
 
-def _refused(refusal: Refusal) -> Stop:
+def _refused(refusal: ConnectorRefusal) -> Stop:
     match refusal.kind:
         case "forbidden_address":
             return Stop("forbidden", f"{refusal.address} is not a public address")
@@ -46,7 +46,10 @@ def _refused(refusal: Refusal) -> Stop:
 
 
 class Walker:
-    """Requests to `own_site` are always made afresh. With `share_pages` off, so are all but those for robots.txt."""
+    """Follows URLs for one scan.
+
+    Requests to `own_site` are always made afresh. With `share_pages` off, so are all but those for robots.txt.
+    """
 
     def __init__(self, connector: Connector, journal: Journal, own_site: str, share_pages: bool = True) -> None:
         self.connector = connector
@@ -65,12 +68,14 @@ class Walker:
 
         With `as_page`, a refresh counts as a redirect.
         """
-        urls, cookies = [start], Cookies()
+        urls = [start]
+        cookies = Cookies()
         asked: list[tuple[str, str]] = []  # each URL with its cookies
         may_sample = bool(self.sample_for) and split(start).site == self.own_site
         left_at = None  # the place of the first URL beyond the domain's own site
         while True:
-            url, cookie = urls[-1], cookies.header_for(urls[-1])
+            url = urls[-1]
+            cookie = cookies.header_for(url)
             if (url, cookie) in asked or urls.count(url) > _MAX_VISITS:
                 return Route(tuple(urls), "redirect_loop", "the redirects go round")
             asked.append((url, cookie))
@@ -83,7 +88,8 @@ class Walker:
                 return Route(tuple(urls), step.end, step.detail)
             if step.bad_location:
                 return Route(tuple(urls), "bad_redirect", f"the redirect cannot be followed: {step.bad_location}")
-            if not (target := step.location or (step.refresh if as_page else "")):
+            target = step.location or (step.refresh if as_page else "")
+            if not target:
                 if left_at is not None and not step.refresh:
                     self._offer_as_sample(urls[left_at:])
                 return Route(tuple(urls), "reply")
@@ -111,7 +117,7 @@ class Walker:
         return step
 
     def visit(self, url: str, cookie: str = "") -> Walk[Attempt | Stop]:
-        """The reply to one URL, after its origin's robots.txt."""
+        """Gets the reply to one URL, after its origin's robots.txt."""
         parts = split(url)
         if parts.target != ROBOTS_PATH and parts.origin not in self._reading:
             if parts.origin not in self.journal.robots:
@@ -154,8 +160,10 @@ class Walker:
             verdict.bars = route.end in ("no_reply", "lookup_failed", *_OUR_ENDS)
         self.journal.robots[parts.origin] = verdict
         if route.end == "reply" and not verdict.bars:
-            delay, last = robots.crawl_delay(verdict.rules), split(route.urls[-1])
-            for each in (parts, last) if last.target == ROBOTS_PATH else (parts,):
+            delay = robots.crawl_delay(verdict.rules)
+            last = split(route.urls[-1])
+            governed = [parts, last] if last.target == ROBOTS_PATH else [parts]
+            for each in governed:
                 self.journal.notes(each.site).delays[each.origin] = delay
 
     def _fetch(self, url: str, parts: Url, cookie: str) -> Walk[Attempt | Stop]:
@@ -180,12 +188,13 @@ class Walker:
         return attempt
 
     def _addresses(self, parts: Url) -> Walk[list[str] | Stop]:
-        host, port, literal = parts.host, parts.port, is_address(parts.host)
+        host, port = parts.host, parts.port
+        literal = is_address(host)
         refusal = self.connector.refusal(PROTOCOL, host, host if literal else "", port)
         if port not in _WEB_PORTS:
             if refusal and refusal.kind == "forbidden_address":
                 self._note(refusal)
-            refusal = Refusal("forbidden_port", host, host if literal else "", port)
+            refusal = ConnectorRefusal("forbidden_port", host, host if literal else "", port)
         if refusal:
             return self._note(refusal)
         if literal:
@@ -195,12 +204,13 @@ class Walker:
         if (addresses := self.journal.hosts[host]) is None:
             return Stop("lookup_failed", f"the lookup of {host} failed")
         usable: list[str] = []
-        refusals: list[Refusal] = []
+        refusals: list[ConnectorRefusal] = []
         for ipv6 in (False, True):
-            for address in [each for each in addresses if (":" in each) == ipv6][:_ADDRESSES_PER_FAMILY]:
+            of_family = [each for each in addresses if (":" in each) == ipv6]
+            for address in of_family[:_ADDRESSES_PER_FAMILY]:
                 refusal = self.connector.refusal(PROTOCOL, host, address, port)
                 if not refusal and ipv6 and self.journal.lost_ipv6:
-                    refusal = Refusal("no_route", host, address, port)
+                    refusal = ConnectorRefusal("no_route", host, address, port)
                 if refusal:
                     refusals.append(refusal)
                 else:
@@ -210,7 +220,7 @@ class Walker:
         stops.sort(key=lambda stop: stop.end == "forbidden")
         return usable or next(iter(stops), Stop("no_address", f"{host} has no address"))
 
-    def _note(self, refusal: Refusal) -> Stop:
+    def _note(self, refusal: ConnectorRefusal) -> Stop:
         if self.notes_refusals and refusal not in self.journal.refusals:
             self.journal.refusals.append(refusal)
         return _refused(refusal)

@@ -22,7 +22,7 @@ _MAX_FIELDS = 2000
 
 class ByteSource(Protocol):
     def receive(self) -> bytes:
-        """Some bytes, or none at the end. Raises OSError."""
+        """Reads some bytes, or none at the end. Raises OSError."""
 
 
 class NotHttp(OSError):
@@ -128,7 +128,8 @@ class _Reader:
             self.framed = message.status != 101
         elif message.status in REDIRECTS and message.first.get(b"location"):
             # A browser is on its way before the body comes.
-            self.framed, self.buffer = not chunked and length == len(self.buffer), b""
+            self.framed = not chunked and length == len(self.buffer)
+            self.buffer = b""
         elif chunked:
             yield from self.chunks()
         elif length is None:
@@ -139,7 +140,7 @@ class _Reader:
 
 
 def read_reply(source: ByteSource, max_body: int) -> HttpMessage:
-    """Raises OSError if no head arrives. After that, a failure is noted in the message."""
+    """Reads one reply. Raises OSError if no head arrives; after that, a failure is noted in the message."""
     reader = _Reader(source)
     for _ in range(_MAX_INTERIM):
         version, message = reader.head()
@@ -154,7 +155,8 @@ def read_reply(source: ByteSource, max_body: int) -> HttpMessage:
             decoder.feed(piece)
         decoder.finish()
     except OSError as error:
-        message.error, message.error_kind = describe(error), kind_of(error)
+        message.error = describe(error)
+        message.error_kind = kind_of(error)
         message.capped = message.error_kind in ("too_large", "timeout")
     message.body = decoder.body
     stays_open = version == b"1.1" and b"close" not in message.first.get(b"connection", b"").lower()

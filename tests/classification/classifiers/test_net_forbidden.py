@@ -3,16 +3,16 @@ from dataclasses import replace
 from classification.classifiers.net_forbidden import classify_dns, classify_web
 from classification.registry import classifiers
 from classification.runner import Runner
-from scans.probes.connector import Refusal
+from scans.probes.connector import ConnectorRefusal
 from scans.probes.dns.facts import DnsFacts
 from scans.probes.smtp.facts import SmtpFacts
 from tests.classification.classifiers.web_facts import facts
 
-INWARD = Refusal("forbidden_address", "a.test", "10.0.0.1", 80)
+INWARD = ConnectorRefusal("forbidden_address", "a.test", "10.0.0.1", 80)
 
 
 def test_each_place_is_named_once():
-    refusals = (INWARD, replace(INWARD, port=443), Refusal("forbidden_port", "a.test", "", 8080))
+    refusals = (INWARD, replace(INWARD, port=443), ConnectorRefusal("forbidden_port", "a.test", "", 8080))
     address, port = classify_web(replace(facts(), refusals=refusals)).findings
     assert address.message.startswith("The website leads to 10.0.0.1 (a.test). Nothing was sent")
     assert (address.code, port.code) == ("net.forbidden_address", "net.forbidden_port")
