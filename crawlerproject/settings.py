@@ -166,6 +166,3 @@ if _public := env.origin("PUBLIC_URL"):
 # Notices. With no server, none is sent.
 ZONEWATCH_SMTP = mail_server.server()
 ZONEWATCH_MAIL_FROM = mail_server.sender()
-
-# Every list in the admin downloads as CSV. It calls the view itself, so it comes after the other middleware.
-MIDDLEWARE.append("reports.export.lists.ListDownloads")

@@ -4,6 +4,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.template.response import TemplateResponse
 
+from core.csv_export import with_csv_export
 from core.logins import ThrottledLoginForm
 from crawlerproject.navigation import arrange
 
@@ -13,6 +14,10 @@ class AdminSite(admin.AdminSite):
     index_title = "Overview"
     site_url = None
     login_form = ThrottledLoginForm
+
+    def register(self, model_or_iterable: Any, admin_class: Any = None, **options: Any) -> None:
+        """Registers the admin with the CSV download that every list offers."""
+        super().register(model_or_iterable, with_csv_export(admin_class or admin.ModelAdmin), **options)
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         apps = super().get_app_list(request, app_label)

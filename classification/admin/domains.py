@@ -1,6 +1,6 @@
 """The domain list, and the views of one domain."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.template.defaultfilters import pluralize
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.utils.html import format_html, format_html_join
@@ -20,8 +21,10 @@ from classification.admin import domain_page
 from classification.admin.badges import HEADLINES, badge
 from classification.records import records
 from classification.registry import finding_kinds, label_specs
+from core.admin.badges import Badge
 from core.admin.base import COUNT_LIMIT, CappedPaginator
 from core.bulk import to_json
+from core.csv_export import CsvExportMixin
 from scans.admin import panels
 from scans.events import registry_data_changed
 from scans.limits import cutoffs
@@ -33,7 +36,7 @@ _FILTERS = ("label", "label_value", "finding", "registrar", "zone")
 
 
 class ResultFilter(admin.ListFilter):
-    """By any number of labels and findings, and by registrar."""
+    """Filters by any number of labels and findings, and by registrar."""
 
     title = "result"
     template = "admin/scans/domain/result_filter.html"
@@ -41,9 +44,11 @@ class ResultFilter(admin.ListFilter):
     def __init__(self, request: HttpRequest, params: dict[str, list[str]], model: Any, model_admin: Any) -> None:
         super().__init__(request, params, model, model_admin)
         self.chosen = {key: params.pop(key, []) for key in self.expected_parameters()}
-        if (name := self.chosen.pop("label_name")) and (value := self.chosen["label_value"]):
-            self.chosen["label"].append(f"{name[0]}:{value[0].strip()}")
-        del self.chosen["label_value"]
+        # The filter's form sends a label's name and its value apart.
+        names = self.chosen.pop("label_name")
+        values = self.chosen.pop("label_value")
+        if names and values:
+            self.chosen["label"].append(f"{names[0]}:{values[0].strip()}")
 
     def has_output(self) -> bool:
         return True
@@ -66,11 +71,9 @@ class ResultFilter(admin.ListFilter):
             return changelist.get_query_string(wanted, ["label_"])
 
         def option(key: str, value: str, text: str) -> dict[str, str]:
-            rivals = value.partition(":")[0] + ":"
-            return {
-                "text": text,
-                "link": link(key, [*(v for v in self.chosen[key] if not v.startswith(rivals)), value]),
-            }
+            same_label = value.partition(":")[0] + ":"
+            other_labels = [chosen for chosen in self.chosen[key] if not chosen.startswith(same_label)]
+            return {"text": text, "link": link(key, [*other_labels, value])}
 
         groups = {
             headline.title: [option("label", f"{name}:{value}", value.replace("_", " ")) for value in headline.tones]
@@ -100,7 +103,9 @@ class ZoneFilter(admin.SimpleListFilter):
     def queryset(self, request: HttpRequest, queryset: QuerySet[Domain]) -> QuerySet[Domain]:
         if (value := self.value()) is None:
             return queryset
-        return queryset.filter(zone=int(value) or None) if value.isdecimal() and len(value) < 18 else queryset.none()
+        if not value.isdecimal() or len(value) >= 18:
+            return queryset.none()
+        return queryset.filter(zone=int(value) or None)
 
 
 class DomainList(ChangeList):
@@ -110,7 +115,7 @@ class DomainList(ChangeList):
 
     @property
     def is_in_added_order(self) -> bool:
-        """No index has a filter's matches by name, so that order would walk through the zone until a page is full."""
+        """Is it ordered by id? No index has a filter's matches by name, so that order is slow in a large zone."""
         return self.is_large and not self.query and any(key in self.filter_params for key in _FILTERS)
 
     def get_ordering(self, request: HttpRequest, queryset: QuerySet[Domain]) -> list[Any]:
@@ -119,34 +124,66 @@ class DomainList(ChangeList):
     def get_results(self, request: HttpRequest) -> None:
         super().get_results(request)
         self.result_list = list(self.result_list)
-        current = profiles.load([domain.pk for domain in self.result_list])
-        for domain in self.result_list:
-            domain.current = current.get(domain.pk)
+        _attach_profiles(self.result_list)
+
+
+def _attach_profiles(domains: Sequence[Any]) -> None:
+    current = profiles.load([domain.pk for domain in domains])
+    for domain in domains:
+        domain.current = current.get(domain.pk)
 
 
 def _current(domain: Domain) -> profiles.Current | None:
     return getattr(domain, "current", None)
 
 
-def _headline_column(name: str) -> Any:
-    @admin.display(description=HEADLINES[name].title)
-    def column(domain: Domain) -> str:
-        current = _current(domain)
-        if not current or name not in current.labels:
-            return "–"
-        shown, (classifier, _) = badge(name, current.labels[name]), profiles.label_owners()[name]
-        if not profiles.is_kept(current, classifier):
-            return shown
-        seen_at = datetime.fromtimestamp(current.sources.results[classifier][1], UTC)
-        return format_html('{} <span class="quiet nowrap">{}</span>', shown, f"{seen_at:%Y-%m-%d}")
+class HeadlineColumn:
+    """Shows one label in the list, with its date if it was kept from an earlier scan."""
 
-    column.__name__ = name.replace(".", "_")
-    return column
+    def __init__(self, label: str) -> None:
+        self.label = label
+        self.short_description = HEADLINES[label].title
+        self.__name__ = label.replace(".", "_")
+
+    def __call__(self, domain: Domain) -> str:
+        current = _current(domain)
+        if not current or self.label not in current.labels:
+            return "–"
+        shown = badge(self.label, current.labels[self.label])
+        if day := self._kept_since(current):
+            return format_html('{} <span class="quiet nowrap">{}</span>', shown, day)
+        return shown
+
+    def value(self, domain: Domain) -> str:
+        current = _current(domain)
+        if not current or self.label not in current.labels:
+            return ""
+        return f"{current.labels[self.label]} {self._kept_since(current)}".strip()
+
+    def _kept_since(self, current: profiles.Current) -> str:
+        classifier, _ = profiles.label_owners()[self.label]
+        if not profiles.is_kept(current, classifier):
+            return ""
+        _, seen_at = current.sources.results[classifier]
+        return f"{datetime.fromtimestamp(seen_at, UTC):%Y-%m-%d}"
+
+
+_HEADLINE_COLUMNS = [HeadlineColumn(label) for label in HEADLINES]
+
+
+def _problem_badges(current: profiles.Current) -> list[Badge]:
+    badges = [Badge("abuse", "error")] if current.labels.get("abuse.flagged") else []
+    severities = [finding.severity for finding in current.findings]
+    for severity in ("error", "warning"):
+        if count := severities.count(severity):
+            badges.append(Badge(f"{count} {severity}{pluralize(count)}", severity))
+    return badges
 
 
 @admin.register(Domain)
-class DomainAdmin(admin.ModelAdmin[Domain]):
-    list_display = ["domain", "problems", *map(_headline_column, HEADLINES), "scanned"]
+class DomainAdmin(CsvExportMixin):
+    list_display = ["domain", "problems", *_HEADLINE_COLUMNS, "scanned"]
+    csv_fields = {"problems": ["problems_text"], **{column: [column.value] for column in _HEADLINE_COLUMNS}}
     list_filter = [ResultFilter, ZoneFilter, ("active", admin.BooleanFieldListFilter)]
     list_per_page = 50
     ordering = ["name"]
@@ -165,12 +202,15 @@ class DomainAdmin(admin.ModelAdmin[Domain]):
     def problems(self, domain: Domain) -> str:
         if not (current := _current(domain)):
             return "–"
-        severities = [finding.severity for finding in current.findings]
-        marks = [("error", "abuse")] if current.labels.get("abuse.flagged") else []
-        marks += [
-            (tone, f"{n} {tone}{'s' * (n > 1)}") for tone in ("error", "warning") if (n := severities.count(tone))
-        ]
-        return format_html_join(" ", '<span class="badge {}">{}</span>', marks) or "none"
+        return format_html_join(" ", "{}", ([each.html()] for each in _problem_badges(current))) or "none"
+
+    def problems_text(self, domain: Domain) -> str:
+        if not (current := _current(domain)):
+            return ""
+        return ", ".join(each.text for each in _problem_badges(current)) or "none"
+
+    def prepare_rows(self, rows: Sequence[Domain]) -> None:
+        _attach_profiles(rows)
 
     @admin.display(description="Scanned")
     def scanned(self, domain: Domain) -> str:
@@ -189,10 +229,12 @@ class DomainAdmin(admin.ModelAdmin[Domain]):
         return (search.by_name(queryset, search_term) if search_term else queryset), False
 
     def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *_: Any, **__: Any) -> CappedPaginator:
-        """The count goes on as the pages are turned, so that every row can be reached."""
-        paginator, page = CappedPaginator(queryset, per_page), request.GET.get(PAGE_VAR, "")
-        passed = per_page * max(0, int(page) - 1) if page.isdecimal() and len(page) < 8 else 0
-        paginator.limit = passed + (COUNT_LIMIT if search.is_small() else _COUNT_AHEAD)
+        """Counts a fixed number of rows past the page that is shown, so that every row can be reached."""
+        asked = request.GET.get(PAGE_VAR, "")
+        page = int(asked) if asked.isdecimal() and len(asked) < 8 else 1
+        rows_before = per_page * max(0, page - 1)
+        paginator = CappedPaginator(queryset, per_page)
+        paginator.limit = rows_before + (COUNT_LIMIT if search.is_small() else _COUNT_AHEAD)
         return paginator
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
@@ -203,20 +245,20 @@ class DomainAdmin(admin.ModelAdmin[Domain]):
         registry_data_changed.send(Domain, domain_ids=[obj.pk])
 
     def get_urls(self) -> list[URLPattern]:
-        views: dict[str, tuple[str, Any]] = {
-            "edit/": ("edit", self.edit_view),
-            "record.json": ("record", self.record_view),
-            "content/<int:capture_id>/": ("content", self.content_view),
-        }
+        wrap = self.admin_site.admin_view
         return [
-            path(f"<int:domain_id>/{route}", self.admin_site.admin_view(view), name=f"scans_domain_{name}")
-            for route, (name, view) in views.items()
-        ] + super().get_urls()
+            path("<int:domain_id>/edit/", wrap(self.edit_view), name="scans_domain_edit"),
+            path("<int:domain_id>/record.json", wrap(self.record_view), name="scans_domain_record"),
+            path("<int:domain_id>/content/<int:capture_id>/", wrap(self.content_view), name="scans_domain_content"),
+            *super().get_urls(),
+        ]
 
     def _viewed(self, request: HttpRequest, domain_id: int | str) -> Domain:
         if not self.has_view_permission(request):
             raise PermissionDenied
-        if not (domain := self.get_object(request, str(domain_id)) or Domain.objects.filter(name=domain_id).first()):
+        domain: Domain | None = self.get_object(request, str(domain_id))
+        domain = domain or Domain.objects.filter(name=domain_id).first()
+        if not domain:
             raise Http404
         return domain
 
@@ -243,7 +285,7 @@ class DomainAdmin(admin.ModelAdmin[Domain]):
         return HttpResponse(to_json(records([self._viewed(request, domain_id)])[0]), content_type="application/json")
 
     def content_view(self, request: HttpRequest, domain_id: int, capture_id: int) -> HttpResponse:
-        """A stored body, as a download that no browser will render."""
+        """Serves a stored body as a download that no browser will render."""
         stored = Capture.objects.filter(domain=self._viewed(request, domain_id), collected_at__gte=cutoffs()["content"])
         try:
             body = read_capture(get_object_or_404(stored, pk=capture_id)).body

@@ -20,7 +20,7 @@ from core.models import Token
 
 
 def _users(request: HttpRequest) -> QuerySet[User]:
-    """Whose tokens this user handles. Whoever may change accounts could log in as anyone anyway."""
+    """Gives the users whose tokens this user manages: all, if this user could reset their passwords anyway."""
     everyone = User.objects.order_by("username")
     return everyone if request.user.has_perm("auth.change_user") else everyone.filter(pk=request.user.pk or 0)
 
@@ -39,9 +39,10 @@ class TokenForm(forms.Form):
 
 @admin.register(Token)
 class TokenAdmin(ReadOnlyAdmin):
-    list_display = ["name", "prefix", "user", "may", "state", "used_at", "expires_at"]
+    list_display = ["name", "prefix", "user", "scope_list", "state", "used_at", "expires_at"]
     list_display_links = None
     list_select_related = ["user"]
+    csv_fields = {"button": []}
 
     def get_urls(self) -> list[URLPattern]:
         return [
@@ -60,19 +61,21 @@ class TokenAdmin(ReadOnlyAdmin):
         return False
 
     def get_list_display(self, request: HttpRequest) -> list[Any]:
-        return [*self.list_display, *(["button"] if request.user.has_perm("core.change_token") else [])]
+        if request.user.has_perm("core.change_token"):
+            return [*self.list_display, "button"]
+        return list(self.list_display)
 
     @admin.display(description="Scopes")
-    def may(self, token: Token) -> str:
+    def scope_list(self, token: Token) -> str:
         return ", ".join(token.scopes)
 
     @admin.display(description="")
     def button(self, token: Token) -> str:
+        if token.state != "valid":
+            return ""
         url = reverse("admin:core_token_revoke", args=[token.pk])
         # The list is inside a form already, which carries the CSRF token.
-        return (
-            format_html('<input type="submit" formaction="{}" value="Revoke">', url) if token.state == "valid" else ""
-        )
+        return format_html('<input type="submit" formaction="{}" value="Revoke">', url)
 
     def issue(self, request: HttpRequest) -> HttpResponse:
         form: Any = TokenForm(request.POST or None, initial={"user": request.user.pk, "scopes": ["read"]})
@@ -91,7 +94,7 @@ class TokenAdmin(ReadOnlyAdmin):
 
 
 class GroupAdmin(auth_admin.GroupAdmin):
-    """An upgrade builds the ready-made groups afresh, so an edit to one would be lost."""
+    """Keeps the ready-made groups read-only: an upgrade rebuilds them, so an edit would be lost."""
 
     actions = None
     list_display = ["name", "kind"]

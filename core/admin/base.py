@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, ClassVar
 
-from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
@@ -13,12 +12,13 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 
 from core.audit import audit
+from core.csv_export import CsvExportMixin
 
 COUNT_LIMIT = 10_000
 
 
 class CappedPaginator(Paginator[Any]):
-    """Counting millions of rows would take seconds."""
+    """Stops counting at a limit, because counting millions of rows would take seconds."""
 
     limit = COUNT_LIMIT
 
@@ -28,8 +28,8 @@ class CappedPaginator(Paginator[Any]):
         return int(rows.order_by().values("pk")[: self.limit].count())
 
 
-class NoFormsAdmin(admin.ModelAdmin[Any]):
-    """Django's own forms change nothing here, not even for a superuser."""
+class NoFormsAdmin(CsvExportMixin):
+    """Turns off Django's add, change and delete forms, even for a superuser."""
 
     actions: Any = None
     ordering: ClassVar[Any] = ["-id"]
@@ -46,16 +46,20 @@ class NoFormsAdmin(admin.ModelAdmin[Any]):
         return False
 
 
-class PagesAdmin(admin.ModelAdmin[Any]):
+class PagesAdmin(CsvExportMixin):
+    """Adds views of our own to a model's admin."""
+
     def route(
         self, pattern: str, view: Callable[..., HttpResponse], name: str, permission: str, post: bool = False
     ) -> URLPattern:
-        """`permission` is one of this model's: view, add, change or delete."""
+        """Makes the URL of a view that needs one of this model's permissions: view, add, change or delete."""
 
         def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponse:
             if not request.user.has_perm(f"{self.opts.app_label}.{permission}_{self.opts.model_name}"):
                 raise PermissionDenied
-            return HttpResponseNotAllowed(["POST"]) if post and request.method != "POST" else view(request, **kwargs)
+            if post and request.method != "POST":
+                return HttpResponseNotAllowed(["POST"])
+            return view(request, **kwargs)
 
         full_name = f"{self.opts.app_label}_{self.opts.model_name}_{name}"
         return path(pattern, self.admin_site.admin_view(guarded), name=full_name)
@@ -66,11 +70,11 @@ class PagesAdmin(admin.ModelAdmin[Any]):
 
 
 class ReadOnlyAdmin(NoFormsAdmin, PagesAdmin):
-    pass
+    """An admin whose only writes are those of its own views."""
 
 
 class AuditedAdmin(PagesAdmin):
-    """Each change goes into the audit trail."""
+    """Writes each change to the audit trail."""
 
     def describe(self, obj: Any) -> str:
         return str(obj)

@@ -15,7 +15,7 @@ admin.site.unregister([ClockedSchedule, CrontabSchedule, IntervalSchedule, Perio
 
 @admin.register(PeriodicTask)
 class PeriodicTaskAdmin(AuditedAdmin):
-    """Beat adds the entries itself, and would bring a deleted one back."""
+    """Edits when a task runs. Entries cannot be added or deleted, because beat creates them itself."""
 
     list_display = ["name", "enabled", "runs", "last_run_at"]
     fields = ["name", "task", "enabled", "interval", "crontab", "last_run_at"]
@@ -41,7 +41,7 @@ class PeriodicTaskAdmin(AuditedAdmin):
 
 @admin.register(CrontabSchedule, IntervalSchedule)
 class TimingAdmin(admin.ModelAdmin[Any]):
-    """Reached only by the plus sign on a periodic task. Tasks share these rows, so none can be changed."""
+    """Adds a schedule from the plus sign on a periodic task. Tasks share these rows, so none can be changed."""
 
     def get_model_perms(self, request: HttpRequest) -> dict[str, bool]:
         return {}

@@ -1,8 +1,8 @@
 """Alarms and the audit trail, to be read only."""
 
 from django.contrib import admin
-from django.utils.html import format_html
 
+from core.admin.badges import Badge
 from core.admin.base import ReadOnlyAdmin
 from core.models import Alarm, AuditEntry
 
@@ -12,11 +12,13 @@ class AlarmAdmin(ReadOnlyAdmin):
     list_display = ["raised_at", "state", "message", "cleared_at"]
     list_display_links = None
     search_fields = ["message"]
+    csv_fields = {"state": ["state_text"]}
 
     def state(self, alarm: Alarm) -> str:
-        return format_html(
-            '<span class="badge {}">{}</span>', *(("", "over") if alarm.cleared_at else ("error", "open"))
-        )
+        return Badge(self.state_text(alarm), "" if alarm.cleared_at else "error").html()
+
+    def state_text(self, alarm: Alarm) -> str:
+        return "over" if alarm.cleared_at else "open"
 
 
 @admin.register(AuditEntry)

@@ -11,6 +11,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.html import format_html
 
+from core.admin.badges import Badge
 from core.admin.base import COUNT_LIMIT, CappedPaginator, NoFormsAdmin
 from frontier import queues
 from frontier.models.queues import Queue, QueuedCrawl, QueuedUrl
@@ -28,11 +29,17 @@ def _moment(seconds: int) -> str:
         return "the far future"
 
 
-def _badge(kind: str, text: str) -> str:
-    return format_html('<span class="badge {}">{}</span>', kind, text)
+def _queue_state(queue: Queue) -> Badge:
+    if queue.blocked_until >= clock.now():
+        return Badge(f"blocked until {_moment(queue.blocked_until)}", "warning")
+    if not queue.active:
+        return Badge("nothing to fetch")
+    if 0 < queue.crawl_limit <= queue.completed:
+        return Badge("limit reached", "warning")
+    return Badge("ready", "good") if queue.ready_at <= clock.now() else Badge("waiting")
 
 
-class ReadOnlyAdmin(NoFormsAdmin):
+class FrontierAdmin(NoFormsAdmin):
     change_list_template = "admin/frontier/list.html"
     paginator = CappedPaginator
     show_facets = admin.ShowFacets.NEVER
@@ -49,9 +56,10 @@ class ReadOnlyAdmin(NoFormsAdmin):
 
 
 @admin.register(QueuedCrawl)
-class CrawlAdmin(ReadOnlyAdmin):
+class QueuedCrawlAdmin(FrontierAdmin):
     list_display = ("name", "owner", "queue_count", "active_urls", "completed_urls")
     list_display_links = None
+    csv_fields = {"name": ["crawl"]}
     list_per_page = 20
     search_fields = ("crawl",)
 
@@ -86,17 +94,20 @@ class CrawlAdmin(ReadOnlyAdmin):
 
 
 def _total(crawl: QueuedCrawl, name: str) -> str:
+    """Formats one of a crawl's totals. One query gives all three, and they are cached on the row."""
     if "totals" not in vars(crawl):
         counted = Queue.objects.filter(crawl=crawl.crawl).order_by("key")[:COUNT_LIMIT]
         vars(crawl)["totals"] = counted.aggregate(queues=Count("*"), urls=Sum("active"), done=Sum("completed"))
     totals = vars(crawl)["totals"]
-    return f"{'at least ' if totals['queues'] == COUNT_LIMIT else ''}{totals[name] or 0:,}"
+    total = f"{totals[name] or 0:,}"
+    return f"at least {total}" if totals["queues"] == COUNT_LIMIT else total
 
 
 @admin.register(Queue)
-class QueueAdmin(ReadOnlyAdmin):
+class QueueAdmin(FrontierAdmin):
     change_form_template = "admin/frontier/queue.html"
     list_display = ("key", "crawl", "state", "active", "completed", "last_served")
+    csv_fields = {"state": ["state_text"]}
     search_fields = ("key",)
     search_help_text = "The start of a key, such as a host name."
     fields = ("key",)
@@ -114,13 +125,10 @@ class QueueAdmin(ReadOnlyAdmin):
         return queryset, False
 
     def state(self, queue: Queue) -> str:
-        if queue.blocked_until >= clock.now():
-            return _badge("warning", f"blocked until {_moment(queue.blocked_until)}")
-        if not queue.active:
-            return _badge("", "nothing to fetch")
-        if 0 < queue.crawl_limit <= queue.completed:
-            return _badge("warning", "limit reached")
-        return _badge("good", "ready") if queue.ready_at <= clock.now() else _badge("", "waiting")
+        return _queue_state(queue).html()
+
+    def state_text(self, queue: Queue) -> str:
+        return _queue_state(queue).text
 
     def last_served(self, queue: Queue) -> str:
         return _moment(queue.served_at) if queue.served_at else "never"

@@ -6,14 +6,17 @@ from django import forms
 from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from django.utils.html import format_html
 
+from core.admin.badges import Badge
 from core.alarms import clear_alarm
 from core.audit import audit
+from core.csv_export import CsvExportMixin
 from reports.export import targets
 from reports.export.locations import ExportError, normalised, require_pyarrow
 from reports.models import ExportTarget
 from schedules.operations.controls import may_send
+
+_STATE_FIELDS = ("health", "finished_at", "error")
 
 
 class TargetForm(forms.ModelForm[ExportTarget]):
@@ -37,40 +40,49 @@ class TargetForm(forms.ModelForm[ExportTarget]):
             raise forms.ValidationError(f"This cannot be used: {error}.") from error
 
 
+def _health(target: ExportTarget) -> Badge:
+    if target.error:
+        return Badge("failing", "error")
+    if not target.every_hours:
+        return Badge("by hand")
+    if targets.is_due(target):
+        if "://" in target.location and not may_send():
+            return Badge("sending is paused or not approved", "warning")
+        return Badge("due")
+    return Badge("up to date", "good") if targets.is_complete(target) else Badge("running")
+
+
 @admin.register(ExportTarget)
-class TargetAdmin(admin.ModelAdmin[ExportTarget]):
+class TargetAdmin(CsvExportMixin):
     form = TargetForm
     list_display = ["location", "every_hours", "health", "finished_at", "error"]
+    csv_fields = {"health": ["health_text"]}
     ordering = ["location"]
     actions = ["export_now"]
     delete_confirmation_template = "admin/reports/exporttarget/delete.html"
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
-        """One at a time, so that the warning about its files is seen."""
+        """Leaves out bulk deletion, so that the warning about each target's files is seen."""
         return {name: action for name, action in super().get_actions(request).items() if name != "delete_selected"}
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         return {"every_hours": 24}
 
     def get_readonly_fields(self, request: HttpRequest, obj: ExportTarget | None = None) -> list[str]:
+        if not obj:
+            return []
         # Another location would leave the files in this one unmanaged.
-        return [*(["location"] if obj.used else []), "health", "finished_at", "error"] if obj else []
+        return ["location", *_STATE_FIELDS] if obj.used else list(_STATE_FIELDS)
 
     def get_fields(self, request: HttpRequest, obj: ExportTarget | None = None) -> Any:
-        return ["location", "every_hours", *(["health", "finished_at", "error"] if obj else [])]
+        return ["location", "every_hours", *(_STATE_FIELDS if obj else ())]
 
     @admin.display(description="Health")
     def health(self, target: ExportTarget) -> str:
-        due = targets.is_due(target)
-        cases = [
-            (bool(target.error), "error", "failing"),
-            (not target.every_hours, "", "by hand"),
-            (due and "://" in target.location and not may_send(), "warning", "sending is paused or not approved"),
-            (due, "", "due"),
-            (not targets.is_complete(target), "", "running"),
-            (True, "good", "up to date"),
-        ]
-        return format_html('<span class="badge {}">{}</span>', *next(case[1:] for case in cases if case[0]))
+        return _health(target).html()
+
+    def health_text(self, target: ExportTarget) -> str:
+        return _health(target).text
 
     @admin.action(description="Export now", permissions=["change"])
     def export_now(self, request: HttpRequest, queryset: QuerySet[ExportTarget]) -> None:
@@ -81,7 +93,9 @@ class TargetAdmin(admin.ModelAdmin[ExportTarget]):
 
     def save_model(self, request: HttpRequest, obj: ExportTarget, form: Any, change: bool) -> None:
         if change:  # an export may have started since this was read
-            obj.attempted_at, obj.error = None if obj.error else obj.attempted_at, ""
+            if obj.error:  # try again at once
+                obj.attempted_at = None
+                obj.error = ""
             obj.save(update_fields=[*form.changed_data, "attempted_at", "error"])
             clear_alarm(obj.alarm)
         else:

@@ -1,1 +1,1 @@
-"""Parquet exports, SQL views, and the admin's lists as CSV."""
+"""Parquet exports and SQL views."""

@@ -10,11 +10,12 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
-from django.utils.html import format_html
 from django.utils.timesince import timesince
 
+from core.admin.badges import Badge
 from core.alarms import clear_alarm
 from core.audit import audit
+from core.csv_export import CsvExportMixin
 from scans.models.imports import Fetched
 
 _HEADER = re.compile(r"[A-Za-z0-9-]+: *[!-~][ -~]*")
@@ -44,10 +45,13 @@ class FetchedForm(forms.ModelForm[Any]):
         super().__init__(*args, **kwargs)
         if address := self.fields.get("address"):
             address.required = not self.instance.pk
+            examples = ", ".join(f"{scheme}…" for scheme in self.schemes[:3])
             address.help_text = (
-                f"{', '.join(f'{scheme}…' for scheme in self.schemes[:3])} or the full path of a file on the workers. "
+                f"{examples} or the full path of a file on the workers. "
                 "A URL may hold a key or password, so it is never shown again."
-            ) + (" Leave this empty to keep it." if self.instance.pk else "")
+            )
+            if self.instance.pk:
+                address.help_text += " Leave this empty to keep it."
 
     def clean_address(self) -> str:
         address: str = self.cleaned_data["address"]
@@ -69,12 +73,23 @@ class FetchedForm(forms.ModelForm[Any]):
         header: str = self.cleaned_data["header"]
         if header and not _HEADER.fullmatch(header):
             raise forms.ValidationError("Write it as “Name: value”.")
-        # Or whoever may change the address could have the secret sent to them.
+        # A new address drops the header, or whoever may change the address could have the secret sent to them.
         moved = self.cleaned_data.get("address") != self.instance.address
         return header or ("" if moved else str(self.instance.header))
 
 
-class FetchedAdmin(admin.ModelAdmin[Any]):
+def _health(item: Fetched) -> Badge:
+    if not item.enabled:
+        return Badge("off")
+    if item.error:
+        return Badge("failing", "error")
+    if item.is_stale:
+        return Badge("stale", "warning")
+    return Badge("up to date", "good") if item.succeeded_at else Badge("waiting")
+
+
+class FetchedAdmin(CsvExportMixin):
+    csv_fields = {"health": ["health_text"]}
     actions = ["fetch_now"]
     ordering = ["name"]
     settings_fields: list[str]
@@ -84,13 +99,14 @@ class FetchedAdmin(admin.ModelAdmin[Any]):
         fields = self.settings_fields
         if obj and not self.has_change_permission(request, obj):  # a read-only page prints its fields' values
             fields = [field for field in fields if field not in ("address", "header")]
-        return [*([(None, {"fields": self.state_fields})] if obj else []), ("Settings", {"fields": fields})]
+        settings = ("Settings", {"fields": fields})
+        return [(None, {"fields": self.state_fields}), settings] if obj else [settings]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return self.state_fields
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        """A filter such as ?address__startswith= would spell out a secret."""
+        """Allows one filter only. One such as ?address__startswith= would spell out a secret."""
         return lookup == "enabled__exact"
 
     @admin.display(description="From")
@@ -107,14 +123,10 @@ class FetchedAdmin(admin.ModelAdmin[Any]):
 
     @admin.display(description="Health")
     def health(self, item: Fetched) -> str:
-        cases = [
-            (not item.enabled, "", "off"),
-            (bool(item.error), "error", "failing"),
-            (item.is_stale, "warning", "stale"),
-            (not item.succeeded_at, "", "waiting"),
-            (True, "good", "up to date"),
-        ]
-        return format_html('<span class="badge {}">{}</span>', *next(case[1:] for case in cases if case[0]))
+        return _health(item).html()
+
+    def health_text(self, item: Fetched) -> str:
+        return _health(item).text
 
     @admin.action(description="Fetch now", permissions=["change"])
     def fetch_now(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:

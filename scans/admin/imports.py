@@ -14,6 +14,8 @@ from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
+from core.admin.badges import Badge
+from core.csv_export import CsvExportMixin
 from scans.admin.fetched import FetchedAdmin, FetchedForm
 from scans.importers import uploads
 from scans.importers.reading import zone_name
@@ -56,8 +58,9 @@ class UploadForm(_OptionsForm):
 
 
 @admin.register(Import)
-class ImportAdmin(admin.ModelAdmin[Import]):
+class ImportAdmin(CsvExportMixin):
     list_display = ["title", "zone", "badge", "result", "started_by", "started_at"]
+    csv_fields = {"badge": ["state"], "result": ["result_text"]}
     ordering = ["-started_at"]
     sortable_by = ["started_at"]
     show_full_result_count = False
@@ -65,13 +68,13 @@ class ImportAdmin(admin.ModelAdmin[Import]):
 
     @admin.display(description="State")
     def badge(self, record: Import) -> str:
-        return format_html(
-            '<span class="badge {}">{}</span>', _BADGES.get(record.state, ""), record.get_state_display()
-        )
+        return Badge(record.get_state_display(), _BADGES.get(record.state, "")).html()
 
     def result(self, record: Import) -> str:
-        text = record.summary if record.state == Import.State.DONE else record.message
-        return format_html('<div style="min-width: 16em">{}</div>', text)
+        return format_html('<div style="min-width: 16em">{}</div>', self.result_text(record))
+
+    def result_text(self, record: Import) -> str:
+        return record.summary if record.state == Import.State.DONE else record.message
 
     def has_delete_permission(self, request: HttpRequest, obj: Import | None = None) -> bool:
         return False
@@ -85,7 +88,7 @@ class ImportAdmin(admin.ModelAdmin[Import]):
         return TemplateResponse(request, template, context)
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
-        """Not the admin's own view, which would hold a transaction open while the file is stored."""
+        """Takes an upload. It replaces Django's view, which would hold a transaction open while the file is stored."""
         if not self.has_add_permission(request):
             raise PermissionDenied
         form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()

@@ -11,13 +11,12 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
-from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from django.utils.text import Truncator
 
 from classification.records import records
-from core.admin.base import CappedPaginator
+from core.admin.base import CappedPaginator, PagesAdmin
 from scans.admin.panels import Slot, domain_buttons, domain_cards
 from scans.models import Domain
 from scans.probes.web.urls import split
@@ -44,14 +43,17 @@ class StartForm(forms.ModelForm[Crawl]):
 
 
 def _front_page(domain: Domain) -> str:
-    """The origin where the last scan found the site, if that is the domain's own."""
+    """Gives the URL to start from: the origin where the last scan found the site, if that is the domain's own."""
     found = records([domain])[0]["labels"].get("web.final_url")
-    return f"{split(found).origin}/" if found and todo.is_on_site(found, domain.name) else f"http://{domain.name}/"
+    if found and todo.is_on_site(found, domain.name):
+        return f"{split(found).origin}/"
+    return f"http://{domain.name}/"
 
 
 @admin.register(Crawl)
-class CrawlAdmin(admin.ModelAdmin[Crawl]):
+class CrawlAdmin(PagesAdmin):
     list_display = ("name", "start", "status", "progress", "flagged", "created_at", "started_by")
+    csv_fields = {"start": ["url"], "status": ["state"], "progress": ["fetched"]}
     list_filter = ("state",)
     ordering = ("-pk",)
     sortable_by = ()
@@ -92,16 +94,12 @@ class CrawlAdmin(admin.ModelAdmin[Crawl]):
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         return super().changelist_view(request, {"title": "Site crawls"})
 
-    def _page(self, request: HttpRequest, template: str, **context: Any) -> TemplateResponse:
-        return TemplateResponse(
-            request, template, self.admin_site.each_context(request) | {"opts": self.opts} | context
-        )
-
     def add_view(self, request: HttpRequest, *_: Any, **__: Any) -> HttpResponse:
         if not request.user.has_perms([VIEW, START]):
             raise PermissionDenied
         asked = request.GET.get("domain", "")
-        domain = Domain.objects.filter(pk=int(asked)).first() if asked.isdecimal() and len(asked) < 19 else None
+        is_id = asked.isdecimal() and len(asked) < 19
+        domain = Domain.objects.filter(pk=int(asked)).first() if is_id else None
         initial = {"url": _front_page(domain)} if domain else {}
         form = StartForm(request.POST if request.method == "POST" else None, initial=initial)
         if form.is_valid():
@@ -117,7 +115,7 @@ class CrawlAdmin(admin.ModelAdmin[Crawl]):
                 return redirect("admin:schedules_crawl_change", crawl.pk)
         fields: Any = [(None, {"fields": ["url", *StartForm.Meta.fields]})]
         adminform = AdminForm(form, fields, {})
-        return self._page(request, "admin/submit_form.html", title="Crawl a site", adminform=adminform, button="Start")
+        return self.page(request, "admin/submit_form.html", title="Crawl a site", adminform=adminform, button="Start")
 
     def change_view(self, request: HttpRequest, object_id: str, *_: Any, **__: Any) -> HttpResponse:
         if not request.user.has_perm(VIEW):
@@ -126,7 +124,7 @@ class CrawlAdmin(admin.ModelAdmin[Crawl]):
             raise Http404
         only_flagged = "flagged" in request.GET
         pages = crawl.pages.exclude(signals="") if only_flagged else crawl.pages.all()
-        return self._page(
+        return self.page(
             request,
             "admin/schedules/crawl/page.html",
             title=f"Crawl of {crawl.domain.name}",

@@ -9,8 +9,8 @@ from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
-from django.utils.html import format_html
 
+from core.admin.badges import Badge
 from core.admin.base import AuditedAdmin
 from core.alarms import clear_alarm
 from core.audit import audit
@@ -21,18 +21,22 @@ _BADGES = {"admitted": "good", "pending": "warning", "paused": "warning", "block
 
 
 def badge(host: Host) -> str:
-    return format_html('<span class="badge {}">{}</span>', _BADGES[host.state], host.get_state_display())
+    return Badge(host.get_state_display(), _BADGES[host.state]).html()
 
 
-def _kept(host: Host) -> int:
+def _parked_batches(host: Host) -> int:
     return Batch.objects.filter(host=host.name, parked=True).count()
+
+
+def _normalised(text: str) -> str:
+    return str(ipaddress.ip_network(text) if "/" in text else ipaddress.ip_address(text))
 
 
 class HostForm(forms.ModelForm[Host]):
     def clean_addresses(self) -> str:
         try:
             typed = re.findall(r"[^\s,;]+", self.cleaned_data["addresses"])
-            return ", ".join(str(ipaddress.ip_network(x) if "/" in x else ipaddress.ip_address(x)) for x in typed)
+            return ", ".join(map(_normalised, typed))
         except ValueError as error:
             raise forms.ValidationError(f"{error}.") from None
 
@@ -41,6 +45,7 @@ class HostForm(forms.ModelForm[Host]):
 class HostAdmin(AuditedAdmin):
     form = HostForm
     list_display = ["name", "condition", "addresses", "running", "seen_at", "problem"]
+    csv_fields = {"condition": ["state"]}
     ordering = ["name"]
     actions = None
     change_form_template = "admin/schedules/host/change_form.html"
@@ -75,7 +80,7 @@ class HostAdmin(AuditedAdmin):
         self.changed(request, obj, "changed" if change else "added")
 
     def has_delete_permission(self, request: HttpRequest, obj: Host | None = None) -> bool:
-        in_use = obj and (hosts.live_workers().filter(host=obj).exists() or _kept(obj))
+        in_use = obj and (hosts.live_workers().filter(host=obj).exists() or _parked_batches(obj))
         return super().has_delete_permission(request, obj) and not in_use
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
@@ -90,11 +95,17 @@ class HostAdmin(AuditedAdmin):
 
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         if host := context.get("original"):
-            context |= {"badge": badge(host), "kept": _kept(host), "outages": outages.open_outages().filter(host=host)}
+            context |= {
+                "badge": badge(host),
+                "kept": _parked_batches(host),
+                "outages": outages.open_outages().filter(host=host),
+            }
         return super().render_change_form(request, context, *args, **kwargs)
 
     def decide(self, request: HttpRequest, pk: int) -> HttpResponse:
-        host, actor, decision = get_object_or_404(Host, pk=pk), str(request.user), request.POST.get("decision")
+        host = get_object_or_404(Host, pk=pk)
+        actor = str(request.user)
+        decision = request.POST.get("decision")
         # A page that was loaded before the block must not be able to end it.
         if request.POST.get("state") != host.state:
             self.message_user(request, f"Nothing changed: {host} is now {host.get_state_display()}.", messages.WARNING)

@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 from django.utils.html import format_html
 
+from core.admin.badges import Badge
 from core.admin.base import ReadOnlyAdmin
 from scans.models import Domain
 from scans.scan_types import scan_types
@@ -36,6 +37,7 @@ class RunForm(forms.Form):
 class RunAdmin(ReadOnlyAdmin):
     list_display = ["name", "badge", "progress", "failed", "started_by", "started"]
     list_filter = ["state", "kind"]
+    csv_fields = {"badge": ["state"], "progress": ["finished", "total"], "started": ["created_at"]}
 
     def get_urls(self) -> list[URLPattern]:
         return [
@@ -61,7 +63,7 @@ class RunAdmin(ReadOnlyAdmin):
 
     @admin.display(description="State")
     def badge(self, run: Run) -> str:
-        return format_html('<span class="badge {}">{}</span>', _BADGES.get(run.state, ""), run.state)
+        return Badge(run.state, _BADGES.get(run.state, "")).html()
 
     def progress(self, run: Run) -> str:
         counts = f"{run.finished:,} of {run.total:,}"
@@ -103,7 +105,9 @@ class RunAdmin(ReadOnlyAdmin):
         return redirect("admin:schedules_run_changelist")
 
     def steer(self, request: HttpRequest, pk: int) -> HttpResponse:
-        run, step = get_object_or_404(Run, pk=pk), _STEPS.get(request.POST.get("step", ""))
-        if not (step and step(run, str(request.user))):
+        run = get_object_or_404(Run, pk=pk)
+        step = _STEPS.get(request.POST.get("step", ""))
+        changed = step is not None and step(run, str(request.user))
+        if not changed:
             self.message_user(request, f"Nothing changed: the run is {run.state}.", messages.WARNING)
         return redirect("admin:schedules_run_change", pk)
