@@ -11,12 +11,12 @@ from core.admin.base import NoFormsAdmin
 
 
 def link(view: str, *arguments: Any, **query: Any) -> str:
-    """To an admin page, without the parameters that are None."""
+    """Builds the URL of an admin page, without the parameters that are None."""
     text = urlencode({key: value for key, value in query.items() if value is not None}, doseq=True)
     return reverse(f"admin:{view}", args=arguments) + (f"?{text}" if text else "")
 
 
-class PagesAdmin(NoFormsAdmin):
+class ReportPagesAdmin(NoFormsAdmin):
     """Pages of our own under a model's name and permissions, with none of Django's forms."""
 
     ordering = None

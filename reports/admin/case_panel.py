@@ -9,20 +9,22 @@ from abuse.models import Case
 from abuse.snapshots import Snapshot
 from reports.admin.base import link
 from reports.map.drawing import amount
-from reports.map.reading import MapView, Thing
-from reports.map.sightings import DOMAIN
+from reports.map.extraction import DOMAIN
+from reports.map.reading import MapView, Node
 
 
 @related_panels.add()
 def shared_in_zone(request: HttpRequest, case: Case, snapshot: Snapshot) -> str:
-    """The servers and the certificate that other domains use now, with or without a case."""
+    """Lists the servers and the certificate that other domains use now, with or without a case."""
     if not request.user.has_perm("reports.view_relation"):
         return ""
-    view, rows = MapView(), []
+    view = MapView()
+    rows = []
     for trait in related.traits_of(case, snapshot):
-        thing = Thing(*trait)
-        users = [] if trait.whole_zone else view.users(thing, DOMAIN, limit=2)
+        node = Node(*trait)
+        users = [] if trait.whole_zone else view.users(node, DOMAIN, limit=2)
         if any(each.source.name != case.domain.name for each in users):
-            count, url = view.count_users(thing, DOMAIN), link("reports_dependents", **thing._asdict(), of=DOMAIN)
+            count = view.count_users(node, DOMAIN)
+            url = link("reports_dependents", kind=node.kind, name=node.name, of=DOMAIN)
             rows.append({"trait": trait, "amount": amount(count), "url": url})
     return render_to_string("admin/reports/case_panel.html", {"rows": rows}) if rows else ""

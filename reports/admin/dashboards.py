@@ -10,11 +10,11 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.urls import URLPattern
 
-from reports.admin.base import PagesAdmin, link
+from reports.admin.base import ReportPagesAdmin, link
 from reports.counts import freshness, reading
 from reports.counts.charts import Chart, chart
 from reports.counts.measures import DOMAINS, TOPICS, Measure, as_text, caption, measures, topics
-from reports.counts.members import Membership, members
+from reports.counts.members import BarFilter, members
 from reports.counts.reading import Cell, Scope
 from reports.counts.size import is_small
 from reports.models import Snapshot, Tally
@@ -28,7 +28,7 @@ _NO_REGISTRAR = "(not known)"
 _ZONES_OFFERED = 500
 
 
-class Filter(forms.Form):
+class DashboardForm(forms.Form):
     zone = forms.IntegerField(required=False, min_value=0, max_value=2**62)
     registrar = forms.CharField(required=False, max_length=200, strip=False)
     period = forms.ChoiceField(required=False, choices=list(_PERIODS.items()))
@@ -47,7 +47,7 @@ class Filter(forms.Form):
 
     @property
     def kept(self) -> dict[str, Any]:
-        """What goes along to the next dashboard."""
+        """The filters that links to other dashboards carry along."""
         given = {name: self.cleaned_data[name] for name in ("zone", "registrar", "period")}
         return {name: value for name, value in given.items() if value not in ("", None)}
 
@@ -56,7 +56,9 @@ class Filter(forms.Form):
         return reading.trend_days(last, None if period == "all" else int(period))
 
 
-def _charts(chosen: Filter, day: date, wanted: list[Measure], limit: int | None, product: str = "") -> list[Chart]:
+def _charts(
+    chosen: DashboardForm, day: date, wanted: list[Measure], limit: int | None, product: str = ""
+) -> list[Chart]:
     days = chosen.days(day)
     found = reading.figures(chosen.scope, {DOMAINS.name, *(each.name for each in wanted)}, days)
     totals = {each: found[DOMAINS.name][each].total() for each in days}
@@ -78,7 +80,7 @@ def _charts(chosen: Filter, day: date, wanted: list[Measure], limit: int | None,
     return charts
 
 
-def _domains_link(chosen: Filter, measure: Measure, product: str, cell: Cell) -> str:
+def _domains_link(chosen: DashboardForm, measure: Measure, product: str, cell: Cell) -> str:
     if cell.state != State.VALUE or measure is DOMAINS:
         return link("reports_members", measure.name, state=cell.state, product=product or None, **chosen.kept)
     where = {"zone": chosen.scope.zone, "registrar": chosen.scope.registrar, "active__exact": 1}
@@ -88,16 +90,19 @@ def _domains_link(chosen: Filter, measure: Measure, product: str, cell: Cell) ->
     return link("scans_domain_changelist", label=labels if product else f"{measure.name}:{cell.value}", **where)
 
 
-def _choices(chosen: Filter, day: date) -> dict[str, Any]:
-    sizes, scope = reading.zone_sizes(day), chosen.scope
-    offered = {
-        *sorted(sizes, key=lambda zone: -sizes[zone])[:_ZONES_OFFERED],
-        *([] if scope.zone is None else [scope.zone]),
-    }
+def _choices(chosen: DashboardForm, day: date) -> dict[str, Any]:
+    """Gives the options of the filter form: the largest zones, the registrars and the periods."""
+    scope = chosen.scope
+    sizes = reading.zone_sizes(day)
+    offered = set(sorted(sizes, key=lambda zone: -sizes[zone])[:_ZONES_OFFERED])
+    if scope.zone is not None:
+        offered.add(scope.zone)
     zones = [(zone.pk, str(zone)) for zone in Zone.objects.filter(pk__in=offered).order_by("name")]
+    if Tally.NO_ZONE in offered:
+        zones.append((Tally.NO_ZONE, "scanned by hand"))
     registrars = sorted({*reading.registrar_sizes(day, None), scope.registrar or ""} - {""}, key=str.lower)
     return {
-        "zones": zones + [(Tally.NO_ZONE, "scanned by hand")] * (Tally.NO_ZONE in offered),
+        "zones": zones,
         "registrars": [*registrars, _NO_REGISTRAR],
         "periods": _PERIODS.items(),
         "chosen": {"period": "90"} | chosen.kept,
@@ -111,7 +116,7 @@ def _measure(name: str) -> Measure:
 
 
 @admin.register(Snapshot)
-class DashboardAdmin(PagesAdmin):
+class DashboardAdmin(ReportPagesAdmin):
     def get_urls(self) -> list[URLPattern]:
         return [
             self.route("", self.topic_view, "snapshot_changelist"),
@@ -122,10 +127,10 @@ class DashboardAdmin(PagesAdmin):
         ]
 
     def _dashboard(self, request: HttpRequest, topic: str, title: str, wanted: list[Measure], whole: bool) -> Any:
-        if not (chosen := Filter(request.GET)).is_valid():
+        if not (chosen := DashboardForm(request.GET)).is_valid():
             return self.refuse(request, chosen.problems)
         product = chosen.cleaned_data["product"] if whole and wanted[0].versions else ""
-        tabs = [(TOPICS[key][0], link("reports_topic", key, **chosen.kept), key == topic) for key in topics()]
+        tabs = [(TOPICS[key].title, link("reports_topic", key, **chosen.kept), key == topic) for key in topics()]
         context: dict[str, Any] = {"tabs": tabs, "product": product, "whole": whole}
         if snapshot := freshness.current_snapshot():
             days = chosen.days(snapshot.day)
@@ -144,7 +149,7 @@ class DashboardAdmin(PagesAdmin):
         if topic not in topics():
             raise Http404("There is no such dashboard.")
         wanted = topics()[topic]
-        return self._dashboard(request, topic, TOPICS[topic][0], wanted, whole=len(wanted) == 1)
+        return self._dashboard(request, topic, TOPICS[topic].title, wanted, whole=len(wanted) == 1)
 
     def chart_view(self, request: HttpRequest, name: str) -> Any:
         measure = _measure(name)
@@ -153,17 +158,17 @@ class DashboardAdmin(PagesAdmin):
 
     def members_view(self, request: HttpRequest, name: str) -> HttpResponse:
         measure = _measure(name)
-        if not (chosen := Filter(request.GET)).is_valid():
+        if not (chosen := DashboardForm(request.GET)).is_valid():
             return self.refuse(request, chosen.problems)
         state = State(chosen.cleaned_data["state"] or State.NOT_SCANNED)
         product = chosen.cleaned_data["product"] if measure.versions else ""
         snapshot = freshness.latest_snapshot()
-        membership = Membership(measure, Cell(state), snapshot.day if snapshot else date.min, product)
-        found = members(membership, chosen.scope, chosen.cleaned_data["after"] or 0)
-        rows = [
-            (entry, as_text(entry.labels.get(membership.label, entry.notes.get(measure.classifier, ("", ""))[1])))
-            for entry in found.entries
-        ]
+        bar_filter = BarFilter(measure, Cell(state), snapshot.day if snapshot else date.min, product)
+        found = members(bar_filter, chosen.scope, chosen.cleaned_data["after"] or 0)
+        rows = []
+        for entry in found.entries:
+            _, reason = entry.notes.get(measure.classifier, ("", ""))
+            rows.append((entry, as_text(entry.labels.get(bar_filter.label, reason))))
         again = {"state": state, "product": product or None, **chosen.kept}
         what = "scanned" if state == State.VALUE else state.label
         return self.page(
@@ -189,5 +194,5 @@ class DashboardAdmin(PagesAdmin):
 def dashboards_card(request: HttpRequest) -> str:
     if not request.user.has_perm("reports.view_snapshot"):
         return ""
-    tabs = [(TOPICS[key][0], link("reports_topic", key)) for key in topics()]
+    tabs = [(TOPICS[key].title, link("reports_topic", key)) for key in topics()]
     return render_to_string("admin/reports/card.html", {"tabs": tabs}, request)

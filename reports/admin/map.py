@@ -12,21 +12,23 @@ from django.urls import URLPattern
 from django.utils import timezone
 from django.utils.html import format_html
 
-from reports.admin.base import PagesAdmin, link
+from reports.admin.base import ReportPagesAdmin, link
 from reports.map import hubs
 from reports.map.drawing import amount, draw
+from reports.map.extraction import DOMAIN
 from reports.map.names import captions, stored_name
-from reports.map.reading import COUNT_LIMIT, MapView, Thing, plural
-from reports.map.sightings import DOMAIN
+from reports.map.reading import COUNT_LIMIT, MapView, Node, plural
 from reports.models import Relation
 from reports.models.map import Kind
 from scans.admin.panels import domain_buttons
 from scans.models import Domain
 
-_PAGE, _PREVIEW, _HUBS = 100, 10, 10
+_PAGE = 100  # dependents on a page of their own
+_PREVIEW = 10  # dependents on an object's page
+_HUBS = 10  # of each kind
 
 
-class Where(forms.Form):
+class NodeForm(forms.Form):
     kind = forms.ChoiceField(choices=Kind.choices)
     name = forms.CharField(max_length=255)
     on = forms.DateField(required=False, input_formats=["%Y-%m-%d"], error_messages={"invalid": "Write YYYY-MM-DD."})
@@ -37,6 +39,10 @@ class Where(forms.Form):
     def problems(self) -> list[str]:
         return [f"{name}: {' '.join(map(str, errors))}" for name, errors in self.errors.items()]
 
+    @property
+    def node(self) -> Node:
+        return Node(self.cleaned_data["kind"], stored_name(self.cleaned_data["name"]))
+
     def clean_on(self) -> date | None:
         day: date | None = self.cleaned_data["on"]
         if day and day > timezone.now().date():
@@ -44,31 +50,31 @@ class Where(forms.Form):
         return day
 
 
-def _link(thing: Thing, day: date | None = None, view: str = "reports_object", **more: Any) -> str:
-    return link(view, kind=thing.kind, name=thing.name, on=day, **more)
+def _link(node: Node, day: date | None = None, view: str = "reports_object", **more: Any) -> str:
+    return link(view, kind=node.kind, name=node.name, on=day, **more)
 
 
-def _shown(things: Iterable[Thing], day: date | None) -> dict[Thing, dict[str, str]]:
+def _shown(nodes: Iterable[Node], day: date | None) -> dict[Node, dict[str, str]]:
     return {
-        thing: {"caption": caption, "kind": str(Kind(thing.kind).label), "url": _link(thing, day)}
-        for thing, caption in captions(list(things)).items()
+        node: {"caption": caption, "kind": str(Kind(node.kind).label), "url": _link(node, day)}
+        for node, caption in captions(list(nodes)).items()
     }
 
 
-def _dependents(view: MapView, thing: Thing, after: str, limit: int) -> tuple[list[dict[str, Any]], str]:
-    """Rows for the table, and the name after which the next page starts."""
-    found = list(view.dependent_domains(thing, after, limit + 1).items())
-    domains = [Thing(DOMAIN, name) for name, _ in found]
+def _dependents(view: MapView, node: Node, after: str, limit: int) -> tuple[list[dict[str, Any]], str]:
+    """Gives the rows of the table, and the name after which the next page starts."""
+    found = list(view.dependent_domains(node, after, limit + 1).items())
+    domains = [Node(DOMAIN, name) for name, _ in found]
     shown = _shown({*domains, *(way for _, ways in found for way in ways)}, view.day)
     rows = [
-        {"object": shown[domain], "directly": thing in ways, "ways": [shown[way] for way in ways if way != thing]}
+        {"object": shown[domain], "directly": node in ways, "ways": [shown[way] for way in ways if way != node]}
         for domain, (_, ways) in zip(domains[:limit], found, strict=False)
     ]
     return rows, found[limit - 1][0] if len(found) > limit else ""
 
 
 @admin.register(Relation)
-class MapAdmin(PagesAdmin):
+class MapAdmin(ReportPagesAdmin):
     def get_urls(self) -> list[URLPattern]:
         return [
             self.route("", self.start_view, "relation_changelist"),
@@ -84,68 +90,79 @@ class MapAdmin(PagesAdmin):
         counted_at, top = hubs.top_hubs()
         limit = hubs.KEPT if "all" in request.GET else _HUBS
         rankings = []
-        for kind in filter(top.__contains__, Kind.values):
-            shown = _shown((Thing(kind, hub.name) for hub in top[kind][:limit]), None)
-            rows = [
-                (shown[Thing(kind, hub.name)], hub.domains, 100 * hub.domains / top[kind][0].domains)
-                for hub in top[kind][:limit]
-            ]
+        for kind in Kind.values:
+            if kind not in top:
+                continue
+            listed = top[kind][:limit]
+            largest = listed[0].domains
+            shown = _shown((Node(kind, hub.name) for hub in listed), None)
+            rows = [(shown[Node(kind, hub.name)], hub.domains, 100 * hub.domains / largest) for hub in listed]
             rankings.append((plural(kind), rows))
         more = any(len(each) > limit for each in top.values())
         found: dict[str, Any] = {"text": text, "matches": _shown(matches, None).values()}
         return self.page(request, "map", "Map", rankings=rankings, counted_at=counted_at, more=more, **found)
 
     def object_view(self, request: HttpRequest) -> HttpResponse:
-        if not (where := Where(request.GET)).is_valid():
-            return self.refuse(request, where.problems)
-        day = where.cleaned_data["on"]
-        view, thing = MapView(day), Thing(where.cleaned_data["kind"], stored_name(where.cleaned_data["name"]))
-        domain = Domain.objects.filter(name=thing.name).first() if thing.kind == DOMAIN else None
-        if not (domain or view.exists(thing)):
-            return self.refuse(request, [f"No scan that is still kept has seen {thing.name}."], 404)
-        drawing = draw(view, thing)
+        if not (form := NodeForm(request.GET)).is_valid():
+            return self.refuse(request, form.problems)
+        day = form.cleaned_data["on"]
+        view = MapView(day)
+        node = form.node
+        domain = Domain.objects.filter(name=node.name).first() if node.kind == DOMAIN else None
+        if not (domain or view.exists(node)):
+            return self.refuse(request, [f"No scan that is still kept has seen {node.name}."], 404)
+        drawing = draw(view, node)
         for column in drawing.columns:
             for box in column.boxes:
-                crowd = _link(thing, day, "reports_dependents", of=box.kind) if column.role == "users" else "#history"
-                box.url = _link(box.thing, day) if box.thing else crowd
-        changes, count = view.changes(thing), view.count_dependent_domains(thing)
-        shown = _shown({thing, *(each.target for each in changes)}, day)
+                if box.node:
+                    box.url = _link(box.node, day)
+                elif column.role == "users":
+                    box.url = _link(node, day, "reports_dependents", of=box.kind)
+                else:
+                    box.url = "#history"
+        changes = view.changes(node)
+        count = view.count_dependent_domains(node)
+        shown = _shown({node, *(each.target for each in changes)}, day)
         return self.page(
             request,
             "object",
-            shown[thing]["caption"],
-            thing=thing,
-            kind=shown[thing]["kind"],
+            shown[node]["caption"],
+            node=node,
+            kind=shown[node]["kind"],
             domain=domain,
             day=day,
             today=timezone.now().date(),
-            now_url=_link(thing),
+            now_url=_link(node),
             too_old=view.moment and view.moment < min(view.cutoffs[name] for name in ("dns", "smtp", "web")),
-            seen=view.seen(thing),
+            seen=view.seen(node),
             drawing=drawing,
             changes=[(shown[each.target], each) for each in changes],
             count=count,
             amount=amount(count),
-            ranked=hubs.ranked_size(thing) if count > COUNT_LIMIT and not day else None,
-            rows=_dependents(view, thing, "", _PREVIEW)[0],
-            all_url=_link(thing, day, "reports_dependents") if count > _PREVIEW else "",
+            ranked=hubs.ranked_size(node) if count > COUNT_LIMIT and not day else None,
+            rows=_dependents(view, node, "", _PREVIEW)[0],
+            all_url=_link(node, day, "reports_dependents") if count > _PREVIEW else "",
         )
 
     def dependents_view(self, request: HttpRequest) -> HttpResponse:
-        if not (where := Where(request.GET)).is_valid():
-            return self.refuse(request, where.problems)
-        day, kind, after = (where.cleaned_data[name] for name in ("on", "of", "after"))
-        view, thing = MapView(day), Thing(where.cleaned_data["kind"], stored_name(where.cleaned_data["name"]))
+        if not (form := NodeForm(request.GET)).is_valid():
+            return self.refuse(request, form.problems)
+        day = form.cleaned_data["on"]
+        kind = form.cleaned_data["of"]
+        after = form.cleaned_data["after"]
+        view = MapView(day)
+        node = form.node
         if kind:
-            links = view.users(thing, kind, after, _PAGE + 1)
+            links = view.users(node, kind, after, _PAGE + 1)
             shown = _shown((each.source for each in links), day)
             rows = [{"object": shown[each.source], "link": each} for each in links[:_PAGE]]
             last = links[_PAGE - 1].source.name if len(links) > _PAGE else ""
         else:
-            rows, last = _dependents(view, thing, after, _PAGE)
-        centre = _shown([thing], day)[thing]
-        title = f"{plural(kind or DOMAIN).capitalize()} that depend {'directly ' * bool(kind)}on {centre['caption']}"
-        following = last and _link(thing, day, "reports_dependents", of=kind or None, after=last)
+            rows, last = _dependents(view, node, after, _PAGE)
+        centre = _shown([node], day)[node]
+        depend = "depend directly" if kind else "depend"
+        title = f"{plural(kind or DOMAIN).capitalize()} that {depend} on {centre['caption']}"
+        following = last and _link(node, day, "reports_dependents", of=kind or None, after=last)
         return self.page(request, "dependents", title, rows=rows, direct=kind, centre=centre, day=day, next=following)
 
 
@@ -153,4 +170,4 @@ class MapAdmin(PagesAdmin):
 def map_button(request: HttpRequest, domain: Domain) -> str:
     if not request.user.has_perm("reports.view_relation"):
         return ""
-    return format_html('<a class="button" href="{}">Show on the map</a>', _link(Thing(DOMAIN, domain.name)))
+    return format_html('<a class="button" href="{}">Show on the map</a>', _link(Node(DOMAIN, domain.name)))

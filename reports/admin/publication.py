@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern
 
-from reports.admin.base import PagesAdmin
+from reports.admin.base import ReportPagesAdmin
 from reports.counts.freshness import current_snapshot
 from reports.models import Publication
 from reports.public.disclosure import GROUP
@@ -14,7 +14,7 @@ from reports.public.editions import is_public, set_public
 
 
 @admin.register(Publication)
-class PublicationAdmin(PagesAdmin):
+class PublicationAdmin(ReportPagesAdmin):
     def get_urls(self) -> list[URLPattern]:
         return [self.route("", self.switch_view, "publication_changelist")]
 

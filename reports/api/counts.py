@@ -51,10 +51,14 @@ def read_counts(
     """One chart: a label, `findings` or `domains`. With `product`, the versions of that value of the label."""
     if measure not in measures():
         raise HttpError(400, f"There is no such measure. Choose from: {', '.join(sorted(measures()))}.")
-    if not (name := measures()[measure].versions if product else measure):
+    name = measures()[measure].versions if product else measure
+    if not name:
         raise HttpError(400, f"{measure} has no versions.")
-    scope, snapshot = Scope(None if zone is None else _zone_id(zone), registrar), current_snapshot()
-    if not (snapshot := Snapshot.objects.filter(day=on).first() if on else snapshot):
+    scope = Scope(None if zone is None else _zone_id(zone), registrar)
+    snapshot = current_snapshot()
+    if on:
+        snapshot = Snapshot.objects.filter(day=on).first()
+    if not snapshot:
         raise HttpError(404, "The zone was not counted on that day." if on else "The zone has not been counted yet.")
     found = figures(scope, [name], [snapshot.day], product)[name][snapshot.day]
     counts = [{"state": cell.state, "value": cell.value, "domains": count} for cell, count in found.most_common()]

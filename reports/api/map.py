@@ -10,7 +10,7 @@ from ninja.errors import HttpError
 
 from reports.map import hubs
 from reports.map.names import stored_name
-from reports.map.reading import COUNT_LIMIT, Link, MapView, Thing
+from reports.map.reading import COUNT_LIMIT, Edge, MapView, Node
 from reports.models.map import Kind
 from scans.access.api import Needs, Page
 
@@ -18,18 +18,19 @@ router = Router(tags=["map"])
 _MAP = Needs("read", "reports.view_relation")
 
 
-class Which(Schema):
+class NodeQuery(Schema):
     kind: Kind
     name: str = Field(max_length=255)
     on: date | None = Field(None, description="As it was at the end of this day, in UTC.")
 
-    def find(self) -> tuple[MapView, Thing]:
+    def find(self) -> tuple[MapView, Node]:
         if self.on and self.on > timezone.now().date():
             raise HttpError(400, "That day is still to come.")
-        view, thing = MapView(self.on), Thing(self.kind.value, stored_name(self.name))
-        if not view.exists(thing):
+        view = MapView(self.on)
+        node = Node(self.kind.value, stored_name(self.name))
+        if not view.exists(node):
             raise HttpError(404, "No scan that is still kept has seen that object.")
-        return view, thing
+        return view, node
 
 
 class NamePaging(Schema):
@@ -37,7 +38,7 @@ class NamePaging(Schema):
     limit: int = Field(100, ge=1, le=1000)
 
 
-class ThingOut(Schema):
+class NodeOut(Schema):
     kind: Kind
     name: str
 
@@ -45,14 +46,14 @@ class ThingOut(Schema):
 class RelationOut(Schema):
     """The source depends on the target."""
 
-    source: ThingOut
-    target: ThingOut
+    source: NodeOut
+    target: NodeOut
     first_seen: datetime | None = Field(description="Null if that was before the oldest data that is kept.")
     last_seen: datetime
     ended_at: datetime | None
 
 
-class ObjectOut(ThingOut):
+class ObjectOut(NodeOut):
     first_seen: datetime | None
     last_seen: datetime | None
     depends_on: list[RelationOut]
@@ -63,10 +64,10 @@ class ObjectOut(ThingOut):
 
 class Dependent(Schema):
     domain: str
-    through: list[ThingOut] = Field(description="What the domain itself uses: the object, or a step towards it.")
+    through: list[NodeOut] = Field(description="What the domain itself uses: the object, or a step towards it.")
 
 
-class HubOut(ThingOut):
+class HubOut(NodeOut):
     domains: int
 
 
@@ -75,7 +76,7 @@ class Hubs(Schema):
     items: list[HubOut]
 
 
-def _relations(links: list[Link]) -> list[dict[str, Any]]:
+def _relations(links: list[Edge]) -> list[dict[str, Any]]:
     return [
         {"source": each.source._asdict(), "target": each.target._asdict()}
         | {"first_seen": each.first_seen, "last_seen": each.last_seen, "ended_at": each.ended_at}
@@ -84,34 +85,37 @@ def _relations(links: list[Link]) -> list[dict[str, Any]]:
 
 
 @router.get("/map/object", response=ObjectOut, auth=_MAP)
-def read_object(request: HttpRequest, which: Query[Which]) -> dict[str, Any]:
+def read_object(request: HttpRequest, query: Query[NodeQuery]) -> dict[str, Any]:
     """An object and what it depends on, now or on a date."""
-    view, thing = which.find()
-    seen, count = view.seen(thing), view.count_dependent_domains(thing)
-    return thing._asdict() | {
+    view, node = query.find()
+    seen = view.seen(node)
+    count = view.count_dependent_domains(node)
+    return node._asdict() | {
         "first_seen": seen and seen.first_seen,
         "last_seen": seen and seen.last_seen,
-        "depends_on": _relations(view.needs(thing)),
-        "history": _relations(view.changes(thing)),
+        "depends_on": _relations(view.needs(node)),
+        "history": _relations(view.changes(node)),
         "dependent_domains": min(count, COUNT_LIMIT),
         "has_more_dependent_domains": count > COUNT_LIMIT,
     }
 
 
 @router.get("/map/dependents", response=Page[Dependent], auth=_MAP)
-def list_dependents(request: HttpRequest, which: Query[Which], paging: Query[NamePaging]) -> dict[str, Any]:
+def list_dependents(request: HttpRequest, query: Query[NodeQuery], paging: Query[NamePaging]) -> dict[str, Any]:
     """The domains that depend on an object, directly or through their servers, by name."""
-    view, thing = which.find()
-    found = list(view.dependent_domains(thing, paging.cursor, paging.limit + 1).items())
+    view, node = query.find()
+    found = list(view.dependent_domains(node, paging.cursor, paging.limit + 1).items())
     items = [{"domain": name, "through": [way._asdict() for way in ways]} for name, ways in found[: paging.limit]]
     return {"items": items, "next": found[-2][0] if len(found) > paging.limit else None}
 
 
 @router.get("/map/relations", response=Page[RelationOut], auth=_MAP)
-def list_relations(request: HttpRequest, which: Query[Which], of: Kind, paging: Query[NamePaging]) -> dict[str, Any]:
+def list_relations(
+    request: HttpRequest, query: Query[NodeQuery], of: Kind, paging: Query[NamePaging]
+) -> dict[str, Any]:
     """The relations that lead straight to an object, from objects of the kind `of`."""
-    view, thing = which.find()
-    found = view.users(thing, of.value, paging.cursor, paging.limit + 1)
+    view, node = query.find()
+    found = view.users(node, of.value, paging.cursor, paging.limit + 1)
     following = found[-2].source.name if len(found) > paging.limit else None
     return {"items": _relations(found[: paging.limit]), "next": following}
 

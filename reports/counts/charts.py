@@ -11,7 +11,7 @@ from reports.models import Tally
 from reports.models.counts import State
 
 _WIDTH, _HEIGHT = 100, 24  # of a trend's viewBox
-_LEAST_RANGE = 2.0  # percentage points, so that a flicker does not look like a landslide
+_LEAST_RANGE = 2.0  # percentage points, so that a tiny change does not fill the chart
 
 
 @dataclass(slots=True)
@@ -20,9 +20,9 @@ class Bar:
     caption: str
     count: int
     share: float  # in percent, of all domains in the scope
-    points: str  # of the trend's polyline; empty with only one day
-    trend: str  # the same in words
-    change: float  # of the share over the period, in percentage points
+    points: str = ""  # of the trend's polyline; empty with only one day
+    trend: str = ""  # the same in words
+    change: float = 0.0  # of the share over the period, in percentage points
     url: str = ""
     versions_url: str = ""
 
@@ -44,31 +44,41 @@ class Chart:
 def _caption(measure: str, cell: Cell) -> str:
     if cell.state == State.VALUE:
         return caption(measure, cell.value)
-    return "no findings" if (measure, cell.state) == (Tally.FINDINGS, State.ABSENT) else str(State(cell.state).label)
+    if measure == Tally.FINDINGS and cell.state == State.ABSENT:
+        return "no findings"
+    return str(State(cell.state).label)
 
 
 def _polyline(shares: Mapping[date, float]) -> str:
-    first, last, low, high = min(shares), max(shares), min(shares.values()), max(shares.values())
-    middle, span = (low + high) / 2, max(high - low, _LEAST_RANGE)
-    return " ".join(
-        f"{(day - first) / (last - first) * _WIDTH:.1f},{(0.5 - (share - middle) / span) * _HEIGHT:.1f}"
-        for day, share in shares.items()
-    )
+    first, last = min(shares), max(shares)
+    low, high = min(shares.values()), max(shares.values())
+    middle = (low + high) / 2
+    span = max(high - low, _LEAST_RANGE)
+    points = []
+    for day, share in shares.items():
+        x = (day - first) / (last - first) * _WIDTH
+        y = (0.5 - (share - middle) / span) * _HEIGHT
+        points.append(f"{x:.1f},{y:.1f}")
+    return " ".join(points)
 
 
 def _bar(measure: str, cell: Cell, figures: Figures, totals: Mapping[date, int], today: date) -> Bar:
     counts = {day: figures.get(day, Counter())[cell] for day in totals}
     shares = {day: min(100, 100 * counts[day] / total) for day, total in totals.items() if total}
-    share, points, trend, change = shares.get(today, 0), "", "", 0.0
+    bar = Bar(cell, _caption(measure, cell), counts[today], shares.get(today, 0))
     if len(shares) > 1:
         first = min(shares)
-        points, change = _polyline(shares), round(share - shares[first], 1)
-        trend = f"From {counts[first]:,} ({shares[first]:.1f}%) on {first} to {counts[today]:,} ({share:.1f}%)"
-    return Bar(cell, _caption(measure, cell), counts[today], share, points, trend, change)
+        bar.points = _polyline(shares)
+        bar.change = round(bar.share - shares[first], 1)
+        bar.trend = f"From {counts[first]:,} ({shares[first]:.1f}%) on {first} to {bar.count:,} ({bar.share:.1f}%)"
+    return bar
 
 
 def chart(measure: str, title: str, figures: Figures, totals: Mapping[date, int], limit: int | None = None) -> Chart:
-    """`totals` has the number of domains on each day, in order. A value that has died out keeps its bar."""
+    """Builds one measure's chart. A value that no domain has any more keeps its bar.
+
+    `totals` has the number of domains on each day, in order.
+    """
     today = max(totals)
     now = figures.get(today, Counter())
     cells = {cell for day in totals for cell in figures.get(day, ())}

@@ -11,18 +11,26 @@ from classification.runner import Runner
 from reports.models import Tally
 from scans.scan_types import scan_types
 
-# Each dashboard's title and leading charts. Other labels follow on the dashboard that their prefix names.
+
+@dataclass(frozen=True, slots=True)
+class Topic:
+    """One dashboard. Labels that no dashboard leads with follow on the one that their prefix names."""
+
+    title: str
+    leading: str  # the measures of its first charts, separated by spaces
+
+
 TOPICS = {
-    "content": ("Content", "content.type content.site_type content.cms content.shop content.language"),
-    "web": ("Web", "web.status web.server web.https_redirect web.hsts"),
-    "dns": ("DNS and DNSSEC", "dns.status dns.dnssec dns.dnssec_algorithm"),
-    "mail": ("Mail", "mail.status mail.software mail.starttls mail.spf_strength mail.dmarc"),
-    "tls": ("TLS", "tls.status tls.version tls.issuer"),
-    "ipv6": ("IPv6", "ipv6.ready"),
-    "providers": ("Providers", "dns.provider mail.provider hosting.provider hosting.asn hosting.country"),
-    "findings": ("Findings", Tally.FINDINGS),
-    "abuse": ("Abuse", "abuse.flagged abuse.phishing abuse.fake_shop"),
-    "other": ("Other", ""),
+    "content": Topic("Content", "content.type content.site_type content.cms content.shop content.language"),
+    "web": Topic("Web", "web.status web.server web.https_redirect web.hsts"),
+    "dns": Topic("DNS and DNSSEC", "dns.status dns.dnssec dns.dnssec_algorithm"),
+    "mail": Topic("Mail", "mail.status mail.software mail.starttls mail.spf_strength mail.dmarc"),
+    "tls": Topic("TLS", "tls.status tls.version tls.issuer"),
+    "ipv6": Topic("IPv6", "ipv6.ready"),
+    "providers": Topic("Providers", "dns.provider mail.provider hosting.provider hosting.asn hosting.country"),
+    "findings": Topic("Findings", Tally.FINDINGS),
+    "abuse": Topic("Abuse", "abuse.flagged abuse.phishing abuse.fake_shop"),
+    "other": Topic("Other", ""),
 }
 VERSION = "_version"
 
@@ -42,7 +50,9 @@ FINDINGS = Measure(Tally.FINDINGS, "Findings")
 
 def _scan_type(classifier: Classifier, runner: Runner) -> str:
     used = [name for name, each in scan_types().items() if runner.reaches(classifier, each.facts)]
-    return "web" if runner.reaches(classifier, Page) else used[-1] if used else ""
+    if runner.reaches(classifier, Page):
+        return "web"
+    return used[-1] if used else ""
 
 
 def label_measures() -> dict[str, Measure]:
@@ -51,11 +61,13 @@ def label_measures() -> dict[str, Measure]:
 
 @cache
 def _label_measures(names: tuple[str, ...]) -> dict[str, Measure]:
-    runner, found = Runner(), {}
-    for classifier in map(classifiers().__getitem__, names):
+    runner = Runner()
+    found = {}
+    for classifier in (classifiers()[name] for name in names):
         specs = {spec.name: spec for spec in classifier.labels.values() if not spec.quotes_page}
         for name, spec in specs.items():
-            if spec.facet and not (name.endswith(VERSION) and name.removesuffix(VERSION) in specs):
+            is_version = name.endswith(VERSION) and name.removesuffix(VERSION) in specs
+            if spec.facet and not is_version:
                 versions = name + VERSION if name + VERSION in specs else ""
                 found[name] = Measure(name, spec.title, classifier.name, _scan_type(classifier, runner), versions)
     return found
@@ -67,19 +79,21 @@ def measures() -> dict[str, Measure]:
 
 def topics() -> dict[str, list[Measure]]:
     known = {FINDINGS.name: FINDINGS, **label_measures()}
-    found = {key: [known.pop(name) for name in first.split() if name in known] for key, (_, first) in TOPICS.items()}
+    found = {}
+    for key, topic in TOPICS.items():
+        found[key] = [known.pop(name) for name in topic.leading.split() if name in known]
     for name, measure in sorted(known.items()):
         found.get(name.partition(".")[0], found["other"]).append(measure)
     return {key: each for key, each in found.items() if each}
 
 
 def as_text(value: Any) -> str:
-    """The form in which a tally holds a value."""
+    """Turns a label's value into the text that a tally holds."""
     return value if isinstance(value, str) else json.dumps(value)
 
 
 def caption(measure: str, value: str) -> str:
-    """A tally's value, for people."""
+    """Words a tally's value for display."""
     if measure == Tally.FINDINGS and (kind := finding_kinds().get(value)):
         return kind.title
     if measure == "hosting.asn":

@@ -4,35 +4,40 @@ import time
 from dataclasses import dataclass
 from datetime import date
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
-from reports.counts.census import Census, Entry, coverage, gap, status_measures
 from reports.counts.measures import Measure, as_text
 from reports.counts.reading import Cell, Scope, figures
+from reports.counts.zone_reader import CountedDomain, ZoneReader, coverage, gap, status_measures
 from reports.models import Tally
 from reports.models.counts import State
 from scans.models import Domain
 
 PAGE = 100
-_PATIENCE = 3.0  # seconds, after which a page ends with what it has found
+_TIME_LIMIT = 3.0  # seconds, after which a page ends with what it has found
 
 
 @dataclass(frozen=True, slots=True)
 class Members:
-    entries: list[Entry]
+    entries: list[CountedDomain]
     after: int | None  # where the next page starts, if there may be one
 
 
-class Membership:
-    """With `product`, the bars are that product's versions."""
+class BarFilter:
+    """Tells whether a domain is counted in one bar. With `product`, the bars are that product's versions."""
 
     def __init__(self, measure: Measure, cell: Cell, day: date, product: str = "") -> None:
-        self.measure, self.cell, self.product, self.statuses = measure, cell, product, status_measures()
+        self.measure = measure
+        self.cell = cell
+        self.product = product
+        self.statuses = status_measures()
         self.label = measure.versions if product else measure.name
-        listed = figures(Scope(), [self.label], [day], product)[self.label][day] if cell.state == State.OTHER else ()
-        self.listed = {each.value for each in listed if each.state == State.VALUE}
+        self.listed: set[str] = set()  # the values that have a bar of their own
+        if cell.state == State.OTHER:
+            cells = figures(Scope(), [self.label], [day], product)[self.label][day]
+            self.listed = {each.value for each in cells if each.state == State.VALUE}
 
-    def holds(self, entry: Entry) -> bool:
+    def holds(self, entry: CountedDomain) -> bool:
         state, value = self.cell
         if self.label == Tally.DOMAINS:
             return coverage(entry, self.statuses) == state
@@ -46,19 +51,25 @@ class Membership:
         if self.label not in entry.labels:
             return gap(entry, self.measure) == state
         text = as_text(entry.labels[self.label])
-        return text not in self.listed if state == State.OTHER else (state, value) == (State.VALUE, text)
+        if state == State.OTHER:
+            return text not in self.listed
+        return state == State.VALUE and value == text
 
 
 def _domains(scope: Scope) -> QuerySet[Domain]:
-    zone = Q() if scope.zone is None else Q(zone_id=scope.zone or None)
-    return Domain.objects.filter(zone, Q() if scope.registrar is None else Q(registrar=scope.registrar))
+    domains = Domain.objects.all()
+    if scope.zone is not None:
+        domains = domains.filter(zone_id=scope.zone or None)
+    if scope.registrar is not None:
+        domains = domains.filter(registrar=scope.registrar)
+    return domains
 
 
-def members(membership: Membership, scope: Scope, after: int = 0) -> Members:
-    found: list[Entry] = []
-    deadline = time.monotonic() + _PATIENCE
-    for entries in Census().slices(_domains(scope), after):
-        found += filter(membership.holds, entries)
+def members(bar_filter: BarFilter, scope: Scope, after: int = 0) -> Members:
+    found: list[CountedDomain] = []
+    deadline = time.monotonic() + _TIME_LIMIT
+    for entries in ZoneReader().slices(_domains(scope), after):
+        found += filter(bar_filter.holds, entries)
         if len(found) > PAGE:
             return Members(found[:PAGE], found[PAGE - 1].domain_id)
         if time.monotonic() > deadline:

@@ -17,14 +17,16 @@ MAX_POINTS = 31
 
 @dataclass(frozen=True, slots=True)
 class Scope:
-    """None is all of them."""
+    """Limits figures to one zone, one registrar or both. None means all of them."""
 
     zone: int | None = None
     registrar: str | None = None
 
     def tallies(self) -> QuerySet[Tally]:
         rows = Tally.objects.filter(registrar=self.registrar)
-        return rows if self.zone is None and self.registrar is not None else rows.filter(zone_id=self.zone)
+        if self.zone is None and self.registrar is not None:  # no tally covers a registrar in all zones
+            return rows
+        return rows.filter(zone_id=self.zone)
 
 
 class Cell(NamedTuple):
@@ -36,13 +38,12 @@ Figures = dict[date, Counter[Cell]]  # of one measure
 
 
 def figures(scope: Scope, measures: Collection[str], days: Collection[date], product: str = "") -> dict[str, Figures]:
-    """By measure. A value that is past its limit counts among the others, purged or not."""
+    """Reads the counts, by measure and day. A value that is past its limit counts among the others, purged or not."""
     found: dict[str, Figures] = {name: defaultdict(Counter) for name in measures}
     rows = scope.tallies().filter(day__in=days, measure__in=measures, product=product)
     expired = Q(collected_at__lt=cutoffs()["web"])
-    for measure, day, state, value, count in rows.exclude(expired).values_list(
-        "measure", "day", "state", "value", "count"
-    ):
+    unexpired = rows.exclude(expired).values_list("measure", "day", "state", "value", "count")
+    for measure, day, state, value, count in unexpired:
         found[measure][day][Cell(state, value)] += count
     for measure, day, count in rows.filter(expired).values_list("measure", "day", "count"):
         found[measure][day][Cell(State.OTHER)] += count
@@ -50,14 +51,15 @@ def figures(scope: Scope, measures: Collection[str], days: Collection[date], pro
 
 
 def spread(days: Sequence[date]) -> list[date]:
-    """At most MAX_POINTS of them, with the first and the last."""
+    """Picks at most MAX_POINTS evenly spaced days, with the first and the last."""
     if len(days) <= MAX_POINTS:
         return list(days)
     return [days[point * (len(days) - 1) // (MAX_POINTS - 1)] for point in range(MAX_POINTS)]
 
 
 def trend_days(last: date, period: int | None) -> list[date]:
-    snapshots = Snapshot.objects.filter(day__lte=last, day__gte=last - timedelta(period) if period else date.min)
+    first = last - timedelta(days=period) if period else date.min
+    snapshots = Snapshot.objects.filter(day__range=(first, last))
     return spread(list(snapshots.order_by("day").values_list("day", flat=True)))
 
 
@@ -68,4 +70,6 @@ def zone_sizes(day: date) -> dict[int, int]:
 
 def registrar_sizes(day: date, zone: int | None) -> dict[str, int]:
     rows = Tally.objects.filter(day=day, measure=Tally.DOMAINS, registrar__isnull=False)
-    return dict((rows if zone is None else rows.filter(zone_id=zone)).values_list("registrar").annotate(Sum("count")))
+    if zone is not None:
+        rows = rows.filter(zone_id=zone)
+    return dict(rows.values_list("registrar").annotate(Sum("count")))

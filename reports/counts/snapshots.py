@@ -11,9 +11,9 @@ from django.utils import timezone
 
 from core import bulk
 from core.clock import is_later
-from reports.counts.census import Census, Entry, coverage, gap, status_measures
 from reports.counts.measures import VERSION, as_text
 from reports.counts.vocabulary import is_known
+from reports.counts.zone_reader import CountedDomain, ZoneReader, coverage, gap, status_measures
 from reports.models import Snapshot, Tally
 from reports.models.counts import State
 from reports.public.editions import publish
@@ -32,18 +32,24 @@ class Key(NamedTuple):
     value: str
 
 
-Raw = tuple[str, Any, State, Any]  # a Key, before its values are made text
-Scope = tuple[int | None, str | None]  # zone and registrar
+Raw = tuple[str, Any, State, Any]  # a Key whose values are not yet text; a plain tuple, because millions are made
+Level = tuple[int | None, str | None]  # zone and registrar
 
 
-class _Count:
-    def __init__(self, census: Census) -> None:
-        self.measures, self.statuses = list(census.measures.values()), status_measures()
-        self.scopes: dict[Scope, Counter[Raw]] = defaultdict(Counter)
+class _Tallies:
+    """Adds domains up, and turns the sums into rows of Tally."""
+
+    def __init__(self, reader: ZoneReader) -> None:
+        self.measures = list(reader.measures.values())
+        self.statuses = status_measures()
+        self.scopes: dict[Level, Counter[Raw]] = defaultdict(Counter)
         self.newest: dict[Raw, int] = {}  # when each value was last collected
 
-    def add(self, entry: Entry) -> None:
-        labels, results, newest, has_value = entry.labels, entry.results, self.newest, State.VALUE
+    def add(self, entry: CountedDomain) -> None:
+        labels = entry.labels
+        results = entry.results
+        newest = self.newest
+        has_value = State.VALUE  # looked up once: this runs for every domain of the zone
         state = coverage(entry, self.statuses)
         keys: list[Raw] = [(Tally.DOMAINS, "", state, "scanned" if state is has_value else "")]
         keys += [(Tally.FINDINGS, "", has_value, code) for code in entry.codes]
@@ -56,23 +62,25 @@ class _Count:
             elif type(value) not in _SCALARS:
                 keys.append((measure.name, "", State.OTHER, ""))
             else:
-                at = results[measure.classifier][1]
-                keys.append(key := (measure.name, "", has_value, value))
+                _, at = results[measure.classifier]
+                key: Raw = (measure.name, "", has_value, value)
+                keys.append(key)
                 if newest.get(key, 0) < at:
                     newest[key] = at
                 if measure.versions:
                     version = labels.get(measure.versions)
-                    named = type(version) in _SCALARS
-                    keys.append(key := (measure.versions, value, has_value if named else State.ABSENT, version or ""))
+                    version_state = has_value if type(version) in _SCALARS else State.ABSENT
+                    key = (measure.versions, value, version_state, version or "")
+                    keys.append(key)
                     newest[key] = max(at, newest.get(key, 0))
         self.scopes[entry.zone_id, entry.registrar].update(keys)
 
     def kept_keys(self) -> dict[Raw, Key]:
-        """The tally that each value goes to. All scopes keep the same values, so that they add up."""
+        """Chooses the tally that each value goes to. All scopes keep the same values, so that they add up."""
         totals: Counter[Raw] = Counter()
         for counts in self.scopes.values():
             totals.update(counts)
-        keys = {raw: Key(raw[0], as_text(raw[1]), raw[2].value, as_text(raw[3])) for raw in totals}
+        keys = {raw: _as_key(raw) for raw in totals}
         taken: Counter[tuple[str, str]] = Counter()
         products = set()
         # Products are settled before their versions.
@@ -81,8 +89,8 @@ class _Count:
             if key.product and (key.measure.removesuffix(VERSION), key.product) not in products:
                 keys[raw] = Key(key.measure, "", State.OTHER, "")
             elif key.state == State.VALUE:
-                taken[key[:2]] += 1
-                if taken[key[:2]] > MAX_VALUES or len(key.value) > _MAX_LENGTH:
+                taken[key.measure, key.product] += 1
+                if taken[key.measure, key.product] > MAX_VALUES or len(key.value) > _MAX_LENGTH:
                     keys[raw] = key._replace(state=State.OTHER, value="")
                 else:
                     products.add((key.measure, key.value))
@@ -94,7 +102,7 @@ class _Count:
         for raw, at in sorted(self.newest.items(), key=lambda item: item[1]):
             if _holds_foreign_text(keys[raw]):
                 collected[keys[raw]] = datetime.fromtimestamp(at, UTC)
-        levels: dict[Scope, Counter[Key]] = defaultdict(Counter)
+        levels: dict[Level, Counter[Key]] = defaultdict(Counter)
         for (zone, registrar), counts in self.scopes.items():
             for scope in ((zone, registrar), (zone, None), (None, None)):
                 level = levels[scope]
@@ -105,7 +113,13 @@ class _Count:
                 yield *scope, *key, count, collected.get(key)
 
 
+def _as_key(raw: Raw) -> Key:
+    measure, product, state, value = raw
+    return Key(measure, as_text(product), state.value, as_text(value))
+
+
 def _holds_foreign_text(key: Key) -> bool:
+    """Is its product or value a server's own text, which has to expire?"""
     if key.product and not is_known(key.measure.removesuffix(VERSION), key.product):
         return True
     return key.state == State.VALUE and not is_known(key.measure, key.value)
@@ -115,9 +129,10 @@ def take_snapshot(day: date | None = None) -> Snapshot:
     """Count the domains as they are now, and file that under `day` (today), in place of any earlier count."""
     now, started, counted_revision = timezone.now(), time.monotonic(), revision.current()
     day = day or now.date()
-    census, domains = Census(now), 0
-    count = _Count(census)
-    for entries in census.slices():
+    reader = ZoneReader(now)
+    count = _Tallies(reader)
+    domains = 0
+    for entries in reader.slices():
         domains += len(entries)
         for entry in entries:
             count.add(entry)

@@ -50,7 +50,9 @@ _SHAPES = {
 
 @cache
 def _lists() -> dict[str, set[str]]:
-    providers, software, mail = {SELF_HOSTED, *provider_names()}, set(rules("software")), rules("mail_software")
+    providers = {SELF_HOSTED, *provider_names()}
+    software = set(rules("software"))
+    mail = rules("mail_software")
     return {
         **{name: set(words.split()) for name, words in _WORDS.items()},
         **dict.fromkeys(("dns.provider", "mail.provider", "hosting.provider"), providers),

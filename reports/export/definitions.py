@@ -59,8 +59,10 @@ def _duckdb(root: str, tables: Sequence[Table], filled: Collection[str]) -> Iter
 def _catalogued(engine: str, root: str, tables: Sequence[Table]) -> Iterator[str]:
     yield f"CREATE SCHEMA IF NOT EXISTS {SCHEMA}"
     for table in tables:
-        name, folder = f"{SCHEMA}.{table.name}", _text(f"{root}/{table.name}", engine)
-        comment, key = _comment(table.meaning, engine), f"{PARTITION} DATE"
+        name = f"{SCHEMA}.{table.name}"
+        folder = _text(f"{root}/{table.name}", engine)
+        comment = _comment(table.meaning, engine)
+        key = f"{PARTITION} DATE"
         yield f"DROP TABLE IF EXISTS {name}"
         if engine == "trino":
             options = f"external_location = {folder}, format = 'PARQUET', partitioned_by = ARRAY['{PARTITION}']"
@@ -93,7 +95,7 @@ def _script(statements: Iterable[str]) -> str:
 
 
 def definitions(location: str, tables: Sequence[Table], filled: Collection[str]) -> dict[str, str]:
-    """By file name."""
+    """Writes each engine's script and the data dictionary, and gives them by file name."""
     if location.startswith("/"):
         plain, url = location, f"file://{location}"
     else:

@@ -27,7 +27,7 @@ def _answers(domain: str, dns: DnsFacts) -> Iterator[tuple[str, str, str, Answer
     for record_type, answer in dns.records.items():
         yield "domain", domain, record_type, answer
     for name, host in dns.hosts.items():
-        role = "domain" if name == domain else "www" if name == f"www.{domain}" else "server"
+        role = {domain: "domain", f"www.{domain}": "www"}.get(name, "server")
         yield role, name, "A", host.a
         yield role, name, "AAAA", host.aaaa
     yield "dmarc_inherited" if dns.dmarc_inherited else "dmarc", f"_dmarc.{domain}", "TXT", dns.dmarc
@@ -55,10 +55,13 @@ def _dns_records(domain: str, dns: DnsFacts) -> Iterator[Row]:
     for purpose, name, record_type, answer in _answers(domain, dns):
         if answer:
             question = purpose, name, record_type, answer.status
-            about = answer.ttl if answer.values else None, " ".join(answer.aliases) or None, bool(answer.signatures)
+            ttl = answer.ttl if answer.values else None
+            aliases = " ".join(answer.aliases) or None
             for value in answer.values or [None]:
                 origin = dns.origins.get(value or "")
-                yield *question, value, *about, *((origin.asn, origin.country or None) if origin else (None, None))
+                asn = origin.asn if origin else None
+                country = origin.country if origin else None
+                yield *question, value, ttl, aliases, bool(answer.signatures), asn, country or None
 
 
 @_table(
@@ -75,12 +78,14 @@ def _dns_records(domain: str, dns: DnsFacts) -> Iterator[Row]:
 def _name_servers(domain: str, dns: DnsFacts) -> Iterator[Row]:
     """One row per address of each name server."""
     parent = dns.delegation.servers if dns.delegation and dns.delegation.status != "unknown" else None
-    zone = answer.values if (answer := dns.records.get("NS")) and answer.known else None
+    answer = dns.records.get("NS")
+    zone = answer.values if answer and answer.known else None
     lists = [None if names is None else {name.removesuffix(".") for name in names} for names in (parent, zone)]
     for host in sorted({check.host for check in dns.servers}.union(*filter(None, lists))):
         checks = [(c.address or None, c.status, c.serial, c.software or None) for c in dns.servers if c.host == host]
+        in_parent, in_zone = (None if names is None else host in names for names in lists)
         for check in checks or [(None, "not_scanned", None, None)]:
-            yield host, *(None if names is None else host in names for names in lists), *check
+            yield host, in_parent, in_zone, *check
 
 
 _TLS = (
@@ -106,7 +111,9 @@ _CERTIFICATE = (
 
 
 def _tls(tls: TlsSession | None) -> Row:
-    return (tls.version, tls.cipher, tls.verdict, next(iter(tls.chain), None)) if tls else (None,) * len(_TLS)
+    if not tls:
+        return (None,) * len(_TLS)
+    return tls.version, tls.cipher, tls.verdict, next(iter(tls.chain), None)
 
 
 def _certificates(sessions: Iterable[TlsSession | None]) -> Iterator[Row]:

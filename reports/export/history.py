@@ -13,7 +13,7 @@ from django.db.models import Count, Max, Min, Q, QuerySet, Sum
 from django.utils import timezone
 
 from core.clock import is_ahead
-from reports.export.kinds import Kind, Seen
+from reports.export.kinds import Kind, ObservationRow
 from reports.export.tables import Part, Row
 from scans.limits import cutoffs
 from scans.models import Domain, Observation
@@ -26,7 +26,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def settled_before() -> datetime:
-    """No observation with an earlier time is still to come."""
+    """Gives the time before which no more observations will arrive."""
     latest = timezone.now() - _FIRST_STAGE
     running: datetime | None = Job.objects.filter(judged=False).aggregate(first=Min("started_at"))["first"]
     return min(latest, running or latest)
@@ -46,7 +46,7 @@ def _in_slot(kind: Kind, start: datetime) -> QuerySet[Observation]:
 
 
 def _pages(kind: Kind, start: datetime) -> Iterator[dict[str, list[Row]]]:
-    """By short queries: a long one would keep the purge from dropping partitions, or clearing SQLite's log."""
+    """Reads a slot in short queries. A long one would keep the purge from dropping partitions or clearing the log."""
     ordered = _in_slot(kind, start).order_by("collected_at", "domain_id")
     at, last_id = max(start, cutoffs()[kind.data_class]), 0
     while True:
@@ -54,12 +54,13 @@ def _pages(kind: Kind, start: datetime) -> Iterator[dict[str, list[Row]]]:
         if not (page := list(rest.values_list("domain_id", "collected_at", "data", "failure")[:PAGE])):
             return
         owners = Domain.objects.filter(pk__in={row[0] for row in page})
-        about = {row[0]: row[1:] for row in owners.values_list("pk", "name", "zone__name", "registrar")}
+        about = {row.pk: row for row in owners.values_list("pk", "name", "zone__name", "registrar", named=True)}
         rows = defaultdict(list)
         for last_id, at, data, failure in page:
-            seen = Seen(last_id, at, *about[last_id], data, failure)
-            for table, row in kind.rows(seen):
-                rows[table].append((seen.domain, at, *row))
+            owner = about[last_id]
+            observation = ObservationRow(last_id, at, owner.name, owner.zone__name, owner.registrar, data, failure)
+            for table, row in kind.rows(observation):
+                rows[table].append((observation.domain, at, *row))
         yield rows
 
 
@@ -71,10 +72,11 @@ def _filled_slots(data_class: str, start: datetime) -> Iterator[datetime]:
 
 
 def history_parts(kind: Kind, since: datetime | None, doubtful: Collection[str]) -> Iterator[Part]:
-    """The slots from `since` on, and the earlier ones whose keys are given."""
+    """Yields the slots from `since` on, and the earlier ones whose keys are given."""
     oldest = _slot(cutoffs()[kind.data_class])
     named = {datetime.fromisoformat(key.partition("@")[2]) for key in doubtful if key.startswith(f"{kind.name}@")}
-    for start in sorted(named.union(_filled_slots(kind.data_class, max(oldest, _slot(since or oldest))))):
+    first = max(oldest, _slot(since or oldest))
+    for start in sorted(named.union(_filled_slots(kind.data_class, first))):
         # The sum and the latest time tell when one row has been erased and another has come.
         sums = Count("domain_id"), Sum("domain_id"), Max("collected_at")
         mark = list(_in_slot(kind, start).filter(collected_at__gte=start).aggregate(*sums).values())
@@ -82,5 +84,11 @@ def history_parts(kind: Kind, since: datetime | None, doubtful: Collection[str])
         unfinished = Job.objects.filter(judged=False, started_at__gte=start, started_at__lt=start + SLOT)
         if interim := unfinished.filter(Q(interim=True) | ~Q(previous="")).count():
             mark = [*mark, interim]
-        key, pages = f"{kind.name}@{start.isoformat()}", partial(_pages, kind, start)
-        yield Part(key, " ".join(map(str, mark)), kind.tables, start.date(), pages, start.hour)
+        yield Part(
+            key=f"{kind.name}@{start.isoformat()}",
+            mark=" ".join(map(str, mark)),
+            tables=kind.tables,
+            day=start.date(),
+            pages=partial(_pages, kind, start),
+            hour=start.hour,
+        )

@@ -33,7 +33,7 @@ FINDINGS = Table(
 )
 
 
-class Seen(NamedTuple):
+class ObservationRow(NamedTuple):
     domain_id: int
     collected_at: datetime
     domain: str
@@ -51,13 +51,14 @@ class LabelColumn(NamedTuple):
 
 
 def label_columns(taken: typing.Iterable[str]) -> list[LabelColumn]:
-    """Each has the type that its field of the classifier's result is declared with."""
+    """Makes a column for each label, of the type that its field in the classifier's result is declared with."""
     declared = {
         spec.name: (each.name, spec, typing.get_type_hints(each.result_type)[field])
         for each in classifiers().values()
         for field, spec in each.labels.items()
     }
-    found, names = [], list(taken)
+    found = []
+    names = list(taken)
     for label, (owner, spec, annotation) in sorted(declared.items()):
         names.append(free_name(label, names))
         column = Column(names[-1], type_for(annotation), f"{spec.title} (label {label}, classifier {owner})")
@@ -65,8 +66,11 @@ def label_columns(taken: typing.Iterable[str]) -> list[LabelColumn]:
     return found
 
 
-class Labels:
-    name, data_class = Observation.LABELS, "web"
+class LabelTables:
+    """Makes the tables of labels and of findings."""
+
+    name = Observation.LABELS
+    data_class = "web"
 
     def __init__(self) -> None:
         plain = [each for each in label_columns(column.name for column in LABELS_HEAD) if not each.quotes_page]
@@ -74,23 +78,26 @@ class Labels:
         meaning = "One row per scan of a domain, with the labels that this scan determined."
         self.tables = [Table("labels", "web", meaning, (*LABELS_HEAD, *(each.column for each in plain))), FINDINGS]
 
-    def rows(self, seen: Seen) -> Iterator[tuple[str, Row]]:
-        entry = msgspec.json.decode(seen.data)
+    def rows(self, observation: ObservationRow) -> Iterator[tuple[str, Row]]:
+        entry = msgspec.json.decode(observation.data)
         found = entry.get("labels", {})
-        head = seen.zone, seen.registrar or None, fitted(entry.get("classifiers"), "json")
+        head = observation.zone, observation.registrar or None, fitted(entry.get("classifiers"), "json")
         yield "labels", (*head, *[fitted(found.get(label), wanted) for label, wanted in self.labels])
         for finding in entry.get("findings", ()):
             yield "findings", (finding["code"], finding["severity"], finding["message"])
 
 
-class Facts:
-    """Every scan type has a table of its scans. A plug-in's holds all its facts, with what is nested as JSON."""
+class FactTables:
+    """Makes one scan type's tables. A plug-in has only the table of its scans, with nested facts as JSON."""
 
     def __init__(self, scan_type: ScanType) -> None:
-        self.scan_type, self.name, self.data_class = scan_type, scan_type.name, scan_type.data_class.name
+        self.scan_type = scan_type
+        self.name = scan_type.name
+        self.data_class = scan_type.data_class.name
         self.details = DETAILS.get(self.name, [])
         columns = [*SCAN, Column("failure", "string", "Why zonewatch could not tell anything. Null if it could")]
-        hints, self.fields = typing.get_type_hints(scan_type.facts), []
+        hints = typing.get_type_hints(scan_type.facts)
+        self.fields = []
         for field in dataclasses.fields(scan_type.facts):
             if (wanted := type_for(hints[field.name])) != "json" or not self.details:
                 name = free_name(field.name, (column.name for column in columns))
@@ -100,20 +107,22 @@ class Facts:
         self.scans = Table(f"{self.name}_scans", self.data_class, meaning, tuple(columns))
         self.tables = [self.scans, *(table for table, _ in self.details)]
 
-    def rows(self, seen: Seen) -> Iterator[tuple[str, Row]]:
-        failure, facts = seen.failure, None
+    def rows(self, observation: ObservationRow) -> Iterator[tuple[str, Row]]:
+        failure, facts = observation.failure, None
         try:
-            facts = None if failure else self.scan_type.decode(seen.data)
+            facts = None if failure else self.scan_type.decode(observation.data)
         except msgspec.ValidationError:
             failure = "its facts have a form that this version cannot read"
         values = (fitted(getattr(facts, field, None), wanted) for field, wanted in self.fields)
         yield self.scans.name, (failure or None, *values)
         if facts is not None:
-            yield from ((table.name, row) for table, flatten in self.details for row in flatten(seen.domain, facts))
+            yield from (
+                (table.name, row) for table, flatten in self.details for row in flatten(observation.domain, facts)
+            )
 
 
-Kind = Labels | Facts
+Kind = LabelTables | FactTables
 
 
 def kinds() -> list[Kind]:
-    return [Labels(), *map(Facts, scan_types().values())]
+    return [LabelTables(), *map(FactTables, scan_types().values())]

@@ -9,7 +9,7 @@ from scans.buckets import parse_bucket
 
 
 class ExportError(OSError):
-    """Its text is for the user, and quotes no collected data."""
+    """An export cannot be read or written. The message is for the user, and quotes no collected data."""
 
     def __init__(self, message: str) -> None:
         super().__init__(message)
@@ -35,7 +35,7 @@ def has_vanished(location: str) -> bool:
 
 
 def normalised(text: str) -> str:
-    """One spelling for each place. Raises ValueError."""
+    """Gives a location in its canonical spelling. Raises ValueError."""
     if not text.strip() or not text.isprintable():
         raise ValueError("give a folder, s3://BUCKET/PREFIX or hdfs://HOST:PORT/FOLDER")
     if text.startswith("file:///"):
@@ -46,7 +46,8 @@ def normalised(text: str) -> str:
     if parts.scheme == "s3":
         bucket = parse_bucket(text)
         options = {name: value for name, value in (("endpoint", bucket.endpoint), ("region", bucket.region)) if value}
-        return f"s3://{bucket.name}/{bucket.prefix}".rstrip("/") + f"?{urlencode(options, safe=':/[]')}" * bool(options)
+        address = f"s3://{bucket.name}/{bucket.prefix}".rstrip("/")
+        return f"{address}?{urlencode(options, safe=':/[]')}" if options else address
     if parts.scheme == "hdfs" and parts.hostname and parts.port != 0 and not parts.password and parts.path.strip("/"):
         return parts._replace(path=parts.path.rstrip("/")).geturl()
     raise ValueError("expected a folder, s3://BUCKET/PREFIX or hdfs://HOST:PORT/FOLDER")

@@ -8,7 +8,7 @@ import msgspec
 from django.db.migrations.recorder import MigrationRecorder
 
 from reports.export.locations import ExportError
-from reports.export.place import Place
+from reports.export.store import ExportStore
 from reports.export.tables import Table
 
 MANIFEST = "_manifest.json"
@@ -27,14 +27,14 @@ class Manifest:
     tables: dict[str, Table] = field(default_factory=dict)
     parts: dict[str, Written] = field(default_factory=dict)
 
-    def save(self, place: Place) -> None:
-        place.write(MANIFEST, msgspec.json.encode(self))
+    def save(self, store: ExportStore) -> None:
+        store.write(MANIFEST, msgspec.json.encode(self))
 
     def filled_tables(self) -> set[str]:
         return {path.partition("/")[0] for part in self.parts.values() for path in part.rows}
 
     def note_rows(self, path: str, rows: int) -> None:
-        """After rows were removed from a file."""
+        """Records how many rows a file has left after some were removed."""
         for key, part in list(self.parts.items()):
             if path in part.rows:
                 part.rows = {name: count for name, count in (part.rows | {path: rows}).items() if count}
@@ -43,13 +43,13 @@ class Manifest:
 
 
 def this_installation() -> str:
-    """The moment at which the database was made: the same on every host, and after a restore or a move."""
+    """Identifies the installation by when its database was made, which survives a restore or a move."""
     made = MigrationRecorder.Migration.objects.order_by("pk").values_list("applied", flat=True).first()
     return hashlib.sha256(str(made).encode()).hexdigest()[:16]
 
 
-def find_manifest(place: Place) -> Manifest | None:
-    if (content := place.read(MANIFEST)) is None:
+def find_manifest(store: ExportStore) -> Manifest | None:
+    if (content := store.read(MANIFEST)) is None:
         return None
     try:
         manifest = msgspec.json.decode(content, type=Manifest)
@@ -60,8 +60,8 @@ def find_manifest(place: Place) -> Manifest | None:
     return manifest
 
 
-def load_manifest(place: Place) -> Manifest:
-    """A disk that is not mounted looks like a folder that was deleted, so neither may pass for an empty export."""
-    if not (manifest := find_manifest(place)):
+def load_manifest(store: ExportStore) -> Manifest:
+    """Reads the manifest. Raises ExportError if there is none: an unmounted disk must not pass for an empty export."""
+    if not (manifest := find_manifest(store)):
         raise ExportError("the export is not there; if it was deleted, run `zonewatch export --forget` on it")
     return manifest

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from reports.export.place import Place
+from reports.export.store import ExportStore
 from reports.export.tables import Column, Row
 
 ROW_GROUP_BYTES = 32 << 20
@@ -27,20 +27,22 @@ def schema_of(columns: Sequence[Column]) -> Any:
     return pa.schema([(column.name, _TYPES[column.type]) for column in columns])
 
 
-def batch_of(rows: Sequence[Row], schema: Any, places: Sequence[int | None]) -> Any:
+def batch_of(rows: Sequence[Row], schema: Any, indexes: Sequence[int | None]) -> Any:
     values = list(zip(*rows, strict=True))
     arrays = [
-        pa.nulls(len(rows), field.type) if place is None else pa.array(values[place], field.type)
-        for field, place in zip(schema, places, strict=True)
+        pa.nulls(len(rows), field.type) if index is None else pa.array(values[index], field.type)
+        for field, index in zip(schema, indexes, strict=True)
     ]
     return pa.record_batch(arrays, schema=schema)
 
 
-class Draft:
-    """A file that no reader sees until `Place.publish`. Without rows, none is made."""
+class DraftFile:
+    """A file that no reader sees until `commit`. Without rows, none is made."""
 
-    def __init__(self, place: Place, path: str, schema: Any) -> None:
-        self.place, self.path, self.schema = place, path, schema
+    def __init__(self, store: ExportStore, path: str, schema: Any) -> None:
+        self.store = store
+        self.path = path
+        self.schema = schema
         self.rows = self._bytes = 0
         self._waiting: list[Any] = []
         self._writer: Any = None
@@ -62,9 +64,16 @@ class Draft:
         if self._bytes >= ROW_GROUP_BYTES:
             self._flush()
 
+    def commit(self) -> None:
+        """Publishes the closed draft, or deletes the file that it replaces if it has no rows."""
+        if self.rows:
+            self.store.publish(self.path)
+        else:
+            self.store.delete(self.path)
+
     def _flush(self) -> None:
         if self._waiting and not self._writer:
-            file = self._open.enter_context(self.place.open_draft(self.path))
+            file = self._open.enter_context(self.store.open_draft(self.path))
             # Version 1.0 has the dictionary encoding that Impala read before 4.0.
             writer = pq.ParquetWriter(file, self.schema, version="1.0", compression="snappy")
             self._writer = self._open.enter_context(writer)
@@ -74,16 +83,17 @@ class Draft:
 
 
 @contextmanager
-def _opened(place: Place, path: str) -> Iterator[Any]:
-    with place.system.open_input_file(place.full(path)) as file:
+def _opened(store: ExportStore, path: str) -> Iterator[Any]:
+    with store.system.open_input_file(store.full(path)) as file:
         yield pq.ParquetFile(file, pre_buffer=False)
 
 
-def oldest_in(place: Place, path: str, times: Collection[str]) -> datetime | None:
-    """From the file's footer."""
-    with _opened(place, path) as file:
-        footer, places = file.metadata, [file.schema.names.index(name) for name in times]
-        found = [footer.row_group(group).column(i).statistics for group in range(footer.num_row_groups) for i in places]
+def oldest_in(store: ExportStore, path: str, times: Collection[str]) -> datetime | None:
+    """Reads the oldest value of these time columns from the file's footer."""
+    with _opened(store, path) as file:
+        indexes = [file.schema.names.index(name) for name in times]
+        groups = [file.metadata.row_group(number) for number in range(file.metadata.num_row_groups)]
+        found = [group.column(index).statistics for group in groups for index in indexes]
         return min((each.min for each in found if each.has_min_max), default=None)
 
 
@@ -92,16 +102,16 @@ def _batches(file: Any, columns: Sequence[str] | None = None) -> Iterator[Any]:
         yield from file.iter_batches(row_groups=[group], columns=columns, use_threads=False)
 
 
-def count_rows(place: Place, path: str, columns: Sequence[str], chosen: Callable[[Any], Any]) -> int:
-    """`chosen` turns a batch with these columns into a mask."""
-    with _opened(place, path) as file:
+def count_rows(store: ExportStore, path: str, columns: Sequence[str], chosen: Callable[[Any], Any]) -> int:
+    """Counts a file's chosen rows. `chosen` turns a batch with these columns into a mask."""
+    with _opened(store, path) as file:
         return sum(pc.sum(chosen(batch)).as_py() or 0 for batch in _batches(file, columns))
 
 
-def drop_rows(place: Place, path: str, chosen: Callable[[Any], Any]) -> int:
-    """Gives the number of rows that are left. A file with none is removed."""
-    with _opened(place, path) as file, Draft(place, path, file.schema_arrow) as draft:
+def drop_rows(store: ExportStore, path: str, chosen: Callable[[Any], Any]) -> int:
+    """Rewrites a file without the chosen rows, and gives the number left. A file with none is removed."""
+    with _opened(store, path) as file, DraftFile(store, path, file.schema_arrow) as draft:
         for batch in _batches(file):
             draft.add(batch.filter(pc.invert(pc.fill_null(chosen(batch), False))))
-    (place.publish if draft.rows else place.delete)(path)
+    draft.commit()
     return draft.rows

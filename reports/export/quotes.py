@@ -36,12 +36,15 @@ def _pages(labels: list[LabelColumn]) -> Iterator[dict[str, list[Row]]]:
     quoting = Domain.objects.filter(profile__quoted_at__isnull=False).order_by("pk")
     last = 0
     while names := dict(quoting.filter(profiled_after(last)).values_list("pk", "name")[:_PAGE]):
-        last, rows = max(names), []
+        last = max(names)
+        rows = []
         for pk, current in profiles.load(names).items():
             found = current.labels
             if times := [current.sources.results[each.classifier][1] for each in labels if each.label in found]:
-                head = names[pk], datetime.fromtimestamp(min(times), UTC), _host(found.get("web.final_url", ""))
-                rows.append((*head, *(fitted(found.get(each.label), each.column.type) for each in labels)))
+                collected_at = datetime.fromtimestamp(min(times), UTC)
+                page_host = _host(found.get("web.final_url", ""))
+                quotes = [fitted(found.get(each.label), each.column.type) for each in labels]
+                rows.append((names[pk], collected_at, page_host, *quotes))
         yield {QUOTES: rows}
 
 

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from reports.export import parquet
 from reports.export.history import SLOT
 from reports.export.manifest import load_manifest
-from reports.export.place import DataFile, Place
 from reports.export.quotes import QUOTES
+from reports.export.store import DataFile, ExportStore
 from reports.export.summaries import COUNTS, SUMMARIES, summary_part
 from reports.export.tables import Table
 from reports.export.writing import write_definitions, write_part
@@ -23,30 +23,32 @@ _SUMMARIES = {table.name: table for table in SUMMARIES}
 
 
 @dataclass(frozen=True)
-class Choice:
-    """Some rows of a file."""
+class RowFilter:
+    """Selects rows of a file. `mask` turns a batch with these columns into booleans."""
 
     columns: list[str]
     mask: Callable[[Any], Any]
 
 
-def _older(table: Table, moment: datetime) -> Choice:
-    return Choice([*table.times], lambda batch: reduce(pc.or_kleene, [pc.less(batch[c], moment) for c in table.times]))
+def _older(table: Table, moment: datetime) -> RowFilter:
+    return RowFilter(
+        [*table.times], lambda batch: reduce(pc.or_kleene, [pc.less(batch[c], moment) for c in table.times])
+    )
 
 
-def _newer(table: Table, moment: datetime) -> Choice:
-    return Choice([table.times[0]], lambda batch: pc.greater_equal(batch[table.times[0]], moment))
+def _newer(table: Table, moment: datetime) -> RowFilter:
+    return RowFilter([table.times[0]], lambda batch: pc.greater_equal(batch[table.times[0]], moment))
 
 
 def _under(hosts: Any, domain: str) -> Any:
     return pc.or_(pc.equal(hosts, domain), pc.ends_with(hosts, f".{domain}"))
 
 
-def _both(one: Choice, other: Choice) -> Choice:
-    return Choice([*one.columns, *other.columns], lambda batch: pc.and_kleene(one.mask(batch), other.mask(batch)))
+def _both(one: RowFilter, other: RowFilter) -> RowFilter:
+    return RowFilter([*one.columns, *other.columns], lambda batch: pc.and_kleene(one.mask(batch), other.mask(batch)))
 
 
-def _about(table: Table, domain: str, names: Collection[str]) -> Choice:
+def _about(table: Table, domain: str, names: Collection[str]) -> RowFilter:
     def own(batch: Any) -> Any:
         return pc.is_in(batch["domain"], value_set=pa.array(list(names)))
 
@@ -58,20 +60,20 @@ def _about(table: Table, domain: str, names: Collection[str]) -> Choice:
 
     if table.name == COUNTS.name:
         counted = ["product", "label_value"]
-        return Choice(counted, naming)
+        return RowFilter(counted, naming)
     if table.name == QUOTES:
-        return Choice(["domain", "page_host"], quoting)
+        return RowFilter(["domain", "page_host"], quoting)
     if table.name in _SUMMARIES:
-        return Choice(["source"], lambda batch: _under(batch["source"], domain))
-    return Choice(["domain"], own)
+        return RowFilter(["source"], lambda batch: _under(batch["source"], domain))
+    return RowFilter(["domain"], own)
 
 
 class ExportedClass:
     """One data class in one export. Whoever changes it holds the lock, and has changed the database first."""
 
     def __init__(self, location: str, data_class: str) -> None:
-        self.place = Place(location)
-        self.manifest = load_manifest(self.place)
+        self.store = ExportStore(location)
+        self.manifest = load_manifest(self.store)
         known = data_classes()  # the tables of a plug-in that was removed still have to go
         self.tables = [
             table
@@ -82,70 +84,70 @@ class ExportedClass:
     def oldest(self) -> datetime | None:
         found = []
         for table in self.tables:
-            files = self.place.data_files(table.name)
+            files = self.store.data_files(table.name)
             for file in files if table.snapshot else files[:1]:
-                found.append(parquet.oldest_in(self.place, file.path, table.times))
+                found.append(parquet.oldest_in(self.store, file.path, table.times))
         return min(filter(None, found), default=None)
 
     def _due(self, before: datetime) -> Iterator[tuple[Table, DataFile]]:
         for table in self.tables:
-            for file in self.place.data_files(table.name):
+            for file in self.store.data_files(table.name):
                 if table.snapshot or file.starts_at < before:
-                    oldest = parquet.oldest_in(self.place, file.path, table.times)
+                    oldest = parquet.oldest_in(self.store, file.path, table.times)
                     if oldest and oldest < before:
                         yield table, file
 
-    def _count(self, file: DataFile, choice: Choice) -> int:
-        return parquet.count_rows(self.place, file.path, choice.columns, choice.mask)
+    def _count(self, file: DataFile, row_filter: RowFilter) -> int:
+        return parquet.count_rows(self.store, file.path, row_filter.columns, row_filter.mask)
 
-    def _going(
+    def _to_purge(
         self, before: datetime, at_most: datetime, future: datetime | None
-    ) -> Iterator[tuple[Table, DataFile, Choice]]:
+    ) -> Iterator[tuple[Table, DataFile, RowFilter]]:
         for table, file in self._due(before):
             yield table, file, _older(table, at_most)
         if future:
             for table in self.tables:
-                for file in self.place.data_files(table.name):
+                for file in self.store.data_files(table.name):
                     if (table.snapshot or file.starts_at + SLOT > future) and self._count(file, _newer(table, future)):
                         yield table, file, _newer(table, future)
 
     def count(self, before: datetime, at_most: datetime, future: datetime | None = None) -> int:
-        return sum(self._count(file, choice) for _, file, choice in self._going(before, at_most, future))
+        return sum(self._count(file, row_filter) for _, file, row_filter in self._to_purge(before, at_most, future))
 
     def purge(self, before: datetime, at_most: datetime, future: datetime | None = None) -> int:
-        """A file with a row from before `before` loses all up to `at_most`, so that it is seldom rewritten twice.
+        """Removes expired rows, and those that are dated from `future` on. Gives their number.
 
-        Rows that are dated from `future` on go too.
+        A file with a row from before `before` loses all up to `at_most`, so that it is seldom rewritten twice.
         """
-        self.place.clear_drafts()
+        self.store.clear_drafts()
         removed = 0
-        for table, file, choice in self._going(before, at_most, future):
-            removed += self._count(file, choice)
-            self._remove(table, file, choice, at_most)
+        for table, file, row_filter in self._to_purge(before, at_most, future):
+            removed += self._count(file, row_filter)
+            self._remove(table, file, row_filter, at_most)
         return self._finish(removed)
 
     def erase(self, domain: str, names: Collection[str], until: datetime | None) -> int:
-        """`names` are the domain's own and those that count as it. Scans from `until` on stay."""
-        self.place.clear_drafts()
+        """Removes the rows about a domain and the `names` that count as it. Scans from `until` on stay."""
+        self.store.clear_drafts()
         removed = 0
         for table in self.tables:
-            choice = _about(table, domain, names)
+            row_filter = _about(table, domain, names)
             if until and table.name not in _SUMMARIES:
-                choice = _both(choice, _older(table, until))
-            for file in self.place.data_files(table.name):
-                if count := self._count(file, choice):
-                    self._remove(table, file, choice, None)
+                row_filter = _both(row_filter, _older(table, until))
+            for file in self.store.data_files(table.name):
+                if count := self._count(file, row_filter):
+                    self._remove(table, file, row_filter, None)
                     removed += count
         return self._finish(removed)
 
-    def _remove(self, table: Table, file: DataFile, choice: Choice, horizon: datetime | None) -> None:
+    def _remove(self, table: Table, file: DataFile, row_filter: RowFilter, horizon: datetime | None) -> None:
         if source := _SUMMARIES.get(table.name):  # their rows change rather than go, and the database knows how
-            write_part(self.place, self.manifest, summary_part(source, file.starts_at.date(), horizon))
+            write_part(self.store, self.manifest, summary_part(source, file.starts_at.date(), horizon))
         else:
-            self.manifest.note_rows(file.path, parquet.drop_rows(self.place, file.path, choice.mask))
+            self.manifest.note_rows(file.path, parquet.drop_rows(self.store, file.path, row_filter.mask))
 
     def _finish(self, removed: int) -> int:
         if removed:
-            self.manifest.save(self.place)
-            write_definitions(self.place, self.manifest)
+            self.manifest.save(self.store)
+            write_definitions(self.store, self.manifest)
         return removed

@@ -47,12 +47,12 @@ def _replace(name: str, columns: list[Column], expressions: list[str], rest: str
 
 @transaction.atomic
 def install_views() -> None:
-    """They are replaced and never dropped, so grants, and views that people have built on them, stay."""
+    """Creates or replaces the views. None is dropped, so grants and the views that people built on them stay."""
     _run(f"CREATE SCHEMA IF NOT EXISTS {SCHEMA}")
     installed = _installed()
     for name, view in views().items():
-        columns, places = extend(installed.get(name, []), [column for column, _ in view.columns])
-        expressions = ["NULL" if place is None else view.columns[place][1] for place in places]
+        columns, indexes = extend(installed.get(name, []), [column for column, _ in view.columns])
+        expressions = ["NULL" if place is None else view.columns[place][1] for place in indexes]
         _replace(name, columns, expressions, f"FROM {view.source}")
         comments = [f'COMMENT ON COLUMN {SCHEMA}.{name}."{c.name}" IS {quoted(c.meaning)}' for c in columns]
         _run("; ".join([f"COMMENT ON VIEW {SCHEMA}.{name} IS {quoted(view.meaning)}", *comments]))
@@ -60,7 +60,7 @@ def install_views() -> None:
 
 @transaction.atomic
 def detach_views() -> None:
-    """PostgreSQL lets no column change that a view reads. Until they are installed again, they read none."""
+    """Makes the views read no table for now, because PostgreSQL lets no column change that a view reads."""
     _run(_UPGRADING)
     for name, columns in _installed().items():
         _replace(name, columns, ["NULL"] * len(columns), f"WHERE {SCHEMA}.upgrading()")
@@ -68,7 +68,7 @@ def detach_views() -> None:
 
 @transaction.atomic
 def set_up_reader(role: str, new_password: bool = False) -> str | None:
-    """Gives the role's password if it has a new one. Raises ValueError."""
+    """Installs the views and a role that reads only them. Gives its password if that is new. Raises ValueError."""
     if not re.fullmatch(r"[a-z_][a-z0-9_]{0,62}", role):
         raise ValueError("a role's name has only lower-case letters, digits and underscores")
     if not _run("SELECT 1 FROM pg_roles WHERE rolname = %s", role):

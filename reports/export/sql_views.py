@@ -35,7 +35,7 @@ def _cutoff(data_class: str) -> str:
 
 
 def _unexpired(row: str, time: str) -> str:
-    """A cutoff of its own for each class lets PostgreSQL skip partitions."""
+    """Builds the condition that a row has not expired. One term for each class lets PostgreSQL skip partitions."""
     cases = (f"{row}.data_class = {quoted(name)} AND {time} >= {_cutoff(name)}" for name in data_classes())
     return f"({' OR '.join(cases)})"
 
@@ -45,8 +45,9 @@ def _pairs(columns: Iterable[Column], *expressions: str) -> list[tuple[Column, s
 
 
 def _label(each: LabelColumn, labels: str) -> str:
-    """Null for a value of another type, such as one from an earlier version of the classifier."""
-    value, text = f"{labels} -> {quoted(each.label)}", f"{labels} ->> {quoted(each.label)}"
+    """Builds a label's expression. A value of another type, as from an earlier classifier, gives null."""
+    value = f"{labels} -> {quoted(each.label)}"
+    text = f"{labels} ->> {quoted(each.label)}"
     checks = {
         "boolean": f"jsonb_typeof({value}) = 'boolean'",
         "double": f"jsonb_typeof({value}) = 'number'",
@@ -57,7 +58,8 @@ def _label(each: LabelColumn, labels: str) -> str:
     return value if each.column.type == "json" else text
 
 
-_ZONE, _REGISTRAR = LABELS_HEAD[2], Column("registrar", "string", "As last imported. Null if not known")
+_ZONE = LABELS_HEAD[2]
+_REGISTRAR = Column("registrar", "string", "As last imported. Null if not known")
 _ACTIVE = Column("active", "boolean", "False once it has left the zone")
 _OWNER = [(DOMAIN, "d.name"), (_ZONE, "z.name"), (_REGISTRAR, "nullif(d.registrar, '')")]
 _WITH_ZONE = "LEFT JOIN scans_zone z ON z.id = d.zone_id"
@@ -67,7 +69,7 @@ _DATA = r"""CASE WHEN strpos(o.data, '\u0000') = 0 THEN o.data
 
 
 def _cutoffs() -> View:
-    """The same rule as scans.limits.cutoff."""
+    """Builds the view of cutoffs, by the same rule as scans.limits.cutoff."""
     defaults = ", ".join(f"({quoted(each.name)}, {each.days})" for each in data_classes().values())
     columns = [
         (Column("data_class", "string", "Such as dns or content"), "data_class"),
@@ -100,7 +102,7 @@ def _domains() -> View:
 
 def _current() -> list[View]:
     def fresh(classifier: str, quotes_page: bool = False) -> str:
-        """The row's own oldest time nearly always settles it, which spares parsing `sources`."""
+        """Builds the condition that a result has not expired. The row's oldest time mostly spares parsing `sources`."""
         oldest, cutoff = ("quoted_at", "greatest(c.web, c.content)") if quotes_page else ("oldest_at", "c.web")
         own = f"to_timestamp((p.sources::json -> 'results' -> {classifier} ->> 1)::bigint)"
         return f"(p.{oldest} >= {cutoff} OR {own} >= {cutoff})"
@@ -178,5 +180,5 @@ def _counts() -> View:
 
 
 def views() -> Mapping[str, View]:
-    """In the order in which they can be made."""
+    """Gives the views by name, in the order in which they can be created."""
     return {view.name: view for view in (_cutoffs(), _domains(), *_current(), *_history(), _relations(), _counts())}

@@ -85,22 +85,29 @@ def _relations(table: Table, horizon: datetime | None) -> Iterator[dict[str, lis
         yield {table.name: kept}
 
 
+def _scope(zone_id: int | None, registrar: str | None) -> str:
+    if zone_id is None:
+        return "all"
+    return "zone" if registrar is None else "registrar"
+
+
 def _counts(day: date, horizon: datetime | None) -> Iterator[dict[str, list[Row]]]:
-    cutoff, zones = _cutoff(COUNTS, horizon), dict(Zone.objects.values_list("pk", "name"))
+    cutoff = _cutoff(COUNTS, horizon)
+    zones = dict(Zone.objects.values_list("pk", "name"))
     fields = "zone_id", "registrar", "measure", "product", "state", "value", "count", "collected_at"
     for page in _paged(Tally.objects.filter(day=day), *fields):
         rows: list[Row] = []
         for zone_id, registrar, measure, product, state, value, count, at in page:
             if at and at < cutoff:
                 product, state, at = "", State.OTHER.value, None
-            scope = "all" if zone_id is None else "zone" if registrar is None else "registrar"
+            scope = _scope(zone_id, registrar)
             key = scope, zones.get(zone_id), registrar or None, measure, product or None, state
             rows.append((*key, value if state == State.VALUE else None, count, at))
         yield {COUNTS.name: rows}
 
 
 def summary_part(table: Table, day: date, horizon: datetime | None = None) -> Part:
-    """`horizon`: leave out what was collected before this, even if it has not expired yet."""
+    """Describes a summary table's file. What was collected before `horizon` is left out, expired or not."""
     if table is COUNTS:
         taken = Snapshot.objects.filter(day=day).values_list("taken_at", flat=True).first()
         return Part(f"{table.name}@{day}", str(taken), [table], day, partial(_counts, day, horizon))
@@ -109,12 +116,17 @@ def summary_part(table: Table, day: date, horizon: datetime | None = None) -> Pa
         | MapObject.objects.filter(data_class=table.data_class).aggregate(Max("last_seen"))
         | Run.objects.aggregate(Sum("finished"))  # a slow scan confirms relations without moving the latest time
     )
-    today, pages = timezone.now().date(), partial(_relations, table, horizon)
+    today = timezone.now().date()
+    pages = partial(_relations, table, horizon)
     return Part(table.name, " ".join(map(str, mark.values())), [table], today, pages, alone=True)
 
 
 def summary_parts() -> Iterator[Part]:
     current_snapshot()
     for table in SUMMARIES:
-        days = Snapshot.objects.filter(day__lte=timezone.now().date()).order_by("day").values_list("day", flat=True)
-        yield from (summary_part(table, day) for day in (days if table is COUNTS else [timezone.now().date()]))
+        today = timezone.now().date()
+        if table is COUNTS:
+            for day in Snapshot.objects.filter(day__lte=today).order_by("day").values_list("day", flat=True):
+                yield summary_part(table, day)
+        else:
+            yield summary_part(table, today)

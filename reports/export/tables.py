@@ -60,11 +60,13 @@ def type_for(annotation: Any) -> Type:
         types = {type_for(type(option)) for option in typing.get_args(annotation) if option is not None}
     else:
         return next((name for scalar, name in _SCALARS.items() if annotation is scalar), "json")
-    return "double" if types == {"bigint", "double"} else types.pop() if len(types) == 1 else "json"
+    if types == {"bigint", "double"}:
+        return "double"
+    return types.pop() if len(types) == 1 else "json"
 
 
 def fitted(value: Any, wanted: Type) -> Any:
-    """Null for a value that the column cannot hold, such as one from an earlier version of a classifier."""
+    """Converts a value for a column. One that it cannot hold, as from an earlier classifier, becomes None."""
     if value is None:
         return None
     if wanted == "json":
@@ -72,26 +74,30 @@ def fitted(value: Any, wanted: Type) -> Any:
     found = _SCALARS.get(type(value))
     if found == "bigint" and not -(2**63) <= value < 2**63:
         return None
-    return value if found == wanted else float(value) if (found, wanted) == ("bigint", "double") else None
+    if found == "bigint" and wanted == "double":
+        return float(value)
+    return value if found == wanted else None
 
 
 def free_name(text: str, taken: Iterable[str]) -> str:
-    """A column name that every engine takes."""
-    name, taken = re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")[:50], {*taken, PARTITION}
+    """Makes an unused column name that every engine takes."""
+    name = re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")[:50]
+    taken = {*taken, PARTITION}
     while not name or name in taken:
         name += "_"
     return name
 
 
 def extend(earlier: Sequence[Column], wanted: Sequence[Column]) -> tuple[list[Column], list[int | None]]:
-    """Readers rely on a column's place and type, so none is ever moved, changed or dropped.
+    """Adds the wanted columns to the earlier ones. Readers rely on those, so none is moved, changed or dropped.
 
     Gives the columns to write, and for each the place of its value in a row of `wanted`, if it still has one.
     """
     columns = {each.name: each._replace(meaning="No longer filled") for each in earlier}
-    places = {}
+    indexes = {}
     for place, column in enumerate(wanted):
         if columns.get(column.name, column).type != column.type:
             column = column._replace(name=f"{column.name}_as_{column.type}")
-        columns[column.name], places[column.name] = column, place
-    return list(columns.values()), [places.get(name) for name in columns]
+        columns[column.name] = column
+        indexes[column.name] = place
+    return list(columns.values()), [indexes.get(name) for name in columns]

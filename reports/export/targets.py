@@ -22,11 +22,11 @@ log = logging.getLogger(__name__)
 Locks = Callable[[str], AbstractContextManager[None]]  # by name, across all hosts
 FILES_LOCK = "exported files"
 _RETRY = timedelta(minutes=30)
-_CRON_WAVER = timedelta(minutes=5)
+_CRON_JITTER = timedelta(minutes=5)
 
 
 def reason(error: Exception) -> str:
-    """Other errors than these may quote a row."""
+    """Describes an error for the user. Only an OSError gives its text, since other errors may quote a row."""
     return " ".join(str(error).split())[:500] if isinstance(error, OSError) else type(error).__name__
 
 
@@ -38,25 +38,28 @@ def export(
     rewrite: bool = False,
     progress: Callable[[Part], None] | None = None,
 ) -> Counter[str]:
-    """Gives the change in each table's number of rows. Raises OSError.
+    """Brings an export up to date, and gives the change in each table's number of rows. Raises OSError.
 
     Only an `actor`, who asks for it by hand, can start afresh where an export has vanished.
     """
     require_pyarrow()
-    from reports.export.place import Place
+    from reports.export.store import ExportStore
     from reports.export.writing import claim, update
 
-    targets, place = ExportTarget.objects.filter(location=location), Place(location)
+    targets = ExportTarget.objects.filter(location=location)
+    store = ExportStore(location)
     with locks("export"):
         if actor or targets.filter(used=False).exists():
             with locks(FILES_LOCK):
-                claim(place)
-        if actor and ExportTarget.objects.get_or_create(location=location)[1]:
-            audit(actor, "export target added", location)
+                claim(store)
+        if actor:
+            _, created = ExportTarget.objects.get_or_create(location=location)
+            if created:
+                audit(actor, "export target added", location)
         if not targets.update(used=True):  # it was removed while this waited for the lock
             return Counter()
         recheck = targets.filter(finished_at=None).exists()
-        change = update(place, partial(locks, FILES_LOCK), rewrite, progress, recheck)
+        change = update(store, partial(locks, FILES_LOCK), rewrite, progress, recheck)
         targets.update(finished_at=timezone.now(), error="")
     for target in targets:
         clear_alarm(target.alarm)
@@ -69,10 +72,12 @@ def is_complete(target: ExportTarget) -> bool:
 
 
 def is_due(target: ExportTarget) -> bool:
-    if not target.every_hours or not target.attempted_at:
-        return bool(target.every_hours)
+    if not target.every_hours:
+        return False
+    if not target.attempted_at:
+        return True
     wait = timedelta(hours=target.every_hours) if is_complete(target) else _RETRY
-    return timezone.now() >= target.attempted_at + wait - _CRON_WAVER
+    return timezone.now() >= target.attempted_at + wait - _CRON_JITTER
 
 
 def export_due(locks: Locks, use_network: bool) -> None:
@@ -90,14 +95,14 @@ def export_due(locks: Locks, use_network: bool) -> None:
 
 
 def forget_future_exports() -> None:
-    """An export that ran while the clock was ahead took days for final that were still to come."""
+    """Resets the exports that ran while the clock was ahead: they took days for final that were still to come."""
     misdated = ExportTarget.objects.filter(Q(attempted_at__gt=horizon()) | Q(finished_at__gt=horizon()))
     if misdated.exists():  # a read takes no lock
         misdated.update(attempted_at=None, finished_at=None)
 
 
 def forget(location: str, actor: str) -> None:
-    """Its files stay, and neither purge nor erasure reaches them any more."""
+    """Removes an export target. Its files stay, and neither purge nor erasure reaches them any more."""
     if not (target := ExportTarget.objects.filter(location=location).first()):
         raise ExportError("it is not an export target")
     clear_alarm(target.alarm)

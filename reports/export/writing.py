@@ -13,8 +13,8 @@ from reports.export import history, parquet
 from reports.export.definitions import definitions
 from reports.export.kinds import kinds
 from reports.export.manifest import Manifest, Written, find_manifest, load_manifest, this_installation
-from reports.export.place import Place
 from reports.export.quotes import quotes_part, quotes_table
+from reports.export.store import ExportStore
 from reports.export.summaries import SUMMARIES, summary_parts
 from reports.export.tables import Part, Table, extend
 
@@ -22,55 +22,57 @@ MARKER = "_SUCCESS"
 Lock = Callable[[], AbstractContextManager[None]]
 
 
-def claim(place: Place) -> None:
+def claim(store: ExportStore) -> None:
     """Start an export here, unless there is one. It writes no collected data."""
-    if not find_manifest(place):
-        Manifest(this_installation()).save(place)
+    if not find_manifest(store):
+        Manifest(this_installation()).save(store)
 
 
-def write_definitions(place: Place, manifest: Manifest) -> None:
-    for name, text in definitions(place.location, list(manifest.tables.values()), manifest.filled_tables()).items():
-        place.write(f"_definitions/{name}", text.encode())
+def write_definitions(store: ExportStore, manifest: Manifest) -> None:
+    for name, text in definitions(store.location, list(manifest.tables.values()), manifest.filled_tables()).items():
+        store.write(f"_definitions/{name}", text.encode())
 
 
-def write_part(place: Place, manifest: Manifest, part: Part) -> Counter[str]:
-    """Gives the change in each table's number of rows."""
-    drafts, places = {}, {}
+def write_part(store: ExportStore, manifest: Manifest, part: Part) -> Counter[str]:
+    """Writes a part's files, and gives the change in each table's number of rows."""
+    drafts, indexes = {}, {}
     with ExitStack() as stack:
         for table in part.tables:
-            columns, places[table.name] = extend(manifest.tables[table.name].columns, table.columns)
-            drafts[table.name] = stack.enter_context(parquet.Draft(place, part.path(table), parquet.schema_of(columns)))
+            columns, indexes[table.name] = extend(manifest.tables[table.name].columns, table.columns)
+            draft = parquet.DraftFile(store, part.path(table), parquet.schema_of(columns))
+            drafts[table.name] = stack.enter_context(draft)
         for page in part.pages():
             for name, rows in page.items():
                 if rows:
-                    drafts[name].add(parquet.batch_of(rows, drafts[name].schema, places[name]))
+                    drafts[name].add(parquet.batch_of(rows, drafts[name].schema, indexes[name]))
     for name, draft in drafts.items():
-        for other in place.data_files(name) if part.alone else ():
+        for other in store.data_files(name) if part.alone else ():
             if other.path != draft.path:
-                place.delete(other.path)  # first, so that no reader ever counts both
-        (place.publish if draft.rows else place.delete)(draft.path)
+                store.delete(other.path)  # first, so that no reader ever counts both
+        draft.commit()
     change = Counter({name: draft.rows for name, draft in drafts.items()})
     for path, count in manifest.parts.get(part.key, Written("", {})).rows.items():
         change[path.partition("/")[0]] -= count
     manifest.parts[part.key] = Written(part.mark, {draft.path: draft.rows for draft in drafts.values() if draft.rows})
-    manifest.save(place)
+    manifest.save(store)
     return change
 
 
-def _prepare(place: Place, tables: Sequence[Table], rewrite: bool, recheck: bool) -> Manifest:
-    manifest = load_manifest(place)
-    place.clear_drafts()
+def _prepare(store: ExportStore, tables: Sequence[Table], rewrite: bool, recheck: bool) -> Manifest:
+    manifest = load_manifest(store)
+    store.clear_drafts()
     for table in tables:
         columns, _ = extend(manifest.tables.get(table.name, table).columns, table.columns)
         manifest.tables[table.name] = replace(table, columns=tuple(columns))
-        place.make_folder(table.name)
-    present = {file.path for name in manifest.tables for file in place.data_files(name)}
+        store.make_folder(table.name)
+    present = {file.path for name in manifest.tables for file in store.data_files(name)}
     for written in manifest.parts.values():
         if rewrite or not present.issuperset(written.rows):
-            written.mark, written.rows = "", {path: rows for path, rows in written.rows.items() if path in present}
+            written.mark = ""
+            written.rows = {path: rows for path, rows in written.rows.items() if path in present}
     if rewrite or recheck or (manifest.settled_before and history.was_settled_too_soon(manifest.settled_before)):
         manifest.settled_before = None
-    manifest.save(place)  # a purge finds the files through its tables
+    manifest.save(store)  # a purge finds the files through its tables
     return manifest
 
 
@@ -88,13 +90,13 @@ def _candidates(manifest: Manifest, settled: datetime) -> Iterator[Part]:
 
 
 def update(
-    place: Place,
+    store: ExportStore,
     lock: Lock,
     rewrite: bool = False,
     progress: Callable[[Part], None] | None = None,
     recheck: bool = False,
 ) -> Counter[str]:
-    """Gives the change in each table's number of rows. Only one may run on a place.
+    """Writes the parts that changed, and gives the change in each table's rows. Only one may run on a store.
 
     `lock` keeps purge and erasure out. It is held for one part at a time, from reading the database to publishing
     the files, so what they have removed cannot come back and they never wait long. With `recheck`, the slots that
@@ -103,20 +105,20 @@ def update(
     started_at, settled = timezone.now(), history.settled_before()
     change: Counter[str] = Counter()
     with lock():
-        before = _prepare(place, all_tables(), rewrite, recheck)
+        before = _prepare(store, all_tables(), rewrite, recheck)
     for part in _candidates(before, settled):
         if part.key in before.parts and before.parts[part.key].mark == part.mark:
             continue
         if progress:
             progress(part)
         with lock():
-            place.delete(MARKER)
-            change.update(write_part(place, load_manifest(place), part))
+            store.delete(MARKER)
+            change.update(write_part(store, load_manifest(store), part))
     with lock():
-        manifest = load_manifest(place)
+        manifest = load_manifest(store)
         manifest.settled_before = settled
-        manifest.save(place)
-        write_definitions(place, manifest)
+        manifest.save(store)
+        write_definitions(store, manifest)
         times = {"started_at": started_at, "finished_at": timezone.now(), "final_before": settled}
-        place.write(MARKER, msgspec.json.encode(times) + b"\n")
+        store.write(MARKER, msgspec.json.encode(times) + b"\n")
     return change

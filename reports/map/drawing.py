@@ -1,11 +1,11 @@
-"""Lays out an object's neighbourhood in columns, each depending on the next. A crowd becomes one box."""
+"""Lays out an object's neighbourhood in columns, each depending on the next. Long lists become one box."""
 
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from reports.map.extraction import DOMAIN
 from reports.map.names import captions
-from reports.map.reading import COUNT_LIMIT, SOURCES, Link, MapView, Thing, plural
-from reports.map.sightings import DOMAIN
+from reports.map.reading import COUNT_LIMIT, SOURCES, Edge, MapView, Node, plural
 from reports.models.map import Kind
 
 _PER_KIND = 5
@@ -16,17 +16,17 @@ ROW = 52  # pixels; reports.css gives the boxes the height that goes with it
 @dataclass(slots=True)
 class Box:
     kind: str
-    thing: Thing | None = None  # None for a crowd
+    node: Node | None = None  # None for the box that stands for a long list
     caption: str = ""
     url: str = ""
 
     @property
     def kind_label(self) -> str:
-        return str(Kind(self.kind).label) if self.thing else plural(self.kind)
+        return str(Kind(self.kind).label) if self.node else plural(self.kind)
 
 
 @dataclass(slots=True)
-class Column:
+class BoxColumn:
     role: str
     heading: str
     boxes: list[Box]
@@ -35,7 +35,7 @@ class Column:
 
 @dataclass(frozen=True, slots=True)
 class Drawing:
-    columns: list[Column]
+    columns: list[BoxColumn]
     height: int
 
 
@@ -43,43 +43,44 @@ def amount(count: int) -> str:
     return f"over {COUNT_LIMIT:,}" if count > COUNT_LIMIT else f"{count:,}"
 
 
-def _users(view: MapView, thing: Thing) -> list[Box]:
+def _users(view: MapView, node: Node) -> list[Box]:
     boxes = []
-    for kind in SOURCES[thing.kind]:
-        links = view.users(thing, kind, limit=_PER_KIND + 2)
+    for kind in SOURCES[node.kind]:
+        links = view.users(node, kind, limit=_PER_KIND + 2)
         if len(links) <= _PER_KIND + 1:
             boxes += [Box(kind, link.source) for link in links]
         else:
             boxes += [Box(kind, link.source) for link in links[:_PER_KIND]]
-            boxes.append(Box(kind, caption=f"{amount(view.count_users(thing, kind))} in all"))
+            boxes.append(Box(kind, caption=f"{amount(view.count_users(node, kind))} in all"))
     return boxes
 
 
-def _targets(links: list[Link], per_kind: int) -> list[Box]:
+def _targets(links: list[Edge], per_kind: int) -> list[Box]:
     boxes = []
-    for kind, group in groupby(dict.fromkeys(link.target for link in links), lambda thing: thing.kind):
-        things = list(group)
-        shown = things if len(things) <= per_kind + 1 else things[:per_kind]
-        boxes += [Box(kind, thing) for thing in shown]
-        if len(shown) < len(things):
-            boxes.append(Box(kind, caption=f"{len(things)} in all"))
+    for kind, group in groupby(dict.fromkeys(link.target for link in links), lambda node: node.kind):
+        nodes = list(group)
+        shown = nodes if len(nodes) <= per_kind + 1 else nodes[:per_kind]
+        boxes += [Box(kind, node) for node in shown]
+        if len(shown) < len(nodes):
+            boxes.append(Box(kind, caption=f"{len(nodes)} in all"))
     return boxes
 
 
-def draw(view: MapView, thing: Thing) -> Drawing:
-    needs = view.needs(thing)
-    users, near = _users(view, thing), _targets(needs, _PER_KIND)
-    places = {box.thing: place for place, box in enumerate(near) if box.thing}
+def draw(view: MapView, node: Node) -> Drawing:
+    needs = view.needs(node)
+    users = _users(view, node)
+    near = _targets(needs, _PER_KIND)
+    places = {box.node: place for place, box in enumerate(near) if box.node}
     # The registration that a server's name is under is on that server's own page.
     onward = [link for link in view.needs(*places) if DOMAIN not in (link.source.kind, link.target.kind)]
     onward.sort(key=lambda link: places[link.source])
-    further = {each: place for place, each in enumerate(dict.fromkeys(link.target for link in onward))}
-    further = {each: place for each, place in further.items() if place < _FURTHER}
+    targets = list(dict.fromkeys(link.target for link in onward))
+    further = {target: place for place, target in enumerate(targets[:_FURTHER])}
     columns = [
-        Column("users", "Depends on it", users),
-        Column("centre", "", [Box(thing.kind, thing)]),
-        Column("needs", "It depends on", near),
-        Column("further", "And those on", [Box(each.kind, each) for each in further]),
+        BoxColumn("users", "Depends on it", users),
+        BoxColumn("centre", "", [Box(node.kind, node)]),
+        BoxColumn("needs", "It depends on", near),
+        BoxColumn("further", "And those on", [Box(each.kind, each) for each in further]),
     ]
     edges = [
         [(place, 0) for place in range(len(users))],
@@ -88,14 +89,14 @@ def draw(view: MapView, thing: Thing) -> Drawing:
     ]
     height = ROW * max(len(column.boxes) for column in columns)
 
-    def middle(column: Column, place: int) -> float:
+    def middle(column: BoxColumn, place: int) -> float:
         return (height - ROW * len(column.boxes)) / 2 + ROW * (place + 0.5)
 
     for left, right, pairs in zip(columns, columns[1:], edges, strict=False):
         ends = ((middle(left, start), middle(right, end)) for start, end in pairs)
         right.curves = [f"M0 {start:g}C50 {start:g} 50 {end:g} 100 {end:g}" for start, end in ends]
     boxes = [box for column in columns for box in column.boxes]
-    names = captions([box.thing for box in boxes if box.thing])
+    names = captions([box.node for box in boxes if box.node])
     for box in boxes:
-        box.caption = names[box.thing] if box.thing else box.caption
+        box.caption = names[box.node] if box.node else box.caption
     return Drawing([column for column in columns if column.boxes], height)

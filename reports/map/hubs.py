@@ -9,10 +9,10 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from reports.counts.size import is_small
+from reports.map.extraction import DOMAIN
 from reports.map.locks import writing_map
-from reports.map.reading import MapView, Thing
+from reports.map.reading import MapView, Node
 from reports.map.recording import end_relations
-from reports.map.sightings import DOMAIN
 from reports.models import Hub, MapObject, Ranking, Relation
 from scans import revision
 from scans.limits import cutoffs
@@ -75,22 +75,23 @@ def ranking_is_due() -> bool:
 
 
 def top_hubs() -> tuple[datetime | None, dict[str, list[Hub]]]:
-    """When they were counted, and the hubs by kind, the largest first. A small map is counted again if need be."""
+    """Gives the time of the count, and the hubs by kind, largest first. A small map is counted again if need be."""
     if is_small() and ranking_is_due():
         rank_hubs()
-    found, limits = defaultdict(list), cutoffs()
+    found = defaultdict(list)
+    limits = cutoffs()
     for hub in Hub.objects.order_by("-domains", "name"):
         if hub.collected_at >= limits[hub.data_class]:
             found[hub.kind].append(hub)
     return Ranking.objects.values_list("taken_at", flat=True).first(), dict(found)
 
 
-def ranked_size(thing: Thing) -> int | None:
-    return Hub.objects.filter(kind=thing.kind, name=thing.name).values_list("domains", flat=True).first()
+def ranked_size(node: Node) -> int | None:
+    return Hub.objects.filter(kind=node.kind, name=node.name).values_list("domains", flat=True).first()
 
 
 def close_gone_domains() -> None:
-    """Readers pass over a domain that has left its zone. This keeps the gap in its history if it comes back."""
+    """Ends the relations of domains that have left their zone, so that the history has a gap if one comes back."""
     still_open = Relation.objects.filter(source=OuterRef("name"), source_kind=DOMAIN, ended_at=None)
     gone = Domain.objects.filter(Exists(still_open), active=False).order_by("pk")
     after = 0

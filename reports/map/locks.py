@@ -8,7 +8,7 @@ _KEY = 0x7A77_6D61_70  # "zwmap"
 
 @contextmanager
 def writing_map() -> Iterator[None]:
-    """One writer at a time, until its transaction ends: all workers meet the same few servers."""
+    """Locks the map until the transaction ends, because all workers write the same few servers."""
     with transaction.atomic(savepoint=False):
         if connection.vendor == "postgresql":  # SQLite has only one writer anyway
             with connection.cursor() as cursor:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 
-from reports.map.reading import Thing
-from reports.map.sightings import CERTIFICATE
+from reports.map.extraction import CERTIFICATE
+from reports.map.reading import Node
 from scans.limits import cutoffs
 from scans.models import Certificate
 from scans.probes.certificates import describe_certificate
@@ -28,12 +28,14 @@ def stored_name(text: str) -> str:
     return host
 
 
-def captions(things: Collection[Thing]) -> dict[Thing, str]:
-    """Names stay A-labels, so that none can pass for another. A certificate gets its subject, if it is still kept."""
-    found = {thing: thing.name[:12] if thing.kind == CERTIFICATE else thing.name for thing in things}
-    hashes = [thing.name for thing in things if thing.kind == CERTIFICATE]
-    for each in Certificate.objects.filter(pk__in=hashes, collected_at__gte=cutoffs()["web"]) if hashes else ():
+def captions(nodes: Collection[Node]) -> dict[Node, str]:
+    """Words nodes for display. Names stay A-labels, so none can pass for another. A certificate shows its subject."""
+    found = {node: node.name[:12] if node.kind == CERTIFICATE else node.name for node in nodes}
+    hashes = [node.name for node in nodes if node.kind == CERTIFICATE]
+    if not hashes:
+        return found
+    for each in Certificate.objects.filter(pk__in=hashes, collected_at__gte=cutoffs()["web"]):
         info = describe_certificate(bytes(each.der))[0]
         if subject := info.subject or next(iter(info.names), ""):
-            found[Thing(CERTIFICATE, each.pk)] = f"{subject} ({each.pk[:8]})"
+            found[Node(CERTIFICATE, each.pk)] = f"{subject} ({each.pk[:8]})"
     return found

@@ -13,11 +13,12 @@ Held = dict[str, dict[str, int]]  # by measure, then by "STATE:VALUE"
 
 
 def hold(before: Mapping[str, int], counts: Mapping[str, int]) -> dict[str, int]:
-    """Each count stays as it was until it is a whole group away from that. A new one starts from nothing."""
+    """Keeps each count as it was until it has moved by a whole group. A new count starts from 0."""
     held = {}
     for key in sorted({*before, *counts}):
         old, new = before.get(key, 0), counts.get(key, 0)
-        if count := new if abs(new - old) >= GROUP else old:
+        count = new if abs(new - old) >= GROUP else old
+        if count:
             held[key] = count
     return held
 
@@ -27,7 +28,7 @@ def rounded(count: int) -> int:
 
 
 def disclose(held: Mapping[str, int], total: int | None) -> dict[str, int]:
-    """What may be published. All that is not a group of its own is merged, unless the bars overlap (no `total`)."""
+    """Gives the figures that may be published. Small counts are merged, or dropped if bars overlap (no `total`)."""
     groups = {key: count for key, count in held.items() if count >= GROUP and key != OTHER}
     if total is not None:
         groups[OTHER] = total - sum(groups.values())

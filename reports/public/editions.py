@@ -20,7 +20,7 @@ _TOTAL = "total"
 
 
 def _editions() -> QuerySet[Edition]:
-    """Without those of days to come, which were made while the clock was ahead."""
+    """Gives the editions, without those of days to come, which were made while the clock was ahead."""
     return Edition.objects.filter(day__lte=timezone.now().date())
 
 
@@ -32,14 +32,16 @@ def set_public(enabled: bool, actor: str) -> None:
     with transaction.atomic():
         Publication.objects.update_or_create(pk=1, defaults={"enabled": enabled})
         audit(actor, "open statistics", "turned on" if enabled else "turned off")
+        if not enabled:
+            return
         last = _editions().order_by("-day").values_list("day", flat=True).first()
         days = last or date.min, timezone.now().date()
-        for snapshot in Snapshot.objects.filter(day__range=days).order_by("day") if enabled else ():
+        for snapshot in Snapshot.objects.filter(day__range=days).order_by("day"):
             publish(snapshot)
 
 
 def publish(snapshot: Snapshot) -> None:
-    """Earlier days are never published again, since two versions of a day could be set against each other."""
+    """Makes the snapshot's edition. An earlier day is never made again, since its versions could be compared."""
     if not Publication.objects.select_for_update().filter(enabled=True).first():
         return
     last = _editions().order_by("-day").first()

@@ -39,10 +39,10 @@ def page(request: HttpRequest) -> HttpResponse:
     found = _published()
     context: dict[str, Any] = {"group": GROUP, "operator": current_operator()}
     if days := list(found.totals):
-        sections = [
-            (key, TOPICS[key][0], [chart(m.name, m.title, found.figures[m.name], found.totals) for m in measures])
-            for key, measures in topics().items()
-        ]
+        sections = []
+        for key, measures in topics().items():
+            charts = [chart(each.name, each.title, found.figures[each.name], found.totals) for each in measures]
+            sections.append((key, TOPICS[key].title, charts))
         context |= {"sections": sections, "day": days[-1], "total": found.totals[days[-1]]}
         context["since"] = days[0] if len(days) > 1 else None
     return render(request, "reports/statistics.html", context)

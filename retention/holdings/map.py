@@ -1,4 +1,4 @@
-"""The map. Something that is still seen stays, but forgets a first sighting that is older than the limit."""
+"""The map. Something that is still seen stays, but loses a `first_seen` that is older than the limit."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from classification.api.filters import DomainFilter
 from classification.models import Profile
-from reports.counts.census import Census
+from reports.counts.zone_reader import ZoneReader
 from scans.models import Domain
 
 pytestmark = [pytest.mark.full, pytest.mark.django_db]
@@ -24,10 +24,10 @@ def profiles_read(plan):
 @pytest.mark.parametrize(
     "page",
     [
-        lambda after: next(Census().slices(after=after)),
+        lambda after: next(ZoneReader().slices(after=after)),
         lambda after: list(DomainFilter(label=["web.status:ok"]).candidates(after).filter(pk__gt=after).order_by("pk")),
     ],
-    ids=["census", "api"],
+    ids=["zone_reader", "api"],
 )
 def test_a_late_page_reads_only_its_own_profiles(page):
     now = timezone.now()

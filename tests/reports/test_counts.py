@@ -12,7 +12,7 @@ from classification.models import Profile
 from demo.practice import PracticeDomain
 from demo.practice.domains import PracticeMail
 from frontier.models import OptOut
-from reports.counts import census, freshness, members, size, snapshots
+from reports.counts import freshness, members, size, snapshots, zone_reader
 from reports.counts.measures import label_measures, topics
 from reports.counts.reading import Scope, figures, spread
 from reports.counts.snapshots import take_snapshot
@@ -105,7 +105,7 @@ def test_filters_and_versions_lead_to_the_same_domains_that_they_count(labelled,
 
 def test_rare_values_are_counted_together_in_every_scope(labelled, admin_client, monkeypatch):
     monkeypatch.setattr(snapshots, "MAX_VALUES", 2)
-    monkeypatch.setattr(census, "SLICE", 2)
+    monkeypatch.setattr(zone_reader, "SLICE", 2)
     monkeypatch.setattr(members, "PAGE", 2)
     labelled(4, {"web.server": "nginx"})
     labelled(3, {"web.server": "apache"})

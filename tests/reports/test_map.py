@@ -9,7 +9,7 @@ from demo.practice import PracticeDomain, addresses
 from demo.practice.domains import PracticeMail
 from reports.map import drawing, hubs, reading
 from reports.map.names import stored_name
-from reports.map.reading import MapView, Thing
+from reports.map.reading import MapView, Node
 from reports.models import Hub, MapObject, Relation
 from retention.erasure import erase
 from retention.holding import Subject
@@ -21,7 +21,7 @@ from scans.models import Domain, Limit
 from scans.probes.dns.facts import DnsFacts
 
 OLD, NEW = {"ns.old.example": "192.0.2.1"}, {"ns.new.example": "198.51.100.1"}
-A = Thing("domain", "a.test")
+A = Node("domain", "a.test")
 MAP = "/admin/reports/relation/"
 
 
@@ -29,12 +29,12 @@ def ago(days):
     return timezone.now() - timedelta(days)
 
 
-def needs(thing, day=None):
-    return [link.target.name for link in MapView(day).needs(thing)]
+def needs(node, day=None):
+    return [link.target.name for link in MapView(day).needs(node)]
 
 
 def dependents(kind, name, day=None):
-    return list(MapView(day).dependent_domains(Thing(kind, name)))
+    return list(MapView(day).dependent_domains(Node(kind, name)))
 
 
 def test_real_scans_draw_every_kind_of_relation_and_a_second_scan_writes_none(scanner, practice):
@@ -101,7 +101,7 @@ def test_a_shared_hosts_rotating_address_makes_no_new_rows(sighted):
     for turn in range(6):
         sighted(f"d{turn}.test", {"ns.example": f"192.0.2.{turn % 2}"})
     assert Relation.objects.filter(source="ns.example").count() == 2
-    assert needs(Thing("name_server", "ns.example")) == ["192.0.2.1"]
+    assert needs(Node("name_server", "ns.example")) == ["192.0.2.1"]
 
 
 def test_indirect_dependents_are_counted_once_and_ranked_alike(sighted):
@@ -110,7 +110,7 @@ def test_indirect_dependents_are_counted_once_and_ranked_alike(sighted):
     sighted(["a.test", "b.test"], both, ["192.0.2.1"], {"mx.example": "192.0.2.1"})
     sighted("c.test", NEW, mail={"mx.example": "192.0.2.1"})
     sighted("d.test", NEW)
-    assert MapView().dependent_domains(Thing("address", "192.0.2.1"), after="b.test") == {
+    assert MapView().dependent_domains(Node("address", "192.0.2.1"), after="b.test") == {
         "c.test": [("mail_server", "mx.example")]
     }
     assert dependents("network", "192.0.2.0/24") == ["a.test", "b.test", "c.test"]
@@ -119,13 +119,13 @@ def test_indirect_dependents_are_counted_once_and_ranked_alike(sighted):
     assert [(hub.name, hub.domains) for hub in top["network"]] == [("192.0.2.0/24", 3), ("198.51.100.0/24", 2)]
     assert Hub.objects.count() == 9
     for hub in Hub.objects.all():
-        assert hub.domains == MapView().count_dependent_domains(Thing(hub.kind, hub.name)), hub.name
+        assert hub.domains == MapView().count_dependent_domains(Node(hub.kind, hub.name)), hub.name
 
 
 def test_a_network_with_many_addresses(sighted):
     for number in range(103):
         sighted(f"d{number:03}.test", NEW, [f"192.0.2.{number}"])
-    assert MapView().count_dependent_domains(Thing("network", "192.0.2.0/24")) == 103
+    assert MapView().count_dependent_domains(Node("network", "192.0.2.0/24")) == 103
 
 
 def test_a_domain_that_leaves_or_changes_hands_depends_on_nothing(sighted):
@@ -139,7 +139,7 @@ def test_a_domain_that_leaves_or_changes_hands_depends_on_nothing(sighted):
     sighted(["a.test", "b.test"], OLD)
     assert dependents("name_server", *OLD, ago(3).date()) == ["b.test"]
     assert dependents("name_server", *OLD) == ["a.test", "b.test"]
-    assert len(MapView().changes(Thing("domain", "b.test"))) == 2
+    assert len(MapView().changes(Node("domain", "b.test"))) == 2
 
 
 def test_nothing_outlives_its_class_even_in_a_relation_of_years(sighted, content_store):
@@ -153,11 +153,11 @@ def test_nothing_outlives_its_class_even_in_a_relation_of_years(sighted, content
     for purged in (False, True):
         assert dependents("name_server", *OLD) == ["a.test"], purged
         assert dependents("name_server", *OLD, ago(600).date()) == []
-        assert [(each.target.name, each.first_seen) for each in MapView().changes(Thing("domain", "moved.test"))] == [
+        assert [(each.target.name, each.first_seen) for each in MapView().changes(Node("domain", "moved.test"))] == [
             (*NEW, None)
         ]
         assert MapView().seen(A).first_seen is None
-        assert not MapView().exists(Thing("domain", "forgotten.test"))
+        assert not MapView().exists(Node("domain", "forgotten.test"))
         assert not purge("test").error
     assert not Relation.objects.filter(source="forgotten.test").exists()
     times = [

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 from django.core.management import CommandError
 
-from reports.export.place import Place
+from reports.export.store import ExportStore
 from reports.models import ExportTarget
 from schedules.models import Job, Run
 from tests.reports.export.exported import data_files, export, names, observe
@@ -72,7 +72,7 @@ def test_it_may_stop_before_any_file_is_published(folder, monkeypatch):
     shutil.copytree(folder, saved := folder.with_name("saved"))
     observe("second.test", kinds=["dns"])
     observe("yesterday.test", ago(hours=20), ["dns"])
-    publish = Place.publish
+    publish = ExportStore.publish
     for steps in itertools.count():
         shutil.rmtree(folder)
         shutil.copytree(saved, folder)
@@ -84,7 +84,7 @@ def test_it_may_stop_before_any_file_is_published(folder, monkeypatch):
             publish(place, path)
 
         with monkeypatch.context() as patch:
-            patch.setattr(Place, "publish", publish_or_die)
+            patch.setattr(ExportStore, "publish", publish_or_die)
             try:
                 export(folder)
                 break

@@ -10,7 +10,7 @@ from django.core.management import CommandError
 
 from crawlerproject import environment
 from demo.practice import PracticeDomain, html
-from reports.export.place import Place
+from reports.export.store import ExportStore
 from reports.models import ExportTarget
 from retention.erasure import erase
 from retention.purge import purge
@@ -54,7 +54,7 @@ def test_export_purge_and_erasure(s3, content_store):
 
 
 def test_a_file_that_is_uploaded_in_parts_appears_only_when_it_is_published(s3):
-    place, content = Place(s3.url("large")), bytes(range(256)) * 100_000
+    place, content = ExportStore(s3.url("large")), bytes(range(256)) * 100_000
     with place.open_draft("table/file") as file:
         file.write(content)
     assert not s3.objects("large/table")

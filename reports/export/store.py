@@ -23,7 +23,8 @@ class DataFile(NamedTuple):
 
 
 def _bucket(location: str) -> tuple[Any, str]:
-    bucket, setting = parse_bucket(location), os.environ.get
+    bucket = parse_bucket(location)
+    setting = os.environ.get
     endpoint = urlsplit(bucket.endpoint or setting("AWS_ENDPOINT_URL_S3") or setting("AWS_ENDPOINT_URL") or "")
     system = fs.S3FileSystem(
         region=bucket.region or setting("AWS_REGION") or setting("AWS_DEFAULT_REGION") or "us-east-1",
@@ -36,9 +37,10 @@ def _bucket(location: str) -> tuple[Any, str]:
     return system, f"{bucket.name}/{bucket.prefix}".rstrip("/")
 
 
-class Place:
+class ExportStore:
     def __init__(self, location: str) -> None:
-        self.location, self.local = location, location.startswith("/")
+        self.location = location
+        self.local = location.startswith("/")
         if self.local:
             self.system, self.root = fs.LocalFileSystem(), location
         elif location.startswith("s3://"):
@@ -67,9 +69,13 @@ class Place:
         return [each.path.removeprefix(f"{self.root}/") for each in found if each.is_file]
 
     def data_files(self, table: str) -> list[DataFile]:
-        """Oldest first. Files that someone else has put there are not ours to touch."""
+        """Lists a table's files, oldest first, without any that someone else has put there."""
         matches = filter(None, map(_DATA_FILE.fullmatch, self._files(table)))
-        return sorted(DataFile(datetime.fromisoformat(f"{m[1]}T{m[2]}").replace(tzinfo=UTC), m[0]) for m in matches)
+        files = []
+        for match in matches:
+            day, hour = match.groups()
+            files.append(DataFile(datetime.fromisoformat(f"{day}T{hour}").replace(tzinfo=UTC), match[0]))
+        return sorted(files)
 
     def make_folder(self, path: str) -> None:
         if not self._exists(path):
@@ -83,7 +89,7 @@ class Place:
         return self.system.open_output_stream(self._draft(path))
 
     def publish(self, path: str) -> None:
-        """Readers, and whoever comes after a crash, find either the old file or the new one."""
+        """Moves a draft into place atomically, so that a reader or a crash never meets half a file."""
         if folder := os.path.dirname(path):
             self.make_folder(folder)
         self._sync(self._draft(path))

@@ -1,4 +1,4 @@
-"""Walks the domains that are in a zone now, and says which bar of each chart every one of them is in."""
+"""Reads the current labels of all active domains in slices, and says why a domain lacks a label."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -21,12 +21,11 @@ from scans.scan_types import scan_types
 
 SLICE = 2000  # domains per query, so that no transaction lasts long
 _NOT_SCANNED = "not scanned"
-_NO_PROFILE = ("{}", "{}", "[]")
 
 
 @dataclass(slots=True)
 class _Sources:
-    """profiles.Sources, without the part that is dear to decode."""
+    """profiles.Sources, without the part that is slow to decode."""
 
     results: dict[str, tuple[int, int]] = field(default_factory=dict)
     notes: dict[str, tuple[str, str]] = field(default_factory=dict)
@@ -37,7 +36,7 @@ _codes = msgspec.json.Decoder(list[str])
 _sources = msgspec.json.Decoder(_Sources)
 
 
-class Entry(NamedTuple):
+class CountedDomain(NamedTuple):
     """One domain, without anything that has expired."""
 
     domain_id: int
@@ -51,36 +50,60 @@ class Entry(NamedTuple):
     opted_out: frozenset[str]  # scan types; "" if it is all of them
 
 
-def _profiles_as_text(ids: list[int]) -> dict[int, tuple[str, ...]]:
+class _ProfileJson(NamedTuple):
+    sources: str = "{}"
+    labels: str = "{}"
+    codes: str = "[]"
+
+
+_NO_PROFILE = _ProfileJson()
+
+
+def _profiles_as_json(ids: list[int]) -> dict[int, _ProfileJson]:
     as_text = [Cast(column, TextField()) for column in ("labels", "codes")]
-    return {row[0]: row[1:] for row in Profile.objects.filter(pk__in=ids).values_list("pk", "sources", *as_text)}
+    rows = Profile.objects.filter(pk__in=ids).values_list("pk", "sources", *as_text)
+    return {pk: _ProfileJson(sources, labels, codes) for pk, sources, labels, codes in rows}
 
 
-class Census:
+class ZoneReader:
     def __init__(self, now: datetime | None = None) -> None:
-        self.cutoffs, self.opt_outs, self.measures = cutoffs(now), OptOutList(), label_measures()
+        self.cutoffs = cutoffs(now)
+        self.opt_outs = OptOutList()
+        self.measures = label_measures()
 
-    def slices(self, domains: QuerySet[Domain] | None = None, after: int = 0) -> Iterator[list[Entry]]:
+    def slices(self, domains: QuerySet[Domain] | None = None, after: int = 0) -> Iterator[list[CountedDomain]]:
         rows = (Domain.objects.all() if domains is None else domains).filter(active=True).order_by("pk")
         columns = rows.values_list("pk", "name", "zone_id", "registrar")
         # Not a join: PostgreSQL would merge it from the first profile on, for every slice.
         while found := list(columns.filter(pk__gt=after)[:SLICE]):
-            known = _profiles_as_text([row[0] for row in found])
-            yield self._unexpired([self._entry(*row, *known.get(row[0], _NO_PROFILE)) for row in found])
-            after = found[-1][0]
+            ids = [row[0] for row in found]
+            stored = _profiles_as_json(ids)
+            entries = [
+                self._entry(pk, name, zone, registrar, stored.get(pk, _NO_PROFILE))
+                for pk, name, zone, registrar in found
+            ]
+            yield self._unexpired(entries)
+            after = ids[-1]
 
-    def _entry(
-        self, pk: int, name: str, zone: int | None, registrar: str, sources: str, labels: str, codes: str
-    ) -> Entry:
-        known = _sources.decode(sources)
+    def _entry(self, pk: int, name: str, zone: int | None, registrar: str, profile: _ProfileJson) -> CountedDomain:
+        sources = _sources.decode(profile.sources)
         opted_out: frozenset[str] = frozenset()
         if self.opt_outs.domains:
             opted_out = frozenset(kind for kind in ("", *scan_types()) if self.opt_outs.covers(kind, name, ""))
-        found = _labels.decode(labels), _codes.decode(codes)
-        return Entry(pk, name, zone or Tally.NO_ZONE, registrar, *found, known.results, known.notes, opted_out)
+        return CountedDomain(
+            domain_id=pk,
+            name=name,
+            zone_id=zone or Tally.NO_ZONE,
+            registrar=registrar,
+            labels=_labels.decode(profile.labels),
+            codes=_codes.decode(profile.codes),
+            results=sources.results,
+            notes=sources.notes,
+            opted_out=opted_out,
+        )
 
-    def _unexpired(self, entries: list[Entry]) -> list[Entry]:
-        """The few profiles that a late purge has left something in are read again, the careful way."""
+    def _unexpired(self, entries: list[CountedDomain]) -> list[CountedDomain]:
+        """Drops expired results. Only the few profiles in which a late purge has left some are loaded in full."""
         limit = self.cutoffs["web"].timestamp()
         doubtful = {
             entry.domain_id
@@ -100,18 +123,18 @@ class Census:
         return entries
 
 
-def gap(entry: Entry, measure: Measure) -> State:
-    """Why a domain has no value for a label."""
+def gap(entry: CountedDomain, measure: Measure) -> State:
+    """Says why a domain has no value for a label."""
     if measure.classifier in entry.results:
         return State.ABSENT
-    reason = entry.notes.get(measure.classifier, ("", _NOT_SCANNED))[1]
+    _, reason = entry.notes.get(measure.classifier, ("", _NOT_SCANNED))
     if measure.scan_type in entry.opted_out or "opted out" in reason:  # the second for an opt-out by network
         return State.OPTED_OUT
     return State.NOT_SCANNED if reason == _NOT_SCANNED else State.FAILED
 
 
-def coverage(entry: Entry, status_measures: list[Measure]) -> State:
-    """VALUE if any scan type has given the domain a status; else why none has."""
+def coverage(entry: CountedDomain, status_measures: list[Measure]) -> State:
+    """Gives VALUE if any scan type has given the domain a status, or else the reason why none has."""
     gaps = {gap(entry, measure) for measure in status_measures}
     if State.ABSENT in gaps:
         return State.VALUE

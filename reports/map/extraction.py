@@ -1,11 +1,11 @@
-"""What one scan's facts say about the map. No database is involved."""
+"""Extracts the map's nodes and relations from scans' facts. No database is involved."""
 
 import ipaddress
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from classification.dns_evidence import name_servers
 from classification.results import CouldNotTell
@@ -20,15 +20,23 @@ HOSTS = (NAME_SERVER, MAIL_SERVER, REDIRECT_TARGET)
 MAX_TARGETS = 20  # of one kind, from one object; whoever runs a domain chooses how many there are
 _MAX_NAME = 255
 
-Key = tuple[str, str, str]  # name, kind and data class
+
+class NodeKey(NamedTuple):
+    """The primary key of a MapObject."""
+
+    name: str
+    kind: str
+    data_class: str
 
 
 @dataclass(slots=True)
-class Sighting:
+class SeenNode:
+    """When a batch's scans saw a node, and what it pointed at."""
+
     first: datetime
     last: datetime
-    targets: set[tuple[str, str]] = field(default_factory=set)  # kind and name
-    complete: set[str] = field(default_factory=set)  # the kinds of target that it is certain to have no others of
+    targets: set[tuple[str, str]] = field(default_factory=set)  # kind and name; their repr is in stored digests
+    complete: set[str] = field(default_factory=set)  # the kinds for which `targets` is known to be the full list
 
 
 @lru_cache(maxsize=4096)
@@ -43,7 +51,7 @@ def _addresses_are_certain(host: HostAddresses | None) -> bool:
 
 
 def _has_no_tls(route: Route, web: WebFacts) -> bool:
-    """A silent port 443 tells only when the server answers otherwise, and did not just time out."""
+    """Is it certain that the host has no HTTPS? Silence on port 443 counts if HTTP answered and nothing timed out."""
     if route.end != "no_reply":
         return route.end == "no_address"
     # Older facts do not say what kind an error was.
@@ -51,8 +59,8 @@ def _has_no_tls(route: Route, web: WebFacts) -> bool:
     return web.final is not None and not timed_out
 
 
-class Sightings(dict[Key, Sighting]):
-    """Of a batch of scans, added in the order of their times. What many domains share is in it once."""
+class MapUpdate(dict[NodeKey, SeenNode]):
+    """Collects the nodes of a batch of scans, each once. Add the scans in the order of their times."""
 
     def add_scan(self, domain: str, at: datetime, facts: Mapping[str, Any]) -> None:
         self.at = at
@@ -63,25 +71,27 @@ class Sightings(dict[Key, Sighting]):
         if web := facts.get("web"):
             self._web(domain, web)
 
-    def _see(self, key: Key) -> Sighting:
+    def _see(self, key: NodeKey) -> SeenNode:
         if found := self.get(key):
             found.last = self.at
         else:
-            found = self[key] = Sighting(self.at, self.at)
+            found = self[key] = SeenNode(self.at, self.at)
         return found
 
-    def _link(self, key: Key, kind: str, names: Iterable[str], complete: bool) -> list[str]:
+    def _link(self, key: NodeKey, kind: str, names: Iterable[str], complete: bool) -> list[str]:
+        """Notes that the node depends on these names, and gives those that were kept."""
         source = self._see(key)
         kept = [name for name in sorted(set(names)) if len(name) <= _MAX_NAME][:MAX_TARGETS]
         for name in kept:
             source.targets.add((kind, name))
-            self._see((name, kind, key[2]))
+            self._see(NodeKey(name, kind, key.data_class))
         if complete:
             source.complete.add(kind)
         return kept
 
     def _dns(self, domain: str, dns: DnsFacts) -> None:
-        key, gone = (domain, DOMAIN, "dns"), dns.status == "nxdomain"
+        key = NodeKey(domain, DOMAIN, "dns")
+        gone = dns.status == "nxdomain"
         try:
             servers, certain = name_servers(dns), True
         except CouldNotTell:
@@ -97,12 +107,15 @@ class Sightings(dict[Key, Sighting]):
         for name, kind in hosts:
             host = dns.hosts.get(name)
             found = (host.addresses if host else ()) or glue.get(name, ())
-            addresses += self._link((name, kind, "dns"), ADDRESS, found, _addresses_are_certain(host))
+            addresses += self._link(NodeKey(name, kind, "dns"), ADDRESS, found, _addresses_are_certain(host))
         for address in addresses:
-            if NETWORK not in self[address, ADDRESS, "dns"].complete:
+            address_key = NodeKey(address, ADDRESS, "dns")
+            if NETWORK not in self[address_key].complete:
+                networks = [network_of(address)]
                 origin = dns.origins.get(address)
-                networks = [network_of(address), *([f"AS{origin.asn}"] if origin and origin.asn else [])]
-                self._link((address, ADDRESS, "dns"), NETWORK, networks, True)
+                if origin and origin.asn:
+                    networks.append(f"AS{origin.asn}")
+                self._link(address_key, NETWORK, networks, complete=True)
 
     def _smtp(self, smtp: SmtpFacts) -> None:
         for server in smtp.servers[:MAX_TARGETS]:
@@ -110,10 +123,10 @@ class Sightings(dict[Key, Sighting]):
             shown = [each.tls.chain[0] for each in greeted if each.tls and each.tls.chain and not each.for_other_host]
             if greeted and len(server.host) <= _MAX_NAME:
                 certain = bool(shown) or all(each.starttls is False and not each.error for each in greeted)
-                self._link((server.host, MAIL_SERVER, "smtp"), CERTIFICATE, shown, certain)
+                self._link(NodeKey(server.host, MAIL_SERVER, "smtp"), CERTIFICATE, shown, certain)
 
     def _web(self, domain: str, web: WebFacts) -> None:
-        key, route = (domain, DOMAIN, "web"), web.main_route
+        key = NodeKey(domain, DOMAIN, "web")
         addresses: dict[str, set[str]] = {}
         certificates: dict[str, set[str]] = {}
         for exchange in web.exchanges:
@@ -127,7 +140,8 @@ class Sightings(dict[Key, Sighting]):
         self._link(key, CERTIFICATE, (each for host in secure for each in certificates.get(host, ())), certain)
         hosts = (split(url).host for url in web.trail[1:])
         elsewhere = [host for host in hosts if not f".{host}".endswith(f".{domain}")]
-        certain = route.end == "no_address" or bool((final := web.final) and (final.status or 0) < 500)
+        answered = web.final is not None and (web.final.status or 0) < 500
+        certain = answered or web.main_route.end == "no_address"
         for host in self._link(key, REDIRECT_TARGET, elsewhere, certain):
             for kind, found in ((ADDRESS, addresses), (CERTIFICATE, certificates)):
-                self._link((host, REDIRECT_TARGET, "web"), kind, found.get(host, ()), host in found)
+                self._link(NodeKey(host, REDIRECT_TARGET, "web"), kind, found.get(host, ()), host in found)
