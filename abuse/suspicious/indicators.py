@@ -33,16 +33,16 @@ class Indicator(NamedTuple):
     host: str  # a name in its stored form, or an IP address
     url: str = ""  # only ever http or https
     note: str = ""
-    offline: bool = False  # says the feed
+    offline: bool = False  # according to the feed
 
 
-def close_up(text: str) -> str:
-    """Lets `shop [.] test` survive being split at spaces."""
+def join_spaced_dots(text: str) -> str:
+    """Turns `shop [.] test` into `shop[.]test`, so that it survives being split at spaces."""
     return _SPACED_DOT.sub(lambda match: match[0].replace(" ", ""), text)
 
 
 def refang(text: str) -> str:
-    """A URL whose scheme and host are not defanged is left alone: brackets in its path are real."""
+    """Undoes `hxxp`, `[.]` and the like. If scheme and host have none, brackets in the path are real and stay."""
     start = _UP_TO_PATH.match(text)
     if not any(pattern.search(start[0] + "/]" if start else text) for pattern, _ in _FANGS):
         return text
@@ -52,7 +52,7 @@ def refang(text: str) -> str:
 
 
 def parse_indicator(text: str) -> Indicator:
-    """Raises BadName. Any user, password and fragment are left out."""
+    """Reads a name, address or URL, without any user, password and fragment. Raises BadName."""
     if len(text) > MAX_URL:
         raise BadName(f"it is longer than {MAX_URL:,} characters")
     if not text.isprintable():
@@ -80,7 +80,7 @@ def parse_indicator(text: str) -> Indicator:
 
 
 def _host(text: str) -> str:
-    """Below the registered name, browsers take labels that no registry would."""
+    """Normalises a host. Below the registered name it allows labels that browsers take and no registry would."""
     try:
         host = normalise(text)
     except BadName:

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
-from abuse.suspicious.indicators import MAX_URL, Indicator, close_up, parse_indicator, refang
+from abuse.suspicious.indicators import MAX_URL, Indicator, join_spaced_dots, parse_indicator, refang
 from scans.importers.cells import SEPARATORS, is_filler, split_rows
 from scans.importers.fields import fold
 from scans.importers.rows import Line, OnBadRow, Unreadable, quote
-from scans.importers.streams import File, Text
+from scans.importers.streams import File, TextReader
 from scans.probes.names import BadName, is_address
 from scans.probes.text import clean
 
@@ -26,7 +26,7 @@ _BULLET = re.compile(r"^([-*•]|\d+[.)])\s+")
 _NEXT_URL = re.compile(r"[,;](?=\[?h[tx]{2}ps?\W)", re.I)
 
 
-class _Item(msgspec.Struct):
+class _JsonEntry(msgspec.Struct):
     """The keys that matter. The rest of PhishTank's large objects is never built."""
 
     url: Any = None
@@ -38,29 +38,35 @@ class _Item(msgspec.Struct):
     url_status: Any = None
 
 
+class _TableHeader(NamedTuple):
+    line: int
+    separator: str
+    titles: list[str]
+
+
 def read_indicators(file: File, on_bad_row: OnBadRow, *, typed: bool = False) -> Iterator[Indicator]:
-    """Tells the format from the contents. Only what is `typed` is refanged. Raises Unreadable."""
-    text = Text(file, max_bytes=MAX_BYTES)
+    """Yields the names and URLs of a list in any known format. Only what is `typed` is refanged. Raises Unreadable."""
+    text = TextReader(file, max_bytes=MAX_BYTES)
     rest = text.blocks()
     start = "".join(islice(rest, 4))
     blocks = chain([start], rest)
-    parser = _Parser(on_bad_row, typed)
+    parser = _ListParser(on_bad_row, typed)
     if start.lstrip("\ufeff \r\n").lower().startswith(("<!doctype", "<html", "<?xml")):
         raise Unreadable("It is a web page or XML, not a list.")
     if _JSON.match(_PREAMBLE.sub("", start, count=1)):
         yield from parser.json(_PREAMBLE.sub("", "".join(blocks), count=1).strip("\ufeff` \r\n"))
         return
-    lines = (line for line in text.lines(blocks) if line[1].strip())
+    lines = ((number, line) for number, line in text.lines(blocks) if line.strip())
     head = list(islice(lines, 50))
     if header := _header(head):
-        number, separator, titles = header
-        yield from parser.table((line for line in chain(head, lines) if line[0] > number), separator, titles)
+        body = ((number, line) for number, line in chain(head, lines) if number > header.line)
+        yield from parser.table(body, header.separator, header.titles)
     else:
         yield from parser.lines(chain(head, lines))
 
 
-def _header(head: list[Line]) -> tuple[int, str, list[str]] | None:
-    """URLhaus has its header in a comment."""
+def _header(head: list[Line]) -> _TableHeader | None:
+    """Finds a table's header, also in a comment, where URLhaus has it."""
     for number, text in head:
         if "://" in text and not is_filler(text):
             break
@@ -69,7 +75,7 @@ def _header(head: list[Line]) -> tuple[int, str, list[str]] | None:
             titles = [fold(cell) for cell in cells]
             plausible = len(cells) > 2 or not is_filler(text)
             if plausible and not any("." in cell for cell in cells) and set(titles) & set(_TITLES):
-                return number, separator, titles
+                return _TableHeader(number, separator, titles)
     return None
 
 
@@ -77,11 +83,12 @@ def _is_offline(online: Any, status: Any) -> bool:
     return str(online).strip().lower() in ("no", "false") or str(status).strip().lower() == "offline"
 
 
-class _Parser:
+class _ListParser:
     def __init__(self, on_bad_row: OnBadRow, typed: bool) -> None:
-        self.on_bad_row, self.typed = on_bad_row, typed
+        self.on_bad_row = on_bad_row
+        self.typed = typed
 
-    def one(self, number: int, text: str, note: str = "", offline: bool = False) -> Iterator[Indicator]:
+    def entry(self, number: int, text: str, note: str = "", offline: bool = False) -> Iterator[Indicator]:
         text = text.strip().strip("\u200b\ufeff")
         try:
             found = parse_indicator(refang(text) if self.typed and len(text) <= MAX_URL else text)
@@ -91,20 +98,20 @@ class _Parser:
             yield found._replace(note=clean(" ".join(note.split()), 200), offline=offline)
 
     def json(self, text: str) -> Iterator[Indicator]:
-        """An array, or JSON Lines. Its entries are numbered in place of lines."""
+        """Reads an array, or JSON Lines. Its entries are numbered in place of lines."""
         data = text.encode(errors="replace")
         try:
             if text.lstrip().startswith("["):
-                items = msgspec.json.decode(data, type=list[_Item | str | None])
+                items = msgspec.json.decode(data, type=list[_JsonEntry | str | None])
             else:
-                items = msgspec.json.Decoder(_Item | str | None).decode_lines(data)
+                items = msgspec.json.Decoder(_JsonEntry | str | None).decode_lines(data)
         except (msgspec.DecodeError, RecursionError) as error:
             raise Unreadable(f"It is not a valid JSON list of entries ({clean(str(error), 200)}).") from None
         for number, item in enumerate(items, 1):
-            item = item if isinstance(item, _Item) else _Item(url=item)
+            item = item if isinstance(item, _JsonEntry) else _JsonEntry(url=item)
             if isinstance(value := item.url or item.domain or item.host, str):
                 note = str(item.target or item.threat or "")
-                yield from self.one(number, value, note, _is_offline(item.online, item.url_status))
+                yield from self.entry(number, value, note, _is_offline(item.online, item.url_status))
             else:
                 self.on_bad_row(number, 'the entry has no "url"')
 
@@ -118,7 +125,7 @@ class _Parser:
             row = dict(zip(titles, cells, strict=False))
             value = next((row[title] for title in _TITLES if row.get(title, "").strip()), "")
             note = next((row[title] for title in _NOTE_TITLES if title in row), "")
-            yield from self.one(number, value, note, _is_offline(row.get("online"), row.get("urlstatus")))
+            yield from self.entry(number, value, note, _is_offline(row.get("online"), row.get("urlstatus")))
 
     def lines(self, lines: Iterable[Line]) -> Iterator[Indicator]:
         for number, text in lines:
@@ -128,15 +135,15 @@ class _Parser:
             if len(words) > 1 and is_address(words[0].partition("%")[0]):  # a hosts file; the address is a sink
                 for word in words[1:]:
                     if not _OWN_NAMES.fullmatch(word.lower()) and not is_address(word):
-                        yield from self.one(number, word)
+                        yield from self.entry(number, word)
             else:
                 for piece in _pieces(text) if self.typed else [re.split(r"\s#", text)[0]]:
-                    yield from self.one(number, piece)
+                    yield from self.entry(number, piece)
 
 
 def _pieces(line: str) -> list[str]:
-    """The names and URLs in a line that someone typed. Words without a dot are remarks."""
-    line = re.split(r"\s#", _BULLET.sub("", close_up(line.strip())))[0]
+    """Splits out the names and URLs in a line that someone typed. Words without a dot are remarks."""
+    line = re.split(r"\s#", _BULLET.sub("", join_spaced_dots(line.strip())))[0]
     pieces = []
     for word in _NEXT_URL.sub(" ", line).split():
         for piece in [word] if "/" in word else re.split("[,;|]", word):  # a URL may hold commas

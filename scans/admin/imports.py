@@ -18,10 +18,10 @@ from core.admin.badges import Badge
 from core.csv_export import CsvExportMixin
 from scans.admin.fetched import FetchedAdmin, FetchedForm
 from scans.importers import uploads
+from scans.importers.decoding import check_encoding
 from scans.importers.reading import zone_name
 from scans.importers.rows import Hints, Unreadable
 from scans.importers.sources import DATABASE_SCHEMES
-from scans.importers.streams import check_encoding
 from scans.models import Import, Source
 
 MAX_UPLOAD = 2**30

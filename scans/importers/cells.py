@@ -17,7 +17,7 @@ def is_comment(text: str) -> bool:
 
 
 def is_filler(text: str) -> bool:
-    """An empty row, a comment, a rule, or the fence around text that was copied from Markdown."""
+    """Is it an empty row, a comment, a rule, or the fence around text that was copied from Markdown?"""
     start = text.lstrip(' \t"')
     return not text.strip(' \t\xa0\u200b,;|"-=:') or is_comment(start) or start.startswith(("```", "//"))
 
@@ -33,7 +33,8 @@ def split_rows(lines: Iterable[Line], separator: str) -> Iterator[tuple[int, lis
                 if (line := next(source, None)) is None:
                     return
                 ahead.append(line)
-            yield ahead[index][1] + "\n"
+            _, text = ahead[index]
+            yield text + "\n"
 
     while line := ahead.popleft() if ahead else next(source, None):
         number, text = line

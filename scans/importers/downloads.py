@@ -24,11 +24,11 @@ for _name in ("connection", "connectionpool", "response"):  # urllib3 logs whole
 
 class _Session(requests.Session):
     def get_redirect_target(self, resp: requests.Response) -> None:
-        """Even with redirects off, requests would read a redirect's body without a limit."""
+        """Finds no redirect. Even with redirects off, requests would read a redirect's body without a limit."""
 
 
 def download(url: str, header: str, into: IO[bytes], *, max_bytes: int, seconds: float) -> None:
-    """`header` is empty, or like "Auth-Key: secret". Raises Unreadable."""
+    """Writes the body at `url` to `into`. `header` is empty, or like "Auth-Key: secret". Raises Unreadable."""
     token = _downloading.set(True)
     try:
         with _Session() as session:
@@ -56,10 +56,10 @@ def _follow(session: requests.Session, url: str, header: str) -> requests.Respon
     first = urlsplit(url)
     for _ in range(_MAX_REDIRECTS + 1):
         parts = urlsplit(url)
-        at_home = (parts.scheme, parts.hostname, parts.port) == (first.scheme, first.hostname, first.port)
+        same_origin = (parts.scheme, parts.hostname, parts.port) == (first.scheme, first.hostname, first.port)
         response = session.get(
             url,
-            headers=agent | ({name.strip(): value.strip()} if header and at_home else {}),
+            headers=agent | ({name.strip(): value.strip()} if header and same_origin else {}),
             stream=True,
             allow_redirects=False,
             timeout=settings.ZONEWATCH_TIMEOUT,

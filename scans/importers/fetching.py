@@ -22,15 +22,17 @@ RETRY_AFTER = timedelta(hours=1)
 
 
 class NeedsConfirming(Exception):
-    """Trying again sooner than usual would not help."""
+    """The import was refused until a person confirms it, so an early retry would not help."""
 
 
 def fetch_due(items: QuerySet[F], fetch: Callable[[F], object], *, use_network: bool) -> None:
-    """Each is claimed by moving its due time, so two workers never fetch the same one."""
+    """Fetches the items that are due. Each is claimed by moving its due time, so two workers never share one."""
     for item in items.filter(enabled=True, due_at__lte=timezone.now()).order_by("due_at"):
         if not (use_network or item.is_local):
             continue
-        now, every, row = timezone.now(), timedelta(minutes=item.every_minutes), items.filter(pk=item.pk)
+        now = timezone.now()
+        every = timedelta(minutes=item.every_minutes)
+        row = items.filter(pk=item.pk)
         # Counted from the due time, or a daily fetch would drift, and a daily `tick` miss every other one.
         due_at = item.due_at + every if item.due_at + every > now + every / 2 else now + every
         if not row.filter(due_at=item.due_at).update(due_at=due_at):
@@ -53,7 +55,7 @@ def fetch_due(items: QuerySet[F], fetch: Callable[[F], object], *, use_network: 
 
 @contextmanager
 def opened(item: Fetched, *, max_bytes: int, seconds: float) -> Iterator[IO[bytes]]:
-    """The file at a path or URL."""
+    """Opens the file at a path, or downloads the one at a URL."""
     if item.is_local:
         if not (os.path.isfile(item.address) and os.access(item.address, os.R_OK)):
             raise Unreadable("There is no readable file at this path on the worker's machine.")

@@ -3,9 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from functools import lru_cache
+from typing import NamedTuple
 
-from scans.importers.dates import OrderNeeded, parse_date
+from scans.importers.dates import AmbiguousDate, parse_date
 from scans.importers.rows import Hints, OnBadRow, Row, Unreadable, quote
 from scans.probes.text import clean
 
@@ -25,20 +27,29 @@ _RANKS = {title: (field, rank) for field, titles in TITLES.items() for rank, tit
 DETAILS = ("registered_at", "registrar", "status", "contact")
 _NOTHING = {"", "-", "--", "–", "—", "?", "n/a", "na", "#n/a", "null", "none", "nan", "unknown", "\\n"}
 _EMAIL = re.compile(r"(?:[^<>@]*<|mailto:)?([^\s@<>,;:\"\\]{1,64}@[\w.-]{1,180}\.[\w-]{2,})>?")
-_DEBRIS = re.compile(r"\x1b\[[\d;]*m|[\0\u200b\ufeff]")  # colour codes and padding
+_NOISE = re.compile(r"\x1b\[[\d;]*m|[\0\u200b\ufeff]")  # colour codes and padding
 _MAX_HELD = 50_000
 
-# Line number, name, then the text of each of DETAILS.
-Record = tuple[int, str, str, str, str, str]
+
+class RawRow(NamedTuple):
+    """A row whose name has been read, and whose other values are still the file's text."""
+
+    line: int
+    name: str
+    date: str
+    registrar: str
+    status: str
+    contact: str
 
 
 @lru_cache(maxsize=1024)
 def fold(title: str) -> str:
+    """Strips a title of case, accents, spaces, punctuation and anything in brackets."""
     return re.sub(r"[\W_]|\(.*\)", "", unicodedata.normalize("NFKD", title[:100]).casefold())
 
 
 def columns_by_field(titles: Sequence[str]) -> dict[str, list[int]]:
-    """For each field the columns whose title fits it, best first."""
+    """Lists for each field the columns whose title fits it, best first."""
     found: dict[str, list[int]] = {}
     known = [(_RANKS[fold(title)], index) for index, title in enumerate(titles) if fold(title) in _RANKS]
     for (field, _), index in sorted(known):
@@ -46,71 +57,78 @@ def columns_by_field(titles: Sequence[str]) -> dict[str, list[int]]:
     return found
 
 
-def to_rows(records: Iterable[Record], hints: Hints, on_bad_row: OnBadRow) -> Iterator[Row]:
-    """From the first date that reads two ways, records are held back until another date shows the file's order."""
-    details = _Details(hints.date_order, on_bad_row)
-    held: list[Record] = []
+def to_rows(records: Iterable[RawRow], hints: Hints, on_bad_row: OnBadRow) -> Iterator[Row]:
+    """Parses the records' values. From the first ambiguous date on, rows wait until another date shows the order."""
+    parser = _RowParser(hints.date_order, on_bad_row)
+    held: list[RawRow] = []
     for record in records:
         if not held:
             try:
-                yield details.row(record)
+                yield parser.row(record)
                 continue
-            except OrderNeeded:
+            except AmbiguousDate:
                 pass
         held.append(record)
-        if details.learn_order(record):
-            yield from map(details.row, held)
+        if parser.learn_order(record):
+            yield from map(parser.row, held)
             held.clear()
         elif len(held) > _MAX_HELD:
             break
     if held:
         raise Unreadable(
-            f"The date {quote(held[0][2])} on line {held[0][0]} could be day first or month first. "
+            f"The date {quote(held[0].date)} on line {held[0].line} could be day first or month first. "
             "Say which: --date-order dmy or --date-order mdy."
         )
 
 
 @lru_cache(maxsize=4096)
-def _words(text: str) -> str:
-    text = " ".join(unicodedata.normalize("NFC", _DEBRIS.sub("", text)).split())
+def _tidy(text: str) -> str:
+    text = " ".join(unicodedata.normalize("NFC", _NOISE.sub("", text)).split())
     return "" if text.lower() in _NOTHING else clean(text, 200)
 
 
-class _Details:
-    """A bad value costs a row that value, not its name: in a whole zone the name would count as gone."""
+class _RowParser:
+    """Parses a row's values. A bad one costs the row that value, not its name, which in a zone would count as gone."""
 
     def __init__(self, order: str, on_bad_row: OnBadRow) -> None:
-        self.order, self.on_bad_row = order, on_bad_row
-        self.learnt_at = 0
+        self.order = order
+        self.on_bad_row = on_bad_row
+        self.order_line = 0  # the line whose date showed the order; 0 if the user gave it
 
-    def learn_order(self, record: Record) -> bool:
+    def learn_order(self, record: RawRow) -> bool:
         try:
-            self.order = parse_date(record[2].strip())[1]
-        except (OrderNeeded, ValueError):
+            self.order = parse_date(record.date.strip()).order
+        except (AmbiguousDate, ValueError):
             return False
-        self.learnt_at = record[0]
+        self.order_line = record.line
         return bool(self.order)
 
-    def row(self, record: Record) -> Row:
-        line, name, date, registrar, status, contact = record
-        moment = None
-        if (date := date.strip()) and date.lower() not in _NOTHING:
-            try:
-                moment, shown = parse_date(date, self.order)
-            except ValueError:
-                self.on_bad_row(line, f"{quote(date)} is not a date; the name was taken without it")
-            else:
-                if shown and not self.order:
-                    self.order, self.learnt_at = shown, line
-                elif shown and shown != self.order:
-                    if self.learnt_at:
-                        raise Unreadable(
-                            f"The dates on lines {self.learnt_at} and {line} put day and month in different orders. "
-                            "Spell them alike, or say which is right: --date-order dmy or --date-order mdy."
-                        )
-                    moment = None
-                    self.on_bad_row(line, f"{quote(date)} is not in {self.order} order; the name was taken without it")
-        return Row(name, moment, _words(registrar), _words(status), contact and self._contact(line, contact.strip()))
+    def row(self, record: RawRow) -> Row:
+        registered_at = self._date(record.line, record.date.strip())
+        contact = self._contact(record.line, record.contact.strip()) if record.contact else ""
+        return Row(record.name, registered_at, _tidy(record.registrar), _tidy(record.status), contact)
+
+    def _date(self, line: int, text: str) -> datetime | None:
+        if text.lower() in _NOTHING:
+            return None
+        try:
+            date = parse_date(text, self.order)
+        except ValueError:
+            self.on_bad_row(line, f"{quote(text)} is not a date; the name was taken without it")
+            return None
+        if not date.order or date.order == self.order:
+            return date.moment
+        if not self.order:
+            self.order = date.order
+            self.order_line = line
+            return date.moment
+        if self.order_line:
+            raise Unreadable(
+                f"The dates on lines {self.order_line} and {line} put day and month in different orders. "
+                "Spell them alike, or say which is right: --date-order dmy or --date-order mdy."
+            )
+        self.on_bad_row(line, f"{quote(text)} is not in {self.order} order; the name was taken without it")
+        return None
 
     def _contact(self, line: int, text: str) -> str:
         if (match := _EMAIL.fullmatch(text[:400])) and match[1].isprintable() and len(match[1]) <= 254:

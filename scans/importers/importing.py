@@ -11,11 +11,12 @@ from django.utils import timezone
 
 from core.audit import audit
 from core.bulk import chunks
+from scans.importers.decoding import check_encoding
 from scans.importers.merging import Changes, Merge
 from scans.importers.reading import Reading, zone_name
 from scans.importers.rows import Hints, OnBadRow, Row, Truncated, Unreadable
 from scans.importers.staging import CHUNK, staging
-from scans.importers.streams import File, check_encoding
+from scans.importers.streams import File
 from scans.models import Import
 from scans.probes.text import clean
 
@@ -28,8 +29,8 @@ _DEADLOCK = "40P01"
 _OUTCOME = ("state", "fraction", "message", "notes", "bad_rows", "rows", "bad", "names", *asdict(Changes()))
 
 
-class _Refused(Exception):
-    pass
+class _ImportRefused(Exception):
+    """The file would change so much that a person must confirm it."""
 
 
 class _TakenOver(Exception):
@@ -53,12 +54,12 @@ def new_import(title: str, by: str, *, zone: str = "", hints: Hints | None = Non
 def run_import(
     record: Import, file: File, on_bad_row: OnBadRow | None = None, on_progress: OnProgress | None = None
 ) -> Import:
-    """Afterwards the record is done, refused or failed; its `message` says why."""
-    run = _Run(record, on_bad_row, on_progress)
+    """Imports the file. Afterwards the record is done, refused or failed, and its `message` says why."""
+    run = _ImportRun(record, on_bad_row, on_progress)
     try:
         try:
             run.perform(file)
-        except _Refused as error:
+        except _ImportRefused as error:
             run.save(State.REFUSED, str(error))
         except Unreadable as error:
             run.fail(str(error))
@@ -71,12 +72,17 @@ def run_import(
     return record
 
 
-class _Run:
+class _ImportRun:
     def __init__(self, record: Import, on_bad_row: OnBadRow | None, on_progress: OnProgress | None) -> None:
-        self.record, self.on_bad_row, self.on_progress = record, on_bad_row, on_progress
+        self.record = record
+        self.on_bad_row = on_bad_row
+        self.on_progress = on_progress
         self.origin = zone_name(record.zone) if record.zone else None
         self.doubts: list[str] = []
-        record.notes, record.bad_rows, record.rows, record.bad = [], [], 0, 0
+        record.notes = []
+        record.bad_rows = []
+        record.rows = 0
+        record.bad = 0
         self._count(Changes())
 
     def _count(self, changes: Changes) -> None:
@@ -85,7 +91,9 @@ class _Run:
 
     def save(self, state: str, message: str = "") -> None:
         record = self.record
-        record.state, record.message, record.updated_at = state, message, timezone.now()
+        record.state = state
+        record.message = message
+        record.updated_at = timezone.now()
         values = {field: getattr(record, field) for field in (*_OUTCOME, "updated_at")}
         if not Import.objects.filter(pk=record.pk, attempt=record.attempt).exclude(state=State.DONE).update(**values):
             raise _TakenOver
@@ -99,7 +107,8 @@ class _Run:
     def perform(self, file: File) -> None:
         record = self.record
         self.save(State.READING)
-        reading = Reading(file, self._bad_row, self.origin, Hints(record.encoding, record.date_order, record.column))
+        hints = Hints(record.encoding, record.date_order, record.column)
+        reading = Reading(file, self._bad_row, self.origin, hints)
         with staging() as stage:
             saved = time.monotonic()
             for rows in chunks(self._rows(reading), CHUNK):
@@ -132,7 +141,7 @@ class _Run:
             self.on_bad_row(line, cause)
 
     def _merge_with_retries(self) -> None:
-        """Scans write to the same rows, and a scan by hand may add one of the names meanwhile."""
+        """Merges, and tries again after a collision: scans write to the same rows, and may add one of the names."""
         for tries_left in (2, 1, 0):
             try:
                 return self._merge()
@@ -150,7 +159,7 @@ class _Run:
             self._count(merge.changes)
             doubts = self.doubts + merge.doubts
             if doubts and not record.confirmed_by:
-                raise _Refused(" ".join(doubts))
+                raise _ImportRefused(" ".join(doubts))
             merge.apply()
             record.notes += merge.notes + [f"Confirmed in spite of this: {doubt}" for doubt in doubts]
             self.save(State.DONE)

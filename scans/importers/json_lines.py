@@ -8,19 +8,19 @@ from typing import Any
 import msgspec
 
 from scans.importers.cells import is_filler
-from scans.importers.fields import DETAILS, Record, columns_by_field, fold, to_rows
-from scans.importers.rows import Hints, Line, Names, OnBadRow, Row, Unreadable, quote
+from scans.importers.fields import DETAILS, RawRow, columns_by_field, fold, to_rows
+from scans.importers.rows import Hints, Line, NameParser, OnBadRow, Row, Unreadable, quote
 from scans.importers.streams import MAX_LINE
 from scans.probes.names import BadName
 
 
 def read_json_lines(lines: Iterable[Line], origin: str | None, hints: Hints, on_bad_row: OnBadRow) -> Iterator[Row]:
-    return to_rows(_records(lines, Names(origin), hints, on_bad_row), hints, on_bad_row)
+    return to_rows(_records(lines, NameParser(origin), hints, on_bad_row), hints, on_bad_row)
 
 
 @lru_cache(maxsize=256)
 def _keys(keys: tuple[str, ...], hints: Hints) -> list[str | None]:
-    """The key of the name, then that of each of DETAILS."""
+    """Finds the key of the name, then that of each of DETAILS."""
     fields = {field: keys[columns[0]] for field, columns in columns_by_field(keys).items()}
     name = next((key for key in keys if fold(key) == fold(hints.column)), None) if hints.column else fields.get("name")
     return [name, *(None if hints.names_only else fields.get(field) for field in DETAILS)]
@@ -55,7 +55,7 @@ def _decode(text: str) -> Any:
         return json.loads(text)  # slower, but takes the NaN that Python and pandas write
 
 
-def _records(lines: Iterable[Line], names: Names, hints: Hints, on_bad_row: OnBadRow) -> Iterator[Record]:
+def _records(lines: Iterable[Line], names: NameParser, hints: Hints, on_bad_row: OnBadRow) -> Iterator[RawRow]:
     for number, text in _objects(lines):
         try:
             value = _decode(text)
@@ -70,6 +70,6 @@ def _records(lines: Iterable[Line], names: Names, hints: Hints, on_bad_row: OnBa
                 continue
             name, date, registrar, status, contact = (_text(item.get(key)) for key in keys)
             try:
-                yield number, names.read(name), date, registrar, status, contact
+                yield RawRow(number, names.read(name), date, registrar, status, contact)
             except BadName as error:
                 on_bad_row(number, f"{quote(name)}: {error}")

@@ -46,17 +46,22 @@ def _later(first: str, second: str) -> str:
 
 
 def _due() -> str:
-    """A random moment of the past hour. Domains are claimed by due time, and must not come in the file's order."""
+    """Returns SQL for a random moment of the past hour, so that domains are not scanned in the file's order."""
     if connection.vendor == "postgresql":
         return "CAST(%(now)s AS timestamptz) - random() * interval '1 hour'"
     return "strftime('%%Y-%%m-%%d %%H:%%M:%%f', %(now)s, ((-1 - abs(random() %% 3599000)) / 1000.0) || ' seconds')"
 
 
 class Merge:
-    """`plan` adds only zones, so roll back if its doubts stand. `origin` is None unless the rows are a whole zone."""
+    """Works out the changes with `plan`, and makes them with `apply`. `origin` is None unless the rows are a zone.
+
+    `plan` already adds zones, so roll back if `apply` is not to follow.
+    """
 
     def __init__(self, cursor: Any, origin: str | None, now: datetime) -> None:
-        self.cursor, self.origin, self.now = cursor, origin, now
+        self.cursor = cursor
+        self.origin = origin
+        self.now = now
         self.changes = Changes()
         self.doubts: list[str] = []
         self.notes: list[str] = []
@@ -77,7 +82,7 @@ class Merge:
         self.cursor.execute(sql, self.values)
         return int(self.cursor.rowcount)
 
-    def _ask(self, sql: str) -> list[Any]:
+    def _fetch_all(self, sql: str) -> list[Any]:
         self._run(sql)
         return list(self.cursor.fetchall())
 
@@ -91,12 +96,12 @@ class Merge:
             self._run("SET LOCAL enable_nestloop = off")
         self._plan_zones()
         self._plan_changes()
-        counts = dict(self._ask("SELECT kind, count(*) FROM import_changes GROUP BY kind"))
-        [(unknown, new)] = self._ask(
+        counts = dict(self._fetch_all("SELECT kind, count(*) FROM import_changes GROUP BY kind"))
+        [(unknown, new)] = self._fetch_all(
             f"SELECT count(*), count({_NEW_AT}) FROM import_rows r "
             "WHERE NOT EXISTS (SELECT 1 FROM scans_domain d WHERE d.name = r.name)"
         )
-        [(new_among_known,)] = self._ask("SELECT count(new_at) FROM import_changes")
+        [(new_among_known,)] = self._fetch_all("SELECT count(new_at) FROM import_changes")
         changes = self.changes = Changes(
             added=unknown + counts.get("adopted", 0),
             new=new + new_among_known,
@@ -116,8 +121,8 @@ class Merge:
                 "which would clear their verdicts and contacts."
             )
         if self.origin is not None:
-            [(changes.gone,)] = self._ask(f"SELECT count(*) FROM scans_domain WHERE {_GONE}")
-            [(active,)] = self._ask(
+            [(changes.gone,)] = self._fetch_all(f"SELECT count(*) FROM scans_domain WHERE {_GONE}")
+            [(active,)] = self._fetch_all(
                 "SELECT count(*) FROM scans_domain WHERE active AND zone_id IN (SELECT id FROM import_scope)"
             )
             if is_implausible(changes.gone, active):
@@ -184,7 +189,7 @@ class Merge:
         revision.advance()
 
     def _update(self) -> None:
-        """An empty value in a row leaves the stored one alone."""
+        """Updates the known domains. An empty value in a row leaves the stored one alone."""
         with connection.chunked_cursor() as cursor:
             cursor.execute(
                 """SELECT d.id FROM scans_domain d JOIN import_changes c ON c.domain_id = d.id

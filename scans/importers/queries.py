@@ -21,7 +21,7 @@ _CAUSES = {
 
 
 def one_statement(query: str) -> str:
-    """A second statement could end the read-only transaction."""
+    """Refuses a query of several statements, because a second one could end the read-only transaction."""
     query = query.strip().rstrip("; \r\n\t")
     if not query or ";" in query:
         raise Unreadable("The query must be one SELECT, with no semicolon inside it.")

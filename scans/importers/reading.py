@@ -6,7 +6,7 @@ from itertools import chain
 from scans.importers.cells import is_filler
 from scans.importers.json_lines import read_json_lines
 from scans.importers.rows import Hints, Line, OnBadRow, Row, Truncated, Unreadable
-from scans.importers.streams import File, Text
+from scans.importers.streams import File, TextReader
 from scans.importers.tables import read_table
 from scans.importers.zone_files import ZoneFile, is_zone_file
 from scans.probes.names import BadName, normalise
@@ -21,7 +21,7 @@ _MAX_BAD_AT_START = 1000
 def read_names(
     file: File, on_bad_row: OnBadRow, origin: str | None = None, hints: Hints | None = None
 ) -> Iterator[Row]:
-    """The rows of a path, a binary file or "-" (standard input), in order. A name may come more than once.
+    """Yields the rows of a path, a binary file or "-" (standard input), in order. A name may come more than once.
 
     With `origin`, names outside that zone are bad rows. Unreadable may be raised at any point, also for a file that
     turns out to hold no name.
@@ -30,7 +30,7 @@ def read_names(
 
 
 def zone_name(text: str) -> str:
-    """The stored form of an origin as it was typed. That of the root, ".", is empty."""
+    """Turns an origin as it was typed into its stored form. That of the root, ".", is empty."""
     try:
         return "" if text.strip() == "." else normalise(text.strip().removeprefix("."))
     except BadName as error:
@@ -38,11 +38,11 @@ def zone_name(text: str) -> str:
 
 
 class Reading:
-    """One pass over a file, with what else it shows."""
+    """Yields a file's rows once, and notes what it assumed and whether the file seems truncated."""
 
     def __init__(self, file: File, on_bad_row: OnBadRow, origin: str | None = None, hints: Hints | None = None) -> None:
         self.hints = hints or Hints()
-        self.text = Text(file, self.hints.encoding)
+        self.text = TextReader(file, self.hints.encoding)
         self.origin = origin and zone_name(origin)
         self.notes: list[str] = []  # what was assumed
         self.doubt = ""  # why the file, though readable, seems to lack its end
@@ -69,7 +69,7 @@ class Reading:
     def _bad_row(self, line: int, cause: str) -> None:
         self._bad += 1
         self._first_bad = self._first_bad or f" (line {line}: {cause})"
-        if line == self.text.open_line:
+        if line == self.text.unfinished_line:
             self.doubt = f"It breaks off in the middle of line {line}, so it seems truncated."
         if self._bad > _MAX_BAD_AT_START and not self._found:
             raise Unreadable(f"Its first {_MAX_BAD_AT_START:,} rows are all bad{self._first_bad}.")
@@ -109,11 +109,13 @@ def _mostly_objects(head: list[Line]) -> bool:
 
 
 def _head(lines: Iterator[Line]) -> list[Line]:
-    head, size = [], 0
-    for line in lines:
-        if line[1].strip():
-            head.append(line)
-            size += len(line[1])
+    """Takes the first lines that are not empty, to tell the format by."""
+    head = []
+    size = 0
+    for number, text in lines:
+        if text.strip():
+            head.append((number, text))
+            size += len(text)
             if len(head) >= _HEAD_LINES or size > _HEAD_CHARACTERS:
                 break
     return head

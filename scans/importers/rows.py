@@ -1,4 +1,4 @@
-"""What every reader yields, takes and raises."""
+"""The types that all readers share: rows, options and errors."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -35,14 +35,14 @@ class Unreadable(Exception):
 
 
 class Truncated(Unreadable):
-    """Raised after the last complete row."""
+    """The file breaks off. It is raised after the last complete row."""
 
 
 def quote(text: str) -> str:
     return f'"{clean(text, 80)}{"…" if len(text) > 80 else ""}"'
 
 
-class Names:
+class NameParser:
     """Turns what a list holds into a domain name. With `bare`, it holds labels that leave out the origin."""
 
     def __init__(self, origin: str | None, bare: bool = False) -> None:

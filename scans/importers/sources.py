@@ -50,5 +50,5 @@ def _contents(source: Source) -> Iterator[IO[bytes]]:
 
 
 def last_import() -> Import | None:
-    """The latest that went through; `updated_at` is when."""
+    """Returns the latest import that went through; `updated_at` is when."""
     return Import.objects.filter(state=State.DONE).order_by("-started_at").first()

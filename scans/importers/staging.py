@@ -21,7 +21,7 @@ def _drop() -> None:
 
 
 def _stored(moment: datetime | None) -> str | None:
-    """As Django writes a time on SQLite. Its PostgreSQL sessions are in UTC, so it suits those too."""
+    """Formats a time as Django does on SQLite. Its PostgreSQL sessions are in UTC, so it suits those too."""
     return moment.isoformat(" ").removesuffix("+00:00") if moment else None
 
 
@@ -33,7 +33,7 @@ def _copy_line(position: int, row: Row) -> str:
     return f"{position}\t{name}\t{name.partition('.')[2]}\t{date}\t{details}\n"
 
 
-class Stage:
+class StagingTable:
     def __init__(self) -> None:
         self.rows = 0
 
@@ -55,7 +55,7 @@ class Stage:
         self.rows += len(rows)
 
     def finish(self) -> int:
-        """Of a name's rows the one with the latest date holds, else the last. Returns the number of names."""
+        """Keeps each name's row with the latest date, else its last. Returns the number of names."""
         postgresql = connection.vendor == "postgresql"
         name = 'name COLLATE "default" AS name' if postgresql else "name"  # as in the index on domains
         with connection.cursor() as cursor:
@@ -73,7 +73,7 @@ class Stage:
 
 
 @contextmanager
-def staging() -> Iterator[Stage]:
+def staging() -> Iterator[StagingTable]:
     name, moment = ('text COLLATE "C"', "timestamptz") if connection.vendor == "postgresql" else ("text", "text")
     _drop()
     with connection.cursor() as cursor:
@@ -82,7 +82,7 @@ def staging() -> Iterator[Stage]:
             "registrar text, status text, contact text)"
         )
     try:
-        yield Stage()
+        yield StagingTable()
     finally:
         with suppress(DatabaseError, InterfaceError):  # a lost connection took them with it
             _drop()

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from scans.importers.cells import SEPARATORS, is_filler, split_rows
-from scans.importers.fields import DETAILS, Record, columns_by_field, fold, to_rows
-from scans.importers.rows import Hints, Line, Names, OnBadRow, Row, Unreadable, quote
+from scans.importers.fields import DETAILS, RawRow, columns_by_field, fold, to_rows
+from scans.importers.rows import Hints, Line, NameParser, OnBadRow, Row, Unreadable, quote
 from scans.probes.names import BadName
 
 _WRAPPING = " \t\xa0\"'“”‘’"
@@ -26,20 +26,21 @@ class _Layout:
     hits: Counter[int]  # by column: how many of its cells are names
 
     @property
-    def merit(self) -> tuple[int, int]:
+    def score(self) -> tuple[int, int]:
+        """Ranks a layout by the names in its best column, and then by its known titles."""
         return max(self.hits.values(), default=0) + bool(self.titles), len(columns_by_field(self.titles))
 
 
 def read_table(
     head: list[Line], lines: Iterable[Line], origin: str | None, hints: Hints, on_bad_row: OnBadRow, notes: list[str]
 ) -> Iterator[Row]:
-    """`lines` starts with `head` again."""
-    names = Names(origin)
+    """Reads the rows of `lines`, in the layout that fits `head` best. `head` is a copy of the first lines."""
+    names = NameParser(origin)
     layout = _best_layout(head, names, hints)
-    if origin and not layout.hits and not _best_layout(head, Names(None), hints).hits:
-        names = Names(origin, bare=True)
+    if origin and not layout.hits and not _best_layout(head, NameParser(None), hints).hits:
+        names = NameParser(origin, bare=True)
         layout = _best_layout(head, names, hints)
-    body = (line for line in lines if line[0] > layout.header_line)
+    body = ((number, text) for number, text in lines if number > layout.header_line)
     if _is_list(layout, names, hints):
         return _read_list(body, names, on_bad_row)
     column = _name_column(layout, hints)
@@ -53,13 +54,17 @@ def read_table(
     return to_rows(_records(body, layout, column, details, names, on_bad_row), hints, on_bad_row)
 
 
-def _best_layout(head: list[Line], names: Names, hints: Hints) -> _Layout:
-    return max((_layout(head, separator, names, hints) for separator in SEPARATORS), key=lambda each: each.merit)
+def _best_layout(head: list[Line], names: NameParser, hints: Hints) -> _Layout:
+    return max((_layout(head, separator, names, hints) for separator in SEPARATORS), key=lambda each: each.score)
 
 
-def _layout(head: list[Line], separator: str, names: Names, hints: Hints) -> _Layout:
+def _layout(head: list[Line], separator: str, names: NameParser, hints: Hints) -> _Layout:
     rows = list(split_rows(head, separator))
-    header_line, titles, best, seen, named = 0, [], 0, 0, 0
+    header_line = 0
+    titles: list[str] = []
+    best = 0  # how many titles of the best header so far are known
+    seen = 0  # rows that are not filler
+    named = 0  # rows with a name, since that header
     for number, cells in rows:
         filler = is_filler(separator.join(cells))
         holds_name = not filler and any(names.fits(cell) for cell in cells)
@@ -68,7 +73,11 @@ def _layout(head: list[Line], separator: str, names: Names, hints: Hints) -> _La
             known = len(columns_by_field(cells)) + any(fold(cell) == fold(hints.column) != "" for cell in cells)
             prose = filler or (separator == " " and known < len(cells))
             if known > max(best, prose) or (known == best > prose and not named):
-                header_line, titles, best, named, holds_name = number, cells, known, 0, False
+                header_line = number
+                titles = cells
+                best = known
+                named = 0
+                holds_name = False
         seen += not filler
         named += holds_name
         if named > 1 or seen > _HEADER_WITHIN:
@@ -80,12 +89,12 @@ def _layout(head: list[Line], separator: str, names: Names, hints: Hints) -> _La
     return _Layout(separator, header_line, titles, sample, hits)
 
 
-def _is_name(cell: str, names: Names) -> bool:
+def _is_name(cell: str, names: NameParser) -> bool:
     return names.fits(cell.strip(_WRAPPING)) and (not names.bare or any(letter.isalpha() for letter in cell))
 
 
-def _is_list(layout: _Layout, names: Names, hints: Hints) -> bool:
-    """One name a line, or names that are merely strung together."""
+def _is_list(layout: _Layout, names: NameParser, hints: Hints) -> bool:
+    """Is it one name a line, or names that are merely strung together, and no table?"""
     if hints.column or sum(bool(title.strip()) for title in layout.titles) > 1:
         return False
     rows = [[cell for cell in cells if cell.strip()] for cells in layout.rows]
@@ -123,7 +132,7 @@ def _name_column(layout: _Layout, hints: Hints) -> int:
     return (likely or titled)[0]
 
 
-def _read_list(lines: Iterable[Line], names: Names, on_bad_row: OnBadRow) -> Iterator[Row]:
+def _read_list(lines: Iterable[Line], names: NameParser, on_bad_row: OnBadRow) -> Iterator[Row]:
     for number, text in lines:
         try:
             yield Row(names.read(text))
@@ -132,7 +141,7 @@ def _read_list(lines: Iterable[Line], names: Names, on_bad_row: OnBadRow) -> Ite
                 yield from _untidy_line(number, text, names, on_bad_row)
 
 
-def _untidy_line(number: int, text: str, names: Names, on_bad_row: OnBadRow) -> list[Row]:
+def _untidy_line(number: int, text: str, names: NameParser, on_bad_row: OnBadRow) -> list[Row]:
     bare = _BULLET.sub("", _COMMENT.sub("", " ".join(text[:65536].split()))).strip(_WRAPPING + ",;|")
     pieces = [piece.strip(_WRAPPING) for piece in _SEPARATOR.split(bare)]
     if len(text) <= 65536 and not names.bare and all(map(names.fits, pieces)):
@@ -145,8 +154,8 @@ def _untidy_line(number: int, text: str, names: Names, on_bad_row: OnBadRow) -> 
 
 
 def _records(
-    lines: Iterable[Line], layout: _Layout, column: int, details: list[int], names: Names, on_bad_row: OnBadRow
-) -> Iterator[Record]:
+    lines: Iterable[Line], layout: _Layout, column: int, details: list[int], names: NameParser, on_bad_row: OnBadRow
+) -> Iterator[RawRow]:
     date, registrar, status, contact = details
     width = max(column, *details) + 1
     for number, cells in split_rows(lines, layout.separator):
@@ -160,4 +169,4 @@ def _records(
             if not is_filler(",".join(cells)) and cells[: len(layout.titles) or None] != layout.titles:
                 on_bad_row(number, f"{quote(text)}: {error}" if text else f"column {column + 1} has no name")
             continue
-        yield number, name, cells[date], cells[registrar], cells[status], cells[contact]
+        yield RawRow(number, name, cells[date], cells[registrar], cells[status], cells[contact])

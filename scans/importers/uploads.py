@@ -28,7 +28,7 @@ def store(file: IO[bytes]) -> str:
 
 
 def submit(file: IO[bytes], title: str, by: str, *, zone: str = "", hints: Hints | None = None) -> Import:
-    """Then queue it with `scans.tasks.imports.start`. Raises Unreadable for a bad zone or encoding."""
+    """Stores the file and saves a waiting import, for the caller to queue. Raises Unreadable for a bad option."""
     name = store(file)
     try:
         return new_import(title, by, zone=zone, hints=hints, stored_file=name)
@@ -54,7 +54,7 @@ def discard(record: Import, by: str) -> bool:
 
 
 def run_stored(import_id: int) -> None:
-    """Does nothing unless the import is waiting, so it is safe to call twice."""
+    """Runs a waiting import from its stored file. It is safe to call twice."""
     waiting = Import.objects.filter(pk=import_id, state=State.WAITING).exclude(stored_file="")
     if not waiting.update(state=State.READING, attempt=F("attempt") + 1, updated_at=timezone.now()):
         return

@@ -31,8 +31,8 @@ def is_zone_file(head: list[Line]) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _meaning(token: str) -> str:
-    """A record type in upper case, "" for a TTL or class, or "?"."""
+def _record_type(token: str) -> str:
+    """Returns a record type in upper case, "" for a TTL or class, or "?"."""
     from dns import exception, rdatatype
 
     if _BEFORE_TYPE.fullmatch(token):
@@ -55,7 +55,7 @@ class ZoneFile:
         self.lacks_last_soa = False  # in a file that is laid out as CZDS does it
 
     def rows(self, lines: Iterable[Line]) -> Iterator[Row]:
-        """In an unsorted file the apex's NS records may come before the SOA that shows it to be the apex."""
+        """Yields the delegations. The first ones wait, because the apex's NS records may come before its SOA."""
         names = self._delegations(lines)
         held = []
         for name in names:
@@ -67,17 +67,23 @@ class ZoneFile:
         yield from (Row(name) for name in names if name not in above)
 
     def _delegations(self, lines: Iterable[Line]) -> Iterator[str]:
-        owner, owner_origin, fresh, records, czds = None, self.origin, True, 0, False
+        owner = None
+        owner_origin = self.origin
+        is_new_owner = True  # this owner has not been yielded yet
+        records = 0
+        czds = False
         for number, text, tokens in self._entries(lines):
             if tokens[0][0] == "$":
                 self._directive(number, tokens)
                 continue
             start = 0 if text[0].isspace() else 1
             if start and (tokens[0] != owner or owner_origin != self.origin):
-                owner, owner_origin, fresh = tokens[0], self.origin, True
+                owner = tokens[0]
+                owner_origin = self.origin
+                is_new_owner = True
             kind = ""
             while not kind and start < len(tokens):
-                kind = _meaning(tokens[start])
+                kind = _record_type(tokens[start])
                 start += 1
             if kind in ("", "?") or start == len(tokens) or owner is None:
                 self.on_bad_row(number, f"{quote(text.strip())} is not a complete DNS record")
@@ -89,8 +95,8 @@ class ZoneFile:
             try:
                 if kind == "SOA":
                     self._start_zone(number, self._absolute(number, owner, owner_origin))
-                elif kind == "NS" and fresh:
-                    fresh = False
+                elif kind == "NS" and is_new_owner:
+                    is_new_owner = False
                     name = self._absolute(number, owner, owner_origin)
                     if name and name != self.apex:
                         if self.apex and not name.endswith("." + self.apex):
@@ -100,8 +106,11 @@ class ZoneFile:
                 self.on_bad_row(number, f"{quote(owner)}: {error}")
 
     def _entries(self, lines: Iterable[Line]) -> Iterator[tuple[int, str, list[str]]]:
-        """The first line of each record or directive, with the tokens of all its lines."""
-        depth, first, tokens = 0, (0, ""), []
+        """Yields the number and text of each record's or directive's first line, with the tokens of all its lines."""
+        depth = 0
+        first_number = 0
+        first_text = ""
+        tokens: list[str] = []
         for number, text in lines:
             if not depth:
                 if text.startswith(("#", "```")):
@@ -110,18 +119,20 @@ class ZoneFile:
                     if tokens := text.split():
                         yield number, text, tokens
                     continue
-                first, tokens = (number, text), []
+                first_number = number
+                first_text = text
+                tokens = []
             for token in _TOKEN.findall(text):
                 if token in "()":
                     depth = max(depth + (1 if token == "(" else -1), 0)
                 elif token[0] != ";" and len(tokens) < 8:
                     tokens.append(token)
-            if depth > 1 or (depth and number - first[0] > _MAX_LINES_IN_RECORD):
-                raise Unreadable(f"The parenthesis on line {first[0]} is never closed.")
+            if depth > 1 or (depth and number - first_number > _MAX_LINES_IN_RECORD):
+                raise Unreadable(f"The parenthesis on line {first_number} is never closed.")
             if tokens and not depth:
-                yield *first, tokens
+                yield first_number, first_text, tokens
         if depth:
-            raise Truncated(f"The parenthesis on line {first[0]} is never closed, so the file may be truncated.")
+            raise Truncated(f"The parenthesis on line {first_number} is never closed, so the file may be truncated.")
 
     def _directive(self, number: int, tokens: list[str]) -> None:
         word = tokens[0].upper()

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from scans.importers.dates import parse_date
 from scans.importers.reading import Hints, Reading, Row, Unreadable, read_names
 from scans.importers.rows import Truncated
-from scans.importers.streams import MAX_LINE, Text
+from scans.importers.streams import MAX_LINE, TextReader
 from scans.probes.names import normalise
 
 NAMES = ["shop.test", "xn--bcher-kva.test", "c.test"]
@@ -149,6 +149,7 @@ def test_a_later_date_settles_the_order_of_earlier_ones():
         ("domain,registered\na.test,13/02/2024\nb.test,02/13/2024\n", "lines 2 and 3"),
         ("a.test,ns.example\nb.test,ns.example\n", "Columns 1 and 2.*--column"),
         ("магазин.test\n".encode("cp1251"), "Line 1.*--encoding"),
+        ("domain,registrar\na.test,x\nмагазин.test,Some Registrar Ltd\n".encode("cp1251"), "Line 3.*--encoding"),
         ("", "no domain names"),
         ("<!DOCTYPE html>\na.test\n", "web page"),
         (bytes(range(256)), "not text"),
@@ -177,7 +178,7 @@ def test_options_settle_what_is_ambiguous():
 
 def test_the_size_limit_counts_unpacked_bytes():
     with pytest.raises(Unreadable, match="larger than the limit"):
-        list(Text(io.BytesIO(gzip.compress(b"a.test\n" * 1000)), max_bytes=5000).lines())
+        list(TextReader(io.BytesIO(gzip.compress(b"a.test\n" * 1000)), max_bytes=5000).lines())
 
 
 def test_a_cut_archive_gives_only_whole_rows_and_then_says_so():
@@ -287,3 +288,26 @@ def test_any_bytes_give_valid_names_or_a_refusal(content, start, origin):
 def test_any_text_is_a_plausible_date_or_none(text):
     with suppress(ValueError):
         assert 1980 <= parse_date(text, "dmy")[0].year < 2200
+
+
+@pytest.mark.parametrize("text", ["March 2024", "25/03", "25 March", "99/03/25", "25 Mar 2024 14:30 CST", "14:30"])
+def test_a_date_that_would_need_a_guess_is_none(text):
+    with pytest.raises(ValueError):
+        parse_date(text, "dmy")
+
+
+def test_an_offset_after_gmt_is_ahead_of_it():
+    assert parse_date("25 Mar 2024 16:30 GMT+02:00").moment == datetime(2024, 3, 25, 14, 30, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_late_and_at_the_edge_of_a_block(encoding):
+    for padding in range(508, 513):
+        content = f"#{'-' * padding}\n" + "abc.tes\n" * 8191 + "bücher.test\n" * 6000
+        assert set(names(content.encode(encoding))) == {"abc.tes", "xn--bcher-kva.test"}
+
+
+def test_a_stray_byte_far_into_a_utf8_file_costs_one_row():
+    rows, bad = read(LIST.encode() * 9000 + b"caf\xe9.test\nlast.test\n")
+    assert rows[-1].name == "last.test"
+    assert [line for line, _ in bad] == [27_001]
