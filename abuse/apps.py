@@ -6,11 +6,9 @@ class AbuseConfig(AppConfig):
     name = "abuse"
 
     def ready(self) -> None:
-        from abuse import cases, wording
+        from abuse import cases, notice_templates
         from abuse.suspicious import receivers  # noqa: F401
-        from classification import events
         from scans.events import registered_again
 
-        post_migrate.connect(wording.install_defaults, sender=self)
-        events.reported.connect(cases.on_reported)
+        post_migrate.connect(notice_templates.install_defaults, sender=self)
         registered_again.connect(cases.on_registered_again)

@@ -9,5 +9,9 @@ _DOTS = re.compile("[.\u3002\uff0e\uff61]")  # browsers read all of these as a d
 
 
 def defang(text: str, limit: int = 500) -> str:
-    short = clean(text, limit).replace(" ", "%20") + ("…" if len(text) > limit else "")
-    return _DOTS.sub("[.]", _SCHEME.sub("hxxp", short)).replace("://", "[://]")
+    result = clean(text, limit).replace(" ", "%20")
+    if len(text) > limit:
+        result += "…"
+    result = _SCHEME.sub("hxxp", result)
+    result = _DOTS.sub("[.]", result)
+    return result.replace("://", "[://]")

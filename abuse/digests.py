@@ -1,4 +1,4 @@
-"""A registrar's digest: the confirmed cases and faults of its domains that it has not been told of."""
+"""Drafts and queues a registrar's digest: the new confirmed cases and faults among its domains."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -7,45 +7,56 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from abuse import mail, notices, wording
+from abuse import mail, notice_templates, notices
 from abuse.defang import defang
 from abuse.models import Case, Disclosure, Fault, Notice, NoticeSettings, Registrar
-from abuse.models.cases import Origin, State
+from abuse.models.cases import CaseState, Origin
 from abuse.models.notices import NOT_DELIVERED
-from abuse.notices import Draft, Refused
-from abuse.wording import Kind
+from abuse.notice_templates import Kind
+from abuse.notices import MailDraft, NotSendable
 from scans.limits import cutoffs
 
-EVERY = timedelta(days=7)
-MAX_LINES = 1000  # of each sort; the rest wait for the next digest
+INTERVAL = timedelta(days=7)
+MAX_LINES = 1000  # of cases, and of faults; the rest wait for the next digest
 GROUND = "It is the domain's registrar."
 
 
 def new_lines(registrar: Registrar) -> list[Disclosure]:
-    """Not yet saved."""
+    """Builds a line for each case and fault that the registrar has not been sent, without saving it."""
     cutoff = cutoffs()["web"]
-    told = Disclosure.objects.filter(recipient=None).exclude(state__in=NOT_DELIVERED)
-    theirs = Q(domain__registrar=registrar.name, domain__active=True, ended_at=None)
-    theirs &= ~Q(domain__profile__unconfirmed=True)
-    cases = Case.objects.filter(theirs, ~Exists(told.filter(case=OuterRef("pk"))), state=State.CONFIRMED)
-    cases = cases.filter(opened_at__gte=cutoff).select_related("domain").order_by("domain__name", "pk")
-    faults = Fault.objects.filter(theirs, ~Exists(told.filter(fault=OuterRef("pk"))), mended_at=None)
-    faults = faults.filter(seen_at__gte=cutoff).select_related("domain").order_by("domain__name", "pk")
-    lines: list[Disclosure] = []
+    disclosed = Disclosure.objects.filter(recipient=None).exclude(state__in=NOT_DELIVERED)
+    of_registrar = Q(domain__registrar=registrar.name, domain__active=True, ended_at=None)
+    of_registrar &= ~Q(domain__profile__unconfirmed=True)
+
+    cases = Case.objects.filter(of_registrar, state=CaseState.CONFIRMED, opened_at__gte=cutoff)
+    cases = cases.filter(~Exists(disclosed.filter(case=OuterRef("pk"))))
+    cases = cases.select_related("domain").order_by("domain__name", "pk")
+    faults = Fault.objects.filter(of_registrar, mended_at=None, seen_at__gte=cutoff)
+    faults = faults.filter(~Exists(disclosed.filter(fault=OuterRef("pk"))))
+    faults = faults.select_related("domain").order_by("domain__name", "pk")
+
+    lines = []
     incidents: dict[tuple[int, str], str] = {}  # a report and a signal may be two cases of one incident
     for case in cases[:MAX_LINES]:
-        origin = "" if case.origin == Origin.UNKNOWN else f" ({case.get_origin_display()})"
-        what = f"{defang(case.domain.name)}: {case.get_abuse_display()}{origin}, seen on {case.opened_at:%Y-%m-%d}"
-        what += f", case {case.pk}" + (f", at {defang(case.best_url)}" if case.url else "")
-        what = incidents.setdefault((case.domain_id, case.abuse), what)
-        lines.append(Disclosure(domain=case.domain, case=case, what=what, collected_at=case.opened_at))
+        text = incidents.setdefault((case.domain_id, case.abuse), _describe_case(case))
+        lines.append(Disclosure(domain=case.domain, case=case, what=text, collected_at=case.opened_at))
     for fault in faults[:MAX_LINES]:
-        what = f"{fault.domain.name}: {notices.fault_title(fault.code)}, seen on {fault.seen_at:%Y-%m-%d}"
-        lines.append(Disclosure(domain=fault.domain, fault=fault, what=what, collected_at=fault.seen_at))
+        text = f"{fault.domain.name}: {notices.fault_title(fault.code)}, seen on {fault.seen_at:%Y-%m-%d}"
+        lines.append(Disclosure(domain=fault.domain, fault=fault, what=text, collected_at=fault.seen_at))
     return lines
 
 
-def draft(registrar: Registrar, lines: Sequence[Disclosure]) -> Draft:
+def _describe_case(case: Case) -> str:
+    text = f"{defang(case.domain.name)}: {case.get_abuse_display()}"
+    if case.origin != Origin.UNKNOWN:
+        text += f" ({case.get_origin_display()})"
+    text += f", seen on {case.opened_at:%Y-%m-%d}, case {case.pk}"
+    if case.url:
+        text += f", at {defang(case.best_url)}"
+    return text
+
+
+def draft(registrar: Registrar, lines: Sequence[Disclosure]) -> MailDraft:
     texts = dict.fromkeys(line.what for line in lines)
     values = {
         "registrar": registrar.name,
@@ -53,10 +64,12 @@ def draft(registrar: Registrar, lines: Sequence[Disclosure]) -> Draft:
         "lines": "\n".join(texts),
         "date": f"{timezone.now():%Y-%m-%d}",
     }
-    return Draft(Kind.DIGEST, registrar.address, *wording.write(Kind.DIGEST, values))
+    text = notice_templates.render(Kind.DIGEST, values)
+    return MailDraft(Kind.DIGEST, registrar.address, text.subject, text.body)
 
 
-def obstacle(lines: Sequence[Disclosure]) -> str:
+def why_not_sendable(lines: Sequence[Disclosure]) -> str:
+    """Says why no digest can be queued now. Returns "" if one can."""
     if not lines:
         return "There is nothing new to tell this registrar."
     return "" if mail.is_set_up() else notices.NO_MAIL
@@ -64,17 +77,20 @@ def obstacle(lines: Sequence[Disclosure]) -> str:
 
 @transaction.atomic
 def queue(registrar: Registrar, actor: str) -> Notice:
-    """Raises Refused. Of two calls at once, one wins."""
+    """Queues the digest and registers its lines, or raises NotSendable. Of two calls at once, only one succeeds."""
     registrar = Registrar.objects.select_for_update(no_key=True).get(pk=registrar.pk)
-    lines, now = new_lines(registrar), timezone.now()
-    if reason := obstacle(lines):
-        raise Refused(reason)
+    lines = new_lines(registrar)
+    now = timezone.now()
+    if reason := why_not_sendable(lines):
+        raise NotSendable(reason)
     subject = draft(registrar, lines).subject
     notice = Notice.objects.create(
         registrar=registrar, kind=Kind.DIGEST, to=registrar.address, subject=subject, collected_at=now, queued_by=actor
     )
     for line in lines:
-        line.digest, line.ground, line.queued_by = notice, GROUND, actor
+        line.digest = notice
+        line.ground = GROUND
+        line.queued_by = actor
         line.to = f"{registrar.name} <{registrar.address}>"
     Disclosure.objects.bulk_create(lines, batch_size=500)
     Registrar.objects.filter(pk=registrar.pk).update(last_digest_at=now)
@@ -82,12 +98,13 @@ def queue(registrar: Registrar, actor: str) -> Notice:
 
 
 def queue_automatically() -> int:
+    """Queues the digests that are due, if an admin has made them automatic. Counts them."""
     queued = 0
     if NoticeSettings.objects.get().automatic_digests:
-        for registrar in Registrar.objects.exclude(last_digest_at__gt=timezone.now() - EVERY):
+        for registrar in Registrar.objects.exclude(last_digest_at__gt=timezone.now() - INTERVAL):
             try:
                 queue(registrar, notices.AUTOMATIC)
-            except Refused:
+            except NotSendable:
                 continue
             queued += 1
     return queued

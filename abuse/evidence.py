@@ -1,97 +1,86 @@
-"""Keeps a domain's state with its case, split by how long each part may be kept."""
+"""Stores a domain's state with its case, split by how long each part may be kept."""
 
-import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cached_property, partial
-from typing import Any
+
+from django.utils import timezone
 
 from abuse import snapshots
+from abuse.domain_scans import DomainScan
 from abuse.models import Case, CaseTrait, Evidence, EvidencePage
-from abuse.page_index import FINGERPRINT
-from classification import profiles
+from abuse.page_index import FINGERPRINT, same_page
+from abuse.snapshots import RedirectChain, ScanSnapshot
 from classification.inputs import Page
-from classification.profiles import Current
 from core import bulk
-from core.clock import horizon
 from scans.limits import cutoffs
-from scans.models import Capture, Domain
-from scans.observations import decode_facts, read_observations
 from scans.probes.contract import Document
 from scans.probes.text import clean
-from scans.warc import read_capture
-
-log = logging.getLogger(__name__)
 
 MAX_BODY = 2_000_000
 MAX_PAGES = 50  # of one case
-PAGE_TRAIT = "page"  # the fingerprint of each page that a verdict is about
+_PAGE = "page"  # the kind of pivot that holds the fingerprint of each page that a verdict is about
 
 
-@dataclass
-class Sighting:
-    """A domain at one scan."""
-
-    domain: Domain
-    at: datetime
-    facts: Mapping[str, Any]
-    current: Current
-    read_pages: Callable[[], list[Document]]
-
-    @cached_property
-    def parts(self) -> tuple[dict[str, Any], ...]:
-        """The labels that quote no page, and those that do. Older ones stay out: a copy would outlive its limit."""
-        owners, results, since = profiles.label_owners(), self.current.sources.results, int(self.at.timestamp())
-        labels = self.current.labels
-        fresh = {name: labels[name] for name in labels if name in owners and results[owners[name][0]][1] >= since}
-        return profiles.split_labels(fresh, owners)
-
-    @cached_property
-    def labels(self) -> dict[str, Any]:
-        return self.parts[0] | self.parts[1]
-
-    @cached_property
-    def snapshot(self) -> snapshots.Snapshot:
-        return snapshots.take(self.domain.name, self.facts, self.parts[0])
-
-    @cached_property
-    def pages(self) -> list[Document]:
-        main = self.snapshot.main
-        sampled_url = main.hops[-1].url if main and main.end == "sampled" else None  # that page is another domain's
-        return [page for page in self.read_pages() if page.url != sampled_url]
+def store(case: Case, scan: DomainScan) -> None:
+    """Saves a scan as the evidence of a case that has none yet."""
+    pages = EvidencePage.objects.bulk_create(_page_rows(case, scan))
+    Evidence.objects.create(
+        case=case,
+        scanned_at=scan.at,
+        snapshot=bulk.to_json(scan.snapshot),
+        reasons=_clean_reasons(scan.plain_labels.get(_reasons_label(case))),
+        had_content=bool(pages),
+    )
+    CaseTrait.objects.bulk_create(_pivot_rows(case, scan.snapshot))
 
 
-def _stored_page(domain: Domain, facts: Mapping[str, Any], since: datetime) -> list[Document]:
-    if not (web := facts.get("web")) or not web.final:
-        return []
-    captures = Capture.objects.filter(domain=domain, collected_at__range=(since, horizon()), url=web.final.url)
-    try:
-        return [read_capture(capture) for capture in captures.order_by("-pk")[:1]]
-    except OSError:
-        log.warning("a stored page could not be read")
-        return []
+def complete(case: Case, scan: DomainScan) -> bool:
+    """Completes evidence that was taken from a scan's interim result. Returns False if there is nothing to add."""
+    stored = Evidence.objects.filter(case=case).first()
+    if not stored:
+        return False
+    interim = snapshots.decode(stored.snapshot)
+    lacks_main_page = interim.main is not None and interim.main.end == "pending"
+    if stored.scanned_at != scan.at and not lacks_main_page:
+        return False
+    snapshot = replace(scan.snapshot, reported=interim.reported or scan.snapshot.reported)
+    if snapshot == interim:
+        return False
+    known_urls = set(case.pages.values_list("url", flat=True))
+    new_pages = [page for page in _page_rows(case, scan) if page.url and page.url not in known_urls]
+    EvidencePage.objects.bulk_create(new_pages)
+    known_pivots = set(case.traits.values_list("kind", "value"))
+    new_pivots = [row for row in _pivot_rows(case, snapshot) if (row.kind, row.value) not in known_pivots]
+    CaseTrait.objects.bulk_create(new_pivots)
+    stored.snapshot = bulk.to_json(snapshot)
+    stored.had_content |= bool(new_pages)
+    stored.save(update_fields=["snapshot", "had_content"])
+    return True
 
 
-def present(domains: Sequence[Domain]) -> dict[int, Sighting]:
-    """By domain id, from the latest stored scans."""
-    limits = cutoffs()
-    currents = profiles.load([domain.pk for domain in domains], limits)
-    times = {
-        pk: {kind: at for kind, at in current.sources.observed.items() if kind in ("dns", "web")}
-        for pk, current in currents.items()
-    }
-    stored = read_observations([(pk, at, kind) for pk, each in times.items() for kind, at in each.items()])
-    found = {}
-    for domain in domains:
-        if times.get(domain.pk):
-            at, facts = min(times[domain.pk].values()), decode_facts(stored[domain.pk])
-            read = partial(_stored_page, domain, facts, max(at, limits["content"]))
-            found[domain.pk] = Sighting(domain, at, facts, currents[domain.pk], read)
-    return found
+def snapshot_of(case: Case) -> ScanSnapshot:
+    """Returns the snapshot in a case's evidence, or an empty one if it has none or that has expired."""
+    stored = case.unexpired_evidence()
+    return snapshots.decode(stored.snapshot) if stored else ScanSnapshot()
 
 
-def page_row(case: Case, source: str, document: Document, at: datetime) -> EvidencePage:
+def pages_of(case: Case) -> list[EvidencePage]:
+    """Returns a case's unexpired pages, without their bodies."""
+    pages = case.pages.filter(collected_at__gte=cutoffs()["content"])
+    return list(pages.defer("body").order_by("id"))
+
+
+def is_new_page(case: Case, fingerprint: str | None) -> bool:
+    """Tells whether a page differs from all those in the case. One that could not be read does not."""
+    if fingerprint is None:
+        return False
+    known = case.traits.filter(kind=_PAGE).values_list("value", flat=True)
+    return not any(same_page(fingerprint, each) for each in known)
+
+
+def new_page(case: Case, source: str, document: Document, at: datetime) -> EvidencePage:
+    """Builds the row for a fetched page, without saving it."""
     fetched_at = datetime.fromtimestamp(document.fetched_at, UTC) if document.fetched_at else at
     return EvidencePage(
         case=case,
@@ -105,84 +94,71 @@ def page_row(case: Case, source: str, document: Document, at: datetime) -> Evide
     )
 
 
-def sentences(reasons: Iterable[str] | None) -> list[str]:
+def add_page(case: Case, page: EvidencePage) -> None:
+    """Saves a page, unless the case has its URL already or is full."""
+    known_urls = [each.url for each in pages_of(case)]
+    if page.url not in known_urls and len(known_urls) < MAX_PAGES:
+        page.save()
+
+
+def add_crawled_page(
+    case: Case, document: Document, score: float | None, reasons: Iterable[str] | None, fingerprint: str | None
+) -> None:
+    page = new_page(case, EvidencePage.Source.CRAWL, document, timezone.now())
+    page.score = score
+    page.reasons = _clean_reasons(reasons)
+    if case.url_in_evidence and not case.page_url:
+        page.save()  # the case takes its URL from this row, even if the scan saw the page too
+    else:
+        add_page(case, page)
+    if fingerprint and is_new_page(case, fingerprint):
+        CaseTrait.objects.create(case=case, domain_id=case.domain_id, kind=_PAGE, value=fingerprint)
+
+
+def flagged_chain(case: Case, scan: DomainScan) -> RedirectChain | None:
+    """Finds the redirects to the case's page: a reported page if the reasons name it, or else the main page."""
+    reasons = " ".join(scan.labels.get(_reasons_label(case), ()))
+    for chain in scan.snapshot.reported:
+        if f"{chain.final_url[:300]}." in reasons:
+            return chain
+    return scan.snapshot.main
+
+
+def _reasons_label(case: Case) -> str:
+    return f"abuse.{case.problem}_reasons"
+
+
+def _clean_reasons(reasons: Iterable[str] | None) -> list[str]:
     return [clean(reason) for reason in reasons or ()]
 
 
-def trail_of(case: Case, sighting: Sighting) -> snapshots.Trail | None:
-    """The way to the page that the case is about: a reported one if the reasons name it, else the main page."""
-    reasons = " ".join(sighting.labels.get(f"abuse.{case.problem}_reasons", ()))
-    named = [trail for trail in sighting.snapshot.reported if f"{trail.hops[-1].url[:300]}." in reasons]
-    return named[0] if named else sighting.snapshot.main
-
-
-def _page_rows(case: Case, sighting: Sighting) -> list[EvidencePage]:
-    main = sighting.snapshot.main
-    main_url = main.hops[-1].url if main else ""
-    sources = EvidencePage.Source
-    pages = [
-        page_row(case, sources.SCAN if document.url == main_url else sources.REPORT, document, sighting.at)
-        for document in {document.url: document for document in sighting.pages[:MAX_PAGES]}.values()
-    ]
-    _, quotes = sighting.parts
-    if reasons := quotes.get(f"abuse.{case.problem}_reasons"):
-        pages = pages or [EvidencePage(case=case, collected_at=sighting.at, source=sources.SCAN)]
-        trail = trail_of(case, sighting)
-        flagged = next((page for page in pages if trail and page.url == trail.hops[-1].url), pages[0])
-        flagged.reasons = sentences(reasons)
+def _page_rows(case: Case, scan: DomainScan) -> list[EvidencePage]:
+    main_url = scan.snapshot.main.final_url if scan.snapshot.main else ""
+    documents = {document.url: document for document in scan.pages[:MAX_PAGES]}
+    pages = []
+    for url, document in documents.items():
+        source = EvidencePage.Source.SCAN if url == main_url else EvidencePage.Source.REPORT
+        pages.append(new_page(case, source, document, scan.at))
+    # Reasons that quote a page are stored with that page, so that they expire together.
+    if reasons := scan.quoting_labels.get(_reasons_label(case)):
+        if not pages:
+            pages.append(EvidencePage(case=case, collected_at=scan.at, source=EvidencePage.Source.SCAN))
+        chain = flagged_chain(case, scan)
+        flagged = next((page for page in pages if chain and page.url == chain.final_url), pages[0])
+        flagged.reasons = _clean_reasons(reasons)
     return pages
 
 
-def _trait_rows(case: Case, snapshot: snapshots.Snapshot) -> list[CaseTrait]:
-    traits = {
+def _pivot_rows(case: Case, snapshot: ScanSnapshot) -> list[CaseTrait]:
+    values = {
         "address": snapshot.addresses,
         "name_server": snapshot.name_servers,
         "certificate": [snapshot.certificate],
-        PAGE_TRAIT: [snapshot.labels.get(FINGERPRINT)],
+        _PAGE: [snapshot.labels.get(FINGERPRINT)],
     }
     return [
         CaseTrait(case=case, domain_id=case.domain_id, kind=kind, value=value[:253])
-        for kind in traits
-        for value in traits[kind]
+        for kind in values
+        for value in values[kind]
         if value
     ]
-
-
-def keep(case: Case, sighting: Sighting) -> None:
-    pages = EvidencePage.objects.bulk_create(_page_rows(case, sighting))
-    plain, _ = sighting.parts
-    Evidence.objects.create(
-        case=case,
-        scanned_at=sighting.at,
-        snapshot=bulk.to_json(sighting.snapshot),
-        reasons=sentences(plain.get(f"abuse.{case.problem}_reasons")),
-        had_content=bool(pages),
-    )
-    CaseTrait.objects.bulk_create(_trait_rows(case, sighting.snapshot))
-
-
-def complete(case: Case, sighting: Sighting) -> bool:
-    """Adds what evidence from a scan's interim result lacks. Gives False if this scan has nothing to add."""
-    if not (kept := Evidence.objects.filter(case=case).first()):
-        return False
-    early = snapshots.decode(kept.snapshot)
-    lacks_main_page = early.main is not None and early.main.end == "pending"
-    if kept.scanned_at != sighting.at and not lacks_main_page:
-        return False
-    snapshot = replace(sighting.snapshot, reported=early.reported or sighting.snapshot.reported)
-    if snapshot == early:
-        return False
-    held = set(case.pages.values_list("url", flat=True))
-    pages = [page for page in _page_rows(case, sighting) if page.url and page.url not in held]
-    EvidencePage.objects.bulk_create(pages)
-    known = set(case.traits.values_list("kind", "value"))
-    CaseTrait.objects.bulk_create(each for each in _trait_rows(case, snapshot) if (each.kind, each.value) not in known)
-    kept.snapshot = bulk.to_json(snapshot)
-    kept.had_content |= bool(pages)
-    kept.save(update_fields=["snapshot", "had_content"])
-    return True
-
-
-def pages_of(case: Case) -> list[EvidencePage]:
-    """Those that have not expired, without their bodies."""
-    return list(case.pages.filter(collected_at__gte=cutoffs()["content"]).defer("body").order_by("id"))

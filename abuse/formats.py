@@ -1,4 +1,4 @@
-"""A confirmed case as an IntelMQ event, a MISP event, or the body of our own webhook. None quotes a page."""
+"""Writes a confirmed case as an IntelMQ event, a MISP event, or the body of our own webhook. None quotes a page."""
 
 import uuid
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from abuse import snapshots
+from abuse import evidence
 from abuse.models import Case, Recipient
 from abuse.models.cases import Abuse, Origin
 
@@ -34,6 +34,13 @@ class Incident:
     def summary(self) -> str:
         origin = "" if self.case.origin == Origin.UNKNOWN else f" ({self.case.get_origin_display()})"
         return f"{self.case.domain.name} is used for {self.case.get_abuse_display()}{origin}"
+
+
+@dataclass(frozen=True, slots=True)
+class MispAttribute:
+    type: str
+    value: str
+    to_ids: bool  # lets the receiver block it
 
 
 def _time(at: datetime | None) -> str:
@@ -64,12 +71,14 @@ def _intelmq(incident: Incident) -> dict[str, Any]:
 
 
 def _misp(incident: Incident) -> dict[str, Any]:
-    case, malicious = incident.case, incident.case.origin == Origin.MALICIOUS
-    # to_ids lets a receiver block it. A hacked domain and its front page are a victim's, and an address may be shared.
+    case = incident.case
+    is_malicious = case.origin == Origin.MALICIOUS
+    has_path = bool(incident.url.partition("://")[2].partition("/")[2])
+    # A hacked domain and its front page are a victim's, and an address may be shared, so those are not to be blocked.
     attributes = [
-        ("domain", case.domain.name, malicious),
-        ("url", incident.url, malicious or bool(incident.url.partition("://")[2].partition("/")[2])),
-        ("ip-dst", incident.address, False),
+        MispAttribute("domain", case.domain.name, to_ids=is_malicious),
+        MispAttribute("url", incident.url, to_ids=is_malicious or has_path),
+        MispAttribute("ip-dst", incident.address, to_ids=False),
     ]
     return {
         "Event": {
@@ -84,14 +93,14 @@ def _misp(incident: Incident) -> dict[str, Any]:
             "Tag": [{"name": "tlp:amber"}],
             "Attribute": [
                 {
-                    "uuid": str(uuid.uuid5(incident.id, kind)),
-                    "type": kind,
+                    "uuid": str(uuid.uuid5(incident.id, attribute.type)),
+                    "type": attribute.type,
                     "category": "Network activity",
-                    "value": value,
-                    "to_ids": to_ids,
+                    "value": attribute.value,
+                    "to_ids": attribute.to_ids,
                 }
-                for kind, value, to_ids in attributes
-                if value
+                for attribute in attributes
+                if attribute.value
             ],
         }
     }
@@ -123,6 +132,7 @@ _WRITERS: dict[str, Callable[[Incident], dict[str, Any]]] = {
 
 
 def event(case: Case, format: str, event_id: uuid.UUID, sender: str) -> dict[str, Any]:
-    kept, url = case.kept_evidence(), case.best_url
-    address = snapshots.decode(kept.snapshot).address_of(url) if kept else ""
-    return _WRITERS[format](Incident(case, event_id, url, address, sender))
+    url = case.best_url
+    address = evidence.snapshot_of(case).address_of(url)
+    incident = Incident(case, event_id, url, address, sender)
+    return _WRITERS[format](incident)

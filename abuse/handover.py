@@ -6,6 +6,7 @@ import json
 import time
 import uuid
 from collections.abc import Callable
+from dataclasses import dataclass
 from http import HTTPStatus
 
 from django.conf import settings
@@ -14,18 +15,24 @@ from django.db.models import F
 from django.utils import timezone
 
 from abuse import formats
+from abuse.history import add_event
 from abuse.models import Case, Disclosure, Recipient
 from abuse.models.notices import NOT_DELIVERED, Delivery
-from abuse.notices import ONE_INCIDENT, Refused, no_longer_true
-from abuse.outbox import ABANDONED, RETRIES, SECONDS_PER_ROUND
-from abuse.verdicts import record
+from abuse.notices import ONE_INCIDENT, NotSendable, why_outdated
+from abuse.outbox import CLAIM_TIMEOUT, RETRY_DELAYS, SECONDS_PER_ROUND
 from core.alarms import clear_alarm, raise_alarm
 from core.audit import audit
 from scans.limits import cutoffs
 from scans.models import Domain
 
 TIMEOUT = 20
-_MAY_PASS = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+_TRANSIENT_STATUSES = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+
+
+@dataclass(frozen=True, slots=True)
+class PostFailure:
+    message: str
+    is_transient: bool
 
 
 def _addressee(recipient: Recipient) -> str:
@@ -33,34 +40,39 @@ def _addressee(recipient: Recipient) -> str:
 
 
 def event_id(case: Case, recipient: Recipient) -> uuid.UUID:
-    """The same for a preview and for every attempt, and different in another installation."""
+    """Returns an id that is the same for the preview and every attempt, and differs between installations."""
     name = f"{case.domain.name} {case.pk} {case.opened_at.timestamp()} {recipient.pk}"
     return uuid.uuid5(uuid.NAMESPACE_DNS, name)
 
 
 def payload(case: Case, recipient: Recipient, sender: str) -> str:
-    return json.dumps(formats.event(case, recipient.format, event_id(case, recipient), sender), indent=2)
+    event = formats.event(case, recipient.format, event_id(case, recipient), sender)
+    return json.dumps(event, indent=2)
 
 
-def obstacle(case: Case, recipient: Recipient) -> str:
+def why_not_sendable(case: Case, recipient: Recipient) -> str:
+    """Says why the case cannot be handed to this recipient now. Returns "" if it can."""
     if case.disclosures.filter(recipient=recipient).exclude(state__in=NOT_DELIVERED).exists():
         return f"This case is already handed to {recipient.name}."
-    if reason := no_longer_true(case):
+    if reason := why_outdated(case):
         return reason
-    same = case.domain.disclosures.filter(recipient=recipient, case__abuse=case.abuse, case__ended_at=None)
-    if other := same.filter(queued_at__gt=timezone.now() - ONE_INCIDENT).exclude(state__in=NOT_DELIVERED).first():
+    same_abuse = case.domain.disclosures.filter(recipient=recipient, case__abuse=case.abuse, case__ended_at=None)
+    recent = same_abuse.filter(queued_at__gt=timezone.now() - ONE_INCIDENT)
+    if other := recent.exclude(state__in=NOT_DELIVERED).first():
         return f"This incident is already handed to {recipient.name}, under case {other.case_id}."
     return "" if recipient.active else f"{recipient.name} is not active."
 
 
 @transaction.atomic
 def queue(case: Case, recipient: Recipient, ground: str, actor: str, sender: str = "") -> Disclosure:
-    """Raises Refused. Of two calls at once, one wins."""
+    """Registers and queues a hand-over, or raises NotSendable. Of two calls at once, only one succeeds."""
     Domain.objects.select_for_update(no_key=True).get(pk=case.domain_id)
     case.refresh_from_db()
-    if reason := obstacle(case, recipient) or ("" if ground.strip() else "A disclosure needs a ground."):
-        raise Refused(reason)
-    record([case], actor, f"Queued a hand-over to {recipient.name}.")
+    if reason := why_not_sendable(case, recipient):
+        raise NotSendable(reason)
+    if not ground.strip():
+        raise NotSendable("A disclosure needs a ground.")
+    add_event([case], f"Queued a hand-over to {recipient.name}.", actor=actor)
     audit(actor, "incident handed over", f"case {case.pk} to {recipient.name}")
     return Disclosure.objects.create(
         domain=case.domain,
@@ -76,17 +88,24 @@ def queue(case: Case, recipient: Recipient, ground: str, actor: str, sender: str
 
 
 def _headers(disclosure: Disclosure, recipient: Recipient) -> dict[str, str]:
-    headers = {"Content-Type": "application/json", "Accept": "application/json"}
-    headers |= {"User-Agent": f"zonewatch/{settings.ZONEWATCH_VERSION}", "Zonewatch-Id": str(disclosure.uuid)}
+    headers = {
+        "Content-Type": "application/json",
+        "Accept": "application/json",
+        "User-Agent": f"zonewatch/{settings.ZONEWATCH_VERSION}",
+        "Zonewatch-Id": str(disclosure.uuid),
+    }
     if recipient.format == Recipient.Format.WEBHOOK:
-        moment = str(int(timezone.now().timestamp()))
-        digest = hmac.new(recipient.secret.encode(), f"{moment}.{disclosure.what}".encode(), hashlib.sha256)
-        return headers | {"Zonewatch-Timestamp": moment, "Zonewatch-Signature": f"sha256={digest.hexdigest()}"}
-    return headers | ({"Authorization": recipient.secret} if recipient.secret else {})
+        timestamp = str(int(timezone.now().timestamp()))
+        signature = hmac.new(recipient.secret.encode(), f"{timestamp}.{disclosure.what}".encode(), hashlib.sha256)
+        headers["Zonewatch-Timestamp"] = timestamp
+        headers["Zonewatch-Signature"] = f"sha256={signature.hexdigest()}"
+    elif recipient.secret:
+        headers["Authorization"] = recipient.secret
+    return headers
 
 
-def _post(disclosure: Disclosure, recipient: Recipient) -> tuple[str, bool]:
-    """What went wrong, if anything, and whether that may pass."""
+def _post(disclosure: Disclosure, recipient: Recipient) -> PostFailure | None:
+    """Posts the event once. Returns None if the recipient accepted it."""
     import requests
 
     with requests.Session() as session:
@@ -103,45 +122,55 @@ def _post(disclosure: Disclosure, recipient: Recipient) -> tuple[str, bool]:
                 verify=settings.ZONEWATCH_CA_BUNDLE,
             )
         except requests.RequestException as error:
-            return f"No answer ({type(error).__name__}).", True
+            return PostFailure(f"No answer ({type(error).__name__}).", is_transient=True)
         response.close()
     status = response.status_code
-    return "" if 200 <= status < 300 else f"The receiver answered {status}.", status >= 500 or status in _MAY_PASS
+    if 200 <= status < 300:
+        return None
+    is_transient = status >= 500 or status in _TRANSIENT_STATUSES
+    return PostFailure(f"The receiver answered {status}.", is_transient)
 
 
 def _deliver(disclosure: Disclosure) -> None:
-    case, recipient, row = disclosure.case, disclosure.recipient, Disclosure.objects.filter(pk=disclosure.pk)
+    """Tries to post a claimed hand-over, and records the outcome."""
+    case = disclosure.case
+    recipient = disclosure.recipient
     assert case and recipient
-    changed = not recipient.active or _addressee(recipient) != disclosure.to
-    if reason := no_longer_true(case) or ("The recipient has been changed or turned off." if changed else ""):
+    row = Disclosure.objects.filter(pk=disclosure.pk)
+    if reason := why_outdated(case):
         row.update(state=Delivery.CANCELLED, trouble=reason)
         return
-    trouble, may_pass = _post(disclosure, recipient)
+    if not recipient.active or _addressee(recipient) != disclosure.to:
+        row.update(state=Delivery.CANCELLED, trouble="The recipient has been changed or turned off.")
+        return
+    failure = _post(disclosure, recipient)
     alarm = f"hand-over {recipient.pk}"
-    if not trouble:
+    if not failure:
         if row.update(state=Delivery.SENT, sent_at=timezone.now(), trouble=""):
-            record([case], "", f"{recipient.name} has received the incident.")
+            add_event([case], f"{recipient.name} has received the incident.")
         clear_alarm(alarm)
-    elif may_pass and disclosure.attempts <= len(RETRIES):
-        row.update(state=Delivery.QUEUED, attempt_at=timezone.now() + RETRIES[disclosure.attempts - 1], trouble=trouble)
-    elif row.update(state=Delivery.FAILED, trouble=trouble):
-        record([case], "", f"The hand-over to {recipient.name} failed. {trouble}")
+    elif failure.is_transient and disclosure.attempts <= len(RETRY_DELAYS):
+        retry_at = timezone.now() + RETRY_DELAYS[disclosure.attempts - 1]
+        row.update(state=Delivery.QUEUED, attempt_at=retry_at, trouble=failure.message)
+    elif row.update(state=Delivery.FAILED, trouble=failure.message):
+        add_event([case], f"The hand-over to {recipient.name} failed. {failure.message}")
         advice = "Check its URL and secret, then hand the case over again."
-        raise_alarm(alarm, f"A hand-over to {recipient.name} failed. {trouble} {advice}")
+        raise_alarm(alarm, f"A hand-over to {recipient.name} failed. {failure.message} {advice}")
 
 
 def send_handovers(may_send: Callable[[], bool] = lambda: True) -> None:
-    """One that a crash interrupted is posted again, under the same id."""
-    now, stop = timezone.now(), time.monotonic() + SECONDS_PER_ROUND
+    """Posts the hand-overs that are due. One that a crash interrupted is posted again, under the same id."""
+    now = timezone.now()
+    stop_at = time.monotonic() + SECONDS_PER_ROUND
     handovers = Disclosure.objects.filter(recipient__isnull=False, collected_at__gte=cutoffs()["web"])
-    interrupted = handovers.filter(state=Delivery.SENDING, attempt_at__lt=now - ABANDONED)
+    interrupted = handovers.filter(state=Delivery.SENDING, attempt_at__lt=now - CLAIM_TIMEOUT)
     if interrupted.exists():  # a read takes no lock
         interrupted.update(state=Delivery.QUEUED)
     due = handovers.filter(state=Delivery.QUEUED, attempt_at__lte=now)
     for disclosure in list(due.order_by("attempt_at")[:1000]):
-        if time.monotonic() > stop or not may_send():
+        if time.monotonic() > stop_at or not may_send():
             return
-        mine = due.filter(pk=disclosure.pk, attempts=disclosure.attempts)
-        if mine.update(state=Delivery.SENDING, attempt_at=timezone.now(), attempts=F("attempts") + 1):
+        unclaimed = due.filter(pk=disclosure.pk, attempts=disclosure.attempts)
+        if unclaimed.update(state=Delivery.SENDING, attempt_at=timezone.now(), attempts=F("attempts") + 1):
             disclosure.attempts += 1
             _deliver(disclosure)

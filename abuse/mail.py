@@ -22,9 +22,10 @@ _LOCAL_PART = re.compile(r"[\w!#$&'*+/=?^`{|}~-]+(?:\.[\w!#$&'*+/=?^`{|}~-]+)*",
 class NotSent(Exception):
     """The server certainly did not take the message."""
 
-    def __init__(self, reason: str, *, for_good: bool = False, server_down: bool = False) -> None:
+    def __init__(self, reason: str, *, is_permanent: bool = False, server_down: bool = False) -> None:
         super().__init__(clean(reason, 300))
-        self.for_good, self.server_down = for_good, server_down
+        self.is_permanent = is_permanent
+        self.server_down = server_down
 
 
 class MaybeSent(Exception):
@@ -36,27 +37,37 @@ def is_set_up() -> bool:
 
 
 def mailbox(address: str) -> str | None:
-    """The address as it goes on the wire. None unless it is exactly one plain address."""
+    """Returns the address as it goes on the wire, or None unless it is exactly one plain address."""
     local, _, host = address.rpartition("@")
+    if not _LOCAL_PART.fullmatch(local) or "=?" in local:
+        return None
     try:
-        return f"{local}@{normalise(host)}" if _LOCAL_PART.fullmatch(local) and "=?" not in local else None
+        return f"{local}@{normalise(host)}"
     except BadName:
         return None
 
 
+def _sender_address() -> str:
+    _, address = parseaddr(settings.ZONEWATCH_MAIL_FROM)
+    return address
+
+
 def _compose(to: str, subject: str, body: str) -> bytes:
     message = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
-    message["From"], message["To"], message["Subject"] = settings.ZONEWATCH_MAIL_FROM, to, subject
+    message["From"] = settings.ZONEWATCH_MAIL_FROM
+    message["To"] = to
+    message["Subject"] = subject
     message["Date"] = formatdate(usegmt=True)
-    message["Message-ID"] = make_msgid(domain=parseaddr(settings.ZONEWATCH_MAIL_FROM)[1].rpartition("@")[2])
+    message["Message-ID"] = make_msgid(domain=_sender_address().rpartition("@")[2])
     message["Auto-Submitted"] = "auto-generated"
     message.set_content(body, cte="quoted-printable")
     return message.as_bytes()
 
 
 def _connect(stack: contextlib.ExitStack) -> smtplib.SMTP:
+    server = settings.ZONEWATCH_SMTP
     # With no name, smtplib would ask this machine's resolver for one.
-    server, helo = settings.ZONEWATCH_SMTP, probe_setup.helo_name() or "localhost"
+    helo = probe_setup.helo_name() or "localhost"
     assert server
     client: smtplib.SMTP
     if server.scheme == "smtps":
@@ -74,24 +85,24 @@ def _connect(stack: contextlib.ExitStack) -> smtplib.SMTP:
     return client
 
 
-def _check(code: int, text: bytes | str, *, server_down: bool = False) -> None:
+def _check_reply(code: int, text: bytes | str, *, server_down: bool = False) -> None:
     if not 200 <= code < 300:
-        # Not everyone who may read this may see a contact.
+        # Users who may not see contacts can read this text.
         answer = re.sub(r"\S+@\S+", "(address)", from_wire(text) if isinstance(text, bytes) else text)
-        for_good = code >= 500 and not server_down
-        raise NotSent(f"The mail server answered {code} {answer}", for_good=for_good, server_down=server_down)
+        is_permanent = code >= 500 and not server_down
+        raise NotSent(f"The mail server answered {code} {answer}", is_permanent=is_permanent, server_down=server_down)
 
 
 def send(address: str, subject: str, body: str) -> None:
     if not (to := mailbox(address)):
-        raise NotSent("The address is not one plain e-mail address.", for_good=True)
+        raise NotSent("The address is not one plain e-mail address.", is_permanent=True)
     message = _compose(to, subject, body)
     with contextlib.ExitStack() as stack:
         try:
             client = _connect(stack)
-            _check(*client.mail(parseaddr(settings.ZONEWATCH_MAIL_FROM)[1]), server_down=True)
-            _check(*client.rcpt(to))
-        except (OSError, UnicodeError) as error:  # smtplib's own errors are of the first kind
+            _check_reply(*client.mail(_sender_address()), server_down=True)
+            _check_reply(*client.rcpt(to))
+        except (OSError, UnicodeError) as error:  # smtplib's own errors are OSErrors
             raise NotSent(f"The mail server cannot be used: {error}", server_down=True) from error
         text: bytes | str
         try:
@@ -102,6 +113,6 @@ def send(address: str, subject: str, body: str) -> None:
             raise MaybeSent(f"The connection broke before the mail server had answered: {error}") from error
         if code < 0:
             raise MaybeSent("The mail server's answer could not be read.")
-        _check(code, text)
+        _check_reply(code, text)
         with contextlib.suppress(OSError):
             client.quit()

@@ -1,6 +1,6 @@
 """The index of all domains' favicons and page fingerprints. A row is written only when it has changed or grown old."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 
 from abuse.models import PageTraits
@@ -9,7 +9,9 @@ from classification.events import Judged
 from classification.pages import fingerprint as fingerprints
 from core import bulk
 
-FINGERPRINT, FAVICON = "content.fingerprint", "content.favicon"
+FINGERPRINT = "content.fingerprint"
+FAVICON = "content.favicon"
+_INDEXED = (FINGERPRINT, FAVICON)
 # An unchanged row is written again this often, so that the purge does not take what is still true.
 _REFRESH = 28 * 86400
 
@@ -17,7 +19,7 @@ same_page = fingerprints.is_near
 
 
 def key_of(digest: str) -> int:
-    """The last 60 bits of a hash in hexadecimal."""
+    """Returns the last 60 bits of a hexadecimal hash, as a number."""
     return int(digest[-15:], 16)
 
 
@@ -25,28 +27,46 @@ def band_keys(fingerprint: str) -> list[int]:
     return [key_of(band) for band in fingerprints.bands(fingerprint)]
 
 
-def _period(domain_id: int, at: datetime) -> int:
-    return int(at.timestamp() + domain_id % 28 * 86400) // _REFRESH  # the domains take turns
+def _refresh_period(domain_id: int, at: datetime) -> int:
+    offset = domain_id % 28 * 86400  # spreads the writes over the period
+    return int(at.timestamp() + offset) // _REFRESH
 
 
-def note_pages(judged: Sequence[Judged]) -> None:
-    owners, rows = profiles.label_owners(), []
-    for each in judged:
-        pk, before, after = each.domain.pk, each.before, each.after
-        fingerprint, favicon = now = after.labels.get(FINGERPRINT), after.labels.get(FAVICON)
-        then = (before.labels.get(FINGERPRINT), before.labels.get(FAVICON)) if before else (None, None)
-        if now == then and not (before and any(now) and _period(pk, before.scanned_at) != _period(pk, each.at)):
-            continue
-        times = (
-            after.sources.results[owners[label][0]][1] for label in (FINGERPRINT, FAVICON) if label in after.labels
-        )
-        collected_at = datetime.fromtimestamp(min(times, default=each.at.timestamp()), UTC)
+def _needs_writing(scan: Judged) -> bool:
+    before = scan.before.labels if scan.before else {}
+    after = scan.after.labels
+    if any(before.get(label) != after.get(label) for label in _INDEXED):
+        return True
+    if not scan.before or not any(after.get(label) for label in _INDEXED):
+        return False
+    return _refresh_period(scan.domain.pk, scan.before.scanned_at) != _refresh_period(scan.domain.pk, scan.at)
+
+
+def _collected_at(scan: Judged, owners: Mapping[str, tuple[str, bool]]) -> datetime:
+    """Returns when the older of the fingerprint and the favicon was determined."""
+    times = []
+    for label in _INDEXED:
+        if label in scan.after.labels:
+            classifier, _ = owners[label]
+            _, judged_at = scan.after.sources.results[classifier]
+            times.append(judged_at)
+    return datetime.fromtimestamp(min(times, default=scan.at.timestamp()), UTC)
+
+
+def update(judged: Sequence[Judged]) -> None:
+    changed = sorted(filter(_needs_writing, judged), key=lambda scan: scan.domain.pk)
+    if not changed:
+        return
+    owners = profiles.label_owners()
+    rows = []
+    for scan in changed:
+        fingerprint = scan.after.labels.get(FINGERPRINT, "")
+        favicon = scan.after.labels.get(FAVICON)
+        favicon_key = key_of(favicon) if favicon else None
         bands = band_keys(fingerprint) if fingerprint else [None] * fingerprints.BANDS
-        rows.append((pk, collected_at, fingerprint or "", favicon and key_of(favicon), *bands))
-    if rows:
-        rows.sort(key=lambda row: row[0])
-        bulk.upsert(PageTraits, ["domain"], ["collected_at", "fingerprint", *PageTraits.KEYS], rows)
+        rows.append((scan.domain.pk, _collected_at(scan, owners), fingerprint, favicon_key, *bands))
+    bulk.upsert(PageTraits, ["domain"], ["collected_at", "fingerprint", "favicon", *PageTraits.BANDS], rows)
 
 
-def forget(domain_ids: Collection[int]) -> None:
+def remove(domain_ids: Collection[int]) -> None:
     PageTraits.objects.filter(pk__in=domain_ids).delete()

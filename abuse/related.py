@@ -1,22 +1,22 @@
-"""Domains that share something with a case. Every look-up walks an index and stops early, however many there are."""
+"""Finds domains that share something with a case. Each search walks an index, and stops when its page is full."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
 
 from abuse import page_index
 from abuse.models import Case, CaseTrait, PageTraits
 from abuse.models.cases import UNDECIDED
-from abuse.snapshots import Snapshot
+from abuse.snapshots import ScanSnapshot
 from classification import profiles
 from scans.limits import cutoffs
 from scans.models import Domain
 
 PAGE_SIZE = 200
-TITLES = {
+_TITLES = {
     "page": "Near-identical page",
     "favicon": "Same favicon",
     "certificate": "Same certificate",
@@ -25,32 +25,38 @@ TITLES = {
 }
 
 
-class Trait(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Pivot:
+    """A value of a case's domain, such as its address, by which to look for other domains."""
+
     kind: str
     value: str
 
     @property
     def title(self) -> str:
-        return TITLES[self.kind]
+        return _TITLES[self.kind]
 
     @property
-    def readable(self) -> str:
-        """A hash tells a person nothing."""
+    def display_value(self) -> str:
+        """Returns the value, unless it is a hash."""
         return self.value if self.kind in ("address", "name_server") else ""
 
     @property
-    def whole_zone(self) -> bool:
-        """Otherwise only domains with a case are found."""
+    def searches_whole_zone(self) -> bool:
+        """Tells whether all domains are searched, or only those with a case."""
         return self.kind in ("page", "favicon")
 
 
-class Found(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class RelatedIds:
+    """One page of a search."""
+
     domain_ids: list[int]
-    more_after: int | None  # where the next page starts, if there may be one
+    next_after: int | None  # where the next page starts, if there may be one
 
 
-def traits_of(case: Case, snapshot: Snapshot) -> list[Trait]:
-    # Beside a planted page stands a victim's main page, whose twins have nothing to do with the abuse.
+def pivots_of(case: Case, snapshot: ScanSnapshot) -> list[Pivot]:
+    # The main page of a hacked site is the victim's, and copies of it have nothing to do with the abuse.
     labels = snapshot.labels if case.is_about_main_page else {}
     values: dict[str, Sequence[Any]] = {
         "page": [labels.get(page_index.FINGERPRINT)],
@@ -59,48 +65,55 @@ def traits_of(case: Case, snapshot: Snapshot) -> list[Trait]:
         "address": snapshot.addresses[:8],
         "name_server": snapshot.name_servers[:8],
     }
-    return [Trait(kind, value) for kind in values for value in values[kind] if value]
+    return [Pivot(kind, value) for kind in values for value in values[kind] if value]
 
 
-def _first(rows: QuerySet[Any], limit: int) -> Found:
-    ids = list(rows.order_by("domain_id").values_list("domain_id", flat=True).distinct()[: limit + 1])
-    return Found(ids[:limit], ids[limit - 1] if len(ids) > limit else None)
+def _first_page(rows: QuerySet[Any], limit: int) -> RelatedIds:
+    all_ids = rows.order_by("domain_id").values_list("domain_id", flat=True).distinct()
+    ids = list(all_ids[: limit + 1])
+    next_after = ids[limit - 1] if len(ids) > limit else None
+    return RelatedIds(ids[:limit], next_after)
 
 
-def _near(rows: QuerySet[PageTraits], fingerprint: str, limit: int) -> Found:
-    candidates: dict[int, str] = {}
-    ends = []  # past the end of a band that was cut short, the candidates are incomplete
-    for column, key in zip(PageTraits.KEYS[1:], page_index.band_keys(fingerprint), strict=True):
-        band = list(rows.filter(**{column: key}).order_by("domain_id").values_list("pk", "fingerprint")[: limit + 1])
-        candidates.update(band)
-        ends += [band[limit - 1][0]] if len(band) > limit else []
-    end = min(ends, default=None)
-    near = sorted(
-        pk for pk, other in candidates.items() if pk <= (end or pk) and page_index.same_page(fingerprint, other)
-    )
-    return Found(near[:limit], near[limit - 1] if len(near) > limit else end)
+def _near_duplicates(rows: QuerySet[PageTraits], fingerprint: str, limit: int) -> RelatedIds:
+    candidates: dict[int, str] = {}  # fingerprints by domain id
+    last_ids = []  # of each band that the limit cut short
+    for column, key in zip(PageTraits.BANDS, page_index.band_keys(fingerprint), strict=True):
+        in_band = rows.filter(**{column: key}).order_by("domain_id")
+        fingerprints = dict(in_band.values_list("pk", "fingerprint")[: limit + 1])
+        candidates.update(fingerprints)
+        if len(fingerprints) > limit:
+            last_ids.append(list(fingerprints)[limit - 1])
+    complete_until = min(last_ids, default=None)
+    if complete_until is not None:
+        candidates = {pk: other for pk, other in candidates.items() if pk <= complete_until}
+    ids = sorted(pk for pk, other in candidates.items() if page_index.same_page(fingerprint, other))
+    next_after = ids[limit - 1] if len(ids) > limit else complete_until
+    return RelatedIds(ids[:limit], next_after)
 
 
-def find(case: Case, trait: Trait, *, after: int = 0, undecided: bool = False, limit: int = PAGE_SIZE) -> Found:
-    """`undecided` leaves out domains whose cases all have a verdict."""
+def find(case: Case, pivot: Pivot, *, after: int = 0, undecided: bool = False, limit: int = PAGE_SIZE) -> RelatedIds:
+    """Finds the other domains with this pivot. `undecided` leaves out those whose cases all have a verdict."""
     cutoff = cutoffs()["web"]
-    if not trait.whole_zone:
-        rows = CaseTrait.objects.filter(kind=trait.kind, value=trait.value, domain__gt=after)
+    if not pivot.searches_whole_zone:
+        rows = CaseTrait.objects.filter(kind=pivot.kind, value=pivot.value, domain__gt=after)
         rows = rows.filter(case__ended_at=None, case__opened_at__gte=cutoff).exclude(domain=case.domain_id)
         rows = rows.exclude(case__evidence__scanned_at__lt=cutoff)
-        return _first(rows.filter(case__state__in=UNDECIDED) if undecided else rows, limit)
+        if undecided:
+            rows = rows.filter(case__state__in=UNDECIDED)
+        return _first_page(rows, limit)
     pages = PageTraits.objects.filter(pk__gt=after, collected_at__gte=cutoff, domain__active=True)
     pages = pages.exclude(pk=case.domain_id)
     if undecided:
-        own = Case.objects.current().filter(domain=OuterRef("pk"), opened_at__gte=cutoff)
-        pages = pages.filter(~Exists(own) | Exists(own.undecided()))
-    if trait.kind == "favicon":
-        return _first(pages.filter(favicon=page_index.key_of(trait.value)), limit)
-    return _near(pages, trait.value, limit)
+        its_cases = Case.objects.current().filter(domain=OuterRef("pk"), opened_at__gte=cutoff)
+        pages = pages.filter(~Exists(its_cases) | Exists(its_cases.undecided()))
+    if pivot.kind == "favicon":
+        return _first_page(pages.filter(favicon=page_index.key_of(pivot.value)), limit)
+    return _near_duplicates(pages, pivot.value, limit)
 
 
 @dataclass(frozen=True, slots=True)
-class Relative:
+class RelatedDomain:
     domain: Domain
     cases: list[Case]
     title: str
@@ -110,10 +123,11 @@ class Relative:
         return not self.cases or any(case.is_undecided for case in self.cases)
 
 
-def describe(domain_ids: Sequence[int]) -> list[Relative]:
+def describe(domain_ids: Sequence[int]) -> list[RelatedDomain]:
+    """Loads each domain with its current cases and its page title."""
     cases = defaultdict(list)
     for case in Case.objects.unexpired().current().filter(domain__in=domain_ids).order_by("-rank"):
         cases[case.domain_id].append(case)
     titles = {pk: current.labels.get("web.title", "") for pk, current in profiles.load(domain_ids).items()}
     domains = Domain.objects.filter(pk__in=domain_ids).order_by("name")
-    return [Relative(domain, cases[domain.pk], titles.get(domain.pk, "")) for domain in domains]
+    return [RelatedDomain(domain, cases[domain.pk], titles.get(domain.pk, "")) for domain in domains]

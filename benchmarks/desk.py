@@ -48,7 +48,9 @@ def fill(size: int) -> None:
                 SELECT id, domain_id, 'address', '{ADDRESS}' FROM abuse_case;
         """)
         cursor.execute("VACUUM ANALYZE")
-    snapshot = snapshots.Snapshot({page_index.FINGERPRINT: SHOP, page_index.FAVICON: SHOP}, {"Addresses": (ADDRESS,)})
+    snapshot = snapshots.ScanSnapshot(
+        {page_index.FINGERPRINT: SHOP, page_index.FAVICON: SHOP}, {"Addresses": (ADDRESS,)}
+    )
     case = Case.objects.earliest("pk")
     Evidence.objects.create(case=case, scanned_at=case.opened_at, snapshot=to_json(snapshot))
 

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.dispatch import Signal
-
 from classification.profiles import Current
 from scans.models import Domain
 from scans.probes.contract import Document
@@ -20,7 +18,3 @@ class Judged:
     before: Current | None
     after: Current
     pages: Callable[[], list[Document]]  # reads the main page and reported pages, which are dropped afterwards
-
-
-# reports: list[Report], just saved.
-reported = Signal()

@@ -8,6 +8,10 @@ from typing import Literal, NamedTuple, Self
 from classification.datafiles import rules
 from classification.lookalikes import BrandIndex, brand_index
 
+# The problems of cases that no signal opened. A signal cannot have these names.
+REPORTED = "reported"
+RELATED = "related"
+
 AbuseKind = Literal["phishing", "fake_shop", "impersonation", "malware", "botnet", "other"]
 
 

@@ -1,1 +1,1 @@
-from abuse.admin import cards, cases, crawls, handovers, notices, suspicious  # noqa: F401
+from abuse.admin import cards, cases, crawls, faults, handovers, notice_settings, notices, registrars, suspicious  # noqa: F401

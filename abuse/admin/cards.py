@@ -10,26 +10,28 @@ from abuse import mail, notices
 from abuse.admin import desk
 from abuse.models import Case, Fault, Notice
 from abuse.models.notices import Delivery
+from core.admin.base import COUNT_LIMIT
 from scans.admin.panels import domain_cards, overview_cards
 from scans.limits import cutoffs
 from scans.models import Domain
 
 
 def _capped(count: int) -> str:
-    return f"{count:,}{'+' if count == desk.COUNT_UP_TO else ''}"
+    return f"{count:,}{'+' if count == COUNT_LIMIT else ''}"
 
 
 @overview_cards.add(20)
 def queue_card(request: HttpRequest) -> str:
     if not request.user.has_perm(desk.VIEW):
         return ""
-    now, waiting = timezone.now(), Case.objects.unexpired().undecided()
+    now = timezone.now()
+    waiting = Case.objects.unexpired().undecided()
     parts = {"all": waiting, "overdue": waiting.filter(deadline__lt=now), "mine": waiting.filter(owner=request.user.pk)}
-    doubtful = (Delivery.FAILED, Delivery.UNCERTAIN)
+    undelivered = (Delivery.FAILED, Delivery.UNCERTAIN)
     context = {
-        "counts": {name: _capped(cases[: desk.COUNT_UP_TO].count()) for name, cases in parts.items()},
+        "counts": {name: _capped(cases[:COUNT_LIMIT].count()) for name, cases in parts.items()},
         "first": waiting.select_related("domain").order_by("-rank", "id")[:5],
-        "undelivered": Notice.objects.filter(state__in=doubtful, attempt_at__gt=now - timedelta(days=7)).count(),
+        "undelivered": Notice.objects.filter(state__in=undelivered, attempt_at__gt=now - timedelta(days=7)).count(),
         "no_mail": not mail.is_set_up(),
     }
     return render_to_string("admin/abuse/desk/queue_card.html", context, request)

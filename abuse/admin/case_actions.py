@@ -1,4 +1,4 @@
-"""What an analyst does to cases."""
+"""The views that change cases."""
 
 from django import forms
 from django.contrib import messages
@@ -9,10 +9,11 @@ from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
-from abuse import cases, verdicts
+from abuse import assignments, cases, verdicts
 from abuse.admin import desk
 from abuse.admin.case_forms import NoteForm, PlanForm, VerdictForm
 from abuse.admin.case_pages import get_case
+from abuse.history import add_event
 from abuse.models import Case, Disclosure, Notice
 from abuse.models.cases import DECIDED
 from abuse.models.notices import NOT_DELIVERED
@@ -25,13 +26,13 @@ def user_of(request: HttpRequest) -> User:
     return request.user
 
 
-def counted(number: int) -> str:
+def count_cases(number: int) -> str:
     return f"{number} case{pluralize(number)}"
 
 
-def back(request: HttpRequest) -> HttpResponse:
-    """To the case that the form was on, else to the queue."""
-    source = desk.numbers(request.POST.getlist("case"))
+def _redirect_back(request: HttpRequest) -> HttpResponse:
+    """Redirects to the case that the form was on, or else to the queue."""
+    source = desk.parse_ids(request.POST.getlist("case"))
     return redirect(desk.case_url(source[0]) if source else desk.list_url(Case))
 
 
@@ -44,21 +45,25 @@ def _is_valid(request: HttpRequest, form: forms.Form) -> bool:
 @require_POST
 def add_note(request: HttpRequest, pk: int) -> HttpResponse:
     desk.require(request, desk.VIEW, desk.DECIDE)
-    case, form = get_case(pk), NoteForm(request.POST)
+    case = get_case(pk)
+    form = NoteForm(request.POST)
     if _is_valid(request, form) and form.cleaned_data["note"]:
-        verdicts.record([case], str(request.user), "", form.cleaned_data["note"])
+        add_event([case], "", actor=str(request.user), note=form.cleaned_data["note"])
     return redirect(desk.case_url(pk) + ("#history" if form.is_valid() else ""))
 
 
 @require_POST
 def plan(request: HttpRequest, pk: int) -> HttpResponse:
     desk.require(request, desk.VIEW, desk.DECIDE)
-    case, form = get_case(pk), PlanForm(request.POST)
+    case = get_case(pk)
+    form = PlanForm(request.POST)
     if _is_valid(request, form):
         values = form.cleaned_data
-        untouched = values["deadline"] == case.deadline.replace(second=0, microsecond=0)
-        verdicts.assign([pk], values["owner"], str(request.user))
-        verdicts.plan(case, case.deadline if untouched else values["deadline"], values["on_hold"], str(request.user))
+        deadline = values["deadline"]
+        if deadline == case.deadline.replace(second=0, microsecond=0):  # the form has no seconds
+            deadline = case.deadline
+        assignments.assign([pk], values["owner"], str(request.user))
+        assignments.set_deadline(case, deadline, values["on_hold"], str(request.user))
         messages.success(request, "Saved.")
     return redirect(desk.case_url(pk))
 
@@ -66,7 +71,7 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def take(request: HttpRequest, pk: int) -> HttpResponse:
     desk.require(request, desk.VIEW, desk.DECIDE)
-    verdicts.assign([get_case(pk).pk], user_of(request), str(request.user))
+    assignments.assign([get_case(pk).pk], user_of(request), str(request.user))
     return redirect(desk.case_url(pk))
 
 
@@ -80,57 +85,62 @@ def scan_again(request: HttpRequest, pk: int) -> HttpResponse:
         if not case.is_about_main_page and (url := case.page_url):
             job.urls = "\n".join(dict.fromkeys([url, *job.urls.splitlines()]))
             job.save(update_fields=["urls"])
-    verdicts.record([case], str(request.user), "Asked for a scan.")
-    if waiting := desk.why_nothing_leaves():
+    add_event([case], "Asked for a scan.", actor=str(request.user))
+    if waiting := desk.why_sending_waits():
         messages.warning(request, waiting)
     else:
         messages.success(request, "It is on the urgent queue. A polite scan takes a few minutes.")
     return redirect(desk.case_url(pk))
 
 
-def _chosen(request: HttpRequest) -> list[Case]:
-    ids = desk.numbers(request.GET.getlist("ids"))
-    return list(Case.objects.unexpired().filter(pk__in=ids).select_related("domain").order_by("-rank", "pk"))
-
-
 def decide(request: HttpRequest) -> HttpResponse:
-    """Takes cases as `ids`, and domains that are related to `case` as `domains`."""
+    """Decides the cases in `ids`, and those of the `domains` that are related to `case`."""
     desk.require(request, desk.VIEW, desk.DECIDE)
     if request.method != "POST":
-        chosen = _chosen(request)
+        chosen = desk.selected_cases(request)
         ready = [case for case in chosen if case.is_undecided]
         context = {"cases": ready, "skipped": len(chosen) - len(ready), "verdict_form": VerdictForm(label_suffix="")}
-        return desk.page(request, "decide", Case, title=f"Decide {counted(len(ready))}", **context)
-    form, actor = VerdictForm(request.POST), str(request.user)
-    ids, domains, source = (desk.numbers(request.POST.getlist(name)) for name in ("ids", "domains", "case"))
+        return desk.render(request, "decide", Case, title=f"Decide {count_cases(len(ready))}", **context)
+    form = VerdictForm(request.POST)
+    actor = str(request.user)
+    ids = desk.parse_ids(request.POST.getlist("ids"))
+    domains = desk.parse_ids(request.POST.getlist("domains"))
+    source = desk.parse_ids(request.POST.getlist("case"))
     if not _is_valid(request, form):
-        return back(request)
+        return _redirect_back(request)
     with transaction.atomic():
         if domains and source:
             ids += [case.pk for case in cases.cases_to_decide(domains, get_case(source[0]), actor)]
         decided = verdicts.decide(ids, actor=actor, **form.cleaned_data)
     if decided:
-        messages.success(request, f"{form.cleaned_data['verdict'].capitalize()} {counted(len(decided))}.")
+        messages.success(request, f"{form.cleaned_data['verdict'].capitalize()} {count_cases(len(decided))}.")
     if late := len(set(ids)) - len(decided):
-        messages.warning(request, f"{counted(late)} had been decided or ended meanwhile, and did not change.")
+        messages.warning(request, f"{count_cases(late)} had been decided or ended meanwhile, and did not change.")
     elif not decided:
         messages.warning(request, "Nothing was ticked that could be decided.")
-    return back(request)
+    return _redirect_back(request)
+
+
+def _was_anything_sent(about: list[Case]) -> bool:
+    notices = Notice.objects.filter(case__in=about).exclude(state__in=NOT_DELIVERED)
+    disclosures = Disclosure.objects.filter(case__in=about).exclude(state__in=NOT_DELIVERED)
+    return notices.exists() or disclosures.exists()
 
 
 def reverse(request: HttpRequest) -> HttpResponse:
     desk.require(request, desk.VIEW, desk.DECIDE)
     if request.method != "POST":
-        chosen = _chosen(request)
+        chosen = desk.selected_cases(request)
         ready = [case for case in chosen if case.state in DECIDED]
         context = {"cases": ready, "skipped": len(chosen) - len(ready), "note_form": NoteForm(label_suffix="")}
-        return desk.page(request, "decide", Case, title=f"Reverse the verdict on {counted(len(ready))}", **context)
+        return desk.render(
+            request, "decide", Case, title=f"Reverse the verdict on {count_cases(len(ready))}", **context
+        )
     form = NoteForm(request.POST)
     if _is_valid(request, form):
-        undone = verdicts.reverse(desk.numbers(request.POST.getlist("ids")), str(request.user), **form.cleaned_data)
-        messages.success(request, f"Reversed the verdict on {counted(len(undone))}.")
-        if any(
-            m.objects.filter(case__in=undone).exclude(state__in=NOT_DELIVERED).exists() for m in (Notice, Disclosure)
-        ):
+        ids = desk.parse_ids(request.POST.getlist("ids"))
+        undone = verdicts.reverse(ids, str(request.user), **form.cleaned_data)
+        messages.success(request, f"Reversed the verdict on {count_cases(len(undone))}.")
+        if _was_anything_sent(undone):
             messages.warning(request, "A notice or hand-over had already gone out. Tell its recipient yourself.")
-    return back(request)
+    return _redirect_back(request)

@@ -30,10 +30,11 @@ class PlanForm(forms.Form):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.label_suffix = ""
-        may = Q(is_superuser=True) | Q(user_permissions__codename="change_case")
-        may |= Q(groups__permissions__codename="change_case")
+        may_decide = Q(is_superuser=True) | Q(user_permissions__codename="change_case")
+        may_decide |= Q(groups__permissions__codename="change_case")
+        analysts = User.objects.filter(may_decide, is_active=True, is_staff=True)
         owner: Any = self.fields["owner"]
-        owner.queryset = User.objects.filter(may, is_active=True, is_staff=True).distinct().order_by("username")
+        owner.queryset = analysts.distinct().order_by("username")
 
 
 class HandOverForm(forms.Form):

@@ -10,18 +10,19 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from abuse import dossier, notices, related, verdicts
+from abuse import case_details, evidence, notices, related, verdict_export, verdicts
 from abuse import preview as previews
 from abuse.admin import desk
 from abuse.admin.case_forms import NoteForm, PlanForm, VerdictForm
 from abuse.models import Case, EvidencePage, Notice
-from abuse.models.cases import State
+from abuse.models.cases import CaseState
+from abuse.precision import precision_by_signal
 from core.audit import audit
 from core.spreadsheets import csv_lines
 from scans.limits import cutoffs
 from schedules.models import Job
 
-_LISTED = 50
+_MAX_LISTED = 50
 
 
 def get_case(pk: int) -> Case:
@@ -29,17 +30,18 @@ def get_case(pk: int) -> Case:
 
 
 def _next_case(request: HttpRequest, case: Case) -> Case | None:
-    """The open case below this one in the queue that is not a colleague's, else the first."""
-    free = Case.objects.unexpired().filter(Q(owner=None) | Q(owner=request.user.pk), state=State.OPEN)
+    """Finds the next open case in the queue that is not a colleague's. After the last one, it starts at the top."""
+    free = Case.objects.unexpired().filter(Q(owner=None) | Q(owner=request.user.pk), state=CaseState.OPEN)
     free = free.exclude(pk=case.pk).order_by("-rank", "id")
-    return free.filter(Q(rank__lt=case.rank) | Q(rank=case.rank, pk__gt=case.pk)).first() or free.first()
+    below = free.filter(Q(rank__lt=case.rank) | Q(rank=case.rank, pk__gt=case.pk))
+    return below.first() or free.first()
 
 
 def _verdict_form(case: Case) -> VerdictForm:
     form = VerdictForm(initial={"abuse": verdicts.usual_abuse(case.problem), "origin": case.origin}, label_suffix="")
     for name in ("abuse", "origin"):
         field: Any = form.fields[name]
-        field.choices = field.choices[1:]
+        field.choices = field.choices[1:]  # the empty choice is for deciding many cases
     return form
 
 
@@ -47,15 +49,16 @@ def _verdict_form(case: Case) -> VerdictForm:
 def case_page(request: HttpRequest, pk: int) -> HttpResponse:
     desk.require(request, desk.VIEW)
     case = get_case(pk)
-    found, domain = dossier.gather(case), case.domain
-    shown = next((page for page in found.pages if str(page.pk) == request.GET.get("page")), None)
-    others = list(Case.objects.unexpired().filter(domain=domain).exclude(pk=pk).order_by("-pk")[:_LISTED])
+    domain = case.domain
+    details = case_details.load(case)
+    shown = next((page for page in details.pages if str(page.pk) == request.GET.get("page")), None)
+    others = list(Case.objects.unexpired().filter(domain=domain).exclude(pk=pk).order_by("-pk")[:_MAX_LISTED])
     siblings = [other for other in others if other.is_undecided]
     form = _verdict_form(case)
     if not case.score and (flagged := next((each for each in siblings if each.score), None)):
         form = _verdict_form(flagged)  # a report does not say what the abuse is
-    reports = domain.reports.filter(reported_at__gte=cutoffs()["web"]).order_by("-reported_at")[:_LISTED]
-    return desk.page(
+    reports = domain.reports.filter(reported_at__gte=cutoffs()["web"]).order_by("-reported_at")[:_MAX_LISTED]
+    return desk.render(
         request,
         "case",
         Case,
@@ -63,25 +66,25 @@ def case_page(request: HttpRequest, pk: int) -> HttpResponse:
         case=case,
         domain=domain,
         domain_url=desk.domain_url(request, domain.pk),
-        dossier=found,
-        in_zone=desk.related_panels.render(request, case, found.snapshot),
-        shown=shown or next(iter(found.pages), None),
+        details=details,
+        in_zone=desk.related_panels.render(request, case, details.snapshot),
+        shown=shown or next(iter(details.pages), None),
         others=others,
         siblings=siblings,
         decided_with=[other for other in others if case.decided_at and other.decided_at == case.decided_at],
         reports=reports,
         events=list(case.events.order_by("-at", "-pk")[:200]),
         notice=Notice.objects.filter(case=case).first(),
-        no_notice=notices.obstacle(case),
+        no_notice=notices.why_not_sendable(case),
         disclosures=list(case.disclosures.order_by("pk")),
-        waiting=desk.why_nothing_leaves(),
+        waiting=desk.why_sending_waits(),
         scanning=Job.objects.filter(domain=domain, judged=False).exists(),
         next_case=_next_case(request, case),
         buttons=desk.case_buttons.render(request, case),
         verdict_form=form,
         note_form=NoteForm(auto_id="new_%s"),
         plan_form=PlanForm(
-            initial={"owner": case.owner, "deadline": case.deadline, "on_hold": case.state == State.ON_HOLD}
+            initial={"owner": case.owner, "deadline": case.deadline, "on_hold": case.state == CaseState.ON_HOLD}
         ),
     )
 
@@ -90,27 +93,28 @@ def case_page(request: HttpRequest, pk: int) -> HttpResponse:
 def related_page(request: HttpRequest, pk: int) -> HttpResponse:
     desk.require(request, desk.VIEW)
     case = get_case(pk)
-    traits = related.traits_of(case, dossier.snapshot_of(case))
-    trait = related.Trait(request.GET.get("kind", ""), request.GET.get("value", ""))
-    if trait not in traits:
-        raise Http404("The case has no such trait.")
-    everything, after = "all" in request.GET, next(iter(desk.numbers(request.GET.getlist("after"))), 0)
-    found = related.find(case, trait, after=after, undecided=not everything)
+    pivots = related.pivots_of(case, evidence.snapshot_of(case))
+    pivot = related.Pivot(request.GET.get("kind", ""), request.GET.get("value", ""))
+    if pivot not in pivots:
+        raise Http404("The case has no such value to search by.")
+    show_all = "all" in request.GET
+    after = next(iter(desk.parse_ids(request.GET.getlist("after"))), 0)
+    found = related.find(case, pivot, after=after, undecided=not show_all)
     abuse = case.abuse or verdicts.usual_abuse(case.problem)
-    return desk.page(
+    return desk.render(
         request,
         "related",
         Case,
-        title=f"Related to {case.domain.unicode_name}: {trait.title.lower()}",
+        title=f"Related to {case.domain.unicode_name}: {pivot.title.lower()}",
         case=case,
-        trait=trait,
+        pivot=pivot,
         own_cases=Case.objects.unexpired().undecided().filter(domain=case.domain).order_by("-rank"),
-        query=urlencode(trait._asdict()),
-        everything=everything,
+        query=urlencode({"kind": pivot.kind, "value": pivot.value}),
+        show_all=show_all,
         after=after,
-        more_after=found.more_after,
+        next_after=found.next_after,
         domain_pages=bool(desk.domain_url(request, case.domain_id)),
-        relatives=related.describe(found.domain_ids),
+        related_domains=related.describe(found.domain_ids),
         verdict_form=VerdictForm(initial={"abuse": abuse}, label_suffix=""),
     )
 
@@ -137,20 +141,23 @@ def source(request: HttpRequest, pk: int) -> HttpResponse:
 @require_safe
 def precision(request: HttpRequest) -> HttpResponse:
     desk.require(request, desk.VIEW)
-    return desk.page(request, "precision", Case, title="Precision of the signals", rows=verdicts.precision())
+    return desk.render(request, "precision", Case, title="Precision of the signals", rows=precision_by_signal())
 
 
 @require_safe
 def export(request: HttpRequest, format: str) -> StreamingHttpResponse:
     desk.require(request, desk.VIEW)
+    rows = verdict_export.rows()
     if format == "csv":
-        kind, lines = "text/csv", csv_lines(verdicts.EXPORTED, (row.values() for row in verdicts.exported()))
+        content_type = "text/csv"
+        lines = csv_lines(list(verdict_export.COLUMNS), (row.values() for row in rows))
     elif format == "jsonl":
-        kind, lines = "application/x-ndjson", (json.dumps(row) + "\n" for row in verdicts.exported())
+        content_type = "application/x-ndjson"
+        lines = (json.dumps(row) + "\n" for row in rows)
     else:
         raise Http404("Verdicts come as csv or jsonl.")
     audit(str(request.user), "verdicts exported", format)
     attachment = f'attachment; filename="verdicts-{timezone.now():%Y-%m-%d}.{format}"'
     return StreamingHttpResponse(
-        lines, content_type=f"{kind}; charset=utf-8", headers={"Content-Disposition": attachment}
+        lines, content_type=f"{content_type}; charset=utf-8", headers={"Content-Disposition": attachment}
     )

@@ -1,6 +1,6 @@
 """The queue of cases."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -12,10 +12,11 @@ from django.urls import URLPattern, path
 from django.utils import timezone
 from django.utils.html import format_html
 
-from abuse import verdicts
+from abuse import assignments
 from abuse.admin import case_actions, case_pages, desk, sending
 from abuse.models import Case
-from abuse.models.cases import UNDECIDED, Origin, State
+from abuse.models.cases import UNDECIDED, CaseState, Origin
+from core.admin.base import COUNT_LIMIT
 from scans.probes.names import BadName, normalise
 
 
@@ -28,19 +29,21 @@ class StateFilter(admin.SimpleListFilter):
     parameter_name = "show"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("overdue", "Overdue"), *((each.value, each.label.capitalize()) for each in State), ("all", "All")]
+        return [("overdue", "Overdue"), *((each.value, each.label.capitalize()) for each in CaseState), ("all", "All")]
 
     def choices(self, changelist: Any) -> Iterator[Any]:
         default, *others = super().choices(changelist)
         yield from (default | {"display": "To decide"}, *others)
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Case]) -> QuerySet[Case]:
-        if self.value() in State.values:
+        if self.value() in CaseState.values:
             return queryset.filter(state=self.value())
         if self.value() == "overdue":
             return queryset.filter(state__in=UNDECIDED, deadline__lt=timezone.now())
         # Whoever searches for a name wants its decided cases too.
-        return queryset if self.value() == "all" or request.GET.get("q") else queryset.filter(state__in=UNDECIDED)
+        if self.value() == "all" or request.GET.get("q"):
+            return queryset
+        return queryset.filter(state__in=UNDECIDED)
 
 
 class OwnerFilter(admin.SimpleListFilter):
@@ -56,7 +59,7 @@ class OwnerFilter(admin.SimpleListFilter):
 
 
 @admin.register(Case)
-class CaseAdmin(desk.CollectedAdmin[Case]):
+class CaseAdmin(desk.ExpiringRowsAdmin[Case]):
     collected = "opened_at"
     list_display = ["rank", "name", "what", "status", "due"]
     list_display_links = None
@@ -69,27 +72,26 @@ class CaseAdmin(desk.CollectedAdmin[Case]):
     actions = ["take", "decide", "reverse", "notify", "hand_over"]
 
     def get_urls(self) -> list[URLPattern]:
-        views: dict[str, tuple[str, Any]] = {
-            "changelist": ("", self.changelist_view),
-            "change": ("<int:pk>/change/", case_pages.case_page),
-            "related": ("<int:pk>/related/", case_pages.related_page),
-            "preview": ("pages/<int:pk>/", case_pages.preview),
-            "source": ("pages/<int:pk>/source/", case_pages.source),
-            "precision": ("precision/", case_pages.precision),
-            "export": ("verdicts.<str:format>", case_pages.export),
-            "note": ("<int:pk>/note/", case_actions.add_note),
-            "plan": ("<int:pk>/plan/", case_actions.plan),
-            "take": ("<int:pk>/take/", case_actions.take),
-            "rescan": ("<int:pk>/rescan/", case_actions.scan_again),
-            "decide": ("decide/", case_actions.decide),
-            "reverse": ("reverse/", case_actions.reverse),
-            "notify": ("notify/", sending.notify_of_cases),
-            "hand_over": ("hand-over/", sending.hand_over),
-        }
         return [
-            path(route, self.admin_site.admin_view(view), name=f"abuse_case_{name}")
-            for name, (route, view) in views.items()
+            self._path("", self.changelist_view, "changelist"),
+            self._path("<int:pk>/change/", case_pages.case_page, "change"),
+            self._path("<int:pk>/related/", case_pages.related_page, "related"),
+            self._path("pages/<int:pk>/", case_pages.preview, "preview"),
+            self._path("pages/<int:pk>/source/", case_pages.source, "source"),
+            self._path("precision/", case_pages.precision, "precision"),
+            self._path("verdicts.<str:format>", case_pages.export, "export"),
+            self._path("<int:pk>/note/", case_actions.add_note, "note"),
+            self._path("<int:pk>/plan/", case_actions.plan, "plan"),
+            self._path("<int:pk>/take/", case_actions.take, "take"),
+            self._path("<int:pk>/rescan/", case_actions.scan_again, "rescan"),
+            self._path("decide/", case_actions.decide, "decide"),
+            self._path("reverse/", case_actions.reverse, "reverse"),
+            self._path("notify/", sending.notify_of_cases, "notify"),
+            self._path("hand-over/", sending.hand_over, "hand_over"),
         ]
+
+    def _path(self, route: str, view: Callable[..., Any], name: str) -> URLPattern:
+        return path(route, self.admin_site.admin_view(view), name=f"abuse_case_{name}")
 
     def list_context(self, request: HttpRequest) -> dict[str, Any]:
         return {"title": "Abuse cases", "is_queue": True}
@@ -100,7 +102,7 @@ class CaseAdmin(desk.CollectedAdmin[Case]):
         with suppress(BadName):
             name = normalise(name)
         found = Q(domain__name__contains=name) | Q(domain__registrar__icontains=term)
-        if term.isascii() and term.isdigit() and len(term) < 19:
+        if desk.is_id(term):
             found |= Q(pk=int(term))
         return queryset.filter(found) if term else queryset, False
 
@@ -122,7 +124,8 @@ class CaseAdmin(desk.CollectedAdmin[Case]):
 
     @admin.display(description="Deadline", ordering="deadline")
     def due(self, case: Case) -> str:
-        when = naturaltime(case.deadline).replace(" from now", "").partition(",")[0].removesuffix(" ago")
+        when = naturaltime(case.deadline).removesuffix(" from now").removesuffix(" ago")
+        when = when.partition(",")[0]  # the largest unit is enough
         if case.is_overdue:
             return format_html('<span class="badge error">{} late</span>', when)
         return f"in\xa0{when}" if case.is_undecided else "–"
@@ -138,9 +141,9 @@ class CaseAdmin(desk.CollectedAdmin[Case]):
 
     @admin.action(description="Take", permissions=["decide"])
     def take(self, request: HttpRequest, queryset: QuerySet[Case]) -> None:
-        ids = list(queryset.values_list("pk", flat=True)[: desk.COUNT_UP_TO])
-        taken = verdicts.assign(ids, case_actions.user_of(request), str(request.user))
-        self.message_user(request, f"You have taken {case_actions.counted(len(taken))}.")
+        ids = list(queryset.values_list("pk", flat=True)[:COUNT_LIMIT])
+        taken = assignments.assign(ids, case_actions.user_of(request), str(request.user))
+        self.message_user(request, f"You have taken {case_actions.count_cases(len(taken))}.")
 
     @admin.action(description="Confirm or dismiss…", permissions=["decide"])
     def decide(self, request: HttpRequest, queryset: QuerySet[Case]) -> HttpResponse | None:

@@ -13,6 +13,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from abuse import mail, notices
+from abuse.models import Case
 from core.admin.base import COUNT_LIMIT, CappedPaginator
 from scans.admin.panels import Slot
 from scans.limits import cutoffs
@@ -25,11 +26,12 @@ M = TypeVar("M", bound=Model)
 case_buttons = Slot()  # (request, case): an <a class="button">, or a small form, at the top of a case's page
 related_panels = Slot()  # (request, case, snapshot): more under "Related domains" on that page
 
-VIEW, DECIDE = "abuse.view_case", "abuse.change_case"
-NOTIFY, DISCLOSE = "abuse.add_notice", "abuse.add_disclosure"
+VIEW = "abuse.view_case"
+DECIDE = "abuse.change_case"
+NOTIFY = "abuse.add_notice"
+DISCLOSE = "abuse.add_disclosure"
 MAX_AT_ONCE = 500
-COUNT_UP_TO = COUNT_LIMIT
-TONES = {
+_BADGE_CLASSES = {
     "open": "warning",
     "confirmed": "error",
     "dismissed": "good",
@@ -44,7 +46,7 @@ def require(request: HttpRequest, *permissions: str) -> None:
         raise PermissionDenied
 
 
-def page(request: HttpRequest, name: str, model: type[Model], **context: Any) -> TemplateResponse:
+def render(request: HttpRequest, name: str, model: type[Model], **context: Any) -> TemplateResponse:
     shared = admin.site.each_context(request) | {"opts": model._meta, "list_url": list_url(model)}
     return TemplateResponse(request, f"admin/abuse/desk/{name}.html", shared | context)
 
@@ -58,48 +60,64 @@ def case_url(pk: int) -> str:
 
 
 def domain_url(request: HttpRequest, pk: int) -> str:
-    """Empty for a user who may not open that page."""
-    may = request.user.has_perm("scans.view_domain") and admin.site.is_registered(Domain)
-    return reverse("admin:scans_domain_change", args=[pk]) if may else ""
+    """Returns the URL of a domain's page, or "" if the user may not open it."""
+    may_view = request.user.has_perm("scans.view_domain") and admin.site.is_registered(Domain)
+    return reverse("admin:scans_domain_change", args=[pk]) if may_view else ""
 
 
 def badge(state: str, text: str) -> SafeString:
-    return format_html('<span class="badge {}">{}</span>', TONES.get(state, ""), text)
+    return format_html('<span class="badge {}">{}</span>', _BADGE_CLASSES.get(state, ""), text)
 
 
-def numbers(values: list[str]) -> list[int]:
-    """Ids from a form or a query, where each value may hold several."""
+def format_mail(subject: str, body: str) -> SafeString:
+    return format_html('<pre class="mail"><strong>{}</strong>\n\n{}</pre>', subject, body)
+
+
+def is_id(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) < 19
+
+
+def parse_ids(values: list[str]) -> list[int]:
+    """Reads ids from a form or a query, where each value may hold several."""
     parts = [part for value in values for part in value.split(",") if part]
-    if len(parts) > MAX_AT_ONCE or not all(part.isascii() and part.isdigit() and len(part) < 19 for part in parts):
+    if len(parts) > MAX_AT_ONCE or not all(map(is_id, parts)):
         raise BadRequest(f"expected at most {MAX_AT_ONCE} ids")
     return [int(part) for part in parts]
+
+
+def selected_cases(request: HttpRequest) -> list[Case]:
+    """Loads the cases that the query names as `ids`, by rank."""
+    ids = parse_ids(request.GET.getlist("ids"))
+    cases = Case.objects.unexpired().filter(pk__in=ids)
+    return list(cases.select_related("domain").order_by("-rank", "pk"))
 
 
 def preview_selection(
     model_admin: admin.ModelAdmin[Any], request: HttpRequest, rows: QuerySet[Any], view: str
 ) -> HttpResponse | None:
-    """For a list's action that has a page of its own."""
+    """Redirects a list's action to its own page, with the ids of the selected rows."""
     ids = list(rows.values_list("pk", flat=True)[: MAX_AT_ONCE + 1])
     if len(ids) > MAX_AT_ONCE:
         model_admin.message_user(request, f"Choose at most {MAX_AT_ONCE} at a time.", "error")
         return None
-    return redirect(f"{reverse(f'admin:abuse_{view}')}?ids={','.join(map(str, ids))}")
+    url = reverse(f"admin:abuse_{view}")
+    return redirect(f"{url}?ids={','.join(map(str, ids))}")
 
 
-def why_nothing_leaves() -> str:
+def why_sending_waits() -> str:
     if not Operator.objects.exists():
-        return "Nothing leaves until the operator has been recorded. It waits in the queue."
+        return "Nothing is sent until the operator has been recorded. It waits in the queue."
     return "Everything is paused. It waits in the queue until that ends." if everything_paused() else ""
 
 
 def why_no_mail() -> str:
-    return why_nothing_leaves() if mail.is_set_up() else notices.NO_MAIL
+    return why_sending_waits() if mail.is_set_up() else notices.NO_MAIL
 
 
-class CollectedAdmin(admin.ModelAdmin[M]):
+class ExpiringRowsAdmin(admin.ModelAdmin[M]):
     """A list that may be long, of rows that expire, and that only the desk's own functions write."""
 
-    collected = "collected_at"
+    collected = "collected_at"  # the field that a row's age counts from
     paginator = CappedPaginator
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
@@ -121,15 +139,14 @@ class CollectedAdmin(admin.ModelAdmin[M]):
         return False
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        """Django allows a filter on any column, with which a hidden address could be guessed letter by letter."""
+        """Allows only the listed filters. With any other, a hidden address could be guessed letter by letter."""
         name = lookup.removesuffix("__exact")
-        return name in ("domain", "case") or any(
-            name == getattr(each, "parameter_name", each) for each in self.list_filter
-        )
+        filters = [getattr(each, "parameter_name", each) for each in self.list_filter]
+        return name in ("domain", "case", *filters)
 
     def list_context(self, request: HttpRequest) -> dict[str, Any]:
         return {}
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         title = str(self.opts.verbose_name_plural).capitalize()
-        return super().changelist_view(request, {"title": title, "cap": COUNT_UP_TO} | self.list_context(request))
+        return super().changelist_view(request, {"title": title, "cap": COUNT_LIMIT} | self.list_context(request))

@@ -1,4 +1,4 @@
-"""Who may be handed incidents, and the register of disclosures."""
+"""The recipients of hand-overs, and the register of disclosures."""
 
 import ipaddress
 from typing import Any
@@ -13,7 +13,7 @@ from abuse.admin import desk
 from abuse.models import Disclosure, Recipient
 from core.audit import audit
 
-_SHORTEST_SECRET = 16
+_MIN_SECRET_LENGTH = 16
 
 
 def _is_loopback(host: str) -> bool:
@@ -56,8 +56,8 @@ class RecipientForm(forms.ModelForm[Recipient]):
         secret = values["secret"] = values.get("secret") or self.instance.secret
         if not (secret.isascii() and secret.isprintable()):
             self.add_error("secret", "Use plain ASCII characters.")
-        elif values.get("format") == Recipient.Format.WEBHOOK and len(secret) < _SHORTEST_SECRET:
-            self.add_error("secret", f"A webhook needs a signing key of at least {_SHORTEST_SECRET} characters.")
+        elif values.get("format") == Recipient.Format.WEBHOOK and len(secret) < _MIN_SECRET_LENGTH:
+            self.add_error("secret", f"A webhook needs a signing key of at least {_MIN_SECRET_LENGTH} characters.")
         elif values.get("format") == Recipient.Format.MISP and not secret:
             self.add_error("secret", "MISP needs an API key.")
 
@@ -81,7 +81,7 @@ class RecipientAdmin(admin.ModelAdmin[Recipient]):
 
 
 @admin.register(Disclosure)
-class DisclosureAdmin(desk.CollectedAdmin[Disclosure]):
+class DisclosureAdmin(desk.ExpiringRowsAdmin[Disclosure]):
     list_display = ["queued_at", "domain", "to", "ground", "queued_by", "status"]
     list_display_links = ["domain"]
     list_filter = ["state"]

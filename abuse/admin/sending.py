@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.template.defaultfilters import pluralize
 
 from abuse import digests, handover, notices
 from abuse.admin import desk
@@ -18,24 +20,26 @@ from schedules.models import Operator
 T = TypeVar("T")
 
 
+@dataclass(frozen=True, slots=True)
+class PreviewRow:
+    subject: Case | Fault | Registrar
+    refusal: str  # why nothing can be sent about it, or ""
+
+
 def _queue_each(request: HttpRequest, subjects: Iterable[T], queue: Callable[[T], object], what: str) -> None:
-    queued, refusals = 0, Counter[str]()
+    queued = 0
+    refusals = Counter[str]()
     for subject in subjects:
         try:
             queue(subject)
             queued += 1
-        except notices.Refused as refusal:
+        except notices.NotSendable as refusal:
             refusals[str(refusal)] += 1
     if queued:
-        when = desk.why_nothing_leaves() or "Sending starts within a minute."
-        messages.success(request, f"Queued {queued} {what}{'' if queued == 1 else 's'}. {when}")
+        when = desk.why_sending_waits() or "Sending starts within a minute."
+        messages.success(request, f"Queued {queued} {what}{pluralize(queued)}. {when}")
     for reason, count in refusals.most_common(10):
         messages.warning(request, f"Not queued ({count}): {reason}")
-
-
-def _cases(request: HttpRequest) -> list[Case]:
-    ids = desk.numbers(request.GET.getlist("ids"))
-    return list(Case.objects.unexpired().filter(pk__in=ids).select_related("domain").order_by("-rank", "pk"))
 
 
 def _back_to(cases: Sequence[Case]) -> str:
@@ -48,17 +52,18 @@ def _notify(
     if request.method == "POST":
         _queue_each(request, subjects, lambda subject: notices.queue(subject, str(request.user)), "notice")
         return redirect(back)
-    rows = [(subject, notices.obstacle(subject)) for subject in subjects]
-    ready = [subject for subject, obstacle in rows if not obstacle]
-    shown = next(iter(ready or [each for each in subjects if not notices.no_longer_true(each)]), None)
-    return desk.page(
+    refusals = {subject: notices.why_not_sendable(subject) for subject in subjects}
+    rows = [PreviewRow(subject, refusal) for subject, refusal in refusals.items()]
+    ready = [subject for subject in subjects if not refusals[subject]]
+    previewable = ready or [subject for subject in subjects if not notices.why_outdated(subject)]
+    return desk.render(
         request,
         "notify",
         model,
         title="Notice to the contact" if len(rows) == 1 else f"Notices to {len(rows)} contacts",
         rows=rows,
         ready=len(ready),
-        draft=shown and notices.draft(shown),
+        draft=notices.draft(previewable[0]) if previewable else None,
         show_address=request.user.has_perm("scans.view_contact"),
         back=back,
     )
@@ -66,32 +71,33 @@ def _notify(
 
 def notify_of_cases(request: HttpRequest) -> HttpResponse:
     desk.require(request, desk.VIEW, desk.NOTIFY)
-    cases = _cases(request)
+    cases = desk.selected_cases(request)
     return _notify(request, Case, cases, _back_to(cases))
 
 
 def notify_of_faults(request: HttpRequest) -> HttpResponse:
     desk.require(request, "abuse.view_fault", desk.NOTIFY)
-    faults = Fault.objects.filter(pk__in=desk.numbers(request.GET.getlist("ids")), seen_at__gte=cutoffs()["web"])
+    faults = Fault.objects.filter(pk__in=desk.parse_ids(request.GET.getlist("ids")), seen_at__gte=cutoffs()["web"])
     return _notify(request, Fault, list(faults.select_related("domain").order_by("pk")), desk.list_url(Fault))
 
 
 def digest(request: HttpRequest, pk: int) -> HttpResponse:
     desk.require(request, "abuse.view_registrar", desk.VIEW, desk.NOTIFY)
-    registrar, back = get_object_or_404(Registrar, pk=pk), desk.list_url(Registrar)
+    registrar = get_object_or_404(Registrar, pk=pk)
+    back = desk.list_url(Registrar)
     if request.method == "POST":
         _queue_each(request, [registrar], lambda each: digests.queue(each, str(request.user)), "digest")
         return redirect(back)
     lines = digests.new_lines(registrar)
-    obstacle = digests.obstacle(lines)
-    return desk.page(
+    refusal = digests.why_not_sendable(lines)
+    return desk.render(
         request,
         "notify",
         Registrar,
         title=f"Digest for {registrar}",
-        rows=[(registrar, obstacle)],
-        ready=int(not obstacle),
-        draft=lines and digests.draft(registrar, lines),
+        rows=[PreviewRow(registrar, refusal)],
+        ready=0 if refusal else 1,
+        draft=digests.draft(registrar, lines) if lines else None,
         show_address=True,
         back=back,
     )
@@ -99,7 +105,8 @@ def digest(request: HttpRequest, pk: int) -> HttpResponse:
 
 def hand_over(request: HttpRequest) -> HttpResponse:
     desk.require(request, desk.VIEW, desk.DISCLOSE)
-    cases, recipients = _cases(request), list(Recipient.objects.filter(active=True))
+    cases = desk.selected_cases(request)
+    recipients = list(Recipient.objects.filter(active=True))
     sender = Operator.objects.order_by("pk").values_list("name", flat=True).last() or ""
     wanted = request.POST.get("recipient") or request.GET.get("recipient")
     recipient = next((each for each in recipients if wanted in (None, str(each.pk))), None)
@@ -110,9 +117,10 @@ def hand_over(request: HttpRequest) -> HttpResponse:
         values = form.cleaned_data | {"actor": str(request.user), "sender": sender}
         _queue_each(request, cases, lambda case: handover.queue(case, **values), "hand-over")
         return redirect(_back_to(cases))
-    rows = [(case, handover.obstacle(case, recipient)) for case in cases] if recipient else []
-    ready = [case for case, obstacle in rows if not obstacle]
-    return desk.page(
+    refusals = {case: handover.why_not_sendable(case, recipient) for case in cases} if recipient else {}
+    rows = [PreviewRow(case, refusal) for case, refusal in refusals.items()]
+    ready = [case for case, refusal in refusals.items() if not refusal]
+    return desk.render(
         request,
         "hand_over",
         Case,

@@ -11,12 +11,12 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from abuse.models import Feed, FeedEntry, Report
-from abuse.suspicious.reporting import Outcome, report_text
+from abuse.suspicious.reporting import ReportingResult, report_text
 from scans.admin.fetched import FetchedAdmin, FetchedForm
 from scans.importers.rows import Unreadable
 from scans.limits import cutoffs
 
-_LISTED = 10_000
+_MAX_LISTED = 10_000
 
 
 class PasteForm(forms.Form):
@@ -41,7 +41,7 @@ class ReportAdmin(admin.ModelAdmin[Report]):
     fields = ["domain", "page", "source", "note", "reported_at", "dispatched_at", "verified_at"]
     list_select_related = ["domain"]
     search_fields = ["domain__name__exact"]
-    search_help_text = f"A domain's exact name. Without a search, the latest {_LISTED:,} reports are listed."
+    search_help_text = f"A domain's exact name. Without a search, the latest {_MAX_LISTED:,} reports are listed."
     ordering = ["-id"]
     sortable_by = ()
     show_full_result_count = False
@@ -54,14 +54,16 @@ class ReportAdmin(admin.ModelAdmin[Report]):
         if search_term:
             return queryset.filter(domain__name=search_term.strip().lower()), False
         latest = Report.objects.order_by("-id").values_list("id", flat=True).first() or 0
-        return queryset.filter(id__gt=latest - _LISTED), False
+        return queryset.filter(id__gt=latest - _MAX_LISTED), False
 
     def page(self, report: Report) -> str:
-        """Defanged, so that nothing turns it into a link."""
+        """Shows the URL defanged, so that nothing turns it into a link."""
         return report.url.replace("http", "hxxp", 1) or "the whole domain"
 
     def state(self, report: Report) -> str:
-        return "verified" if report.verified_at else "sent to be scanned" if report.dispatched_at else "waiting"
+        if report.verified_at:
+            return "verified"
+        return "sent to be scanned" if report.dispatched_at else "waiting"
 
     def has_change_permission(self, request: HttpRequest, obj: Report | None = None) -> bool:
         return False
@@ -73,7 +75,7 @@ class ReportAdmin(admin.ModelAdmin[Report]):
         if not self.has_add_permission(request):
             raise PermissionDenied
         form: Any = PasteForm(request.POST) if request.method == "POST" else PasteForm()
-        outcome: Outcome | None = None
+        outcome: ReportingResult | None = None
         if form.is_valid():
             try:
                 outcome = report_text(form.cleaned_data["text"], str(request.user), form.cleaned_data["note"])

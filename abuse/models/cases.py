@@ -4,20 +4,19 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from classification.signals import abuse_signals
+from classification.signals import RELATED, REPORTED, abuse_signals
 from scans.limits import cutoffs
 from scans.models import Domain
 from scans.models.measurements import domain_key
 
-REPORTED, RELATED = "reported", "related"  # the problems that are not signals
-
 
 def problems() -> dict[str, str]:
+    """Returns the choices of Case.problem. A migration stores this function, so plug-ins cause no new one."""
     titles = {name: signal.title for name, signal in abuse_signals().items()}
     return titles | {REPORTED: "Reported", RELATED: "Related to another case"}
 
 
-class State(models.TextChoices):
+class CaseState(models.TextChoices):
     OPEN = "open", "open"
     ON_HOLD = "on_hold", "on hold"
     CONFIRMED = "confirmed", "confirmed"
@@ -25,8 +24,8 @@ class State(models.TextChoices):
     LAPSED = "lapsed", "ended undecided"
 
 
-UNDECIDED = (State.OPEN, State.ON_HOLD)
-DECIDED = (State.CONFIRMED, State.DISMISSED)
+UNDECIDED = (CaseState.OPEN, CaseState.ON_HOLD)
+DECIDED = (CaseState.CONFIRMED, CaseState.DISMISSED)
 
 
 class Abuse(models.TextChoices):
@@ -60,7 +59,7 @@ class CaseQuerySet(models.QuerySet["Case"]):
 class Case(models.Model):
     domain = models.ForeignKey(Domain, models.CASCADE, related_name="cases")
     problem = models.CharField(max_length=30, choices=problems)
-    state = models.CharField(max_length=10, choices=State, default=State.OPEN)
+    state = models.CharField(max_length=10, choices=CaseState, default=CaseState.OPEN)
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+")
     deadline = models.DateTimeField(db_index=True)
     rank = models.PositiveSmallIntegerField(default=0)
@@ -94,19 +93,23 @@ class Case(models.Model):
     def __str__(self) -> str:
         return f"{self.domain.name}: {self.get_problem_display().lower()}"
 
+    def get_problem_display(self) -> str:  # type: ignore[no-redef]
+        """Returns the problem's title, or its name in words if its plug-in has been removed."""
+        return problems().get(self.problem) or self.problem.replace("_", " ").capitalize()
+
     @property
     def is_undecided(self) -> bool:
         return self.state in UNDECIDED
 
     @property
     def is_about_main_page(self) -> bool:
-        """Otherwise it is about a reported or crawled page, which an ordinary scan does not fetch."""
-        place = self.url.partition("://")[2].removesuffix("/")
-        return not self.url_in_evidence and place in ("", self.domain.name, f"www.{self.domain.name}")
+        """Tells a main page from a reported or crawled one, which an ordinary scan does not fetch."""
+        host_and_path = self.url.partition("://")[2].removesuffix("/")
+        return not self.url_in_evidence and host_and_path in ("", self.domain.name, f"www.{self.domain.name}")
 
     @property
     def page_url(self) -> str:
-        """In full. That of a crawled page is empty once the page has expired."""
+        """Returns the full URL of the case's page. That of a crawled page is empty once the page has expired."""
         if not self.url_in_evidence:
             return self.url
         pages = self.pages.filter(source=EvidencePage.Source.CRAWL, collected_at__gte=cutoffs()["content"])
@@ -116,7 +119,7 @@ class Case(models.Model):
     def best_url(self) -> str:
         return self.page_url or self.url
 
-    def kept_evidence(self) -> "Evidence | None":
+    def unexpired_evidence(self) -> "Evidence | None":
         return Evidence.objects.filter(case=self, scanned_at__gte=cutoffs()["web"]).first()
 
     @property
@@ -142,7 +145,7 @@ class Evidence(models.Model):
 
     case = models.OneToOneField(Case, models.CASCADE, primary_key=True)
     scanned_at = models.DateTimeField(db_index=True)
-    snapshot = models.TextField()  # desk.snapshots.Snapshot, as JSON
+    snapshot = models.TextField()  # abuse.snapshots.ScanSnapshot, as JSON
     reasons = models.JSONField(default=list)
     had_content = models.BooleanField(default=False)  # tells a page that has expired from one that we never had
 
@@ -151,7 +154,7 @@ class Evidence(models.Model):
 
 
 class EvidencePage(models.Model):
-    """A page of a case, and the words that quote it. It is content."""
+    """A page of a case, with the reasons that quote it. It expires with other content."""
 
     class Source(models.TextChoices):
         SCAN = "scan", "main page"
@@ -174,7 +177,7 @@ class EvidencePage(models.Model):
 
 
 class CaseTrait(models.Model):
-    """Something that a case's domain had when flagged, and that others may share."""
+    """A stored pivot: an address, name server, certificate or page that a case's domain had when flagged."""
 
     case = models.ForeignKey(Case, models.CASCADE, related_name="traits")
     domain = domain_key()
@@ -189,9 +192,9 @@ class CaseTrait(models.Model):
 
 
 class PageTraits(models.Model):
-    """Of every domain's main page, to find its twins. The numbers are the first bits of hashes."""
+    """Indexes every domain's main page, to find near-duplicates. The numbers are 60 bits of a hash."""
 
-    KEYS = ("favicon", "band0", "band1", "band2", "band3")
+    BANDS = ("band0", "band1", "band2", "band3")
 
     domain = models.OneToOneField(Domain, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="+")
     collected_at = models.DateTimeField(db_index=True)

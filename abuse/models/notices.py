@@ -1,4 +1,4 @@
-"""What leaves the desk: notices to holders, digests to registrars, and hand-overs to a CSIRT."""
+"""What the desk sends: notices to holders, digests to registrars, and hand-overs to a CSIRT."""
 
 import uuid
 
@@ -32,7 +32,7 @@ def usual_fault_codes() -> list[str]:
 
 
 class NoticeSettings(models.Model):
-    """There is one row."""
+    """Says what is sent automatically. There is one row."""
 
     automatic_abuse = models.BooleanField(
         "Send abuse notices automatically",
@@ -74,14 +74,14 @@ class NoticeTemplate(models.Model):
 
 
 class Fault(models.Model):
-    """A finding that a holder should hear of, from when it was first seen until it was mended."""
+    """A finding that a holder should hear of, from when it was first seen until it was fixed."""
 
     domain = models.ForeignKey(Domain, models.CASCADE, related_name="faults")
     code = models.CharField(max_length=100)
     message = models.TextField()
     seen_at = models.DateTimeField("first seen", db_index=True)
     mended_at = models.DateTimeField(null=True, blank=True)
-    ended_at = models.DateTimeField(null=True, blank=True)  # the holder changed, or it has been mended for a while
+    ended_at = models.DateTimeField(null=True, blank=True)  # the holder changed, or it has been fixed for a while
 
     class Meta:
         verbose_name = "configuration fault"
@@ -117,7 +117,7 @@ class Notice(models.Model):
     to = models.EmailField()
     subject = models.TextField()
     body = models.TextField()  # empty for a digest, whose lines are disclosures, so that each can be erased
-    collected_at = models.DateTimeField(db_index=True)  # of what it tells
+    collected_at = models.DateTimeField(db_index=True)  # of the data that it reports
     queued_at = models.DateTimeField(default=timezone.now)
     queued_by = models.CharField(max_length=200)
 
@@ -162,7 +162,7 @@ class Recipient(models.Model):
 
 
 class Disclosure(models.Model):
-    """One domain's incident, told to one third party: a hand-over, or a line of a digest."""
+    """One domain's incident, disclosed to one third party: a hand-over, or a line of a digest."""
 
     domain = models.ForeignKey(Domain, models.CASCADE, related_name="disclosures")
     case = models.ForeignKey(Case, models.CASCADE, null=True, related_name="disclosures")
@@ -173,7 +173,7 @@ class Disclosure(models.Model):
     to = models.TextField("to whom")
     ground = models.TextField()
     what = models.TextField()  # exactly as sent
-    collected_at = models.DateTimeField(db_index=True)  # of what it tells
+    collected_at = models.DateTimeField(db_index=True)  # of the data that it reports
     queued_at = models.DateTimeField(default=timezone.now)
     queued_by = models.CharField(max_length=200)
 

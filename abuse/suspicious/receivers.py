@@ -10,7 +10,7 @@ from scans.events import registered_again
 
 @receiver(registered_again)
 def forget_last_holder(domain_ids: list[int], **_: Any) -> None:
-    """The labels and reports were about someone else's site."""
+    """Drops the labels and closes the reports of names with a new holder, since they were about another site."""
     now = timezone.now()
     Profile.objects.filter(domain_id__in=domain_ids).delete()
     reports = Report.objects.filter(domain_id__in=domain_ids)

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from django.db import transaction
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
+from abuse import cases
 from abuse.models import Report
 from abuse.suspicious.indicators import Indicator
 from abuse.suspicious.lists import read_indicators
-from abuse.suspicious.matching import Match, match_hosts
-from classification.events import reported
+from abuse.suspicious.matching import match_hosts
 from core.audit import audit
 from core.bulk import chunks
 from scans import revision
@@ -20,19 +21,32 @@ from scans.models import Domain
 from scans.probes.text import clean
 from schedules.due_times import reschedule
 
-KEPT_EXAMPLES = 100
+_MAX_EXAMPLES = 100
 UNREADABLE = "unreadable"
 
 
+@dataclass(frozen=True, slots=True)
+class MatchedIndicator:
+    """An indicator, and the domain of ours that it is about."""
+
+    name: str
+    zone_id: int | None
+    indicator: Indicator
+
+    @property
+    def url(self) -> str:
+        return self.indicator.url
+
+
 @dataclass
-class Outcome:
+class ReportingResult:
     reports: list[Report] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)  # by reason
     examples: list[str] = field(default_factory=list)  # the first that were dropped, each with its reason
 
     def drop(self, reason: str, example: str = "") -> None:
         self.dropped[reason] += 1
-        if example and len(self.examples) < KEPT_EXAMPLES:
+        if example and len(self.examples) < _MAX_EXAMPLES:
             self.examples.append(clean(example, 400))
 
     def bad_row(self, line: int, cause: str) -> None:
@@ -40,23 +54,26 @@ class Outcome:
 
     @property
     def summary(self) -> str:
-        reports, domains = len(self.reports), len({report.domain_id for report in self.reports})
-        made = f"{reports:,} report{'s' * (reports != 1)} on {domains:,} domain{'s' * (domains != 1)}."
+        reports = len(self.reports)
+        domains = len({report.domain_id for report in self.reports})
+        made = f"{reports:,} report{pluralize(reports)} on {domains:,} domain{pluralize(domains)}."
         dropped = "; ".join(f"{count:,} {reason}" for reason, count in self.dropped.most_common())
         return f"{made} Dropped: {dropped}." if dropped else made
 
 
-def report_text(text: str, by: str, note: str = "") -> Outcome:
-    """What a person pasted. Raises Unreadable."""
-    outcome = Outcome()
+def report_text(text: str, by: str, note: str = "") -> ReportingResult:
+    """Reports the names and URLs that a person pasted. Raises Unreadable."""
+    outcome = ReportingResult()
     indicators = read_indicators(io.BytesIO(text.encode(errors="replace")), outcome.bad_row, typed=True)
     return report(indicators, by, note, outcome)
 
 
-def report(indicators: Iterable[Indicator], by: str, note: str = "", outcome: Outcome | None = None) -> Outcome:
-    """A person's reports: all of them or, if reading `indicators` fails, none."""
-    outcome = outcome or Outcome()
-    found = list(matched(indicators, outcome, by_hand=True))
+def report(
+    indicators: Iterable[Indicator], by: str, note: str = "", outcome: ReportingResult | None = None
+) -> ReportingResult:
+    """Saves a person's reports: all of them or, if reading `indicators` fails, none."""
+    outcome = outcome or ReportingResult()
+    found = list(match_indicators(indicators, outcome, by_hand=True))
     if found:
         with transaction.atomic():
             outcome.reports = save_reports(found, by, note)
@@ -64,8 +81,10 @@ def report(indicators: Iterable[Indicator], by: str, note: str = "", outcome: Ou
     return outcome
 
 
-def matched(indicators: Iterable[Indicator], outcome: Outcome, *, by_hand: bool) -> Iterator[tuple[Match, Indicator]]:
-    """Those that are ours, each once, and with the page to fetch as their URL."""
+def match_indicators(
+    indicators: Iterable[Indicator], outcome: ReportingResult, *, by_hand: bool
+) -> Iterator[MatchedIndicator]:
+    """Yields each indicator that is about a domain of ours once, with the page to fetch as its URL."""
     seen = set()
     for chunk in chunks(indicators, 5000):
         matches = match_hosts({each.host for each in chunk}, by_hand=by_hand)
@@ -81,22 +100,22 @@ def matched(indicators: Iterable[Indicator], outcome: Outcome, *, by_hand: bool)
                 indicator = indicator._replace(url=f"http://{indicator.host}/")
             if (match.name, indicator.url) not in seen:
                 seen.add((match.name, indicator.url))
-                yield match, indicator
+                yield MatchedIndicator(match.name, match.zone_id, indicator)
 
 
-def _lock(names: Iterable[str]) -> None:
-    """In the order of their ids, as a verdict does, so that the two cannot deadlock."""
+def _lock_domains(names: Iterable[str]) -> None:
+    """Locks the domains in the order of their ids, as a verdict does, so that the two cannot deadlock."""
     ids = Domain.objects.values_list("pk", flat=True)
     known = sorted(pk for chunk in chunks(names, 2000) for pk in ids.filter(name__in=chunk))
-    for some in chunks(known, 2000):
-        list(ids.filter(pk__in=some).order_by("pk").select_for_update(no_key=True))
+    for chunk in chunks(known, 2000):
+        list(ids.filter(pk__in=chunk).order_by("pk").select_for_update(no_key=True))
 
 
-def save_reports(found: list[tuple[Match, Indicator]], source: str, note: str = "") -> list[Report]:
-    """Call it in a transaction."""
+def save_reports(found: list[MatchedIndicator], source: str, note: str = "") -> list[Report]:
+    """Saves reports, makes their domains due and opens their cases. Call it in a transaction."""
     now = timezone.now()
-    zones = {match.name: match.zone_id for match, _ in found}
-    _lock(zones)
+    zones = {match.name: match.zone_id for match in found}
+    _lock_domains(zones)
     domains: dict[str, Domain] = {}
     for names in chunks(sorted(zones), 2000):
         Domain.objects.bulk_create([Domain(name=name, zone_id=zones[name]) for name in names], ignore_conflicts=True)
@@ -111,13 +130,13 @@ def save_reports(found: list[tuple[Match, Indicator]], source: str, note: str = 
     reports = [
         Report(
             domain=domains[match.name],
-            url=indicator.url,
+            url=match.url,
             source=source[:200],
-            note="; ".join(filter(None, [note, indicator.note])),
+            note="; ".join(filter(None, [note, match.indicator.note])),
             reported_at=now,
         )
-        for match, indicator in found
+        for match in found
     ]
     for chunk in chunks(reports, 2000):
-        reported.send(Report, reports=Report.objects.bulk_create(chunk))
+        cases.add_reports(Report.objects.bulk_create(chunk))
     return reports

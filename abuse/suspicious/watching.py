@@ -14,10 +14,11 @@ def open_url_reports() -> QuerySet[Report]:
 
 
 def open_report_urls(domain_ids: Collection[int]) -> dict[int, list[str]]:
-    """The latest few reported pages of each domain that nobody has verified yet."""
+    """Returns the latest few reported pages of each domain that nobody has verified yet."""
     found: dict[int, list[str]] = {}
     reports = open_url_reports().filter(domain__in=domain_ids).order_by("-pk")
     for domain_id, url in reports.values_list("domain_id", "url"):
-        if url not in (urls := found.setdefault(domain_id, [])) and len(urls) < _MAX_REPORTED_URLS:
+        urls = found.setdefault(domain_id, [])
+        if url not in urls and len(urls) < _MAX_REPORTED_URLS:
             urls.append(url)
     return found

@@ -5,8 +5,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from abuse import cases, dossier, formats, notices, verdicts
+from abuse import case_details, cases, formats, notices, verdicts
+from abuse.case_details import SignalScore
+from abuse.differences import Difference
 from abuse.models import Case, CaseTrait, Evidence, PageTraits, Report
+from abuse.precision import precision_by_signal
 from abuse.suspicious.reporting import report_text
 from pipeline.finalise import follow_labels
 from retention.purge import purge
@@ -33,10 +36,13 @@ def test_a_flag_opens_one_case_per_problem_and_keeps_its_first_evidence(judge, t
     judge("a.test", "lookalike", page="two", address="192.0.2.2")
     assert states() == [("phishing", "open"), ("lookalike", "open")]
     assert states("clean.test") == []
-    found = dossier.gather(Case.objects.get(problem="phishing"))
+    found = case_details.load(Case.objects.get(problem="phishing"))
     assert (found.reasons, [page.title for page in found.pages]) == (["It says “Sign in”."], ["Sign in"])
-    assert found.changes == [("Main page", "as previewed", "a different page"), ("Addresses", "192.0.2.1", "192.0.2.2")]
-    assert found.scores[0] == ("Phishing page", 0.9, 0.8, 0.7)
+    assert found.changes == [
+        Difference("Main page", "as previewed", "a different page"),
+        Difference("Addresses", "192.0.2.1", "192.0.2.2"),
+    ]
+    assert found.scores[0] == SignalScore("Phishing page", 0.9, 0.8, 0.7)
 
 
 def test_the_rank_puts_young_phishing_before_a_lookalike(judge):
@@ -83,9 +89,9 @@ def test_a_report_gets_its_evidence_from_the_next_scan_and_a_verdict_ends_its_wa
     domain = judge("a.test", None)
     report_text("http://a.test/login\nhttp://a.test/other", "feed")
     case = Case.objects.get()
-    assert (case.url, dossier.gather(case).scanned_at) == ("http://a.test/login", None)
+    assert (case.url, case_details.load(case).scanned_at) == ("http://a.test/login", None)
     judge("a.test", None)
-    assert dossier.gather(case).snapshot.addresses == ("192.0.2.1",)
+    assert case_details.load(case).snapshot.addresses == ("192.0.2.1",)
     reported_at = Domain.objects.get().reported_at
     Domain.objects.update(due_at=timezone.now() + timedelta(days=1))
 
@@ -138,7 +144,7 @@ def test_crawled_pages_join_the_case_and_respect_a_dismissal(judge):
 
     assert crawl("plain", 0.1) == []
     assert crawl("a", 0.8) == crawl("a", 0.8) == crawl("b", 0.95) == [Case.objects.get(score=0.95)]
-    found = dossier.gather(Case.objects.get())
+    found = case_details.load(Case.objects.get())
     assert ([page.url for page in found.pages], found.reasons) == (["http://a.test/b", "http://a.test/a"], ["b"])
     decide("dismissed")
     assert crawl("a", 0.8) == []
@@ -159,10 +165,10 @@ def test_a_crawled_case_dates_from_the_crawl_and_its_parts_expire_by_their_own_a
 
     time_machine.shift(timedelta(days=31))
     assert formats.event(case, "webhook", uuid.uuid4(), "us")["url"] == "https://www.a.test/"
-    assert "deep?id=7" not in notices.draft(case).body and dossier.gather(case).snapshot.addresses
+    assert "deep?id=7" not in notices.draft(case).body and case_details.load(case).snapshot.addresses
 
     time_machine.shift(timedelta(days=35))
-    assert not dossier.gather(case).snapshot.addresses
+    assert not case_details.load(case).snapshot.addresses
     purge("test")
     assert [model.objects.count() for model in (Case, Evidence, CaseTrait)] == [1, 0, 0]
 
@@ -179,7 +185,7 @@ def test_precision_and_labels_follow_the_standing_verdicts(judge, admin_client):
         judge(f"{name}.test")
     verdicts.decide_domains(["a.test", "b.test", "c.test"], "confirmed", "=cmd()")
     verdicts.decide_domains(["d.test"], "dismissed", "analyst")
-    assert [row.percent for row in verdicts.precision()[:2]] == [75, None]
+    assert [row.percent for row in precision_by_signal()[:2]] == [75, None]
     verdicts.reverse([Case.objects.get(domain__name="c.test").pk], "analyst")
     assert "67%" in admin_client.get("/admin/abuse/case/precision/").text
     lines = admin_client.get("/admin/abuse/case/verdicts.jsonl").getvalue().splitlines()

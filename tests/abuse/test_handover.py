@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from abuse import handover, verdicts
 from abuse.models import Case, Disclosure, Recipient
-from abuse.notices import Refused
+from abuse.notices import NotSendable
 from core.models import Alarm
 
 SECRET = "sixteen-letters-or-more"
@@ -72,7 +72,7 @@ def test_a_failure_is_retried_later_under_the_same_id(case, receiver, time_machi
         assert len(receiver.requests) == attempts
         time_machine.shift(timedelta(hours=1))
     assert len({(each.headers["Zonewatch-Id"], each.body) for each in receiver.requests}) == 1
-    with pytest.raises(Refused, match="already"):
+    with pytest.raises(NotSendable, match="already"):
         handover.queue(case, Recipient.objects.get(), "Law", "analyst")
 
 
@@ -94,7 +94,7 @@ def test_only_a_confirmed_case_leaves(case, receiver):
     verdicts.reverse([case.pk], "analyst")
     handover.send_handovers()
     assert receiver.requests == []
-    with pytest.raises(Refused, match="confirmed"):
+    with pytest.raises(NotSendable, match="confirmed"):
         handover.queue(case, csirt, "Law", "analyst")
 
 
@@ -112,5 +112,5 @@ def test_two_cases_of_one_incident_are_handed_over_once(case, judge, receiver):
     judge("a.test", "lookalike")
     [second] = verdicts.decide([Case.objects.get(problem="lookalike").pk], "confirmed", "analyst", abuse="phishing")
     handover.queue(case, recipient(receiver), "Law", "analyst")
-    with pytest.raises(Refused, match=f"under case {case.pk}"):
+    with pytest.raises(NotSendable, match=f"under case {case.pk}"):
         handover.queue(second, Recipient.objects.get(), "Law", "analyst")

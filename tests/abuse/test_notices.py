@@ -41,7 +41,7 @@ def test_a_notice_goes_once_to_the_contact_alone_and_helps(case, mail_server):
     notices.queue(case, "analyst")
     outbox.send_notices()
     outbox.send_notices()
-    with pytest.raises(notices.Refused, match="once"):
+    with pytest.raises(notices.NotSendable, match="once"):
         notices.queue(case, "analyst")
     [message] = mail_server.received
     assert mail_server.recipients == [["holder@a.test"]]
@@ -61,7 +61,7 @@ def test_only_a_malicious_registration_gets_the_stern_text(case):
 )
 def test_anything_but_one_plain_contact_is_refused(case, mail_server, contact):
     Domain.objects.update(contact=contact)
-    with pytest.raises(notices.Refused, match="contact"):
+    with pytest.raises(notices.NotSendable, match="contact"):
         notices.queue(case, "analyst")
 
 
@@ -99,7 +99,7 @@ def test_nothing_leaves_before_the_operator_is_recorded(case, mail_server):
 
 def test_tasks_that_race_send_one_mail(transactional_db, case, mail_server):
     def work(_):
-        with suppress(notices.Refused):
+        with suppress(notices.NotSendable):
             notices.queue(Case.objects.get(), "analyst")
         outbox.send_notices()
         connection.close()
@@ -216,7 +216,7 @@ def test_a_digest_holds_only_that_registrars_news_and_is_registered(case, judge,
     assert not any(word in body for word in ("theirs", "undecided", "reversed"))
     told = Disclosure.objects.filter(state="sent", to="Registrar One <abuse@one.test>")
     assert set(told.values_list("domain__name", flat=True)) == {"a.test", "signed.test"}
-    with pytest.raises(notices.Refused, match="nothing new"):
+    with pytest.raises(notices.NotSendable, match="nothing new"):
         digests.queue(registrar, "analyst")
 
 

@@ -6,7 +6,7 @@ import pytest
 from django.contrib.auth.models import Group, Permission
 from django.utils import timezone
 
-from abuse import digests, faults, handover, notices, outbox, verdicts
+from abuse import digests, faults, handover, notices, outbox, verdict_export, verdicts
 from abuse.admin import cards
 from abuse.models import (
     Case,
@@ -137,7 +137,7 @@ def test_the_page_expires_before_the_case(transactional_db, case, admin_user, cl
     assert not EvidencePage.objects.exists()
     time_machine.shift(timedelta(days=335))
     client.force_login(admin_user)
-    assert client.get(url).status_code == 404 and list(verdicts.exported()) == []
+    assert client.get(url).status_code == 404 and list(verdict_export.rows()) == []
     purge("test")
     assert [model for model in (*COLLECTED, Notice) if model.objects.exists()] == []
 

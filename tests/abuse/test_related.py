@@ -1,4 +1,4 @@
-from abuse import cases, dossier, related, verdicts
+from abuse import cases, evidence, related, verdicts
 from abuse.models import Case
 from demo.practice import PracticeDomain
 from scans.models import Domain
@@ -11,7 +11,7 @@ def names(ids):
     return sorted(Domain.objects.filter(pk__in=ids).values_list("name", flat=True))
 
 
-def test_twins_come_from_the_whole_zone_and_neighbours_from_the_cases(judge):
+def test_copies_come_from_the_whole_zone_and_neighbours_from_the_cases(judge):
     judge("a.test", labels=ICON)
     judge("near.test", None, labels={"content.fingerprint": "0000" + fingerprint_of("one")[4:]})
     judge("one-band.test", None, labels={"content.fingerprint": fingerprint_of("one")[:16] + "0" * 48})
@@ -21,8 +21,8 @@ def test_twins_come_from_the_whole_zone_and_neighbours_from_the_cases(judge):
     judge("moved.test", None)
     judge("moved.test", None, page="five")
     case = Case.objects.get(domain__name="a.test")
-    traits = related.traits_of(case, dossier.snapshot_of(case))
-    assert {trait.kind: names(related.find(case, trait).domain_ids) for trait in traits} == {
+    pivots = related.pivots_of(case, evidence.snapshot_of(case))
+    assert {pivot.kind: names(related.find(case, pivot).domain_ids) for pivot in pivots} == {
         "page": ["near.test"],
         "favicon": ["icon.test"],
         "address": ["neighbour.test"],
@@ -37,15 +37,16 @@ def test_paging_reaches_each_domain_once(judge):
         at = number % 4 * 16  # each lacks another band
         judge(name, labels=ICON | {"content.fingerprint": f"{original[:at]}00{original[at + 2 :]}"})
     verdicts.decide_domains(others[:1], "dismissed", "analyst")
-    for trait in related.traits_of(case, dossier.snapshot_of(case)):
+    for pivot in related.pivots_of(case, evidence.snapshot_of(case)):
         seen, after = [], 0
         while after is not None:
-            ids, after = related.find(case, trait, after=after, undecided=True, limit=2)
-            seen += ids
-        assert (names(seen), len(seen)) == (others[1:], 6), trait.kind
+            found = related.find(case, pivot, after=after, undecided=True, limit=2)
+            seen += found.domain_ids
+            after = found.next_after
+        assert (names(seen), len(seen)) == (others[1:], 6), pivot.kind
 
 
-def test_deciding_together_opens_cases_for_unflagged_twins_and_spares_the_decided(judge, admin_client):
+def test_deciding_together_opens_cases_for_unflagged_copies_and_spares_the_decided(judge, admin_client):
     domains = [judge("a.test"), judge("flagged.test"), judge("quiet.test", None), judge("cleared.test")]
     judge("unticked.test")
     verdicts.decide_domains(["cleared.test"], "dismissed", "analyst")
@@ -63,7 +64,7 @@ def test_deciding_together_opens_cases_for_unflagged_twins_and_spares_the_decide
         ("quiet.test", "related", "confirmed", "fake_shop"),
         ("unticked.test", "phishing", "open", ""),
     ]
-    assert dossier.snapshot_of(Case.objects.get(problem="related")).addresses == ("192.0.2.1",)
+    assert evidence.snapshot_of(Case.objects.get(problem="related")).addresses == ("192.0.2.1",)
 
 
 def test_the_case_page_counts_the_whole_zone_and_links_to_the_map(scanner, practice, admin_client):
@@ -73,6 +74,6 @@ def test_the_case_page_counts_the_whole_zone_and_links_to_the_map(scanner, pract
     (case,) = cases.cases_to_decide([Domain.objects.get(name="a.test").pk], like, "analyst")
     page = admin_client.get(f"/admin/abuse/case/{case.pk}/change/")
     rows = page.context["rows"]
-    assert {(row["trait"].kind, row["amount"]) for row in rows} == {("address", "3"), ("name_server", "3")}
+    assert {(row["pivot"].kind, row["amount"]) for row in rows} == {("address", "3"), ("name_server", "3")}
     assert "In the whole zone" in page.text
     assert all("c.test" in admin_client.get(row["url"]).text for row in rows)

@@ -6,7 +6,7 @@ import threading
 import pytest
 from django.core.management import call_command
 
-from abuse import dossier, verdicts
+from abuse import case_details, verdicts
 from abuse.models import Case
 from abuse.suspicious.reporting import report_text
 from classification.inputs import Previous
@@ -86,7 +86,7 @@ def test_a_reports_evidence_comes_first_and_is_completed_later(scanner, practice
     assert (paths(practice), practice.mail_commands) == (["/robots.txt", "/login"], [])
     assert "web.status" not in scanner.record("shop.test")["labels"]
     for case in Case.objects.all():
-        assert [page.url for page in dossier.gather(case).pages] == [URL]
+        assert [page.url for page in case_details.load(case).pages] == [URL]
     verdicts.decide_domains(["shop.test"], "dismissed", "analyst")
 
     scanner.tick()
@@ -97,7 +97,7 @@ def test_a_reports_evidence_comes_first_and_is_completed_later(scanner, practice
         ("reported", "dismissed"),
     ]
     for case in Case.objects.all():
-        assert [page.url for page in dossier.gather(case).pages] == [URL, "http://shop.test/"]
+        assert [page.url for page in case_details.load(case).pages] == [URL, "http://shop.test/"]
 
 
 def test_a_report_does_not_wait_for_the_assets_of_an_earlier_scan(scanner, practice, shop):

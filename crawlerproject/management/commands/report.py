@@ -7,7 +7,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from abuse.suspicious.indicators import Indicator
 from abuse.suspicious.lists import read_indicators
-from abuse.suspicious.reporting import UNREADABLE, Outcome, report
+from abuse.suspicious.reporting import UNREADABLE, ReportingResult, report
 from core import commands
 from core.audit import shell_user
 from scans.importers.rows import Unreadable
@@ -26,7 +26,7 @@ class Command(commands.Command):
         parser.add_argument("--note", default="", help="why, for the analyst")
 
     def handle(self, *_: Any, targets: list[str], note: str, **options: Any) -> None:
-        outcome = Outcome()
+        outcome = ReportingResult()
         report((each for target in targets for each in _read(target, outcome)), shell_user(), note, outcome)
         for example in outcome.examples:
             self.warn(f"Dropped {example}")
@@ -37,7 +37,7 @@ class Command(commands.Command):
             raise CommandError("found no name or URL to report.")
 
 
-def _read(target: str, outcome: Outcome) -> Iterator[Indicator]:
+def _read(target: str, outcome: ReportingResult) -> Iterator[Indicator]:
     is_file = target == "-" or (os.path.exists(target) and not os.path.isdir(target))
     looks_like_file = target.lower().endswith(_FILE_ENDINGS) and not any(
         mark in target.rpartition("/")[0] for mark in ".:["

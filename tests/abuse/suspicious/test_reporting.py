@@ -8,10 +8,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from abuse.models import Feed, Report
+from abuse import cases
+from abuse.models import Case, Feed, Report
 from abuse.suspicious.feeds import fetch_due_feeds
 from abuse.suspicious.reporting import report_text
-from classification.events import reported
 from core.models import Alarm
 from scans.models import Domain, Zone
 
@@ -22,31 +22,21 @@ def reports():
     return sorted(Report.objects.values_list("domain__name", "url"))
 
 
-@pytest.fixture
-def listen():
-    receivers = []
-    yield lambda receiver: (receivers.append(receiver), reported.connect(receiver))
-    for receiver in receivers:
-        reported.disconnect(receiver)
-
-
-def test_a_report_makes_its_domain_due_and_is_announced(load, listen):
+def test_a_report_makes_its_domain_due_and_opens_a_case(load):
     load(["shop.test", "quiet.test"])
     Domain.objects.update(due_at=None)
-    heard = []
-    listen(lambda reports, **_: heard.extend(each.pk for each in reports))
     outcome = report_text("hxxp://www.shop[.]test/a\nshop.test\nSHOP.test\npay.shop.test\nx.example\n", "ann", "why")
     assert outcome.summary == "3 reports on 1 domain. Dropped: 1 outside our zones."
     assert [url for _, url in reports()] == ["", "http://pay.shop.test/", "http://www.shop.test/a"]
     assert set(Report.objects.values_list("source", "note", "dispatched_at")) == {("ann", "why", None)}
-    assert sorted(heard) == sorted(Report.objects.values_list("pk", flat=True))
+    assert [event.what for event in Case.objects.get(problem="reported").events.all()] == ["Reported by ann."] * 3
     domain = Domain.objects.get(due_at__lte=timezone.now())
     assert domain.name == "shop.test" and domain.reported_at <= domain.due_at
 
 
-def test_reporting_is_one_transaction(load, listen):
+def test_reporting_is_one_transaction(load, monkeypatch):
     load(["shop.test"])
-    listen(lambda **_: 1 / 0)
+    monkeypatch.setattr(cases, "add_reports", lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         report_text("shop.test\nnew.test", "ann")
     assert reports() == [] and Domain.objects.get().reported_at is None

@@ -1,6 +1,7 @@
 """The notices' templates. They are plain text with $placeholders, so they can reach nothing but what is listed here."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from string import Template
 from typing import Any
 
@@ -10,6 +11,13 @@ from abuse.models import NoticeSettings, NoticeTemplate
 from scans.probes.text import clean
 
 Kind = NoticeTemplate.Kind
+
+
+@dataclass(frozen=True, slots=True)
+class MailText:
+    subject: str
+    body: str
+
 
 _ABUSE = {
     "domain": "shop[.]example",
@@ -40,7 +48,7 @@ EXAMPLES: dict[str, dict[str, str]] = {
 }
 
 DEFAULTS = {
-    Kind.HACKED: (
+    Kind.HACKED: MailText(
         "Your site $domain may have been broken into",
         """Hello,
 
@@ -57,7 +65,7 @@ We wrote the address this way so that nobody opens it by accident. Usually this 
 Your registrar ($registrar) can help too. If you have questions, or think that we are mistaken, reply to this message and mention $reference. We will never ask for a password or a payment.
 """,  # noqa: E501
     ),
-    Kind.MALICIOUS: (
+    Kind.MALICIOUS: MailText(
         "Abuse of the domain name $domain",
         """Hello,
 
@@ -68,7 +76,7 @@ We run the registry of the domain name $domain, for which you are the contact. O
 Please end this use. If you did not register this name, or think that we are mistaken, reply to this message and mention $reference. Your registrar is $registrar.
 """,  # noqa: E501
     ),
-    Kind.FAULT: (
+    Kind.FAULT: MailText(
         "$domain: $fault",
         """Hello,
 
@@ -76,10 +84,10 @@ We run the registry of your domain name, $domain. On $date our routine check fou
 
 $details
 
-Whoever runs your name servers or your site can mend this, and your registrar ($registrar) can tell you who that is. If you have questions, reply to this message and mention $reference. We will never ask for a password or a payment.
+Whoever runs your name servers or your site can fix this, and your registrar ($registrar) can tell you who that is. If you have questions, reply to this message and mention $reference. We will never ask for a password or a payment.
 """,  # noqa: E501
     ),
-    Kind.DIGEST: (
+    Kind.DIGEST: MailText(
         "Abuse and faults among the domains of $registrar: $count new",
         """Hello,
 
@@ -91,9 +99,10 @@ $lines
 }
 
 
-def mistake(kind: str, text: str) -> str:
-    """What is wrong with a template's text, or nothing."""
-    template, known = Template(text), EXAMPLES[kind]
+def syntax_error(kind: str, text: str) -> str:
+    """Says what is wrong with a template's text. Returns "" if it is valid."""
+    template = Template(text)
+    known = EXAMPLES[kind]
     if not template.is_valid():
         return "A $ must start a placeholder, such as $registrar or ${registrar}. Write $$ for a dollar sign."
     if unknown := [name for name in template.get_identifiers() if name not in known]:
@@ -101,19 +110,19 @@ def mistake(kind: str, text: str) -> str:
     return ""
 
 
-def fill(template: NoticeTemplate, values: Mapping[str, str]) -> tuple[str, str]:
-    """The subject, as one line that holds no encoded word, and the body."""
-    subject = " ".join(clean(Template(template.subject).safe_substitute(values), 250).split()).replace("=?", "= ?")
-    return subject, Template(template.body).safe_substitute(values).replace("\r\n", "\n")
-
-
-def write(kind: str, values: Mapping[str, str]) -> tuple[str, str]:
-    return fill(NoticeTemplate.objects.get(kind=kind), values)
+def render(kind: str, values: Mapping[str, str]) -> MailText:
+    """Fills in the stored template of this kind."""
+    template = NoticeTemplate.objects.get(kind=kind)
+    subject = clean(Template(template.subject).safe_substitute(values), 250)
+    subject = " ".join(subject.split())
+    subject = subject.replace("=?", "= ?")  # a mail program would decode an RFC 2047 encoded word
+    body = Template(template.body).safe_substitute(values)
+    return MailText(subject, body.replace("\r\n", "\n"))
 
 
 def install_defaults(**_: Any) -> None:
-    """After each migration."""
+    """Adds the settings and the default templates after a migration, where they are missing."""
     if NoticeTemplate._meta.db_table in connection.introspection.table_names():
         NoticeSettings.objects.get_or_create()
-        for kind, (subject, body) in DEFAULTS.items():
-            NoticeTemplate.objects.get_or_create(kind=kind, defaults={"subject": subject, "body": body})
+        for kind, text in DEFAULTS.items():
+            NoticeTemplate.objects.get_or_create(kind=kind, defaults={"subject": text.subject, "body": text.body})
