@@ -8,7 +8,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandError
 
-from crawlerproject import runtime
+from crawlerproject.runtime.beat import embedded_beat
+from crawlerproject.runtime.embedded import embedded_worker, unattended_work
 from pipeline import shutdown
 
 _MAX_UPLOAD = 8 * 2**30
@@ -58,5 +59,5 @@ def answer_requests(server: Any) -> None:
 
 def serve(server: Any) -> None:
     """Until interrupted."""
-    with runtime.unattended_work(), runtime.embedded_beat(), runtime.embedded_worker():
+    with unattended_work(), embedded_beat(), embedded_worker():
         answer_requests(server)

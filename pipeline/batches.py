@@ -3,6 +3,7 @@
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
@@ -26,7 +27,7 @@ def waiting(run: Run) -> QuerySet[Job]:
 
 
 def room(run: Run, slots: int) -> int:
-    """How many more batches would keep the workers busy without filling the queues.
+    """Says how many more batches would keep the workers busy without filling the queues.
 
     As many may be in line as are waiting out a delay. That keeps the line about one delay long, and starts a run's last
     scans while there is still other work to do during their waits.
@@ -38,8 +39,9 @@ def room(run: Run, slots: int) -> int:
         resting=Count("pk", filter=Q(busy=0, wake_at__gt=now, parked=False)),
     )
     usual = slots * _ACTIVE_PER_SLOT
-    line = max(usual, counts["resting"]) - counts["active"]
-    return int(max(0, min(usual, line, slots * _IN_FLIGHT_PER_SLOT - counts["in_flight"])))
+    room_in_line = max(usual, counts["resting"]) - counts["active"]
+    room_in_flight = slots * _IN_FLIGHT_PER_SLOT - counts["in_flight"]
+    return int(max(0, min(usual, room_in_line, room_in_flight)))
 
 
 def _size(crashes: int) -> int:
@@ -48,31 +50,31 @@ def _size(crashes: int) -> int:
 
 
 def form(run: Run, count: int) -> list[Batch]:
-    """About `count` batches. The caller sends them; if it dies first, their leases run out."""
+    """Makes about `count` batches. The caller sends them; if it dies first, their leases run out."""
     if not count or not waiting(run).exists():
         return []
     by_size = defaultdict(list)
     with transaction.atomic():
         # The latest to wake come first, so that stragglers go before scans that have not begun.
         chosen = waiting(run).select_for_update(skip_locked=True).order_by("-wake_at")
-        for *job, crashes in chosen.values_list("pk", "todo", "crashes")[: count * _size(0)]:
-            by_size[_size(crashes)].append(job)
+        for job in chosen.values_list("pk", "todo", "crashes", named=True)[: count * _size(0)]:
+            by_size[_size(job.crashes)].append(job)
         return [_batch(run, chunk) for size, jobs in by_size.items() for chunk in bulk.chunks(jobs, size)]
 
 
-def _batch(run: Run, jobs: list[list[object]]) -> Batch:
-    stage = stages()[0].name if any(todo for _, todo in jobs) else CLASSIFY
+def _batch(run: Run, jobs: list[Any]) -> Batch:
+    stage = stages()[0].name if any(job.todo for job in jobs) else CLASSIFY
     now = timezone.now()
     batch = Batch.objects.create(run=run, token=uuid.uuid4().hex, stage=stage, wake_at=now, lease_until=lease_end())
-    Job.objects.filter(pk__in=[pk for pk, _ in jobs]).update(batch=batch)
+    Job.objects.filter(pk__in=[job.pk for job in jobs]).update(batch=batch)
     return batch
 
 
 def recover(runs: Iterable[Run]) -> list[Batch]:
     """Gives the batches whose message was lost, to be sent again. One whose worker died is dissolved."""
     # A task that is killed after parking its batch leaves no outage on record whose end would release it.
-    keepers = Host.objects.filter(~Q(trouble="") | Q(state__in=(Host.State.PAUSED, Host.State.BLOCKED)))
-    kept = Q(parked=True, host__in=keepers.values("name"))
+    parking_hosts = Host.objects.filter(~Q(trouble="") | Q(state__in=(Host.State.PAUSED, Host.State.BLOCKED)))
+    kept = Q(parked=True, host__in=parking_hosts.values("name"))
     expired = Batch.objects.filter(~kept, run__in=runs, lease_until__lte=timezone.now())
     if not expired.exists():
         return []
@@ -88,10 +90,10 @@ def recover(runs: Iterable[Run]) -> list[Batch]:
 
 
 def expire_idle_leases() -> None:
-    """For an embedded end: the process takes its messages with it. A second copy of another's does no harm."""
+    """Has idle batches sent again, when an embedded process ends and takes its messages with it."""
     Batch.objects.exclude(run__kind=Run.Kind.HAND).filter(busy=0, parked=False).update(lease_until=timezone.now())
 
 
 def expire_unattended_leases() -> None:
-    """For an embedded start: the messages of the last process went with it."""
+    """Has all batches taken up again, when an embedded process starts and the last one's messages are gone."""
     Batch.objects.exclude(run__kind=Run.Kind.HAND).update(lease_until=timezone.now())

@@ -9,7 +9,7 @@ from core.clock import is_ahead, watch_clock
 
 
 class ClockSetBack(Exception):
-    """Beat must be started again, which mends the stored times. It would wait until its own times come again."""
+    """Beat must be started again, which repairs the stored times. It would wait until its own times come again."""
 
 
 class Scheduler(DatabaseScheduler):  # type: ignore[misc]

@@ -1,4 +1,4 @@
-"""Why the work that a command waits for is not moving."""
+"""Says why the work that a command waits for is not moving."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -13,14 +13,14 @@ from schedules.operations import controls, hosts
 
 
 def holding_up(runs: QuerySet[Run], jobs: QuerySet[Job], manual_host: str | None) -> str:
-    """Empty if nothing does. `jobs` are those of the runs that are waited for."""
+    """Gives the reason why these runs are not moving, or "". `jobs` are those of the runs that are waited for."""
     if controls.everything_paused():
         return "everything is paused"
     batches = Batch.objects.filter(run__in=runs)
     return (
         hosts.capacity(manual_host).reason
         or _unserved_queues(batches, manual_host)
-        or _keepers(batches, jobs, manual_host)
+        or _parked_work(batches, jobs, manual_host)
     )
 
 
@@ -49,7 +49,7 @@ def _unserved_queues(batches: QuerySet[Batch], manual_host: str | None) -> str:
     return f"no worker takes the queue{'s' * (len(needed) > 1)} {', '.join(sorted(needed))}" if needed else ""
 
 
-def _keepers(batches: QuerySet[Batch], jobs: QuerySet[Job], manual_host: str | None) -> str:
+def _parked_work(batches: QuerySet[Batch], jobs: QuerySet[Job], manual_host: str | None) -> str:
     names = set(batches.filter(parked=True).values_list("host", flat=True))
     if not names or jobs.filter(judged=False).exclude(batch__parked=True).exists():
         return ""

@@ -31,7 +31,7 @@ def _drop(run: Run, job_ids: list[int]) -> None:
 
 
 def wind_up(run: Run) -> bool:
-    """Judge what a cancelled run had measured, here and now. Call it until it gives True."""
+    """Judges a part of what a cancelled run had measured, on this thread. Gives True once nothing is left."""
     jobs = Job.objects.filter(run=run, judged=False)
     with transaction.atomic():
         idle = Batch.objects.filter(Q(busy=0) | Q(lease_until__lte=timezone.now()), run=run)

@@ -1,4 +1,4 @@
-"""Mends what was written before the clock was set back, and would be waited for until its time comes again.
+"""Repairs what was written before the clock was set back, and would be waited for until its time comes again.
 
 It may also be that the clock is wrong now, so nothing that was collected is removed or given another date.
 """
@@ -26,22 +26,25 @@ def _update(rows: QuerySet[Any], **changes: Any) -> int:
     return rows.update(**changes) if rows.exists() else 0  # a read takes no lock
 
 
-def mend_future_times() -> None:
-    """Call it at start-up, and when the clock has been set back. The gate mends its own rows as it meets them."""
+def repair_future_times() -> None:
+    """Brings stored times back from the future, at start-up and when the clock has been set back.
+
+    The gate repairs its own rows as it meets them.
+    """
     if clock.clock_problem():  # what the other hosts have written only seems to be ahead
         return
     now, ahead = timezone.now(), clock.horizon()
     for rows in (Worker.objects.filter(seen_at__gt=ahead), SharedMeasurement.objects.filter(collected_at__gt=now)):
         if rows.exists():
             rows.delete()
-    _mend_work_under_way(now, ahead)
-    _mend_due_times(now, ahead)
-    _mend_periodic_work(now, ahead)
-    _mend_notices(now, ahead)
+    _repair_work_under_way(now, ahead)
+    _repair_due_times(now, ahead)
+    _repair_periodic_work(now, ahead)
+    _repair_notices(now, ahead)
     clock.repair_requested.send(None)
 
 
-def _mend_work_under_way(now: datetime, ahead: datetime) -> None:
+def _repair_work_under_way(now: datetime, ahead: datetime) -> None:
     longest_lease = ahead + timedelta(seconds=settings.ZONEWATCH_LEASE)
     _update(Batch.objects.filter(lease_until__gt=longest_lease), lease_until=now, wake_at=now)
     _update(Crawl.objects.filter(finished_at=None, lease_until__gt=longest_lease), lease_until=now)
@@ -55,19 +58,19 @@ def _mend_work_under_way(now: datetime, ahead: datetime) -> None:
     _update(crawls, wake_at=now, robots_since=now, journal=None)
 
 
-def _mend_due_times(now: datetime, ahead: datetime) -> None:
+def _repair_due_times(now: datetime, ahead: datetime) -> None:
     scans = Observation.objects.filter(data_class="web", kind=Observation.LABELS, collected_at__gt=ahead)
     if scans.exists():
         misdated = Domain.objects.filter(pk__in=scans.values("domain"), profile__scanned_at__gt=ahead)
         due_times.reschedule(list(misdated.filter(due_at__gt=now).values_list("pk", flat=True)))
-    # These set due times without leaving a scan. Each is mended once, and so asks for one pass over the zone.
+    # These set due times without leaving a scan. Each is repaired once, and so asks for one pass over the zone.
     imports = _update(Import.objects.filter(updated_at__gt=ahead), updated_at=now)
     runs = _update(Run.objects.filter(fed_at__gt=ahead), fed_at=now)
     if imports or runs:
         request_replan()
 
 
-def _mend_periodic_work(now: datetime, ahead: datetime) -> None:
+def _repair_periodic_work(now: datetime, ahead: datetime) -> None:
     # Beat counts from the last change where there is no last run.
     tasks = PeriodicTask.objects.filter(Q(last_run_at__gt=ahead) | Q(date_changed__gt=ahead))
     _update(tasks, last_run_at=None, date_changed=now)
@@ -78,7 +81,7 @@ def _mend_periodic_work(now: datetime, ahead: datetime) -> None:
                 model.objects.filter(pk=pk).update(due_at=now)
 
 
-def _mend_notices(now: datetime, ahead: datetime) -> None:
+def _repair_notices(now: datetime, ahead: datetime) -> None:
     for model in (Notice, Disclosure):
         unsent = model.objects.filter(state__in=(Delivery.QUEUED, Delivery.SENDING))
         _update(unsent.filter(queued_at__gt=ahead), queued_at=now, attempt_at=now)

@@ -19,6 +19,7 @@ from schedules.due_times import due_domains
 from schedules.models import Batch, Job, Replan, Run
 from schedules.operations import controls, hosts
 from schedules.planning import History, Planner
+from schedules.runs import NewJob
 
 
 def todays_run(kind: str) -> Run:
@@ -26,23 +27,24 @@ def todays_run(kind: str) -> Run:
 
 
 def unattended_runs() -> QuerySet[Run]:
+    """Gives the open runs that the dispatcher feeds. A hand-typed one is fed by its command."""
     return Run.objects.exclude(kind=Run.Kind.HAND).filter(finished_at=None)
 
 
 def waiting_reports() -> QuerySet[Report]:
-    """Those of a domain whose urgent scan is under way wait until that has brought its evidence."""
+    """Gives the new reports, but for those of a domain whose urgent scan has yet to bring its evidence."""
     urgent = Job.objects.filter(run__kind=Run.Kind.URGENT, run__day__isnull=False)
     under_way = urgent.filter(domain=OuterRef("domain"), previous="")
     return Report.objects.filter(~Exists(under_way), dispatched_at=None)
 
 
 def _held_back(kind: str) -> bool:
-    """A pause lasts until someone ends it; a cancellation, for the rest of the day."""
+    """Says whether this kind of run is stopped. A pause lasts until it is ended, a cancellation for the day."""
     stopped = Q(state=Run.State.PAUSED, day__isnull=False) | Q(state=Run.State.CANCELLED, day=timezone.now().date())
     return Run.objects.filter(stopped, kind=kind).exists()
 
 
-class Backlog:
+class DueWork:
     """What was due at one moment. Jobs that other dispatchers add once all of it is claimed are no part of it."""
 
     def __init__(self, due_by: datetime) -> None:
@@ -73,7 +75,7 @@ class Backlog:
 
 
 def feed(run: Run) -> list[Batch]:
-    """The batches to send now: new ones, and those whose message was lost."""
+    """Gives a run's batches to send now: new ones, and those whose message was lost."""
     if run.state == Run.State.CANCELLED:
         wind_up(run)
     if run.state != Run.State.RUNNING or controls.everything_paused():
@@ -98,7 +100,7 @@ def _add_reported_urls(run: Run) -> None:
 
 
 def dispatch(due_by: datetime | None = None) -> list[Batch]:
-    """One pass over all work that nobody typed by hand. The caller sends the batches."""
+    """Makes one pass over all work that nobody typed by hand. The caller sends the batches."""
     hosts.expire_silent_workers()
     _cancel_abandoned_runs()
     due_times.replan_some(due_by)
@@ -114,7 +116,7 @@ def dispatch(due_by: datetime | None = None) -> list[Batch]:
 
 
 def _cancel_abandoned_runs() -> None:
-    """The command that fed them was killed."""
+    """Cancels the hand-typed runs whose command was killed."""
     silent_since = timezone.now() - timedelta(seconds=max(300, settings.ZONEWATCH_LEASE))
     left = Q(finished_at=None) | Exists(Job.objects.filter(run=OuterRef("pk")))
     recent = Q(finished_at=None) | Q(finished_at__gt=timezone.now() - timedelta(days=1))
@@ -130,10 +132,10 @@ def claim_reports() -> None:
         return
     run = todays_run(Run.Kind.URGENT)
     with transaction.atomic():
-        ids = list(set(waiting_reports().order_by("pk").values_list("domain_id", flat=True)[:2000]))
+        reported = set(waiting_reports().order_by("pk").values_list("domain_id", flat=True)[:2000])
         # The domains' locks keep a second dispatcher from claiming them too, as reported or as due.
-        ids = list(_locked(Domain.objects.filter(pk__in=ids)).values_list("pk", flat=True))
-        ids = list(set(waiting_reports().filter(domain__in=ids).values_list("domain_id", flat=True)))
+        locked = list(_locked(Domain.objects.filter(pk__in=reported)).values_list("pk", flat=True))
+        ids = list(set(waiting_reports().filter(domain__in=locked).values_list("domain_id", flat=True)))
         now, urls = timezone.now(), open_report_urls(ids)
         Report.objects.filter(domain__in=ids, dispatched_at=None).update(dispatched_at=now)
         planner = Planner(ids)
@@ -141,7 +143,7 @@ def claim_reports() -> None:
         due_times.save([due_times.after_scan(planner, each, History.of(each), scan_types(), now) for each in domains])
         # The new scan does all that these would, and they would take half of its turns at the site.
         runs.drop_jobs(Job.objects.filter(domain__in=ids, run__day__isnull=False))
-        runs.add_jobs(run, [(domain_id, scan_types(), urls.get(domain_id, ())) for domain_id in ids])
+        runs.add_jobs(run, [NewJob(domain_id, scan_types(), urls.get(domain_id, ())) for domain_id in ids])
 
 
 def _locked(domains: QuerySet[Domain]) -> QuerySet[Domain]:
@@ -183,5 +185,5 @@ def _claim(run: Run, count: int, moment: datetime) -> int | None:
     due_times.save(schedules)
     # A suspect page is watched along with its domain.
     urls = open_report_urls([domain.pk for domain in domains if domain.reported_at])
-    jobs = [(domain_id, types, urls.get(domain_id, ())) for domain_id, types in types_to_scan.items()]
+    jobs = [NewJob(domain_id, types, urls.get(domain_id, ())) for domain_id, types in types_to_scan.items()]
     return runs.add_jobs(run, jobs)

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
 from core.periodic import REGISTERED, PeriodicTaskSpec
-from pipeline.clock_repair import mend_future_times
+from pipeline.clock_repair import repair_future_times
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ def registered_tasks() -> list[PeriodicTaskSpec]:
 
 
 def install_periodic_tasks() -> None:
-    """An entry that exists is left as the admin has edited it."""
+    """Adds beat's missing entries. One that exists is left as the admin has edited it."""
     known = set(PeriodicTask.objects.values_list("task", flat=True))
     for spec in registered_tasks():
         if spec.task.name not in known:
@@ -37,14 +37,14 @@ def install_periodic_tasks() -> None:
 
 
 def run_at_start_up() -> None:
-    mend_future_times()
+    repair_future_times()
     for spec in registered_tasks():
         if spec.first:
             _run(spec)
 
 
 def run_due(after_scans: bool) -> None:
-    """All but dispatch, which the caller does itself."""
+    """Runs the periodic tasks that are due, all but dispatch, which the caller does itself."""
     wanted = (spec for spec in registered_tasks() if not spec.first and spec.after_scans == after_scans)
     by_task = {spec.task.name: spec for spec in wanted if spec.task.name != DISPATCH}
     for entry in list(PeriodicTask.objects.filter(task__in=by_task, enabled=True)):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from django.db import transaction
@@ -27,8 +27,13 @@ from scans.probes.web.facts import WebFacts
 from scans.warc import read_capture
 
 
-def reclassify(domains: Sequence[Domain]) -> tuple[int, int]:
-    """Gives how many had a stored scan, and how many of those changed. Each result keeps the age of its facts."""
+class Reclassified(NamedTuple):
+    judged: int  # the domains that had a stored scan
+    changed: int
+
+
+def reclassify(domains: Sequence[Domain]) -> Reclassified:
+    """Judges these domains' stored scans again. Each result keeps the age of its facts."""
     limits, policy = cutoffs(), current_policy()
     before = profiles.load([domain.pk for domain in domains], limits)
     stored = read_observations(
@@ -39,7 +44,7 @@ def reclassify(domains: Sequence[Domain]) -> tuple[int, int]:
         for domain in domains
         # The facts of an unconfirmed failure have not become labels yet, and must not here.
         if domain.pk in before and not before[domain.pk].unconfirmed
-        if not is_ahead(before[domain.pk].scanned_at)  # only a new scan mends that
+        if not is_ahead(before[domain.pk].scanned_at)  # only a new scan repairs that
         for each in _judge(domain, before[domain.pk], stored[domain.pk], policy, limits)
     ]
     with transaction.atomic():
@@ -51,7 +56,7 @@ def reclassify(domains: Sequence[Domain]) -> tuple[int, int]:
         changed = {pk for pk, after in latest.items() if _outcome(after) != _outcome(before[pk])}
         last_scans = {each.domain.pk: each for each in judged if each.domain.pk in changed}
         follow_labels(list(last_scans.values()))
-    return len(before), len(changed)
+    return Reclassified(len(before), len(changed))
 
 
 def _outcome(current: Current) -> Any:
@@ -65,7 +70,7 @@ def _judge(
     policy: AbusePolicy,
     limits: Mapping[str, datetime],
 ) -> Iterator[events.Judged]:
-    """The latest observations may come from several scans. Each is judged on its own, the oldest first."""
+    """Judges each of the scans that the latest observations come from, the oldest first."""
     scans: dict[datetime, dict[str, StoredObservation]] = defaultdict(dict)
     for kind, each in stored.items():
         scans[before.sources.observed[kind]][kind] = each
@@ -87,7 +92,7 @@ def _judge(
 
 
 def _without_pages(before: Current) -> list[Classifier]:
-    """Those that judge records, and those that want the page only to see whether the reply was a bot wall's."""
+    """Gives the classifiers that judge records, and those that want the page only to spot a bot wall."""
     wanted = group_members(RECORDS)
     if before.labels.get("content.type") != "challenge":
         needs = {Need(WebFacts, optional=False), Need(Page, optional=True)}
@@ -97,7 +102,7 @@ def _without_pages(before: Current) -> list[Classifier]:
 
 
 def _stored_pages(domain: Domain, web: WebFacts, since: datetime) -> list[Document] | None:
-    """None unless every page that the scan judged is still there."""
+    """Gives the pages that the scan judged, or None unless all are still there."""
     if web.main_route.end == "sampled":  # a sample is not stored
         return None
     urls = {route.urls[-1] for route in (web.main_route, *web.reported) if route.end == "reply"}

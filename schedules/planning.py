@@ -1,4 +1,4 @@
-"""Which category a domain is in, and when each of its scans is due."""
+"""Works out which category a domain is in, and when each of its scans is due."""
 
 import zlib
 from collections import defaultdict
@@ -36,8 +36,9 @@ class History:
 
     @staticmethod
     def of(domain: Domain) -> "History":
-        """Without the scans that were made while the clock was ahead, so that those are due again at once."""
-        history, limit = _history.decode(domain.history) if domain.history else History(), horizon().timestamp()
+        """Reads a domain's history, without the scans that were made while the clock was ahead."""
+        history = _history.decode(domain.history) if domain.history else History()
+        limit = horizon().timestamp()
         for kind in [kind for kind, at in history.last.items() if at > limit]:
             del history.last[kind]
             history.retries.pop(kind, None)
@@ -81,7 +82,7 @@ class Plan:
 
 
 def with_carriers(kinds: Iterable[str]) -> set[str]:
-    """Content is fetched by a web scan, so it brings one along."""
+    """Adds the scan types whose probes do these types' work, as `web` does that of `content`."""
     return {name for kind in kinds for name in (kind, scan_types()[kind].carried_by) if name}
 
 
@@ -90,7 +91,7 @@ def default_days(category: Category, scan_type: ScanType) -> int:
 
 
 def schedule_table() -> dict[Category, dict[str, float | None]]:
-    """Days between scans, by category and scan type. None is never."""
+    """Gives the days between scans, by category and scan type. None is never."""
     cells = {(each.category_id, each.scan_type): each.days for each in Interval.objects.all()}
     return {
         category: {
@@ -102,7 +103,7 @@ def schedule_table() -> dict[Category, dict[str, float | None]]:
 
 
 def next_slot(name: str, last: float, days: float) -> float:
-    """Each domain has its own fixed place in every period, which spreads the work evenly.
+    """Gives a domain's next time after `last`. Its fixed place in every period spreads the work evenly.
 
     All periods count from one moment, so a scan every 28 days falls on one of the weekly scans.
     """

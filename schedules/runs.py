@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db import transaction
@@ -23,7 +23,7 @@ OPEN = (Run.State.RUNNING, Run.State.PAUSED)
 
 
 def checked_types(types: Iterable[str] | None) -> set[str]:
-    """All of them by default. Raises ValueError."""
+    """Checks the names of scan types, and gives all of them by default. Raises ValueError."""
     chosen = set(scan_types() if types is None else types)
     if unknown := chosen - scan_types().keys():
         raise ValueError(f"there is no scan type {min(unknown)!r}; choose from {', '.join(scan_types())}")
@@ -32,8 +32,14 @@ def checked_types(types: Iterable[str] | None) -> set[str]:
     return with_carriers(chosen)
 
 
-def add_jobs(run: Run, jobs: Iterable[tuple[int, Collection[str], Collection[str]]]) -> int:
-    """Each is a domain's id, scan types and reported URLs. A domain that is in the run already is passed over."""
+class NewJob(NamedTuple):
+    domain_id: int
+    types: Collection[str]
+    urls: Collection[str] = ()  # reported pages
+
+
+def add_jobs(run: Run, jobs: Iterable[NewJob]) -> int:
+    """Adds jobs to a run, and gives their number. A domain that is in the run already is passed over."""
     now = timezone.now()
     # A random place in the line keeps one hoster's or registrant's names from arriving together.
     rows = [
@@ -57,7 +63,7 @@ def drop_jobs(jobs: QuerySet[Job]) -> None:
 
 
 def domain_ids(names: Collection[str]) -> list[int]:
-    """Names that are not known yet are added, outside any zone."""
+    """Gives these names' ids. Names that are not known yet are added, outside any zone."""
     now = timezone.now()
     known = Domain.objects.filter(name__in=names)
     missing = set(names) - set(known.values_list("name", flat=True))
@@ -66,11 +72,11 @@ def domain_ids(names: Collection[str]) -> list[int]:
 
 
 def start_by_hand(names: Iterable[str], types: Collection[str], started_by: str, **options: Any) -> Run:
-    """The caller feeds the run. If reading the names fails, nothing is left to scan."""
+    """Makes a run that the caller feeds. If reading the names fails, nothing is left to scan."""
     run = Run.objects.create(kind=Run.Kind.HAND, started_by=started_by, origin=settings.ZONEWATCH_HOST_NAME, **options)
     try:
         for chunk in bulk.chunks(names, 2000):
-            add_jobs(run, [(domain_id, types, ()) for domain_id in domain_ids(chunk)])
+            add_jobs(run, [NewJob(domain_id, types) for domain_id in domain_ids(chunk)])
             Run.objects.filter(pk=run.pk).update(fed_at=timezone.now())
     except BaseException:
         Job.objects.filter(run=run).only("pk").delete()
@@ -83,15 +89,15 @@ def start_by_hand(names: Iterable[str], types: Collection[str], started_by: str,
 def request_scan(
     domains: Iterable[Domain], started_by: str, *, urgent: bool = False, types: Iterable[str] | None = None
 ) -> Run:
-    """For the admin and the API. The dispatcher takes it up once the operator is recorded. Raises ValueError.
+    """Makes a run that the dispatcher takes up once the operator is recorded. Raises ValueError.
 
-    It gives an urgent run's domains their reported URLs.
+    The dispatcher gives an urgent run's domains their reported URLs.
     """
     chosen = checked_types(types)
     with transaction.atomic():
         run = Run.objects.create(kind=Run.Kind.URGENT if urgent else Run.Kind.REQUESTED, started_by=started_by[:200])
         for chunk in bulk.chunks((domain.pk for domain in domains), 2000):
-            add_jobs(run, [(domain_id, chosen, ()) for domain_id in chunk])
+            add_jobs(run, [NewJob(domain_id, chosen) for domain_id in chunk])
     run.refresh_from_db()
     return run
 
@@ -105,12 +111,12 @@ def resume_run(run: Run, actor: str) -> bool:
 
 
 def cancel_run(run: Run, actor: str) -> bool:
-    """Nothing more is sent. The dispatcher then gives what was measured its labels. Scheduled scans stay due."""
+    """Stops a run. The dispatcher then gives what was measured its labels, and scheduled scans stay due."""
     return _change(run, OPEN, Run.State.CANCELLED, actor, "cancelled a run")
 
 
 def _change(run: Run, before: Collection[str], after: str, actor: str, action: str) -> bool:
-    """False if the run was in another state."""
+    """Changes a run's state. Gives False if it was in none of the states `before`."""
     changed = bool(Run.objects.filter(pk=run.pk, state__in=before).update(state=after))
     if changed:
         audit(actor, action, str(run))
@@ -120,7 +126,7 @@ def _change(run: Run, before: Collection[str], after: str, actor: str, action: s
 
 @contextmanager
 def if_empty(run: Run) -> Iterator[bool]:
-    """Has it no unfinished job? If so its row stays locked, and whoever adds one waits and then opens it again."""
+    """Says whether a run has no unfinished job. If so it stays locked, and whoever adds a job then opens it again."""
     unfinished = Job.objects.filter(run=run, judged=False)
     if unfinished.exists():
         yield False
@@ -131,7 +137,7 @@ def if_empty(run: Run) -> Iterator[bool]:
 
 
 def close_finished(run: Run) -> bool:
-    """A day's run stays open until its day is over, and while it is paused."""
+    """Closes a run that has no job left. A day's run stays open until its day is over, and while it is paused."""
     if run.day and (run.day == timezone.now().date() or run.state == Run.State.PAUSED):
         return False
     still_open = Run.objects.filter(pk=run.pk, state__in=OPEN)

@@ -90,12 +90,12 @@ def test_a_task_that_arrives_while_the_embedded_worker_stops_is_dropped_quietly(
     program = """
         import threading
         from celery import signals
-        from crawlerproject import runtime
+        from crawlerproject.runtime.embedded import embedded_worker
         from pipeline.tasks.graph import dispatch
 
         received = threading.Semaphore(0)
         signals.task_received.connect(lambda **_: received.release(), weak=False)
-        with runtime.embedded_worker():
+        with embedded_worker():
             pass
         for _ in range(2):  # the second shows that the consumer outlived the first
             dispatch.delay()

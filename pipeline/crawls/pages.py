@@ -1,4 +1,4 @@
-"""What is done with a fetched URL: it is judged and stored, and its links are queued."""
+"""Judges and stores a fetched page, and queues its links."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -63,7 +63,10 @@ def _index(placed: Sequence[warc.IndexEntry]) -> int | None:
 
 
 def keep(lease: CrawlLease, link: Link, outcome: Fetched | Failed, policy: AbusePolicy) -> None:
-    """All in one transaction, so that a URL is either done with or still to do. Raises LeaseNotHeld and Outage."""
+    """Stores a URL's outcome in one transaction, so that it is either done with or still to do.
+
+    Raises LeaseNotHeld and Outage.
+    """
     crawl, domain = lease.crawl, lease.crawl.domain
     row = _row(crawl, link, outcome)
     links = [Link(row.location, link.depth, link.hops + 1)] if row.location and row.end == "reply" else []

@@ -1,4 +1,4 @@
-"""One task's turn at a crawl: it fetches what the gate allows now, one URL at a time, and says when to go on."""
+"""Runs one round of a crawl: fetches what the gate allows now, one URL at a time, and says when to go on."""
 
 import math
 import time
@@ -11,6 +11,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from classification.policy import current_policy
+from classification.signals import AbusePolicy
 from frontier.models import SiteTurn
 from pipeline.crawls import pages
 from pipeline.crawls.crawl_lease import CrawlLease, CrawlMessage
@@ -39,13 +40,13 @@ _MAX_BACK_OFF = 3600  # seconds, unless the site asks for more
 _USUAL_LATENESS = 2  # seconds; a task that is later than this was held up, which is not the crawl's time
 
 
-class Rebuff(NamedTuple):
+class Throttled(NamedTuple):
     url: str
     retry_after: float = 0
 
 
 def run_round(crawl_id: int, token: str) -> CrawlMessage | None:
-    """Gives the message that starts the next round, if one is to be sent now."""
+    """Runs a round, and gives the message that starts the next, if one is to be sent now."""
     try:
         lease = CrawlLease(crawl_id, token)
     except LeaseNotHeld:
@@ -70,42 +71,52 @@ def _round(lease: CrawlLease) -> CrawlMessage | None:
     if lateness < 0:
         return lease.pass_on()
     context, policy = _context(lease), current_policy()
-    before, wait = crawl.seconds + (lateness if lateness < _USUAL_LATENESS else 0), 0.0
+    seconds_before = crawl.seconds + (lateness if lateness < _USUAL_LATENESS else 0)
+    wait = 0.0
     while True:
         elapsed = time.monotonic() - started
-        crawl.seconds = before + elapsed
-        ending, go_on = _ending(crawl, context, wait), lease.checkpoint()
+        crawl.seconds = seconds_before + elapsed
+        ending = _ending(crawl, context, wait)
+        go_on = lease.checkpoint()
         if ending or wait or not go_on or elapsed > ROUND_SECONDS:
             break
-        if not (link := todo.take(crawl)):
-            wait = 1  # a task that died has the next URL for another moment
-            continue
-        outcome = _fetch(crawl, context, link)
-        if isinstance(outcome, Waiting):
-            wait = max(outcome.seconds, 0.01)
-            with lease.writing("journal"):
-                crawl.journal = outcome.state
-                todo.put_back(crawl, link)
-        elif rebuff := _rebuff(crawl, link, outcome):
-            crawl.strikes += 1
-            wait = _back_off(crawl, context, rebuff)
-            if link.tries + 1 < MAX_TRIES:
-                _try_later(lease, link, rebuff)
-            else:
-                pages.keep(lease, link, outcome, policy)
-        else:
-            crawl.strikes = 0 if isinstance(outcome, Fetched) and outcome.reply else crawl.strikes
-            pages.keep(lease, link, outcome, policy)
+        wait = _fetch_next(lease, context, policy)
     with lease.writing("seconds", "wake_at", "parked_on", "trouble"):
         wait = 0 if ending else wait
         crawl.seconds += wait
-        crawl.wake_at, crawl.parked_on, crawl.trouble = timezone.now() + timedelta(seconds=wait), "", ""
+        crawl.wake_at = timezone.now() + timedelta(seconds=wait)
+        crawl.parked_on = crawl.trouble = ""
         if ending:
             lease.finish(ending)
     if go_on and not ending:
         return lease.pass_on()
     lease.let_go()
     return None
+
+
+def _fetch_next(lease: CrawlLease, context: ProbeContext, policy: AbusePolicy) -> float:
+    """Fetches the next URL if the gate allows it. Gives the seconds to wait before going on."""
+    crawl = lease.crawl
+    if not (link := todo.take(crawl)):
+        return 1  # a task that died has the next URL for another moment
+    outcome = _fetch(crawl, context, link)
+    if isinstance(outcome, Waiting):
+        with lease.writing("journal"):
+            crawl.journal = outcome.state
+            todo.put_back(crawl, link)
+        return max(outcome.seconds, 0.01)
+    if throttled := _throttled(crawl, link, outcome):
+        crawl.strikes += 1
+        wait = _back_off(crawl, context, throttled)
+        if link.tries + 1 < MAX_TRIES:
+            _try_later(lease, link, throttled)
+        else:
+            pages.keep(lease, link, outcome, policy)
+        return wait
+    if isinstance(outcome, Fetched) and outcome.reply:
+        crawl.strikes = 0
+    pages.keep(lease, link, outcome, policy)
+    return 0
 
 
 def _context(lease: CrawlLease) -> ProbeContext:
@@ -117,7 +128,7 @@ def _context(lease: CrawlLease) -> ProbeContext:
 
 
 def _ending(crawl: Crawl, context: ProbeContext, wait: float) -> str:
-    """Why the crawl is over; empty if it is not."""
+    """Says why the crawl is over, or gives "" if it is not."""
     if context.connector.opt_outs.covers("content", split(crawl.url).host, ""):
         return Crawl.Ending.OPTED_OUT
     if not todo.waiting(crawl):
@@ -141,7 +152,7 @@ def _fetch(crawl: Crawl, context: ProbeContext, link: Link) -> Fetched | Waiting
 
 
 def _reply_at_hand(context: ProbeContext, link: Link) -> bytes | None:
-    """A journal with the reply in it, if the URL has been fetched because robots.txt redirected there."""
+    """Gives a journal with the reply in it, if the URL has been fetched because robots.txt redirected there."""
     cache, fetch = ResponseCache(context.shared), journal.Request(link.url, "", split(link.url).site, shareable=True)
     cache.load([fetch])
     if link.tries or not (response := cache.find(fetch)):
@@ -151,29 +162,29 @@ def _reply_at_hand(context: ProbeContext, link: Link) -> bytes | None:
     return known.save()
 
 
-def _rebuff(crawl: Crawl, link: Link, outcome: Fetched | Failed) -> Rebuff | None:
-    """A 429 or 503, also of the robots.txt that barred the URL, or a site that was there and has gone away."""
+def _throttled(crawl: Crawl, link: Link, outcome: Fetched | Failed) -> Throttled | None:
+    """Notices a 429 or 503, also of the robots.txt that barred the URL, or a site that was there and has gone away."""
     if isinstance(outcome, Failed):
         return None
     if outcome.end == "lookup_failed" and crawl.fetched and split(link.url).host == split(crawl.url).host:
-        return Rebuff(link.url)
+        return Throttled(link.url)
     if not (last := outcome.reply or (outcome.exchanges[-1] if outcome.exchanges else None)):
         return None
     if last.status in _THROTTLING:
-        return Rebuff(last.url, retry_after(last.header("retry-after"), time.time()))
-    return Rebuff(link.url) if last.url == link.url and not last.connected else None  # nothing was asked for yet
+        return Throttled(last.url, retry_after(last.header("retry-after"), time.time()))
+    return Throttled(link.url) if last.url == link.url and not last.connected else None  # nothing was asked for yet
 
 
-def _back_off(crawl: Crawl, context: ProbeContext, rebuff: Rebuff) -> float:
-    """The site's delay, doubled for each strike."""
-    turn = SiteTurn.objects.filter(site=split(rebuff.url).site)
+def _back_off(crawl: Crawl, context: ProbeContext, throttled: Throttled) -> float:
+    """Gives the site's delay, doubled for each strike."""
+    turn = SiteTurn.objects.filter(site=split(throttled.url).site)
     delay = max(turn.values_list("crawl_delay", flat=True).first() or context.delay, 1)
-    return max(min(delay * 2.0**crawl.strikes, _MAX_BACK_OFF), rebuff.retry_after)
+    return max(min(delay * 2.0**crawl.strikes, _MAX_BACK_OFF), throttled.retry_after)
 
 
-def _try_later(lease: CrawlLease, link: Link, rebuff: Rebuff) -> None:
+def _try_later(lease: CrawlLease, link: Link, throttled: Throttled) -> None:
     with lease.writing("journal", "strikes", "robots_since"):
         lease.crawl.journal = None
-        if rebuff.url != link.url:  # it was robots.txt, which must not be remembered so
+        if throttled.url != link.url:  # it was robots.txt, which must not be remembered so
             lease.crawl.robots_since = timezone.now()
         todo.put_back(lease.crawl, link._replace(tries=link.tries + 1))

@@ -17,7 +17,7 @@ from crawlerproject.celery import app
 from demo.practice import PracticeDomain, addresses, html
 from pipeline import dispatch, periodic
 from pipeline.beat import ClockSetBack, Scheduler
-from pipeline.clock_repair import mend_future_times
+from pipeline.clock_repair import repair_future_times
 from pipeline.reclassify import reclassify
 from reports.counts.freshness import current_snapshot
 from reports.counts.snapshots import take_snapshot
@@ -104,9 +104,9 @@ def test_domains_are_due_again_at_once(clock, scanner, load, probed, error, reac
     clock.shift(-error)
     probed.clear()
 
-    mend_future_times()
+    repair_future_times()
     scanner.tick()
-    mend_future_times()
+    repair_future_times()
     scanner.tick()
 
     assert len(probed["a.test", "dns"]) == 1
@@ -138,7 +138,7 @@ def test_nobody_is_told_what_only_the_wrong_clock_found(clock, judge, mail_serve
     notices.queue(Fault.objects.get(), "analyst")
     judge("unlisted.test", signal=None, findings=expired)
     clock.shift(-FAR)
-    mend_future_times()
+    repair_future_times()
     faults.find_faults()
     outbox.send_notices()
     assert (Fault.objects.count(), mail_server.received) == (1, [])
@@ -151,7 +151,7 @@ def test_a_notice_and_a_feed_do_not_wait_for_the_wrong_date(clock, judge, mail_s
     notices.queue(case, "analyst")
     Feed.objects.create(name="Feed", address="/feed.txt", every_minutes=60)
     clock.shift(-FAR)
-    mend_future_times()
+    repair_future_times()
     outbox.send_notices()
     assert Notice.objects.get().state == "sent"
     assert Feed.objects.get().due_at <= timezone.now()
@@ -178,7 +178,7 @@ def test_an_export_misses_none_of_the_days_that_it_took_for_final(
     export(folder)
     clock.shift(timedelta(days=-10))
     if mended:
-        mend_future_times()
+        repair_future_times()
     observe("a.test")
     clock.shift(timedelta(days=days_later))
     export(folder)

@@ -13,11 +13,11 @@ from django_celery_beat.models import PeriodicTask
 from abuse.models import Report
 from core.models import Alarm
 from core.progress import Progress
-from pipeline import dispatch, foreground, periodic
+from pipeline import dispatch, foreground, periodic, preflight
 from pipeline.batch_lease import BatchLease
 from pipeline.blockers import holding_up
 from pipeline.cancelling import wind_up
-from pipeline.clock_repair import mend_future_times
+from pipeline.clock_repair import repair_future_times
 from retention.holdings.pages import WarcFiles
 from retention.models import Purge
 from retention.purge import purge
@@ -39,7 +39,7 @@ def held_up(manual_host=None):
 
 
 def test_a_tick_does_not_wait_for_what_a_later_one_claims(clock, batch, ours):
-    backlog = dispatch.Backlog(timezone.now())
+    backlog = dispatch.DueWork(timezone.now())
     assert backlog.is_left()
     clock.shift(1)
     ours("later.test")
@@ -52,7 +52,7 @@ def test_a_tick_does_not_wait_for_what_a_later_one_claims(clock, batch, ours):
 
 def test_an_embedded_tick_hands_its_batches_back(batch, settings):
     settings.ZONEWATCH_EMBEDDED = True
-    with foreground.handing_back():
+    with foreground.releasing_leases():
         assert dispatch.dispatch() == []
     assert dispatch.dispatch() == [batch]
 
@@ -125,7 +125,7 @@ def test_a_command_gives_up_if_nothing_is_finished_between_outages(db, monkeypat
     monkeypatch.setattr(foreground, "time", SimpleNamespace(monotonic=seconds.__next__))
     monkeypatch.setattr(foreground, "_POLL", 0)
     watch = (lambda: next(steps) == 20), finished.__next__, obstacles.__next__
-    assert foreground._attend(*watch, Progress(), threading.Event()) == reason
+    assert foreground._poll_until_done(*watch, Progress(), threading.Event()) == reason
 
 
 def test_work_goes_on_after_the_clock_was_set_back(clock, batch, scanner, probed):
@@ -133,7 +133,7 @@ def test_work_goes_on_after_the_clock_was_set_back(clock, batch, scanner, probed
     SharedStore("smtp", timezone.now()).remember([("192.0.2.1", "key", b"")])
     PeriodicTask.objects.update(last_run_at=timezone.now())
     clock.shift(timedelta(days=-8))
-    mend_future_times()
+    repair_future_times()
     assert not Worker.objects.exists() and not SharedMeasurement.objects.exists()
     assert set(PeriodicTask.objects.values_list("last_run_at", "date_changed")) == {(None, timezone.now())}
     scanner.tick()
@@ -185,7 +185,7 @@ def test_a_large_run_is_wound_up_in_slices(scanner, monkeypatch):
 
 def test_a_typed_command_purges_first_only_when_that_is_late(clock, scanner, ours):
     def purges():
-        foreground.catch_up(Progress())
+        preflight.catch_up(Progress())
         return Purge.objects.count()
 
     assert purges() == 0

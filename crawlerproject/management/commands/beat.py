@@ -1,7 +1,7 @@
 from typing import Any
 
 from core import commands
-from crawlerproject import runtime
+from crawlerproject.runtime.beat import run_beat
 
 
 class Command(commands.Command):
@@ -11,4 +11,4 @@ class Command(commands.Command):
         commands.require_cluster("beat")
         commands.exit_on_sigterm()
         self.warn("Beat is running.")
-        runtime.run_beat()
+        run_beat()

@@ -7,10 +7,10 @@ from django.core.management.base import CommandError
 from core import commands
 from core.audit import shell_user
 from core.progress import Progress
-from crawlerproject import runtime
-from pipeline import foreground
+from crawlerproject.runtime.embedded import embedded_worker
+from pipeline import foreground, preflight
 from pipeline.crawls import foreground as crawl_foreground
-from schedules.crawls import blockers, steering
+from schedules.crawls import blockers, steering, summary
 from schedules.models import Crawl
 
 _GO_ON = "Run the same command again to go on, or resume it in the admin."
@@ -46,16 +46,16 @@ class Command(commands.Command):
         if pause := blockers.pause_in_force():
             raise CommandError(f"{pause}; an admin can end that on the front page")
         progress = Progress()
-        foreground.catch_up(progress)
-        foreground.check_ready(progress)
-        with foreground.stop_requests() as stop, runtime.embedded_worker():
+        preflight.catch_up(progress)
+        preflight.check_ready(progress)
+        with foreground.stop_requests() as stop, embedded_worker():
             crawl = self._start(url, limits, options["afresh"], progress)
-            if reason := crawl_foreground.attend(crawl.pk, progress, stop):
+            if reason := crawl_foreground.wait_for_crawl(crawl.pk, progress, stop):
                 steering.pause(crawl, shell_user())
         progress.clear()
         if not (ended := Crawl.objects.unexpired().filter(pk=crawl.pk).first()):
             raise CommandError(f"{crawl} has been erased or purged")
-        for line in crawl_foreground.json_lines(ended) if options["json"] else crawl_foreground.summary(ended):
+        for line in summary.json_lines(ended) if options["json"] else summary.lines(ended):
             self.stdout.write(line)
         if ended.state == Crawl.State.CANCELLED:
             raise CommandError(f"{ended} was cancelled. Its pages are stored.")

@@ -26,7 +26,9 @@ class Command(commands.Command):
         last = judged = changed = 0
         while chunk := list(domains.filter(profiled_after(last))[:100]):
             counts = reclassify(chunk)
-            last, judged, changed = chunk[-1].pk, judged + counts[0], changed + counts[1]
+            judged += counts.judged
+            changed += counts.changed
+            last = chunk[-1].pk
             progress.show(judged, total, 0)
         progress.clear()
         self.stdout.write(f"Judged {judged:,} again; {changed:,} changed.")

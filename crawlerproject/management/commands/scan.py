@@ -11,8 +11,8 @@ from core import commands
 from core.audit import shell_user
 from core.bulk import to_json
 from core.progress import Progress, duration
-from crawlerproject import runtime
-from pipeline import blockers, foreground
+from crawlerproject.runtime.embedded import embedded_worker
+from pipeline import blockers, foreground, preflight
 from scans.importers.reading import Hints, Unreadable, read_names
 from scans.probes.names import BadName, normalise
 from scans.probes.text import clean
@@ -55,16 +55,16 @@ class Command(commands.Command):
                 self.stdout.write("\n".join(map(to_json, records)))
                 self.stdout.flush()
 
-        foreground.catch_up(progress)
-        foreground.check_ready(progress)
+        preflight.catch_up(progress)
+        preflight.check_ready(progress)
         names = (name for target in options["targets"] for name in self._names(target))
         run = runs.start_by_hand(names, types, shell_user(), max_assets=0 if options["no_assets"] else None, **limits)
         if not run.total:
             run.delete()
             raise CommandError("there is no valid name to scan", returncode=commands.USAGE)
         progress.say(f"Scanning {run.total:,} domain{'s' * (run.total > 1)}.")
-        with foreground.stop_requests() as stop, runtime.embedded_worker():
-            reason = foreground.attend_run(run, take, progress, stop)
+        with foreground.stop_requests() as stop, embedded_worker():
+            reason = foreground.wait_for_run(run, take, progress, stop)
         if summary.count and not options["json"]:
             self.stdout.write("\n".join(summary.lines()))
         for line in blockers.left_out(types, run.created_at):

@@ -6,8 +6,8 @@ from django.utils import timezone
 
 from core import commands
 from core.progress import Progress, duration
-from crawlerproject import runtime
-from pipeline import blockers, foreground, periodic
+from crawlerproject.runtime.embedded import embedded_worker, unattended_work
+from pipeline import blockers, foreground, periodic, preflight
 from scans.scan_types import scan_types
 from schedules.operations import controls
 
@@ -22,13 +22,13 @@ class Command(commands.Command):
         periodic.run_at_start_up()
         if not controls.current_operator():
             raise CommandError(controls.NO_OPERATOR)
-        foreground.check_ready(progress)
+        preflight.check_ready(progress)
         if settings.ZONEWATCH_EMBEDDED and (reason := controls.permission_problem(controls.this_host())):
             raise CommandError(reason)
-        with runtime.unattended_work(), foreground.handing_back(), runtime.embedded_worker():
+        with unattended_work(), foreground.releasing_leases(), embedded_worker():
             periodic.run_due(after_scans=False)
             with foreground.stop_requests() as stop:
-                scanned, reason = foreground.attend_due_work(progress, stop)
+                scanned, reason = foreground.scan_due_work(progress, stop)
             if reason:
                 raise CommandError(f"stopped after {scanned:,} domains: {reason}. The next tick goes on from here.")
             periodic.run_due(after_scans=True)

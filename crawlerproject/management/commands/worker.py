@@ -6,7 +6,7 @@ from django.conf import settings
 from django.core.management.base import CommandError
 
 from core import commands
-from crawlerproject import runtime
+from crawlerproject.runtime.cluster import run_worker
 from pipeline.tasks.graph import all_queues
 from schedules.operations import controls
 
@@ -36,4 +36,4 @@ class Command(commands.Command):
         self.warn(f"Worker on {settings.ZONEWATCH_HOST_NAME}, for the queues {', '.join(queues)}.")
         if reason := controls.permission_problem(controls.this_host()):
             self.warn(f"It does no scheduled scans yet: {reason}.")
-        runtime.run_worker(queues, options["concurrency"], options["pool"])
+        run_worker(queues, options["concurrency"], options["pool"])

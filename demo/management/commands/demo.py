@@ -14,7 +14,9 @@ from classification.summary import Summary
 from core import commands
 from core.progress import Progress, duration
 from core.schema import ensure_schema
-from crawlerproject import runtime, serving
+from crawlerproject import serving
+from crawlerproject.runtime.beat import embedded_beat
+from crawlerproject.runtime.embedded import embedded_worker
 from pipeline import foreground, periodic
 from pipeline.crawls import foreground as crawl_foreground
 from reports.counts.snapshots import take_snapshot
@@ -44,7 +46,7 @@ class Command(commands.Command):
         ensure_schema()
         server = None if no_serve else self._listen(port)
         address = serving.address(server) if server else "http://127.0.0.1:8000/"
-        with PracticeZone(domains := showcase()) as zone, runtime.embedded_worker():
+        with PracticeZone(domains := showcase()) as zone, embedded_worker():
             staging.stay_inside(zone)
             staging.set_up(address)
             self._scan(domains)
@@ -64,7 +66,7 @@ class Command(commands.Command):
                     f"Admin:    {address}admin/\nUser:     {name}\nPassword: {password}\n\nCtrl-C ends it."
                 )
                 self.stdout.flush()
-                with runtime.embedded_beat():
+                with embedded_beat():
                     serving.answer_requests(server)
 
     def _start_afresh(self, arguments: list[str]) -> None:
@@ -101,14 +103,14 @@ class Command(commands.Command):
         with foreground.stop_requests() as stop:
             for days_ago, so_far in staging.stages(domains):
                 staging.load(so_far, now)
-                count, reason = foreground.attend_due_work(progress, stop)
+                count, reason = foreground.scan_due_work(progress, stop)
                 if reason:
                     raise CommandError(f"stopped early: {reason}")
                 scanned += count
                 if days_ago:
                     take_snapshot(now.date() - timedelta(days=days_ago))
             crawl = staging.start_crawl(domains)
-            if reason := crawl_foreground.attend(crawl.pk, progress, stop):
+            if reason := crawl_foreground.wait_for_crawl(crawl.pk, progress, stop):
                 raise CommandError(f"stopped early: {reason}")
         progress.clear()
         periodic.run_due(after_scans=True)
