@@ -16,7 +16,7 @@ from abuse.models import Case, EvidencePage, Fault, Report
 from abuse.models.cases import CaseState
 from abuse.page_index import FINGERPRINT
 from abuse.ranking import rank_of
-from classification.events import Judged
+from classification.judged import Judged
 from classification.signals import RELATED, REPORTED, AbuseSignal, abuse_signals
 from core import bulk
 from core.clock import is_ahead, is_later

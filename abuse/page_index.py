@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from abuse.models import PageTraits
 from classification import profiles
-from classification.events import Judged
+from classification.judged import Judged
 from classification.pages import fingerprint as fingerprints
 from core import bulk
 

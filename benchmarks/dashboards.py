@@ -53,7 +53,7 @@ def scan(numbers: range, add: bool) -> float:
     from django.utils import timezone
 
     from classification import profiles
-    from classification.events import Judged
+    from classification.judged import Judged
     from classification.registry import classifiers
     from core.bulk import chunks
     from reports.counts.measures import label_measures

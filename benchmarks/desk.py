@@ -66,7 +66,7 @@ def measure_scans() -> None:
     from django.utils import timezone
 
     from abuse import cases, page_index
-    from classification.events import Judged
+    from classification.judged import Judged
     from classification.profiles import Current, Sources, label_owners
     from core.bulk import chunks
     from scans.models import Domain

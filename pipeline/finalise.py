@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from abuse import cases
 from classification import profiles
-from classification.events import Judged
 from classification.history import history_entry
+from classification.judged import Judged
 from classification.runner import Result
 from classification.scan_inputs import GROUPS
 from core import bulk

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from django.db import transaction
 
-from classification.events import Judged
+from classification.judged import Judged
 from core.alarms import clear_alarm, raise_alarm
 
 log = logging.getLogger(__name__)

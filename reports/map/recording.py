@@ -10,7 +10,7 @@ from django.db.models import OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from classification.events import Judged
+from classification.judged import Judged
 from core import bulk
 from core.clock import is_later
 from reports.map.extraction import DOMAIN, HOSTS, MapUpdate, NodeKey, SeenNode

@@ -1,4 +1,4 @@
-"""What the later apps may want to know. Receivers run inside the sender's transaction, so they work in bulk."""
+"""A scan that has just got its labels, as cases and the map are told of it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
