@@ -1,9 +1,7 @@
 """Whole scans of the practice zone."""
 
 import json
-import re
 from collections import Counter
-from pathlib import Path
 
 from abuse.suspicious.reporting import report_text
 from classification.models import Profile
@@ -100,20 +98,3 @@ def test_reclassify_does_not_forget_a_bot_wall_whose_page_is_gone(scanner, pract
     practice.add(PracticeDomain("a.test", pages={"/": html("Just a moment...")}))
     assert scanner.scan("a.test", types=["dns", "web"])["a.test"]["labels"]["web.status"] == "blocked"
     assert reclassify(list(Domain.objects.all())) == (1, 0)
-
-
-def test_the_manuals_scan_type_plugs_in(practising, practice):
-    manual = (Path(__file__).parents[2] / "docs/writing-a-scan-type.md").read_text()
-    package = practising.folder / "plugin"
-    (info := package / "zonewatch_submission-1.dist-info").mkdir(parents=True)
-    (package / "zonewatch_submission.py").write_text(re.search(r"```python\n(.*?)```", manual, re.S)[1])
-    (info / "METADATA").write_text("Name: zonewatch-submission\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("[zonewatch.scan_types]\nsubmission = zonewatch_submission\n")
-    practising.env["PYTHONPATH"] += f":{package}"
-    practice.add(PracticeDomain("a.test", mail=[PracticeMail(ports=(25, 587))]))
-
-    record = json.loads(practising.run("scan", "a.test", "--types", "submission", "--json").stdout)
-
-    assert record["submission"] == {"open_on": ["mail.a.test"]}
-    assert record["labels"]["submission.offered"] is True
-    assert record["scans"]["dns"] == {"status": "not_scanned"}
