@@ -18,14 +18,14 @@ _MEASURE_SCALE = 0.1
 
 
 @dataclass(frozen=True)
-class Sample:
+class TrainingSample:
     group: str  # pages with one title are copies, and count as little more than one
     bags: Mapping[str, Sequence[str]]
     measures: Mapping[str, float]
     answer: str
 
 
-def _vocabulary(samples: Sequence[Sample], name: str, min_groups: int) -> dict[str, float]:
+def _vocabulary(samples: Sequence[TrainingSample], name: str, min_groups: int) -> dict[str, float]:
     """Each word that enough different pages have, with its rarity."""
     groups: dict[str, set[str]] = {}
     for sample in samples:
@@ -35,7 +35,7 @@ def _vocabulary(samples: Sequence[Sample], name: str, min_groups: int) -> dict[s
     return {word: round(1 + math.log(len(groups) / counts[word]), 1) for word in sorted(kept)}
 
 
-def _matrix(samples: Sequence[Sample], name: str, vocabulary: dict[str, float]) -> Any:
+def _matrix(samples: Sequence[TrainingSample], name: str, vocabulary: dict[str, float]) -> Any:
     column = {word: number for number, word in enumerate(vocabulary)}
     rarity = np.array(list(vocabulary.values()))
     rows = [sorted(column[word] for word in sample.bags[name] if word in column) for sample in samples]
@@ -46,7 +46,7 @@ def _matrix(samples: Sequence[Sample], name: str, vocabulary: dict[str, float]) 
 
 
 def fit_linear(
-    samples: Sequence[Sample], estimator: Any, scales: Mapping[str, float], min_groups: int
+    samples: Sequence[TrainingSample], estimator: Any, scales: Mapping[str, float], min_groups: int
 ) -> dict[str, Any]:
     """`scales` says how much each bag may weigh. Of two classes, only the one that sorts last gets a score."""
     vocabularies = {name: _vocabulary(samples, name, min_groups) for name in scales}

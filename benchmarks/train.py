@@ -17,15 +17,15 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from benchmarks.corpus import Example, examples
-from benchmarks.fitting import Sample, fit_linear, fit_spelling
+from benchmarks.fitting import TrainingSample, fit_linear, fit_spelling
 from benchmarks.small_pages import shrink
 from classification.classifiers.content_site_type import by_suffix
 from classification.datafiles import FOLDER
 from classification.inputs import Page
 from classification.pages import model
 from classification.pages.kinds import kind_of
-from classification.pages.lures import Lures, lures_of
 from classification.pages.outline import host_of
+from classification.pages.phishing_features import PhishingFeatures, phishing_features
 from classification.pages.site_types import site_features
 from classification.pages.software import products
 from classification.pages.words import unaccented
@@ -39,9 +39,9 @@ _SHRUNK = "abuse.phishing on shrunk pages,"
 class Prepared:
     example: Example
     group: str
-    phishing: list[Sample]
+    phishing: list[TrainingSample]
     shrunk: Page | None
-    site_type: Sample | None
+    site_type: TrainingSample | None
     words: frozenset[str]  # of a legitimate page
 
 
@@ -49,8 +49,8 @@ def _terms(bags: model.Bags) -> dict[str, list[str]]:
     return {name: words.terms for name, words in bags.items()}
 
 
-def _phishing_sample(group: str, lures: Lures, answer: str) -> Sample:
-    return Sample(group, _terms(lures.bags()), lures.measures(), answer)
+def _phishing_sample(group: str, features: PhishingFeatures, answer: str) -> TrainingSample:
+    return TrainingSample(group, _terms(features.bags()), features.measures(), answer)
 
 
 def _evident_type(page: Page) -> str | None:
@@ -66,18 +66,18 @@ def _evident_type(page: Page) -> str | None:
 
 def prepare(example: Example) -> Prepared:
     page, labels = example.page(), example.labels
-    outline, lures = page.outline, lures_of(page)
+    outline, features = page.outline, phishing_features(page)
     group = outline.title.lower() or outline.text[:200] or example.path.name
     phishing, shrunk, site_type = [], None, None
     legitimate = labels.get("abuse.phishing") == "false"
     # Many listed phishing URLs led to an error or an unrelated page. Those would teach that small means phishing.
-    if legitimate or ("abuse.phishing" in labels and lures.is_candidate(kind_of(outline) is None)):
-        phishing.append(_phishing_sample(group, lures, "legitimate" if legitimate else "phishing"))
-    if legitimate and len(outline.text) > 600 and not lures.titled_as:
+    if legitimate or ("abuse.phishing" in labels and features.is_candidate(kind_of(outline) is None)):
+        phishing.append(_phishing_sample(group, features, "legitimate" if legitimate else "phishing"))
+    if legitimate and len(outline.text) > 600 and not features.titled_as:
         shrunk = shrink(outline, example.path.name)
-        phishing.append(_phishing_sample(group, lures_of(shrunk), "legitimate"))
+        phishing.append(_phishing_sample(group, phishing_features(shrunk), "legitimate"))
     if answer := labels.get("content.site_type") or (labels.get("abuse.phishing") != "true" and _evident_type(page)):
-        site_type = Sample(group, _terms(site_features(outline, shop=False, forum=False).bags), {}, answer)
+        site_type = TrainingSample(group, _terms(site_features(outline, shop=False, forum=False).bags), {}, answer)
     return Prepared(
         example, group, phishing, shrunk, site_type, frozenset(outline.words.distinct if legitimate else ())
     )

@@ -1,4 +1,4 @@
-"""The rules and models under data/. Each is read once, when it is first used."""
+"""Reads the rule files under data/, each once, when it is first used."""
 
 import tomllib
 from functools import cache

@@ -2,12 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import TypeVar
 
 from classification.results import CouldNotTell, NotApplicable
 from scans.probes.dns.facts import Answer, DnsFacts
-
-T = TypeVar("T", str, tuple[str, str])
 
 _NAMES_SHOWN = 4
 
@@ -24,14 +21,14 @@ def require_resolving(dns: DnsFacts) -> None:
 
 
 def values_of(answer: Answer | None, what: str) -> tuple[str, ...]:
-    """Empty only when the records are known to be absent."""
+    """Returns an answer's values. Raises CouldNotTell if the lookup failed, so that empty means absent."""
     if answer is None or not answer.known:
         raise CouldNotTell(f"the {what} lookup failed ({answer.status if answer else 'not made'})")
     return answer.values
 
 
 def name_servers(dns: DnsFacts) -> tuple[str, ...]:
-    """By the parent, else by the zone. Empty for a name that is not a zone of its own."""
+    """Lists the parent's name servers for it, else the zone's. A name that is no zone of its own has none."""
     if dns.delegation and dns.delegation.status != "unknown":
         return dns.delegation.servers
     answer = dns.records.get("NS")
@@ -39,17 +36,18 @@ def name_servers(dns: DnsFacts) -> tuple[str, ...]:
 
 
 def mail_servers(dns: DnsFacts) -> list[str]:
-    """Most preferred first."""
+    """Lists the MX hosts, the most preferred first."""
     values_of(dns.records.get("MX"), "MX")
     return list(dict.fromkeys(mx.host for mx in dns.mx if mx.host != "."))
 
 
-def commonest(values: Iterable[T]) -> T:
-    """A tie goes the same way in every scan."""
+def most_common(values: Iterable[str]) -> str:
+    """Returns the most common value. A tie goes the same way in every scan."""
     return Counter(sorted(values)).most_common(1)[0][0]
 
 
 def listing(names: Iterable[str]) -> str:
+    """Joins the first few names for a finding's text."""
     ordered = sorted(set(names))
     more = f" and {len(ordered) - _NAMES_SHOWN} more" if len(ordered) > _NAMES_SHOWN else ""
     return ", ".join(ordered[:_NAMES_SHOWN]) + more

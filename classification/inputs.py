@@ -63,12 +63,12 @@ class Page:
 
     @cached_property
     def outline(self) -> Outline:
-        """Its text, links, fields and so on, gathered once."""
+        """The page's text, links, fields and so on, gathered once."""
         return self._outline(without_padding=False)
 
     @cached_property
     def unpadded_outline(self) -> Outline:
-        """The same, without hidden elements and filler."""
+        """The outline without hidden elements and filler."""
         return self._outline(without_padding=True)
 
     def _outline(self, without_padding: bool) -> Outline:
@@ -99,8 +99,8 @@ class Page:
         return self.document.truncated or len(self.source) > MAX_READ or self.outline.cut_short
 
     @property
-    def is_lost(self) -> bool:
-        """Was it cut short before anything of it could be read? So is a body in an unknown coding."""
+    def is_unreadable(self) -> bool:
+        """Was it cut short before anything of it could be read? A body in an unknown coding counts too."""
         outline = self.outline
         return self.is_cut_short and not (outline.title or outline.text or outline.resources or outline.meta)
 

@@ -17,7 +17,7 @@ _TYPO_LENGTH = 6  # shorter keywords are one typo away from too many words
 _DISTINCTIVE = 8  # a keyword this long is hardly part of another word
 
 
-class Likeness(NamedTuple):
+class BrandMatch(NamedTuple):
     score: float
     brand: str
     reason: str
@@ -25,11 +25,12 @@ class Likeness(NamedTuple):
 
 @cache
 def _homoglyphs() -> dict[int, str]:
-    return {ord(twin): letter for letter, twins in rules("names")["homoglyphs"].items() for twin in twins}
+    table = rules("names")["homoglyphs"]
+    return {ord(homoglyph): letter for letter, homoglyphs in table.items() for homoglyph in homoglyphs}
 
 
 def skeleton(text: str) -> str:
-    """The same for strings that look the same."""
+    """Reduces a text to a form that is the same for texts that look the same."""
     return unaccented(text).translate(_homoglyphs()).replace("rn", "m").replace("vv", "w")
 
 
@@ -38,8 +39,8 @@ def _lures() -> dict[str, str]:
     return {skeleton(word): word for word in entries(rules("names")["lures"])}
 
 
-def readable(label: str) -> str:
-    """Unlike IDNA 2008, this decodes any Punycode: a deceptive name need not be a valid one."""
+def decode_label(label: str) -> str:
+    """Decodes any Punycode label, also one that IDNA 2008 refuses: a deceptive name need not be valid."""
     try:
         return label[4:].encode().decode("punycode") if label.startswith("xn--") else label
     except UnicodeError:
@@ -51,7 +52,7 @@ def _deletions(word: str) -> set[str]:
 
 
 def _one_typo(word: str, keyword: str) -> bool:
-    """One letter added, dropped or changed, or two swapped. Another first letter makes another word."""
+    """Is one letter added, dropped or changed, or are two swapped? A changed first letter does not count."""
     at = next((at for at, pair in enumerate(zip(word, keyword, strict=False)) if pair[0] != pair[1]), None)
     if at is None:
         return abs(len(word) - len(keyword)) == 1
@@ -61,52 +62,57 @@ def _one_typo(word: str, keyword: str) -> bool:
     return at > 0 and rest[1:] == wanted[1:]
 
 
-def _lure_beside(before: str, after: str) -> tuple[str, str]:
-    """The lure word that ends `before`, and the one that starts `after`."""
+def _lure_at_end(text: str) -> str:
+    """Finds the longest lure word that ends the text. A short one counts only if it is the whole text."""
+    endings = (text[at:] for at in range(len(text)))
+    return _first_lure(endings, text)
+
+
+def _lure_at_start(text: str) -> str:
+    """Finds the longest lure word that starts the text. A short one counts only if it is the whole text."""
+    starts = (text[:at] for at in range(len(text), 0, -1))
+    return _first_lure(starts, text)
+
+
+def _first_lure(parts: Iterator[str], whole: str) -> str:
     lures = _lures()
-    return (
-        next(
-            (
-                lures[before[at:]]
-                for at in range(len(before))
-                if before[at:] in lures and (at == 0 or len(before) - at > 3)
-            ),
-            "",
-        ),
-        next(
-            (
-                lures[after[:at]]
-                for at in range(len(after), 0, -1)
-                if after[:at] in lures and (at == len(after) or at > 3)
-            ),
-            "",
-        ),
-    )
+    for part in parts:
+        if part in lures and (part == whole or len(part) > 3):
+            return lures[part]
+    return ""
+
+
+class _Keyword(NamedTuple):
+    text: str
+    skeleton: str
+    brand: "Brand"
 
 
 class BrandIndex:
     def __init__(self, brands: tuple["Brand", ...]) -> None:
         self._brands = brands
         self._owners = {domain: brand for brand in brands for domain in brand.own_domains}
-        self._by_start: dict[str, list[tuple[str, str, Brand]]] = {}
-        self._by_deletion: dict[str, list[tuple[str, Brand]]] = {}
-        for brand in brands:
-            for given in brand.keywords:
-                keyword = "".join(split(readable(given.lower())))
-                if len(shape := skeleton(keyword)) >= _SHORTEST:
-                    self._by_start.setdefault(shape[:_SHORTEST], []).append((shape, keyword, brand))
-                for variant in _deletions(keyword) if len(keyword) >= _TYPO_LENGTH else ():
-                    self._by_deletion.setdefault(variant, []).append((keyword, brand))
-        spellings = ([name for name in (brand.name, *brand.keywords) if split(name)] for brand in brands)
-        self._phrases = Phrases(
-            {
-                str(n): "|".join(name.replace("|", " ").replace("\n", " ") for name in names)
-                for n, names in enumerate(spellings)
-            }
-        )
+        self._by_start: dict[str, list[_Keyword]] = {}
+        self._by_deletion: dict[str, list[_Keyword]] = {}
+        listings = {}
+        for number, brand in enumerate(brands):
+            for keyword in brand.keywords:
+                self._add_keyword(keyword, brand)
+            names = [name for name in (brand.name, *brand.keywords) if split(name)]
+            listings[str(number)] = "|".join(name.replace("|", " ").replace("\n", " ") for name in names)
+        self._phrases = Phrases(listings)
+
+    def _add_keyword(self, given: str, brand: "Brand") -> None:
+        text = "".join(split(decode_label(given.lower())))
+        keyword = _Keyword(text, skeleton(text), brand)
+        if len(keyword.skeleton) >= _SHORTEST:
+            self._by_start.setdefault(keyword.skeleton[:_SHORTEST], []).append(keyword)
+        if len(text) >= _TYPO_LENGTH:
+            for variant in _deletions(text):
+                self._by_deletion.setdefault(variant, []).append(keyword)
 
     def owner(self, host: str) -> "Brand | None":
-        """The brand whose host it is. Under a shared suffix such as wixsite.com, it is the customer's."""
+        """Finds the brand that owns a host. Under a shared suffix such as wixsite.com, the customer owns it."""
         top = owner_of(host)
         while host not in self._owners and len(host) > len(top):
             host = host.partition(".")[2]
@@ -115,56 +121,60 @@ class BrandIndex:
     def named_in(self, words: Words) -> list["Brand"]:
         return [self._brands[int(number)] for number in self._phrases.find(words)]
 
-    def likenesses(self, name: str) -> list[Likeness]:
-        """The best for each brand, strongest first. `name` is in A-labels."""
-        parts = [part for label in name.split(".")[:-1] for part in readable(label).split("-") if part]
+    def matches(self, name: str) -> list[BrandMatch]:
+        """Finds the best match for each brand, strongest first. `name` is in A-labels."""
+        parts = [part for label in name.split(".")[:-1] for part in decode_label(label).split("-") if part]
         if len(parts) > 1 and name.split(".")[-2] in ("co", "com", "org", "net") and name.count(".") > 1:
             parts.pop()  # of a suffix such as co.uk
-        best: dict[str, Likeness] = {}
-        for likeness in sorted([*self._contained(parts), *self._mistyped(parts)], reverse=True):
-            best.setdefault(likeness.brand, likeness)
+        best: dict[str, BrandMatch] = {}
+        for match in sorted([*self._contained(parts), *self._mistyped(parts)], reverse=True):
+            best.setdefault(match.brand, match)
         return list(best.values())
 
-    def _contained(self, parts: list[str]) -> Iterator[Likeness]:
+    def _contained(self, parts: list[str]) -> Iterator[BrandMatch]:
         shapes = [skeleton(part) for part in parts]
-        whole, spelled = "".join(shapes), "".join(parts)
+        whole = "".join(shapes)
+        spelled = "".join(parts)
         edges = [0, *accumulate(map(len, shapes))]
         for start in range(len(whole)):
-            for shape, keyword, brand in self._by_start.get(whole[start : start + _SHORTEST], ()):
+            for keyword, shape, brand in self._by_start.get(whole[start : start + _SHORTEST], ()):
                 if not whole.startswith(shape, start):
                     continue
                 end = start + len(shape)
-                left, right = max(e for e in edges if e <= start), min(e for e in edges if e >= end)
-                before, after = whole[left:start], whole[end:right]
-                lure_before, lure_after = _lure_beside(before, after)
+                left = max(edge for edge in edges if edge <= start)
+                right = min(edge for edge in edges if edge >= end)
+                before = whole[left:start]
+                after = whole[end:right]
+                lure_before = _lure_at_end(before)
+                lure_after = _lure_at_start(after)
                 stands_out = (not before or lure_before) and (not after or lure_after or spelled[end:right].isdigit())
                 disguised = keyword not in spelled
                 plain = spelled.isascii() and spelled[start:end].isalpha()
                 if (not stands_out and len(keyword) < _DISTINCTIVE) or (disguised and plain and len(keyword) < 5):
                     continue
                 lure = lure_before or lure_after or _other_lure(shapes, shape)
-                how = "imitates, with look-alike characters," if disguised else "holds"
+                how = "imitates, with look-alike characters," if disguised else "contains"
                 what = f'The name {how} "{keyword}" ({brand.name})'
                 if lure:
-                    yield Likeness(0.95 if disguised else 0.85, brand.name, f'{what} beside the word "{lure}".')
+                    yield BrandMatch(0.95 if disguised else 0.85, brand.name, f'{what} beside the word "{lure}".')
                 elif disguised and (shape == whole or (not plain and len(keyword) >= 5)):
-                    yield Likeness(0.9, brand.name, f"{what}.")
+                    yield BrandMatch(0.9, brand.name, f"{what}.")
                 elif shape == whole:
-                    yield Likeness(0.8, brand.name, f"{what} alone, but is not listed as that brand's.")
+                    yield BrandMatch(0.8, brand.name, f"{what} alone, but is not listed as that brand's.")
                 else:  # resellers, fans and critics do this too
-                    yield Likeness(0.5 if stands_out else 0.3, brand.name, f"{what} among other words.")
+                    yield BrandMatch(0.5 if stands_out else 0.3, brand.name, f"{what} among other words.")
 
-    def _mistyped(self, parts: list[str]) -> Iterator[Likeness]:
+    def _mistyped(self, parts: list[str]) -> Iterator[BrandMatch]:
         whole = "".join(parts)
         for word in {whole, *parts}:
             candidates = {found for variant in _deletions(word) for found in self._by_deletion.get(variant, ())}
-            for keyword, brand in candidates:
+            for keyword, _, brand in candidates:
                 if _one_typo(word, keyword):
                     what = f'"{word}" is one typo away from "{keyword}" ({brand.name})'
                     if lure := _other_lure([skeleton(part) for part in parts], skeleton(word)):
-                        yield Likeness(0.85, brand.name, f'{what}, beside the word "{lure}".')
+                        yield BrandMatch(0.85, brand.name, f'{what}, beside the word "{lure}".')
                     else:
-                        yield Likeness(0.75 if word == whole else 0.4, brand.name, f"{what}.")
+                        yield BrandMatch(0.75 if word == whole else 0.4, brand.name, f"{what}.")
 
 
 def _other_lure(shapes: list[str], keyword: str) -> str:

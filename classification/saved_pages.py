@@ -15,11 +15,11 @@ MAX_BYTES = 5_000_000  # of a larger page, as in a scan, the start is judged
 
 
 class BadFile(Exception):
-    """Its message is the cause, written for the person who named the file."""
+    """The file cannot be read. The message gives the cause, for the person who named the file."""
 
 
 def saved_page(body: bytes, truncated: bool = False) -> Page:
-    """A file has no headers, so anything that is not plainly binary is read as HTML."""
+    """Makes a page of a file's bytes. A file has no headers, so all that is not plainly binary is read as HTML."""
     start = markup.decode(body[:1000], "charset=utf-8")
     binary = start.startswith("%PDF-") or ("\0" in start and not start.lstrip("\0 \r\n\t").startswith("<"))
     headers = (("content-type", "application/octet-stream" if binary else "text/html"),)

@@ -1,4 +1,4 @@
-"""How unlike any language a name is spelled, by the letter triples of words in many languages."""
+"""Measures how unlike any language a name is spelled, by the letter triples of words in many languages."""
 
 import re
 from functools import cache
@@ -14,8 +14,8 @@ def _bits() -> dict[str, list[float]]:
     return dict(stored("spelling"))
 
 
-def surprise(word: str) -> float:
-    """Bits per letter. Words take three to five; random letters about seven."""
+def bits_per_letter(word: str) -> float:
+    """Returns a word's cross-entropy in bits per letter. Words take three to five; random letters about seven."""
     letters = f"^^{re.sub('[^a-z]', '', word)}"
     bits = _bits()
     total = sum(bits[letters[at - 2 : at]][ord(letters[at]) - ord("a")] for at in range(2, len(letters)))
@@ -23,5 +23,5 @@ def surprise(word: str) -> float:
 
 
 def digit_switches(word: str) -> int:
-    """How often it goes from letters to digits or back."""
+    """Counts how often a word goes from letters to digits or back."""
     return len(_DIGIT_SWITCH.findall(word))

@@ -10,7 +10,7 @@ _STOPPED = ("deferred", "robots_error", "robots_denied")
 
 
 def is_wall(reply: Exchange) -> bool:
-    """By its headers alone."""
+    """Do the reply's headers show that a bot wall sent it?"""
     return has_wall_headers(reply.status, reply.headers)
 
 
@@ -18,7 +18,8 @@ def _last_reply(web: WebFacts) -> Exchange | None:
     route = web.main_route
     if web.final or route.end not in _STOPPED:
         return web.final
-    robots = web.robots.get("/".join(route.urls[-1].split("/", 3)[:3]))
+    origin = "/".join(route.urls[-1].split("/", 3)[:3])
+    robots = web.robots.get(origin)
     urls = [route.urls[-1], *(robots.urls[-1:] if robots else ()), *route.urls[-2:-1]]
     replies = [reply for url in urls if (reply := web.exchange(url)) and reply.status]
     return next(filter(is_wall, replies), None)
@@ -40,5 +41,5 @@ def require_no_wall(web: WebFacts | None, page: Page | None) -> None:
 def require_own_body(page: Page) -> None:
     """Raises CouldNotTell unless some of the site's own page was read."""
     require_no_wall(None, page)
-    if page.is_lost:
+    if page.is_unreadable:
         raise CouldNotTell("nothing of the page could be read")

@@ -4,7 +4,7 @@ from statistics import median
 
 from classification.classifiers.content_type import ContentType
 from classification.inputs import Page, Subject
-from classification.lookalikes import readable
+from classification.lookalikes import decode_label
 from classification.pages.offers import Offers, has_contact_details, has_social_profile, offers_of
 from classification.pages.outline import Outline, host_of
 from classification.pages.words import phrases, unaccented
@@ -39,7 +39,8 @@ def _page_clues(outline: Outline, offers: Offers, says: dict[str, list[str]]) ->
 
 
 def _name_clues(page: Page, subject: Subject) -> Iterator[Clue]:
-    registered, cancelled = subject.registered_at, subject.cancelled_at
+    registered = subject.registered_at
+    cancelled = subject.cancelled_at
     if registered and cancelled and (subject.scanned_at - registered).days <= 730:
         gap = (registered - cancelled).days
         if 0 <= gap <= 90:  # long enough for the usual quarantine
@@ -49,7 +50,7 @@ def _name_clues(page: Page, subject: Subject) -> Iterator[Clue]:
     host = host_of(page.document.url)
     if host and not f".{host}".endswith(f".{subject.name}"):
         return  # a shop's second name, which redirects to it, need not match its goods
-    name = readable(subject.name.partition(".")[0])
+    name = decode_label(subject.name.partition(".")[0])
     # A template prints the whole domain name in its title and footer, which says nothing about the goods.
     text = unaccented(page.outline.words.lower.replace(subject.name, " ")).replace(" ", "").replace("-", "")
     letters = unaccented(name).replace("-", "")

@@ -10,6 +10,7 @@ from classification.signals import AbusePolicy, Clue, Scored, combine, counted
 from scans.probes.dns.facts import Answer, DnsFacts
 
 _SHORT_TTL = 600
+_WEIGHT_BY_OWNERS = {3: 0.4, 4: 0.5, 5: 0.7}
 _CLOUDS = "clouds"  # all of them count as one owner: many sites are spread over several
 
 
@@ -33,7 +34,7 @@ def _clues(name: str, answer: Answer, dns: DnsFacts, before: list[str]) -> Itera
     if len(owners) < 3 or answer.ttl > _SHORT_TTL or platform_of(answer):
         return
     networks = {network_of(address, dns) for address in answer.values}
-    weight = 0.7 if len(owners) >= 5 else 0.5 if len(owners) == 4 else 0.4
+    weight = _WEIGHT_BY_OWNERS[min(len(owners), 5)]
     spread = f"{len(answer.values)} addresses in {len(networks)} networks"
     yield Clue(weight, f"{name} has {spread}, which may be cached for only {counted(answer.ttl, 'second')}.")
     countries = {origin.country for address in answer.values if (origin := dns.origins.get(address))} - {""}

@@ -19,7 +19,7 @@ class Footprint:
     )
 
 
-def _cloud_or(network: str) -> str:
+def _cloud_or_network(network: str) -> str:
     """Gives the name of the cloud that an autonomous system or a prefix belongs to, or else the network as it is."""
     if "/" in network:
         return cloud_at(network.partition("/")[0]) or network
@@ -30,14 +30,14 @@ def _cloud_or(network: str) -> str:
 def earlier_servers(previous: Previous | None) -> Servers:
     servers = dict(previous.labels.get("abuse.footprint", {})) if previous else {}
     if "web" in servers:  # older scans named a cloud's networks one by one
-        servers["web"] = sorted(set(map(_cloud_or, servers["web"])))
+        servers["web"] = sorted(set(map(_cloud_or_network, servers["web"])))
     return servers
 
 
 def network_of(address: str, dns: DnsFacts) -> str:
     """Names its cloud, else its autonomous system where that is known, else its /16 or /32."""
     if (origin := dns.origins.get(address)) and origin.asn:
-        return _cloud_or(f"AS{origin.asn}")
+        return _cloud_or_network(f"AS{origin.asn}")
     if cloud := cloud_at(address):
         return cloud
     if ":" in address:

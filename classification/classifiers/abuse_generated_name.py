@@ -6,7 +6,7 @@ from classification.inputs import Subject
 from classification.registry import classifier
 from classification.results import label
 from classification.signals import AbusePolicy, Clue, Scored, counted
-from classification.spelling import digit_switches, surprise
+from classification.spelling import bits_per_letter, digit_switches
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ def spelling_clue(name: str) -> Clue | None:
     if len(word) >= 10 and (switches := digit_switches(word)) >= 5:
         return Clue(0.7, f'"{word}" goes between letters and digits {switches} times.')
     letters = sum(map(str.isalpha, word))
-    if letters >= 8 and (bits := surprise(word)) >= 5.4:
+    if letters >= 8 and (bits := bits_per_letter(word)) >= 5.4:
         weight = 0.7 if letters >= 10 and bits >= 5.8 else 0.4
         return Clue(
             weight, f'"{word}" is spelled like no language: {bits:.1f} bits a letter, where words take under 5.'

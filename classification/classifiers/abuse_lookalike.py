@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from classification.inputs import Subject
-from classification.lookalikes import readable
+from classification.lookalikes import decode_label
 from classification.registry import classifier
 from classification.results import label
 from classification.signals import AbusePolicy, Scored
@@ -26,8 +26,8 @@ def classify(subject: Subject, policy: AbusePolicy) -> Lookalike:
     threshold = policy.threshold("lookalike")
     if owner := policy.brand_index.owner(subject.name):
         return Lookalike.of(0.0, [f"The name is {owner.name}'s own."], threshold)
-    found = policy.brand_index.likenesses(subject.name)[:3]
-    reasons = [likeness.reason for likeness in found]
+    found = policy.brand_index.matches(subject.name)[:3]
+    reasons = [match.reason for match in found]
     if found and "xn--" in subject.name:
-        reasons.append(f"The name reads {'.'.join(map(readable, subject.name.split('.')))}.")
+        reasons.append(f"The name reads {'.'.join(map(decode_label, subject.name.split('.')))}.")
     return Lookalike.of(found[0].score if found else 0.0, map(clean, reasons), threshold)

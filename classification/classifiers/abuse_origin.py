@@ -28,7 +28,7 @@ class AbuseOrigin:
 def _clues(
     flagged: Flagged, subject: Subject | None, url: str, kind: str | None, previous: Previous | None
 ) -> Iterator[Clue]:
-    """Positive weights speak for a malicious registration, negative ones for a hacked site."""
+    """Yields clues whose weight is positive for a malicious registration, and negative for a hacked site."""
     yield from (clue for signal, clue in _BY_SIGNAL.items() if signal in flagged.signals)
     if subject and subject.registered_at:
         age = max(0, (subject.scanned_at - subject.registered_at).days)
@@ -75,5 +75,9 @@ def classify(
     url = phishing.reported_url if phishing and phishing.fired else ""
     clues = list(_clues(flagged, subject, url, kind.type if kind else None, previous))
     balance = sum(clue.weight for clue in clues)
-    origin = "malicious_registration" if balance >= 2 else "hacked" if balance <= -2 else "unclear"
+    origin = "unclear"
+    if balance >= 2:
+        origin = "malicious_registration"
+    elif balance <= -2:
+        origin = "hacked"
     return AbuseOrigin(origin, [clue.reason for clue in clues] or ["Nothing points either way."])

@@ -30,7 +30,7 @@ def _require_all_read(page: Page | Missing, reported: Sequence[Page], web: WebFa
         if other.why_unread:
             raise CouldNotTell(f"of a reported URL, {other.why_unread}")
     if isinstance(page, Missing):
-        raise (NotApplicable if page.absent else CouldNotTell)(page.reason)
+        raise NotApplicable(page.reason) if page.absent else CouldNotTell(page.reason)
     if page.why_unread:
         raise CouldNotTell(page.why_unread)
     if web and any(route.end in UNMEASURED for route in web.reported):
@@ -53,8 +53,10 @@ def classify(
     """
     threshold = policy.threshold("phishing")
     is_content = kind is None or kind.type == "content"
-    main = worst = Judgement(0, []) if isinstance(page, Missing) else _judge(page, is_content, policy)
-    url, others = "", reported.pages if reported else ()
+    main = Judgement(0, []) if isinstance(page, Missing) else _judge(page, is_content, policy)
+    worst = main
+    url = ""
+    others = reported.pages if reported else ()
     for other in others:
         found = _judge(other, other.kind is None, policy, reported=True)
         if found.score > worst.score:

@@ -19,10 +19,12 @@ class SiteType:
 
 
 def by_suffix(host: str) -> str | None:
+    """Returns the site type that a suffix such as gov.uk implies."""
     suffix = site_of(host.removeprefix("www.")).split(".")[1:] if host else []
-    return next(
-        (kind for kind, labels in rules("site_types")["suffixes"].items() if set(entries(labels)) & set(suffix)), None
-    )
+    for kind, labels in rules("site_types")["suffixes"].items():
+        if set(entries(labels)) & set(suffix):
+            return str(kind)
+    return None
 
 
 @classifier("content_site_type", version=2)

@@ -18,6 +18,7 @@ class SiteSoftware:
 
 
 def _first(found: list[Product], *kinds: str) -> tuple[str | None, str | None]:
+    """Returns the name and version of the first product of these kinds."""
     return next(((product.name, product.version) for product in found if product.kind in kinds), (None, None))
 
 
@@ -30,4 +31,7 @@ def classify(page: Page) -> SiteSoftware:
     """
     require_own_body(page)
     found = products(page)
-    return SiteSoftware(*_first(found, "cms", "shop", "forum"), *_first(found, "shop"), *_first(found, "forum"))
+    cms, cms_version = _first(found, "cms", "shop", "forum")
+    shop, shop_version = _first(found, "shop")
+    forum, forum_version = _first(found, "forum")
+    return SiteSoftware(cms, cms_version, shop, shop_version, forum, forum_version)

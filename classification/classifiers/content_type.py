@@ -65,7 +65,7 @@ def classify(
     if isinstance(page, Missing):
         if web and not page.absent and _has_parking_servers(dns):
             return ContentType("parked")
-        raise (NotApplicable if page.absent else CouldNotTell)(page.reason)
+        raise NotApplicable(page.reason) if page.absent else CouldNotTell(page.reason)
 
     document, outline = page.document, page.outline
     if outline.text_size < 3000 and _has_parking_servers(dns):
@@ -76,7 +76,7 @@ def classify(
         return ContentType("error")
     if outline.text_size < 200 and _on_parking_network(document.address):
         return ContentType("parked")
-    if page.is_lost or (page.is_cut_short and is_empty(outline)):
+    if page.is_unreadable or (page.is_cut_short and is_empty(outline)):
         raise CouldNotTell("the page was cut short before it said anything")
     is_blank = is_empty(outline) and not page.shell_reason and (page.is_html or not document.body.strip())
     return ContentType("placeholder" if is_blank else "content")

@@ -7,7 +7,7 @@ from classification.results import CouldNotTell, Finding, FindingKind
 from scans.probes.dns.facts import DnsFacts
 
 CNAME_LOOP = FindingKind(
-    "dns.cname_loop", "error", "Aliases go round", "Point the last CNAME record at a name that holds real records."
+    "dns.cname_loop", "error", "CNAME loop", "Point the last CNAME record at a name that holds real records."
 )
 
 
@@ -18,7 +18,7 @@ class Aliases:
 
 @classifier("dns_aliases", version=1, findings=[CNAME_LOOP])
 def classify(dns: DnsFacts, subject: Subject) -> Aliases:
-    """Do the aliases of any scanned name go round, or on for longer than resolvers follow them?"""
+    """Do the aliases of any scanned name form a loop, or a longer chain than resolvers follow?"""
     require_resolving(dns)
     answers = [(name, answer) for name, host in dns.hosts.items() for answer in (host.a, host.aaaa)]
     policies = {f"_dmarc.{subject.name}": dns.dmarc, f"_mta-sts.{subject.name}": dns.mta_sts}

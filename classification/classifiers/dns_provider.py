@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from classification.dns_evidence import commonest, name_servers, require_existing
+from classification.dns_evidence import most_common, name_servers, require_existing
 from classification.inputs import Subject
 from classification.providers import provider_of
 from classification.registry import classifier
@@ -19,4 +19,4 @@ def classify(dns: DnsFacts, subject: Subject) -> DnsProvider:
     require_existing(dns)
     if not (hosts := name_servers(dns)):
         raise NotApplicable("the name has no name servers of its own")
-    return DnsProvider(commonest(provider_of("dns", host, subject.name) for host in hosts))
+    return DnsProvider(most_common(provider_of("dns", host, subject.name) for host in hosts))

@@ -2,7 +2,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from classification.dns_evidence import commonest, require_existing
+from classification.dns_evidence import most_common, require_existing
 from classification.registry import classifier
 from classification.results import CouldNotTell, label
 from scans.probes.dns.facts import DnsFacts
@@ -29,11 +29,11 @@ class NameServerSoftware:
 
 
 @lru_cache(maxsize=1024)
-def _recognise(answer: str) -> tuple[str, str] | None:
+def _recognise(answer: str) -> NameServerSoftware | None:
     for product, pattern in _PRODUCTS.items():
         if match := re.search(pattern, answer, re.IGNORECASE):
             version = _VERSION.search(answer, match.start())
-            return product, version[0] if version else ""
+            return NameServerSoftware(product, version[0] if version else None)
     return None
 
 
@@ -46,5 +46,6 @@ def classify(dns: DnsFacts) -> NameServerSoftware:
         raise CouldNotTell("no name server answered for the zone")
     if not (recognised := [found for answer in answers if (found := _recognise(answer))]):
         return NameServerSoftware()
-    software = commonest(product for product, _ in recognised)
-    return NameServerSoftware(software, commonest(each for each in recognised if each[0] == software)[1] or None)
+    software = most_common(each.software or "" for each in recognised)
+    version = most_common(each.version or "" for each in recognised if each.software == software)
+    return NameServerSoftware(software, version or None)

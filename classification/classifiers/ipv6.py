@@ -27,7 +27,7 @@ def _is_on_the_internet(text: str, dns: DnsFacts) -> bool:
 
 
 def _any_on_ipv6(dns: DnsFacts, names: list[str], failed: frozenset[str] = frozenset()) -> bool | None:
-    """None if there are no such hosts."""
+    """Has any of these hosts a public IPv6 address? Returns None if there are no such hosts."""
     answers = [dns.hosts[name].aaaa for name in names if name in dns.hosts]
     addresses = {address for answer in answers for address in answer.values} - failed
     if any(_is_on_the_internet(address, dns) for address in addresses):

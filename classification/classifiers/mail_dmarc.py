@@ -26,7 +26,7 @@ class Dmarc:
 
 
 def _tags(record: str) -> dict[str, str]:
-    """A policy that is given twice, and differently, is no valid one."""
+    """Splits a record into its tags. A policy that is given twice, and differently, becomes empty."""
     tags: dict[str, str] = {}
     for part in record.lower().split(";"):
         name, equals, value = (each.strip() for each in part.partition("="))
@@ -36,7 +36,7 @@ def _tags(record: str) -> dict[str, str]:
 
 
 def _without_policy(tags: dict[str, str], bad_tag: str | None) -> Dmarc:
-    """RFC 9989, section 4.10.1: the record counts as p=none if reports can be sent, and otherwise not at all."""
+    """Judges a record with no valid policy: p=none if reports can be sent, else invalid (RFC 9989, 4.10.1)."""
     finding = INVALID(
         f"The {bad_tag} tag of the DMARC record is not one of none, quarantine and reject."
         if bad_tag

@@ -41,11 +41,14 @@ def _identify(session: Session) -> MailSoftware:
     if (named := from_banner(" ".join(session.banner))).product:
         return named
     offered = {line.partition(" ")[0].upper() for line in session.extensions}
-    telling = rules("mail_software")["extensions"]
-    return MailSoftware(next((product for product, own in telling.items() if offered.intersection(own)), None))
+    private_extensions = rules("mail_software")["extensions"]
+    return MailSoftware(
+        next((product for product, own in private_extensions.items() if offered.intersection(own)), None)
+    )
 
 
 @classifier("mail_software", version=1)
 def classify(smtp: SmtpFacts) -> MailSoftware:
-    """The product that the most preferred working server names in its banner, or betrays by a private extension."""
-    return _identify(greetings(smtp)[0][1])
+    """The product that the most preferred working server names in its banner, or shows by a private extension."""
+    _, session = greetings(smtp)[0]
+    return _identify(session)

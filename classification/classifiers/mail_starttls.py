@@ -20,7 +20,7 @@ class MailStarttls:
 
 
 def _is_determined(session: Session) -> bool:
-    """Older facts do not say how STARTTLS failed, and it may only have been put off."""
+    """Does the session show whether STARTTLS works? In older facts, a failure may only have been temporary."""
     if session.starttls is False and session.error:
         return bool(session.refusal_code or session.error_kind)
     return session.starttls is not None

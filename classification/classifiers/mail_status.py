@@ -26,7 +26,7 @@ def classify(smtp: SmtpFacts) -> MailStatus:
 
 
 def greetings(smtp: SmtpFacts) -> list[tuple[MxServer, Session]]:
-    """The servers that greeted on port 25, most preferred first. With none, the calling classifier ends."""
+    """Lists the servers that greeted on port 25, most preferred first. With none, it skips the classifier."""
     if found := [(server, session) for server in smtp.servers if (session := server.greeted(25))]:
         return found
     if smtp.mx in ("null", "absent"):

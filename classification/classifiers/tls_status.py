@@ -8,18 +8,27 @@ from scans.probes.web.facts import Route, WebFacts
 from scans.probes.web.urls import split
 
 _KINDS = {
-    verdict: FindingKind(f"tls.{verdict}", "error", title, advice)
-    for verdict, title, advice in (
-        ("expired", "Certificate has expired", "Renew it, and check why it was not renewed in time."),
-        ("not_yet_valid", "Certificate is not valid yet", "Serve the previous one until then, or have it reissued."),
-        ("self_signed", "Certificate is self-signed", "Replace it with one from a public authority."),
-        ("wrong_name", "Certificate is for another name", "Install one that names this host."),
-        (
-            "untrusted",
-            "Certificate is not trusted",
-            "Have the server send its intermediate certificates too, or get one from a public authority.",
-        ),
-    )
+    "expired": FindingKind(
+        "tls.expired", "error", "Certificate has expired", "Renew it, and check why it was not renewed in time."
+    ),
+    "not_yet_valid": FindingKind(
+        "tls.not_yet_valid",
+        "error",
+        "Certificate is not valid yet",
+        "Serve the previous one until then, or have it reissued.",
+    ),
+    "self_signed": FindingKind(
+        "tls.self_signed", "error", "Certificate is self-signed", "Replace it with one from a public authority."
+    ),
+    "wrong_name": FindingKind(
+        "tls.wrong_name", "error", "Certificate is for another name", "Install one that names this host."
+    ),
+    "untrusted": FindingKind(
+        "tls.untrusted",
+        "error",
+        "Certificate is not trusted",
+        "Have the server send its intermediate certificates too, or get one from a public authority.",
+    ),
 }
 
 
@@ -57,7 +66,7 @@ def _first_session(web: WebFacts) -> TlsSession | None:
 
 
 def site_session(web: WebFacts) -> TlsSession:
-    """The handshake on the domain's port 443, else on www's."""
+    """Returns the handshake on the domain's port 443, else on www's."""
     if session := _first_session(web):
         return session
     raise NotApplicable("neither the domain nor www has TLS")

@@ -53,12 +53,12 @@ class WebStatus:
 
 
 def without_reply(route: Route) -> Exception:
-    """What to raise for a route that has no reply to judge."""
-    return (CouldNotTell if route.end in UNMEASURED else NotApplicable)(route.detail)
+    """Returns the exception that skips a classifier, for a route that has no reply to judge."""
+    return CouldNotTell(route.detail) if route.end in UNMEASURED else NotApplicable(route.detail)
 
 
 def main_reply(web: WebFacts, page: Page | None = None) -> Exchange:
-    """The site's own reply for the main page."""
+    """Returns the site's own reply for the main page."""
     require_no_wall(web, page)
     if final := web.final:
         return final
@@ -90,6 +90,7 @@ def classify(web: WebFacts, page: Page | None = None, sample: Sample | None = No
         return WebStatus("ok" if 200 <= web.sample_status < 300 else "error")
     if final := web.final:
         return WebStatus("ok" if 200 <= (final.status or 0) < 300 else "error", _findings(web))
-    if status := (_STATUS_AFTER_REDIRECT if len(route.urls) > 1 else _STATUS_AT_START).get(route.end):
+    statuses = _STATUS_AFTER_REDIRECT if len(route.urls) > 1 else _STATUS_AT_START
+    if status := statuses.get(route.end):
         return WebStatus(status, _findings(web))
     raise CouldNotTell(route.detail)

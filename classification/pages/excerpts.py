@@ -6,8 +6,8 @@ from html import escape
 from classification.datafiles import rules
 from classification.inputs import Page
 from classification.pages.contents import FormField
-from classification.pages.lures import Lures, asking_fields
 from classification.pages.outline import Outline
+from classification.pages.phishing_features import PhishingFeatures, asking_fields
 from classification.pages.words import Words, entries, phrases
 
 _BAITS = ("pressure", "document", "wallet")
@@ -31,19 +31,19 @@ def _input(field: FormField) -> str:
     return f'<input type="{escape(field.kind)}" name="{escape(field.name)}">'
 
 
-def excerpt(page: Page, lures: Lures, names_brand: bool) -> Page | None:
-    """A page of only the title, the baits, and the fields that ask for a secret with the text around them.
+def excerpt(page: Page, features: PhishingFeatures, names_brand: bool) -> Page | None:
+    """Makes a page of only the title, the baits, and the fields that ask for a secret with the text around them.
 
-    Any large site has a log-in form and a pressing phrase somewhere. So the bait must be beside the form, unless the
+    Any large site has a log-in form and an urgent phrase somewhere. So the bait must be beside the form, unless the
     title names a brand. Then a bait anywhere will do, and so will a form like a kit's.
     """
     outline = page.outline
-    if not lures.asks_for_secret and not (names_brand and lures.is_titled_as_door):
+    if not features.asks_for_secret and not (names_brand and features.has_login_title):
         return None
     fields = asking_fields(outline)[:_MAX_FIELDS]
     around = _text_around(outline, fields)
     baits = _baits(outline.all_words if names_brand else Words(" ".join([outline.title, *around])))
-    is_like_a_kit = lures.own_script or {"password", "card"} <= lures.asks.keys()
+    is_like_a_kit = features.own_script or {"password", "card"} <= features.asks.keys()
     if not baits and not (names_brand and fields and is_like_a_kit):
         return None
     parts = [f"<title>{escape(outline.title)}</title>", *(f"<p>{escape(text)}</p>" for text in (*baits, *around))]

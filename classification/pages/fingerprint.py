@@ -25,24 +25,29 @@ def _multipliers() -> Any:
 
 
 def fingerprint(outline: Outline) -> str | None:
-    """None for a page with too little in it to resemble another."""
+    """Computes a page's fingerprint. A page with too little in it to resemble another has none."""
     import numpy as np
 
-    structure = hashes(set(map(">".join, pairwise(filter(str.isalnum, outline.tags[:200])))))
+    tags = [tag for tag in outline.tags[:200] if tag.isalnum()]
+    structure = hashes({f"{first}>{second}" for first, second in pairwise(tags)})
     features = np.concatenate([outline.words.hashes, outline.markup_words.hashes, structure])
     if len(features) < 8:
         return None
-    return bytes(((_multipliers() * features).min(axis=1) >> 4).astype(np.uint8)).hex()
+    minima = (_multipliers() * features).min(axis=1)
+    return bytes((minima >> 4).astype(np.uint8)).hex()
 
 
 def bands(value: str) -> list[str]:
-    """Keys of 17 characters. Pages with 95% of their features in common share one 99 times in 100; with 50%, twice."""
+    """Splits a fingerprint into search keys of 17 characters.
+
+    Pages with 95% of their features in common share a key 99 times in 100; with 50% in common, twice in 100.
+    """
     size = len(value) // BANDS
     return [f"{band}{value[band * size : (band + 1) * size]}" for band in range(BANDS)]
 
 
 def similarity(one: str, other: str) -> float:
-    """From 0 to 1: an estimate of the share of features that two pages have in common."""
+    """Estimates the share of features that two pages have in common, from 0 to 1."""
     return sum(one[at : at + 2] == other[at : at + 2] for at in range(0, 2 * _HASHES, 2)) / _HASHES
 
 

@@ -46,7 +46,7 @@ def _load_identifier() -> Any:
 
 
 def _sample(outline: Outline, size: int) -> str:
-    """The starts of the longest pieces, which are sentences rather than menus. No one of them decides alone."""
+    """Joins the starts of the longest pieces, which are sentences rather than menus, so that none decides alone."""
     longest = sorted(outline.pieces, key=len, reverse=True)[: size // 20]
     pieces = [outline.meta.get("description", ""), *longest[:3], outline.title, *longest[3:]]
     text = " ".join(" ".join(dict.fromkeys(piece[: size // 6] for piece in pieces)).split()).lower()
@@ -73,12 +73,14 @@ def language_of(outline: Outline, header: str = "") -> str | None:
     sample = _sample(outline, _FIRST)
     if len(sample) < _SHORT:
         sample = _sample(outline, _SECOND)
-    if sum(map(str.isalpha, sample[:100])) < (_ENOUGH_LETTERS if sample.isascii() else 4) and len(sample) <= 100:
+    letters_needed = _ENOUGH_LETTERS if sample.isascii() else 4
+    if len(sample) <= 100 and sum(map(str.isalpha, sample)) < letters_needed:
         return declared if len(declared) == 2 and declared in _identifier().labels else None
     ranked = _ranked(sample, declared)
-    if ranked[0][0] != declared and ranked[0][1] - ranked[1][1] < _CLEAR_LEAD:
+    (best, best_score), (_, second_score) = ranked[:2]
+    if best != declared and best_score - second_score < _CLEAR_LEAD:
         ranked = _ranked(_sample(outline, _SECOND), declared)
-    best = ranked[0][0]
+        best, _ = ranked[0]
     if (len(sample) < _SHORT and declared in dict(ranked)) or any({declared, best} <= each for each in _SIBLINGS):
         return declared
     return "sr" if best == "bs" and not _EKAVIAN.isdisjoint(outline.words.distinct) else best

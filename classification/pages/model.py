@@ -13,7 +13,10 @@ Bags = Mapping[str, Words]  # by where on the page
 
 
 class Model:
-    """Each bag is a vector of its known words' rarities, scaled to length one. A measure x counts as log(1 + x)."""
+    """Scores a page for each class, from its bags of words and its measures.
+
+    Each bag is a vector of its known words' IDF (`rarity`), scaled to length one. A measure x counts as log(1 + x).
+    """
 
     def __init__(self, data: Mapping[str, Any]) -> None:
         import numpy as np
@@ -24,14 +27,15 @@ class Model:
         self._measure_weights = np.array(list(self._measures.values())).T
         self._bags = {}
         for name, part in data["bags"].items():
-            keys, rarity = hashes(part["words"].split()), np.array(part["rarity"])
+            keys = hashes(part["words"].split())
+            rarity = np.array(part["rarity"])
             # The first column adds up to the squared length, and the others to the scores.
             table = np.column_stack([rarity**2, np.array(part["weights"]).T * rarity[:, None]]).astype(np.float32)
             order = keys.argsort()
             self._bags[name] = (keys[order], table[order])
 
     def _look_up(self, name: str, words: Words) -> tuple[Any, Any]:
-        """For each term, whether it is known, and its row. Sorted arrays stay in the CPU's cache; a dict does not."""
+        """Finds whether each term is known, and its row. Sorted arrays stay in the CPU's cache; a dict does not."""
         keys, table = self._bags[name]
         at = keys.searchsorted(words.hashes)
         return keys.take(at, mode="clip") == words.hashes, table.take(at, axis=0, mode="clip")
@@ -49,8 +53,8 @@ class Model:
                 parts.append([each / length for each in sums])
         return dict(zip(self.classes, map(sum, zip(*parts, strict=True)), strict=True))
 
-    def telling(self, name: str, words: Words, count: int) -> list[str]:
-        """The words of one bag that speak most for the first class."""
+    def top_words(self, name: str, words: Words, count: int) -> list[str]:
+        """Lists the words of one bag that weigh most for the first class."""
         known, rows = self._look_up(name, words)
         ranked = sorted(zip((known * rows[:, 1]).tolist(), words.terms, strict=True), reverse=True)
         return [word for weight, word in ranked if weight > 0 and len(word.encode()) > 3][:count]

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from classification.pages.outline import Outline
 
@@ -31,6 +32,12 @@ class Offers:
     shown: bool = True  # by former prices, rather than only claimed as percentages
 
 
+class _Price(NamedTuple):
+    start: int  # in the text
+    end: int
+    amount: float
+
+
 def _value(amount: str) -> float:
     cents = _CENTS.search(amount)
     whole = re.sub(r"\D", "", amount[: cents.start()] if cents else amount)
@@ -41,14 +48,17 @@ def offers_of(outline: Outline) -> Offers:
     text = outline.all_words.lower
     if _SIGN_WORDS.isdisjoint(outline.all_words.distinct) and not any(sign in text for sign in "€$£¥₽₺"):
         return Offers(0, [])
-    prices = [(match.start(), match.end(), _value(match[1] or match[2])) for match in _PRICE.finditer(text)]
-    cuts, taken = [], -1
-    for (start, end, one), (following, _, other) in pairwise(prices):
-        between = text[end:following].strip()
+    prices = [_Price(match.start(), match.end(), _value(match[1] or match[2])) for match in _PRICE.finditer(text)]
+    cuts = []
+    paired = None
+    for first, second in pairwise(prices):
+        between = text[first.end : second.start].strip()
         # Two prices with a word or less between them are a former and a present one.
-        if start != taken and len(between) <= 12 and " " not in between and between not in _RANGE and one and other:
-            cuts.append(1 - min(one, other) / max(one, other))
-            taken = following
+        is_pair = len(between) <= 12 and " " not in between and between not in _RANGE
+        if is_pair and first is not paired and first.amount and second.amount:
+            low, high = sorted((first.amount, second.amount))
+            cuts.append(1 - low / high)
+            paired = second
     steep = [cut for cut in cuts if STEEP <= cut < 0.91]
     stated = [int(a or b) / 100 for a, b in _PERCENT_OFF.findall(text)] if "%" in text else []
     claimed = [cut for cut in stated if cut >= STEEP]
@@ -60,7 +70,7 @@ def has_social_profile(outline: Outline) -> bool:
 
 
 def has_contact_details(outline: Outline) -> bool:
-    """A telephone number, or a mail address that is not a free one."""
+    """Does the page show a telephone number, or a mail address that is not a free one?"""
     links = " ".join(link.lower() for link in outline.links if link[:4].lower() in ("tel:", "mail"))
     mail_hosts = set(_MAIL_HOST.findall(f"{links} {outline.words.lower}"))
     return "tel:" in links or bool(mail_hosts - _FREE_MAIL) or _PHONE.search(outline.text) is not None

@@ -15,7 +15,7 @@ _WAITING = frozenset({"loading", "redirecting", "redirected", "wait", "javascrip
 
 
 def _refresh_delay(outline: Outline, header: str, url: str) -> int | None:
-    """The seconds after which the page refreshes to another URL."""
+    """Returns the seconds after which the page refreshes to another URL."""
     matches = filter(None, map(_REFRESH.match, (header, *outline.refreshes)))
     return min((int(match[1] or 0) for match in matches if match[2] not in ("", url)), default=None)
 

@@ -1,4 +1,4 @@
-"""What kind of site a page belongs to: a learned model, held in check by words in many languages."""
+"""Tells what kind of site a page belongs to, by a learned model and cue words in many languages."""
 
 import math
 from dataclasses import dataclass

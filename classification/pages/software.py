@@ -37,7 +37,7 @@ def _generators() -> tuple[re.Pattern[str], dict[str, str]]:
 
 
 def _declared(page: Page) -> dict[str, str | None]:
-    """The versions of the products that name themselves."""
+    """Finds the versions of the products that name themselves."""
     pattern, products = _generators()
     headers = (page.document.header(name) for name in ("x-generator", "x-powered-by", "x-powered-cms"))
     found: dict[str, str | None] = {}
@@ -48,8 +48,8 @@ def _declared(page: Page) -> dict[str, str | None]:
     return found
 
 
-def _behind_the_scenes(page: Page) -> Words:
-    """The opening comments, and the names of headers and cookies."""
+def _comment_and_header_words(page: Page) -> Words:
+    """Collects the words of the opening comments, and the names of headers and cookies."""
     headers = (
         value.partition("=")[0][:60] if name.lower() == "set-cookie" else name[:60]
         for name, value in page.document.headers[:100]
@@ -69,20 +69,22 @@ def _version(name: str, page: Page, own: OwnAssets, credits: list[str]) -> str |
 
 
 def _add(known: dict[str, set[str]], found: dict[str, list[str]], is_own: Callable[[str], bool] | None = None) -> None:
-    for name, marks in found.items():
-        if kept := list(filter(is_own, marks)):
+    for name, markers in found.items():
+        if kept := list(filter(is_own, markers)):
             known.setdefault(name, set()).update(kept)
 
 
 def products(page: Page) -> list[Product]:
-    """The best supported first."""
-    outline, table = page.outline, rules("software")
-    declared, credits = _declared(page), _phrases("credit").find(outline.words)
+    """Lists the products that the page shows, the best supported first."""
+    outline = page.outline
+    table = rules("software")
+    declared = _declared(page)
+    credits = _phrases("credit").find(outline.words)
     own = OwnAssets(outline, page.document.url)
     sure: dict[str, set[str]] = {name: set(found) for name, found in credits.items()}
     _add(sure, _phrases("sure").find(outline.markup_words), own.in_markup)
     _add(sure, _phrases("sure").find(outline.script_words), own.in_scripts)
-    _add(sure, _phrases("sure").find(_behind_the_scenes(page)))
+    _add(sure, _phrases("sure").find(_comment_and_header_words(page)))
     hints: dict[str, set[str]] = {}
     if len({*declared, *sure}) != 1:  # hints fill a gap or break a tie
         _add(hints, _phrases("hints").find(outline.markup_words), own.in_markup)

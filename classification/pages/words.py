@@ -6,7 +6,7 @@ import unicodedata
 import zlib
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from classification.datafiles import rules
 
@@ -21,7 +21,7 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 def _beyond_ascii(text: str) -> str:
-    """Of most pages a few characters, which spares the regular expressions the rest."""
+    """Returns the characters that are not ASCII. Most pages have few, so searching only these is quick."""
     return "" if text.isascii() else text.encode(errors="replace").translate(None, _ASCII).decode()
 
 
@@ -47,13 +47,15 @@ def unaccented(text: str) -> str:
 
 
 def hashes(terms: Collection[str]) -> Any:
-    """An array with each term's CRC-32, which unlike `hash` is the same in every process."""
+    """Makes an array with each term's CRC-32, which unlike `hash` is the same in every process."""
     import numpy as np
 
     return np.fromiter(map(zlib.crc32, map(str.encode, terms)), dtype=np.uint32, count=len(terms))
 
 
 class Words:
+    """A text in lower case, split into words."""
+
     def __init__(self, text: str) -> None:
         self.lower = text.lower()
         beyond_ascii = _beyond_ascii(self.lower)
@@ -69,7 +71,7 @@ class Words:
 
     @cached_property
     def terms(self) -> list[str]:
-        """For models. Words with digits are ids, prices and dates; scripts without spaces give pairs of characters."""
+        """The models' terms: words without digits, and pairs of characters from scripts that have no spaces."""
         terms = list(filter(str.isalpha, self.distinct))
         if self.has_unspaced:
             runs = UNSPACED.findall(self.lower, 0, 1000)
@@ -82,8 +84,15 @@ class Words:
 
 
 def entries(listing: str) -> Iterator[str]:
-    """A list in a data file is one string, with a bar or a new line between its entries."""
+    """Splits a data file's list, which is one string with a bar or a new line between its entries."""
     return filter(None, (entry.strip().lower() for entry in re.split(r"[|\n]", listing)))
+
+
+class _Phrase(NamedTuple):
+    group: str
+    text: str  # as the rule file has it
+    needle: str  # what to search the page for
+    words: list[str]
 
 
 class Phrases:
@@ -91,31 +100,33 @@ class Phrases:
 
     def __init__(self, groups: Mapping[str, str], *, literal: bool = False) -> None:
         self._literal = literal
-        self._by_word: dict[str, list[tuple[str, str, str, list[str]]]] = {}
-        self._unspaced: list[tuple[str, str, str]] = []
+        self._by_word: dict[str, list[_Phrase]] = {}
+        self._unspaced: list[_Phrase] = []
         for group, listing in groups.items():
             for phrase in dict.fromkeys(entries(listing)):
                 if UNSPACED.search(phrase):
-                    self._unspaced.append((group, phrase, phrase))
+                    self._unspaced.append(_Phrase(group, phrase, phrase, []))
                     continue
                 for spelling in dict.fromkeys((phrase, unaccented(phrase))):
                     words = split(spelling)
                     needle = spelling if literal else f" {' '.join(words)} "
-                    self._by_word.setdefault(max(words, key=len), []).append((group, phrase, needle, words))
+                    longest_word = max(words, key=len)
+                    self._by_word.setdefault(longest_word, []).append(_Phrase(group, phrase, needle, words))
         self._keys = frozenset(self._by_word)
 
     def find(self, words: Words) -> dict[str, list[str]]:
-        """The phrases that occur, by group."""
+        """Lists the phrases that occur, by group."""
         found: dict[str, list[str]] = {}
         has_all = words.distinct.issuperset
         for key in sorted(self._keys & words.distinct):
             for group, phrase, needle, parts in self._by_word[key]:
                 if not has_all(parts):  # far cheaper than searching the text
                     continue
-                if len(needle) == len(key) + 2 * (not self._literal) or needle in self._haystack(words):
+                is_one_word = needle == (key if self._literal else f" {key} ")
+                if is_one_word or needle in self._haystack(words):
                     found.setdefault(group, []).append(phrase)
         if self._unspaced and words.has_unspaced:
-            for group, phrase, needle in self._unspaced:
+            for group, phrase, needle, _ in self._unspaced:
                 if needle in words.lower:
                     found.setdefault(group, []).append(phrase)
         return found
@@ -126,5 +137,5 @@ class Phrases:
 
 @cache
 def phrases(file: str, table: str) -> Phrases:
-    """A table of a data file. One whose name ends in `markup` is matched literally."""
+    """Loads a table of a data file. One whose name ends in `markup` is matched literally."""
     return Phrases(rules(file)[table], literal=table.endswith("markup"))

@@ -5,4 +5,4 @@ All modules but `arguments` need the `frontier` extra.
 
 
 class Failure(Exception):
-    """The command ends with exit code 1, and this on standard error unless it is empty."""
+    """Ends the command with exit code 1. Its message, if any, goes to standard error."""

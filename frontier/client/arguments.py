@@ -3,12 +3,16 @@
 import argparse
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from frontier.protocol import DEFAULT_PORT
 
 LEVELS = ["TRACE", "DEBUG", "INFO", "WARN", "ERROR"]
-Option = tuple[tuple[str, ...], dict[str, Any]]
+
+
+class CommandOption(NamedTuple):
+    flags: str  # with spaces between them
+    settings: dict[str, Any]  # for `add_argument`
 
 
 def whole_number(most: int) -> Callable[[str], int]:
@@ -27,21 +31,23 @@ def _utf8(text: str) -> str:
         raise argparse.ArgumentTypeError(f"{text!a} is not valid UTF-8") from None
 
 
-def _text(flags: str, explanation: str, default: str | None = "", **more: Any) -> Option:
-    return tuple(flags.split()), {"type": _utf8, "default": default, "help": explanation, **more}
+def _text(flags: str, explanation: str, default: str | None = "", **more: Any) -> CommandOption:
+    return CommandOption(flags, {"type": _utf8, "default": default, "help": explanation, **more})
 
 
-def _number(flags: str, explanation: str, default: int | None = None) -> Option:
+def _number(flags: str, explanation: str, default: int | None = None) -> CommandOption:
     options = {"type": whole_number(2**32 - 1), "metavar": "N", "default": default, "required": default is None}
-    return tuple(flags.split()), options | {"help": explanation + ("" if default is None else f" (default {default})")}
+    if default is not None:
+        explanation += f" (default {default})"
+    return CommandOption(flags, options | {"help": explanation})
 
 
-def _switch(flags: str, explanation: str) -> Option:
-    return tuple(flags.split()), {"action": "store_true", "help": explanation}
+def _switch(flags: str, explanation: str) -> CommandOption:
+    return CommandOption(flags, {"action": "store_true", "help": explanation})
 
 
-def _file(flags: str, explanation: str, **more: Any) -> Option:
-    return tuple(flags.split()), {"type": Path, "metavar": "FILE", "help": explanation, **more}
+def _file(flags: str, explanation: str, **more: Any) -> CommandOption:
+    return CommandOption(flags, {"type": Path, "metavar": "FILE", "help": explanation, **more})
 
 
 _CRAWL = _text("-c --crawl-id", "the crawl (default DEFAULT)", "DEFAULT")
@@ -54,7 +60,7 @@ _FILTER = [_text("-f --filter", "only URLs that hold this text"), _switch("-i --
 _DATE = _switch("-p --parse-date", "show the date as local time")
 _THREADS = _number("-t --threads", "parallel streams", 1)
 
-COMMANDS: dict[str, tuple[str, list[Option]]] = {
+COMMANDS: dict[str, tuple[str, list[CommandOption]]] = {
     "get-stats": ("count the URLs and queues of a crawl", [_KEY, _CRAWL, _LOCAL]),
     "list-nodes": ("list the servers", []),
     "list-crawls": ("list the crawls", [_LOCAL]),
@@ -118,7 +124,7 @@ COMMANDS: dict[str, tuple[str, list[Option]]] = {
     ),
     "set-active": (
         "pause or resume the handing out of URLs",
-        [(("state",), {"nargs": "?", "choices": ["true", "false"], "default": "true"}), _LOCAL],
+        [CommandOption("state", {"nargs": "?", "choices": ["true", "false"], "default": "true"}), _LOCAL],
     ),
     "get-active": ("show whether URLs are handed out", [_LOCAL]),
     "set-crawl-limit": (
@@ -150,8 +156,8 @@ def add_connection(parser: argparse.ArgumentParser) -> None:
 
 
 def add_commands(commands: Any) -> None:
-    """Takes what `add_subparsers` returned."""
+    """Adds each command to what `add_subparsers` returned."""
     for name, (summary, options) in COMMANDS.items():
         parser = commands.add_parser(name, help=summary, description=summary.replace(summary[0], summary[0].upper(), 1))
-        for flags, settings in options:
-            parser.add_argument(*flags, **settings)
+        for option in options:
+            parser.add_argument(*option.flags.split(), **option.settings)

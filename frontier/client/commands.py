@@ -10,7 +10,7 @@ from contextlib import suppress
 import grpc
 
 from frontier.client import Failure
-from frontier.client.connection import Connection, connect, describe
+from frontier.client.connection import FrontierStub, connect, describe
 from frontier.client.dump import dump_urls
 from frontier.client.files import open_output
 from frontier.client.lines import info_line, item_line, printable
@@ -43,24 +43,24 @@ def _dated(item: wire.URLItem, as_local_time: bool) -> str:
     return f"{printable(url)};{date}"
 
 
-def get_stats(frontier: Connection, options: Namespace) -> None:
+def get_stats(frontier: FrontierStub, options: Namespace) -> None:
     stats = frontier.GetStats(_queue(options))
     rows = [("crawl ID", stats.crawlID), ("URLs", stats.size), ("in process", stats.inProcess)]
     for label, value in [*rows, ("queues", stats.numberOfQueues), *sorted(stats.counts.items())]:
         print(printable(f"{label + ':':<16} {value}"))
 
 
-def list_nodes(frontier: Connection, options: Namespace) -> None:
+def list_nodes(frontier: FrontierStub, options: Namespace) -> None:
     for node in frontier.ListNodes(wire.Empty()).values:
         print(printable(node))
 
 
-def list_crawls(frontier: Connection, options: Namespace) -> None:
+def list_crawls(frontier: FrontierStub, options: Namespace) -> None:
     for crawl in frontier.ListCrawls(wire.Local(local=options.local)).values:
         print(printable(crawl))
 
 
-def list_queues(frontier: Connection, options: Namespace) -> None:
+def list_queues(frontier: FrontierStub, options: Namespace) -> None:
     request = wire.Pagination(
         start=options.start,
         size=options.number_queues,
@@ -76,7 +76,7 @@ def list_queues(frontier: Connection, options: Namespace) -> None:
             request.start += len(page)
 
 
-def list_urls(frontier: Connection, options: Namespace) -> None:
+def list_urls(frontier: FrontierStub, options: Namespace) -> None:
     request = wire.ListUrlParams(
         start=options.start,
         size=options.number_urls,
@@ -91,7 +91,7 @@ def list_urls(frontier: Connection, options: Namespace) -> None:
             print(item_line(item) if options.json else _dated(item, options.parse_date), file=output)
 
 
-def count_urls(frontier: Connection, options: Namespace) -> None:
+def count_urls(frontier: FrontierStub, options: Namespace) -> None:
     request = wire.CountUrlParams(
         key=options.key,
         crawlID=options.crawl_id,
@@ -102,7 +102,7 @@ def count_urls(frontier: Connection, options: Namespace) -> None:
     print(f"{frontier.CountURLs(request).value} URLs in frontier")
 
 
-def get_url_status(frontier: Connection, options: Namespace) -> None:
+def get_url_status(frontier: FrontierStub, options: Namespace) -> None:
     try:
         item = frontier.GetURLStatus(wire.URLStatusRequest(url=options.url, key=options.key, crawlID=options.crawl_id))
     except grpc.RpcError as error:
@@ -113,7 +113,7 @@ def get_url_status(frontier: Connection, options: Namespace) -> None:
     print(_dated(item, options.parse_date))
 
 
-def get_urls(frontier: Connection, options: Namespace) -> None:
+def get_urls(frontier: FrontierStub, options: Namespace) -> None:
     started = time.monotonic()
     request = wire.GetParams(
         max_urls_per_queue=options.max_urls,
@@ -130,40 +130,40 @@ def get_urls(frontier: Connection, options: Namespace) -> None:
     print(f"Total time: {(time.monotonic() - started) * 1000:.0f} msec", file=sys.stderr)
 
 
-def set_active(frontier: Connection, options: Namespace) -> None:
+def set_active(frontier: FrontierStub, options: Namespace) -> None:
     frontier.SetActive(wire.Active(state=options.state == "true", local=options.local))
     print(f"Active: {options.state}")
 
 
-def get_active(frontier: Connection, options: Namespace) -> None:
+def get_active(frontier: FrontierStub, options: Namespace) -> None:
     print(f"Active: {str(frontier.GetActive(wire.Local(local=options.local)).state).lower()}")
 
 
-def set_crawl_limit(frontier: Connection, options: Namespace) -> None:
+def set_crawl_limit(frontier: FrontierStub, options: Namespace) -> None:
     request = wire.CrawlLimitParams(key=options.key, limit=options.limit, crawlID=options.crawl_id, local=options.local)
     frontier.SetCrawlLimit(request)
 
 
-def set_log_level(frontier: Connection, options: Namespace) -> None:
+def set_log_level(frontier: FrontierStub, options: Namespace) -> None:
     frontier.SetLogLevel(wire.LogLevelParams(package=options.package, level=options.level, local=options.local))
     print(f"Set log level for {printable(options.package)} to {options.level}")
 
 
-def delete_queue(frontier: Connection, options: Namespace) -> None:
+def delete_queue(frontier: FrontierStub, options: Namespace) -> None:
     print(f"{frontier.DeleteQueue(_queue(options)).value} URLs deleted")
 
 
-def delete_crawl(frontier: Connection, options: Namespace) -> None:
+def delete_crawl(frontier: FrontierStub, options: Namespace) -> None:
     request = wire.DeleteCrawlMessage(value=options.crawl_id, local=options.local)
     print(f"{frontier.DeleteCrawl(request).value} URLs deleted")
 
 
-def purge_urls(frontier: Connection, options: Namespace) -> None:
+def purge_urls(frontier: FrontierStub, options: Namespace) -> None:
     request = wire.PurgeUrlParams(key=options.key, crawlID=options.crawl_id, days=options.days)
     print(f"Purged {frontier.PurgeURLs(request).value} URLs in frontier")
 
 
-COMMANDS: dict[str, Callable[[Connection, Namespace], None]] = {
+COMMANDS: dict[str, Callable[[FrontierStub, Namespace], None]] = {
     "get-stats": get_stats,
     "list-nodes": list_nodes,
     "list-crawls": list_crawls,

@@ -19,8 +19,8 @@ _OPTIONS = [
 ]
 
 
-class Connection:
-    """Has each RPC as an attribute: `connection.GetActive(wire.Local())`."""
+class FrontierStub:
+    """Calls a frontier's RPCs, each of which is an attribute: `frontier.GetActive(wire.Local())`."""
 
     def __init__(self, channel: grpc.Channel) -> None:
         self.channel = channel
@@ -42,15 +42,15 @@ class Connection:
         self.channel.close()
 
 
-def connect(options: Namespace) -> Connection:
+def connect(options: Namespace) -> FrontierStub:
     address = join_address(options.host or "localhost", options.port)
     files = (options.tls_trust_cert, options.tls_key, options.tls_cert)
     if options.tls or options.tls_server_name or any(files):
         name = [("grpc.ssl_target_name_override", options.tls_server_name)] if options.tls_server_name else []
         credentials = grpc.ssl_channel_credentials(*map(_read_pem, files))
-        connection = Connection(grpc.secure_channel(f"dns:///{address}", credentials, [*_OPTIONS, *name]))
+        connection = FrontierStub(grpc.secure_channel(f"dns:///{address}", credentials, [*_OPTIONS, *name]))
     else:
-        connection = Connection(grpc.insecure_channel(f"dns:///{address}", _OPTIONS))
+        connection = FrontierStub(grpc.insecure_channel(f"dns:///{address}", _OPTIONS))
     try:
         connection.GetActive(wire.Local(local=True), timeout=CONNECT_SECONDS)
     except grpc.RpcError as error:

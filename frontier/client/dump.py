@@ -1,4 +1,4 @@
-"""`dump-urls`."""
+"""`dump-urls`: writes out every URL of a frontier, in the form that `put-urls` reads."""
 
 import sys
 import threading
@@ -11,7 +11,7 @@ from typing import TextIO
 import grpc
 
 from frontier.client import Failure
-from frontier.client.connection import Connection, describe
+from frontier.client.connection import FrontierStub, describe
 from frontier.client.files import open_output
 from frontier.client.lines import item_line, printable
 from frontier.protocol import urlfrontier_pb2 as wire
@@ -22,8 +22,9 @@ PROGRESS_EVERY = 100_000
 
 
 class Dump:
-    def __init__(self, frontier: Connection, output: TextIO) -> None:
-        self.frontier, self.output = frontier, output
+    def __init__(self, frontier: FrontierStub, output: TextIO) -> None:
+        self.frontier = frontier
+        self.output = output
         self.count = 0
         self._lock = threading.Lock()
         self._abandoned = False
@@ -75,7 +76,7 @@ class Dump:
                     print(f"{self.count} URLs dumped so far...", file=sys.stderr)
 
 
-def dump_urls(frontier: Connection, options: Namespace) -> None:
+def dump_urls(frontier: FrontierStub, options: Namespace) -> None:
     started = time.monotonic()
     crawls = frontier.ListCrawls(wire.Local(local=True)).values if options.crawl_id is None else [options.crawl_id]
     try:

@@ -18,8 +18,8 @@ _MAX_LINE = MAX_ITEM_BYTES // 2  # a plain URL travels twice: as itself, and in 
 _NO_URL_STARTS = "#[`\"'"  # a comment, a JSON array, a code fence, a quoted cell
 
 
-class Unreadable(Exception):
-    pass
+class UnreadableInput(Exception):
+    """The rest of the file cannot be read."""
 
 
 def open_input(path: Path) -> TextIO:
@@ -43,8 +43,9 @@ def open_output(path: Path | None, *, may_compress: bool = False) -> AbstractCon
 
 
 def read_items(file: TextIO, bad_line: Callable[[int, str], None]) -> Iterator[str | wire.URLItem]:
-    """A plain URL comes as a string."""
-    number, warned = 0, False
+    """Yields each line's item, or a string for a plain URL. Files are UTF-8 only, as they are for `uf`."""
+    number = 0
+    warned = False
     try:
         while raw := file.readline(_MAX_LINE):
             number += 1
@@ -68,15 +69,15 @@ def read_items(file: TextIO, bad_line: Callable[[int, str], None]) -> Iterator[s
                     )
                 yield line
     except (OSError, EOFError, zlib.error) as error:
-        raise Unreadable(getattr(error, "strerror", None) or str(error)) from None
+        raise UnreadableInput(getattr(error, "strerror", None) or str(error)) from None
 
 
 def _require_utf8(line: str, number: int) -> None:
     if number == 1 and line.startswith("\x1f\udc8b"):
-        raise Unreadable("it is gzip, so its name must end in .gz")
+        raise UnreadableInput("it is gzip, so its name must end in .gz")
     if number == 1 and (line.startswith(("\udcff\udcfe", "\udcfe\udcff")) or "\0" in line[:2]):
-        raise Unreadable("it looks like UTF-16; save it as UTF-8")
+        raise UnreadableInput("it looks like UTF-16; save it as UTF-8")
     try:
         line.encode()
     except UnicodeEncodeError:
-        raise Unreadable(f"line {number} is not valid UTF-8") from None
+        raise UnreadableInput(f"line {number} is not valid UTF-8") from None

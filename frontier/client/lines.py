@@ -21,7 +21,7 @@ class BadLine(ValueError):
 
 
 def printable(text: str) -> str:
-    """Safe for a terminal, and on one line. Inside a JSON string, it still means the same."""
+    """Escapes what a terminal would act on, in a way that keeps the meaning of a JSON string."""
     return text if text.isprintable() else _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 

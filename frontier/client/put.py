@@ -1,4 +1,4 @@
-"""`put-urls`: the main thread reads the file and deals it out to lanes, each with its own connection and window."""
+"""`put-urls`: the main thread reads the file and deals it out to senders, each with its own connection and window."""
 
 import sys
 import threading
@@ -13,8 +13,8 @@ from typing import Any
 import grpc
 
 from frontier.client import Failure
-from frontier.client.connection import Connection, connect, describe
-from frontier.client.files import MAX_ITEM_BYTES, Unreadable, open_input, read_items
+from frontier.client.connection import FrontierStub, connect, describe
+from frontier.client.files import MAX_ITEM_BYTES, UnreadableInput, open_input, read_items
 from frontier.protocol import urlfrontier_pb2 as wire
 
 PROBE_SECONDS = 10
@@ -23,8 +23,10 @@ BATCH_BYTES = MAX_ITEM_BYTES // 4
 Message = wire.URLItem | wire.DiscoveredBatch
 
 
-class Lane:
-    def __init__(self, connection: Connection, window: int, batches: bool) -> None:
+class Sender:
+    """Sends URLs over one connection, at most `window` of them ahead of their acknowledgements."""
+
+    def __init__(self, connection: FrontierStub, window: int, batches: bool) -> None:
         self.window = window
         self.sent = self.acked = 0
         self.statuses: Counter[int] = Counter()
@@ -42,7 +44,12 @@ class Lane:
 
     def send(self, message: Message) -> bool:
         """Waits for room in the window. False when the connection has failed."""
-        outbox, count = (self._items, 1) if isinstance(message, wire.URLItem) else (self._batches, len(message.items))
+        if isinstance(message, wire.URLItem):
+            outbox = self._items
+            count = 1
+        else:
+            outbox = self._batches
+            count = len(message.items)
         with self._changed:
             # A batch that is larger than the window goes alone.
             while not self.error and self.sent > self.acked and self.sent - self.acked + count > self.window:
@@ -78,7 +85,7 @@ class Lane:
             self._changed.notify()
 
 
-def put_urls(frontier: Connection, options: Namespace) -> None:
+def put_urls(frontier: FrontierStub, options: Namespace) -> None:
     problems = []
     with ExitStack() as stack:
         file = stack.enter_context(open_input(options.file))
@@ -88,27 +95,27 @@ def put_urls(frontier: Connection, options: Namespace) -> None:
             batch = 0
         connections = [frontier, *(stack.enter_context(connect(options)) for _ in range(options.threads - 1))]
         started = time.monotonic()
-        lanes = [Lane(connection, max(options.in_flight, 1), batch > 0) for connection in connections]
+        senders = [Sender(connection, max(options.in_flight, 1), batch > 0) for connection in connections]
         done = threading.Event()
         stack.callback(done.set)
-        threading.Thread(target=_show_progress, args=[lanes, done], daemon=True).start()
-        source = _Source(read_items(file, _report_bad_line))
+        threading.Thread(target=_show_progress, args=[senders, done], daemon=True).start()
+        source = _ItemsUntilError(read_items(file, _report_bad_line))
         for turn, message in enumerate(_messages(source, options.crawl_id, batch)):
-            if not lanes[turn % len(lanes)].send(message):
+            if not senders[turn % len(senders)].send(message):
                 break
-        for lane in lanes:
-            lane.finish()
+        for sender in senders:
+            sender.finish()
         seconds = time.monotonic() - started
 
-    sent, acked = sum(lane.sent for lane in lanes), sum(lane.acked for lane in lanes)
-    statuses = sum((lane.statuses for lane in lanes), Counter[int]())
+    sent, acked = sum(sender.sent for sender in senders), sum(sender.acked for sender in senders)
+    statuses = sum((sender.statuses for sender in senders), Counter[int]())
     print(f"Sent: {sent}\nAcked: {acked}")
     print(f"OK: {statuses[wire.AckMessage.OK]}\nSkipped: {statuses[wire.AckMessage.SKIPPED]}")
     print(f"Failed: {statuses[wire.AckMessage.FAIL]}")
     print(f"Total time: {seconds * 1000:.0f} msec\nAverage OPS: {acked / seconds:.2f}")
     if source.problem:
         problems.append(f"Error while reading {options.file}: {source.problem}")
-    if errors := [lane.error for lane in lanes if lane.error]:
+    if errors := [sender.error for sender in senders if sender.error]:
         problems.append(f"Error while sending the URLs: {errors[0]}")
         problems.append(
             f"The connection to the Frontier failed, {sent - acked} URLs out of {sent} sent were not confirmed"
@@ -117,7 +124,7 @@ def put_urls(frontier: Connection, options: Namespace) -> None:
         raise Failure("\n".join(problems))
 
 
-class _Source:
+class _ItemsUntilError:
     """Ends quietly where the file stops being readable, so that what came before is still sent."""
 
     def __init__(self, items: Iterator[str | wire.URLItem]) -> None:
@@ -127,7 +134,7 @@ class _Source:
     def __iter__(self) -> Iterator[str | wire.URLItem]:
         try:
             yield from self.items
-        except Unreadable as error:
+        except UnreadableInput as error:
             self.problem = str(error)
 
 
@@ -135,7 +142,7 @@ def _report_bad_line(number: int, reason: str) -> None:
     print(f"Invalid input line {number}\n  {reason}", file=sys.stderr)
 
 
-def _takes_batches(frontier: Connection) -> bool:
+def _takes_batches(frontier: FrontierStub) -> bool:
     try:
         return bool(list(frontier.PutDiscovered(iter([wire.DiscoveredBatch(ID="probe")]), timeout=PROBE_SECONDS)))
     except grpc.RpcError:
@@ -143,7 +150,8 @@ def _takes_batches(frontier: Connection) -> bool:
 
 
 def _messages(items: Iterable[str | wire.URLItem], crawl: str, batch_size: int) -> Iterator[Message]:
-    batches, size = 1, 0
+    batches = 1
+    size = 0
     batch = wire.DiscoveredBatch(ID="1")
     infos = batch.items
     for item in items:
@@ -163,17 +171,18 @@ def _messages(items: Iterable[str | wire.URLItem], crawl: str, batch_size: int) 
         size += weight + 8
         if len(infos) == batch_size or size > 2 * BATCH_BYTES:
             yield batch
-            batches, size = batches + 1, 0
+            batches += 1
+            size = 0
             batch = wire.DiscoveredBatch(ID=str(batches))
             infos = batch.items
     if infos:
         yield batch
 
 
-def _show_progress(lanes: list[Lane], done: threading.Event) -> None:
+def _show_progress(senders: list[Sender], done: threading.Event) -> None:
     before = 0
     while not done.wait(PROGRESS_SECONDS):
-        acked = sum(lane.acked for lane in lanes)
+        acked = sum(sender.acked for sender in senders)
         rate = (acked - before) / PROGRESS_SECONDS
         print(f"Acked: {acked} - OPS over the last {PROGRESS_SECONDS} sec: {rate:.2f}", flush=True)
         before = acked

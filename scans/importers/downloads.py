@@ -22,7 +22,7 @@ for _name in ("connection", "connectionpool", "response"):  # urllib3 logs whole
     logging.getLogger(f"urllib3.{_name}").addFilter(lambda _: not _downloading.get())
 
 
-class _Session(requests.Session):
+class _SessionWithoutRedirects(requests.Session):
     def get_redirect_target(self, resp: requests.Response) -> None:
         """Finds no redirect. Even with redirects off, requests would read a redirect's body without a limit."""
 
@@ -31,7 +31,7 @@ def download(url: str, header: str, into: IO[bytes], *, max_bytes: int, seconds:
     """Writes the body at `url` to `into`. `header` is empty, or like "Auth-Key: secret". Raises Unreadable."""
     token = _downloading.set(True)
     try:
-        with _Session() as session:
+        with _SessionWithoutRedirects() as session:
             session.trust_env = False
             deadline = time.monotonic() + seconds
             with _follow(session, url, header) as response:

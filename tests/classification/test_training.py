@@ -1,8 +1,8 @@
 import json
 
 from benchmarks import train
-from classification.pages.lures import lures_of
 from classification.pages.model import Model
+from classification.pages.phishing_features import phishing_features
 from classification.saved_pages import saved_page
 from tests.classification.classifiers.sample_pages import BAKERY, PHISH
 
@@ -27,7 +27,7 @@ def test_training_is_repeatable_and_its_models_tell_the_classes_apart(tmp_path, 
     assert made[0] == made[1] and len(made[0]) == 3
     assert "36 of 36" in next(line for line in capsys.readouterr().out.splitlines() if "phishing found" in line)
     model = Model(json.loads(made[0]["phishing.model.json"]))
-    good, bad = (lures_of(saved_page(html.encode())) for html in (BAKERY, PHISH))
+    good, bad = (phishing_features(saved_page(html.encode())) for html in (BAKERY, PHISH))
     assert (
         model.scores(good.bags(), good.measures())["phishing"]
         < 0

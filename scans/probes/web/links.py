@@ -64,19 +64,19 @@ def _in_page(tree: etree._Element) -> Iterator[str | None]:
 
 
 def asset_links(page: Document) -> tuple[list[str], list[str]]:
-    """The favicons that a page names, and its other images, style sheets and scripts."""
+    """Lists the favicons that a page names, and its other images, style sheets and scripts."""
     tree, base = tree_and_base(page)
     icons = (link.get("href") for link in tree.iter("link") if "icon" in _relations(link))
     return _resolved(icons, base), _resolved(_in_page(tree), base)
 
 
 def style_links(sheet: Document) -> list[str]:
-    """The images and further sheets that a style sheet uses."""
+    """Lists the images and further sheets that a style sheet uses."""
     return _resolved(_in_css(markup.decode(sheet.body, sheet.header("content-type"))), sheet.url)
 
 
 def page_links(page: Document) -> list[str]:
-    """The pages that a crawler may go on to: none that `nofollow` covers, in a link, a meta tag or a header."""
+    """Lists the pages that a crawler may go on to: none that `nofollow` covers, in a link, a meta tag or a header."""
     tree, base = tree_and_base(page)
     rules = [value for name, value in page.headers if name.lower() == "x-robots-tag"]
     for meta in tree.iter("meta"):

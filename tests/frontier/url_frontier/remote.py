@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from frontier.client.connection import Connection, grpc
+from frontier.client.connection import FrontierStub, grpc
 from frontier.protocol import urlfrontier_pb2 as wire
 from frontier.service.server import Node
 from tests.support.servers import wait_until
@@ -28,7 +28,7 @@ def known(url, date, **more):
     return wire.URLItem(known=wire.KnownURLItem(info=info(url, **more), refetchable_from_date=date))
 
 
-class Remote(Connection):
+class Remote(FrontierStub):
     def __init__(self, port):
         super().__init__(grpc.insecure_channel(f"127.0.0.1:{port}", [("grpc.enable_http_proxy", 0)]))
 

@@ -8,7 +8,7 @@ from google.protobuf import json_format
 from hypothesis import given
 from hypothesis import strategies as st
 
-from frontier.client.files import Unreadable, open_input, read_items
+from frontier.client.files import UnreadableInput, open_input, read_items
 from frontier.client.lines import BadLine, item_line, parse_item
 from frontier.protocol import urlfrontier_pb2 as wire
 from tests.frontier.url_frontier.remote import discovered, known
@@ -111,5 +111,5 @@ def test_gzip_members_are_read_through(tmp_path):
     ],
 )
 def test_an_unreadable_file_names_the_cause(tmp_path, name, content, cause):
-    with pytest.raises(Unreadable, match=cause):
+    with pytest.raises(UnreadableInput, match=cause):
         read(tmp_path / name, content)

@@ -1,4 +1,4 @@
-"""What a page asks of its visitor and how it presses: the facts behind the phishing score."""
+"""The features behind the phishing score: what a page asks for, and the lures that it uses."""
 
 import re
 from collections import Counter
@@ -39,8 +39,12 @@ def _is_imitated(host: str) -> bool:
     return not _imitated_labels().isdisjoint(host.split(".")[-3:-1])
 
 
+def _is_rooted(url: str) -> bool:
+    return url.startswith("/") and not url.startswith("//")
+
+
 def _borrowed(link_hosts: Counter[str], resource_hosts: Counter[str]) -> int:
-    """The links to the most linked site, if nothing is loaded from it. A saved copy keeps the original's links."""
+    """Counts the links to the most linked site, if nothing is loaded from it, as in a saved copy of that site."""
     for host, count in link_hosts.most_common(1):
         if owner_of(host) not in map(owner_of, resource_hosts):
             return count
@@ -48,7 +52,7 @@ def _borrowed(link_hosts: Counter[str], resource_hosts: Counter[str]) -> int:
 
 
 @dataclass(frozen=True)
-class Lures:
+class PhishingFeatures:
     outline: Outline
     field_words: Words
     asks: dict[str, list[str]]  # by the groups of data/phishing.toml, as are the next two
@@ -75,11 +79,11 @@ class Lures:
         about_access = bool(self.says.keys() & {"sign_in", "bank", "mail"})
         if outline.visible_fields and not any(field.kind == "textarea" for field in outline.fields):
             return about_access or bool(self.names)
-        # With nothing to fill in, it can only be the door to the next page, and then its title says so.
-        return self.is_titled_as_door
+        # With nothing to fill in, it can only lead to the next page, and then its title says so.
+        return self.has_login_title
 
     @property
-    def is_titled_as_door(self) -> bool:
+    def has_login_title(self) -> bool:
         """Does its title speak of signing in, of a bank or of mail?"""
         return bool(phrases("phishing", "text").find(self.outline.title_words).keys() & {"sign_in", "bank", "mail"})
 
@@ -110,12 +114,13 @@ class Lures:
         }
 
     def measures(self) -> dict[str, float]:
-        outline, links = self.outline, self.outline.links[:150]
+        outline = self.outline
+        links = outline.links[:150]
         link_hosts = Counter(filter(None, map(host_of, links)))
         resources = outline.resources[:60]
         resource_hosts = Counter(filter(None, map(host_of, resources)))
-        rooted = [url[:1] == "/" and url[:2] != "//" for url in (*links, *resources)]
-        rooted_links, rooted_resources = sum(rooted[: len(links)]), sum(rooted[len(links) :])
+        rooted_links = sum(map(_is_rooted, links))
+        rooted_resources = sum(map(_is_rooted, resources))
         own_resources = rooted_resources / (len(resources) or 1)
         counts: dict[str, float] = {
             f"{kind}_{group}": len(getattr(self, kind).get(group, ()))
@@ -169,8 +174,9 @@ def _asks_for_secret(field: FormField) -> bool:
 
 
 def asking_fields(outline: Outline) -> list[FormField]:
-    """The fields that ask for a secret, each after the one before it if that asks for the account."""
-    fields, found = outline.visible_fields, {}
+    """Lists the fields that ask for a secret, each after the one before it if that asks for the account."""
+    fields = outline.visible_fields
+    found = {}
     for at, field in enumerate(fields):
         if _asks_for_secret(field):
             if at and "account" in _asked_by(f"{fields[at - 1].before} {fields[at - 1].name}"):
@@ -179,8 +185,8 @@ def asking_fields(outline: Outline) -> list[FormField]:
     return list(dict.fromkeys(found.values()))
 
 
-def lures_of(page: Page, outline: Outline | None = None) -> Lures:
-    """`outline` is another view of the page than its own."""
+def phishing_features(page: Page, outline: Outline | None = None) -> PhishingFeatures:
+    """Extracts a page's phishing features, from its own outline or from the one given."""
     outline = outline or page.outline
     fields = outline.visible_fields
     if len(fields) > _MAX_FIELDS:  # those that matter must not be crowded out
@@ -192,18 +198,18 @@ def lures_of(page: Page, outline: Outline | None = None) -> Lures:
     if unmasked:
         asks.setdefault("password", ["password"])
     saved = _SAVED_FROM.search(page.source, 0, 1000)
-    return Lures(
-        outline,
-        field_words,
-        asks,
-        phrases("phishing", "text").find(outline.words),
-        phrases("phishing", "markup").find(outline.markup_words),
-        phrases("phishing", "names")
-        .find(outline.title_words if outline.title else Words(outline.text[:80]))
-        .get("imitated", []),
-        phrases("phishing", "names").find(outline.words).get("imitated", []),
-        passwords,
-        unmasked,
-        sum(link in _DEAD_LINKS for link in outline.links[:150]),
-        saved[1] if saved else "",
+    imitated_names = phrases("phishing", "names")
+    title_words = outline.title_words if outline.title else Words(outline.text[:80])
+    return PhishingFeatures(
+        outline=outline,
+        field_words=field_words,
+        asks=asks,
+        says=phrases("phishing", "text").find(outline.words),
+        uses=phrases("phishing", "markup").find(outline.markup_words),
+        titled_as=imitated_names.find(title_words).get("imitated", []),
+        names=imitated_names.find(outline.words).get("imitated", []),
+        password_fields=passwords,
+        unmasked_password=unmasked,
+        dead_links=sum(link in _DEAD_LINKS for link in outline.links[:150]),
+        saved_from=saved[1] if saved else "",
     )
