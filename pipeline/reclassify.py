@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import msgspec
 from django.db import transaction
 
-from classification import judged, profiles
+from classification import profiles
 from classification.inputs import Page, Previous, Sample
+from classification.judged import Judged
 from classification.policy import current_policy
 from classification.profiles import Current
 from classification.registry import Classifier, Need, classifiers
@@ -69,7 +70,7 @@ def _judge(
     stored: Mapping[str, StoredObservation],
     policy: AbusePolicy,
     limits: Mapping[str, datetime],
-) -> Iterator[judged.Judged]:
+) -> Iterator[Judged]:
     """Judges each of the scans that the latest observations come from, the oldest first."""
     scans: dict[datetime, dict[str, StoredObservation]] = defaultdict(dict)
     for kind, each in stored.items():
@@ -88,7 +89,7 @@ def _judge(
         # What was judged with a page that has since been dropped cannot be judged as well again.
         results = Runner().run(inputs, _without_pages(before) if pages is None else None)
         after = profiles.merge(after, results, at, ())
-        yield judged.Judged(domain, at, facts, before, after, (pages or []).copy)
+        yield Judged(domain, at, facts, before, after, (pages or []).copy)
 
 
 def _without_pages(before: Current) -> list[Classifier]:
