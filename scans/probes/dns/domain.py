@@ -32,7 +32,7 @@ RECORD_TYPES = {
 }
 
 
-class DomainScan:
+class DnsScan:
     def __init__(self, client: Client, domain: str, opt_out: ConnectorRefusal | None) -> None:
         self.client = client
         self.domain = domain

@@ -9,7 +9,7 @@ from scans.probes.connector import ConnectorRefusal, Outage
 from scans.probes.contract import Done, Failed, Outcome, ProbeContext, Target, Waiting, failure
 from scans.probes.dns.client import Client
 from scans.probes.dns.direct import SCAN_TYPE, NameServer
-from scans.probes.dns.domain import DomainScan
+from scans.probes.dns.domain import DnsScan
 from scans.probes.dns.facts import DnsFacts
 from scans.probes.dns.origins import Origins
 from scans.probes.dns.software import software_of
@@ -48,7 +48,7 @@ async def _scan(client: Client, context: ProbeContext, slots: Semaphore, target:
         refusal = ConnectorRefusal("opted_out", domain, "", 53)
     await slots.acquire()
     try:
-        return await DomainScan(client, domain, refusal).run()
+        return await DnsScan(client, domain, refusal).run()
     except Outage:
         raise
     except Exception as error:
