@@ -3,6 +3,8 @@ import uuid
 from datetime import timedelta
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from abuse import case_details, cases, formats, notices, verdicts
@@ -11,12 +13,26 @@ from abuse.differences import Difference
 from abuse.models import Case, CaseTrait, Evidence, PageTraits, Report
 from abuse.precision import precision_by_signal
 from abuse.suspicious.reporting import report_text
-from pipeline.finalise import follow_labels
+from classification.inputs import Page
+from classification.models import Profile
+from classification.pages.fingerprint import is_near
+from classification.policy import current_policy
+from pipeline.crawls import pages as crawled_pages
 from retention.purge import purge
 from scans.events import registered_again
 from scans.models import Domain
-from scans.probes.contract import Document
-from tests.fixtures.desk import fingerprint_of, made_up_scan
+from tests.support.sites import (
+    BAKERY,
+    FAKE_SHOP,
+    LIBRARY,
+    OTHER_PHISHING,
+    PHISHING,
+    Site,
+    classify_and_finalise,
+    document,
+    fingerprint_of,
+    variant_of,
+)
 
 
 def states(name="a.test"):
@@ -27,70 +43,93 @@ def decide(verdict, name="a.test"):
     return verdicts.decide_domains([name], verdict, "analyst")
 
 
-def test_a_flag_opens_one_case_per_problem_and_keeps_its_first_evidence(judge, time_machine):
+def score_of(domain):
+    return Profile.objects.get(domain=domain).labels["abuse.phishing_score"]
+
+
+def crawl(domain, url, html):
+    page = document(url, html)
+    return cases.add_page_evidence(domain, page, crawled_pages.judge(domain, Page(page), current_policy()))
+
+
+def test_a_flag_opens_one_case_per_problem_and_keeps_its_first_evidence(scan_site, time_machine):
     time_machine.move_to(timezone.now())
-    judge("clean.test", score=0.1)
-    judge("a.test")
+    scan_site("clean.test", BAKERY)
+    first_score = score_of(scan_site("a.test"))
+    first_reasons = Profile.objects.get(domain__name="a.test").quotes["abuse.phishing_reasons"]
     time_machine.shift(timedelta(days=1))
-    judge("a.test", score=0.8, page="two", address="192.0.2.2", body=b"<title>Later</title>")
-    judge("a.test", "lookalike", page="two", address="192.0.2.2")
-    assert states() == [("phishing", "open"), ("lookalike", "open")]
+    scan_site("a.test", OTHER_PHISHING, address="192.0.2.2")
+    last_score = score_of(scan_site("a.test", FAKE_SHOP, address="192.0.2.2"))
+    assert states() == [("phishing", "open"), ("fake_shop", "open")]
     assert states("clean.test") == []
     found = case_details.load(Case.objects.get(problem="phishing"))
-    assert (found.reasons, [page.title for page in found.pages]) == (["It says “Sign in”."], ["Sign in"])
+    assert found.reasons == first_reasons and "PayPal" in " ".join(found.reasons)
+    assert [page.title for page in found.pages] == ["Log in to your PayPal account"]
     assert found.changes == [
         Difference("Main page", "as previewed", "a different page"),
         Difference("Addresses", "192.0.2.1", "192.0.2.2"),
     ]
-    assert found.scores[0] == SignalScore("Phishing page", 0.9, 0.8, 0.7)
+    assert found.scores[0] == SignalScore("Phishing page", first_score, last_score, 0.7)
+    assert first_score >= 0.7 > last_score
 
 
-def test_the_rank_puts_young_phishing_before_a_lookalike(judge):
+def test_the_rank_puts_young_phishing_before_a_lookalike(scan_site):
     Domain.objects.create(name="young.test", registered_at=timezone.now())
-    for name, signal in [("like.test", "lookalike"), ("old.test", "phishing"), ("young.test", "phishing")]:
-        judge(name, signal)
-    assert [case.domain.name for case in Case.objects.order_by("-rank")] == ["young.test", "old.test", "like.test"]
+    scan_site("paypal-login.test", BAKERY)
+    scan_site("old.test")
+    scan_site("young.test")
+    ranked = [case.domain.name for case in Case.objects.order_by("-rank")]
+    assert ranked == ["young.test", "old.test", "paypal-login.test"]
 
 
-def test_a_dismissal_sticks_until_the_page_changes(judge):
-    judge("a.test")
+def test_a_dismissal_sticks_until_the_page_changes(scan_site):
+    original = fingerprint_of(PHISHING)
+    scan_site("a.test")
     decide("dismissed")
-    judge("a.test")
-    judge("a.test", page=None)
-    judge("a.test", labels={"content.fingerprint": "0000" + fingerprint_of("one")[4:]})
+    scan_site("a.test")
+    scan_site("a.test", "")
+    scan_site("a.test", variant_of(PHISHING, lambda other: other != original and is_near(other, original)))
     assert states() == [("phishing", "dismissed")]
-    judge("a.test", page="two")
+    scan_site("a.test", OTHER_PHISHING)
     assert states() == [("phishing", "dismissed"), ("phishing", "open")]
 
 
-def test_a_new_holder_inherits_no_case_and_no_dismissal(judge):
-    domain = judge("a.test")
+def test_a_page_without_a_fingerprint_does_not_count_as_changed(scan_site):
+    scan_site("paypal-login.test", BAKERY)
+    decide("dismissed", "paypal-login.test")
+    scan_site("paypal-login.test", "")
+    assert "content.fingerprint" not in Profile.objects.get().labels
+    assert states("paypal-login.test") == [("lookalike", "dismissed")]
+
+
+def test_a_new_holder_inherits_no_case_and_no_dismissal(scan_site):
+    domain = scan_site("a.test")
     decide("dismissed")
-    judge("a.test", "lookalike")
+    scan_site("a.test", FAKE_SHOP)
     registered_again.send(None, domain_ids=[domain.pk])
     assert not PageTraits.objects.exists()
-    judge("a.test")
-    assert states() == [("phishing", "dismissed"), ("lookalike", "lapsed"), ("phishing", "open")]
+    scan_site("a.test")
+    assert states() == [("phishing", "dismissed"), ("fake_shop", "lapsed"), ("phishing", "open")]
 
 
-def test_confirmed_abuse_that_stops_and_returns_later_is_a_new_case(judge, time_machine):
+def test_confirmed_abuse_that_stops_and_returns_later_is_a_new_case(scan_site, time_machine):
     time_machine.move_to(timezone.now())
-    judge("a.test")
+    scan_site("a.test")
     decide("confirmed")
-    for score in (0.9, 0.1, 0.9, 0.1):
-        judge("a.test", score=score)
+    for page in (PHISHING, BAKERY, PHISHING, BAKERY):
+        scan_site("a.test", page)
     assert states() == [("phishing", "confirmed")]
     time_machine.shift(timedelta(days=40))
-    judge("a.test")
+    scan_site("a.test")
     assert states() == [("phishing", "confirmed"), ("phishing", "open")]
 
 
-def test_a_report_gets_its_evidence_from_the_next_scan_and_a_verdict_ends_its_watching(judge):
-    domain = judge("a.test", None)
+def test_a_report_gets_its_evidence_from_the_next_scan_and_a_verdict_ends_its_watching(scan_site):
+    domain = scan_site("a.test", BAKERY)
     report_text("http://a.test/login\nhttp://a.test/other", "feed")
     case = Case.objects.get()
     assert (case.url, case_details.load(case).scanned_at) == ("http://a.test/login", None)
-    judge("a.test", None)
+    scan_site("a.test", BAKERY)
     assert case_details.load(case).snapshot.addresses == ("192.0.2.1",)
     reported_at = Domain.objects.get().reported_at
     Domain.objects.update(due_at=timezone.now() + timedelta(days=1))
@@ -107,8 +146,8 @@ def test_a_report_gets_its_evidence_from_the_next_scan_and_a_verdict_ends_its_wa
 
 
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)])
-def test_reports_stay_verified_until_the_last_verdict_is_reversed(judge, order):
-    judge("a.test")
+def test_reports_stay_verified_until_the_last_verdict_is_reversed(scan_site, order):
+    scan_site("a.test")
     report_text("a.test", "feed")
     both = list(Case.objects.values_list("pk", flat=True))
     for pk in both:
@@ -119,48 +158,48 @@ def test_reports_stay_verified_until_the_last_verdict_is_reversed(judge, order):
     assert Domain.objects.get().reported_at == Report.objects.get().reported_at
 
 
-def test_a_dismissed_report_returns_only_for_another_url_or_a_changed_page(judge):
-    judge("a.test", None)
+def test_a_dismissed_report_returns_only_for_another_url_or_a_changed_page(scan_site):
+    scan_site("a.test", BAKERY)
     report_text("http://a.test/x", "feed")
-    judge("a.test", None)
+    scan_site("a.test", BAKERY)
     decide("dismissed")
     report_text("http://a.test/x", "feed")
-    judge("a.test", None)
+    scan_site("a.test", BAKERY)
     assert states() == [("reported", "dismissed")]
-    judge("a.test", None, page="two")
+    scan_site("a.test", LIBRARY)
     assert states()[1:] == [("reported", "open")]
     decide("dismissed")
     report_text("http://a.test/y", "feed")
     assert states()[2:] == [("reported", "open")]
 
 
-def test_crawled_pages_join_the_case_and_respect_a_dismissal(judge):
-    domain = judge("a.test", score=0.1)
-
-    def crawl(path, score):
-        labels = {"abuse.phishing": score > 0.7, "abuse.phishing_score": score, "abuse.phishing_reasons": [path]}
-        document = Document(f"http://a.test/{path}", 200, (), b"<title>Deep</title>")
-        return cases.add_page_evidence(domain, document, labels | {"content.fingerprint": fingerprint_of(path)})
-
-    assert crawl("plain", 0.1) == []
-    assert crawl("a", 0.8) == crawl("a", 0.8) == crawl("b", 0.95) == [Case.objects.get(score=0.95)]
-    found = case_details.load(Case.objects.get())
-    assert ([page.url for page in found.pages], found.reasons) == (["http://a.test/b", "http://a.test/a"], ["b"])
+def test_crawled_pages_join_the_case_and_respect_a_dismissal(scan_site):
+    domain = scan_site("a.test", BAKERY)
+    assert crawl(domain, "http://a.test/plain", LIBRARY) == []
+    [case] = crawl(domain, "http://a.test/a", OTHER_PHISHING)
+    assert crawl(domain, "http://a.test/a", OTHER_PHISHING) == crawl(domain, "http://a.test/b", PHISHING) == [case]
+    found = case_details.load(case)
+    assert [page.url for page in found.pages] == ["http://a.test/b", "http://a.test/a"]
+    assert Case.objects.get().score == found.pages[0].score > found.pages[1].score
+    assert "PayPal" in " ".join(found.reasons)
     decide("dismissed")
-    assert crawl("a", 0.8) == []
-    assert crawl("c", 0.8)[0].state == "open"
+    assert crawl(domain, "http://a.test/a", OTHER_PHISHING) == []
+    changed = variant_of(PHISHING, lambda other: not is_near(other, fingerprint_of(PHISHING)))
+    assert crawl(domain, "http://a.test/c", changed)[0].state == "open"
 
 
-def test_a_crawled_case_dates_from_the_crawl_and_its_parts_expire_by_their_own_age(judge, time_machine, content_store):
+def test_a_crawled_case_dates_from_the_crawl_and_its_parts_expire_by_their_own_age(
+    scan_site, time_machine, content_store
+):
     time_machine.move_to(timezone.now(), tick=False)
-    domain = judge("a.test", score=0.1)
+    domain = scan_site("a.test", BAKERY)
     time_machine.shift(timedelta(days=300))
-    page = Document("https://www.a.test/deep?id=7", 200, (), b"<title>Deep</title>")
-    cases.add_page_evidence(domain, page, {"abuse.phishing": True, "abuse.phishing_score": 0.9})
+    url = "https://www.a.test/deep?id=7"
+    crawl(domain, url, PHISHING)
     decide("confirmed")
     case = Case.objects.get()
     assert (case.opened_at, case.url, case.is_about_main_page) == (timezone.now(), "https://www.a.test/", False)
-    assert formats.event(case, "webhook", uuid.uuid4(), "us")["url"] == page.url
+    assert formats.event(case, "webhook", uuid.uuid4(), "us")["url"] == url
     assert "deep?id=7" in notices.draft(case).body
 
     time_machine.shift(timedelta(days=31))
@@ -173,16 +212,16 @@ def test_a_crawled_case_dates_from_the_crawl_and_its_parts_expire_by_their_own_a
     assert [model.objects.count() for model in (Case, Evidence, CaseTrait)] == [1, 0, 0]
 
 
-def test_a_second_verdict_changes_nothing(judge):
-    judge("a.test")
+def test_a_second_verdict_changes_nothing(scan_site):
+    scan_site("a.test")
     assert len(decide("confirmed")) == 1
     assert decide("dismissed") == []
     assert states() == [("phishing", "confirmed")]
 
 
-def test_precision_and_labels_follow_the_standing_verdicts(judge, admin_client):
+def test_precision_and_labels_follow_the_standing_verdicts(scan_site, admin_client):
     for name in "abcde":
-        judge(f"{name}.test")
+        score = score_of(scan_site(f"{name}.test"))
     verdicts.decide_domains(["a.test", "b.test", "c.test"], "confirmed", "=cmd()")
     verdicts.decide_domains(["d.test"], "dismissed", "analyst")
     assert [row.percent for row in precision_by_signal()[:2]] == [75, None]
@@ -190,20 +229,25 @@ def test_precision_and_labels_follow_the_standing_verdicts(judge, admin_client):
     assert "67%" in admin_client.get("/admin/abuse/case/precision/").text
     lines = admin_client.get("/admin/abuse/case/verdicts.jsonl").getvalue().splitlines()
     labels = [(row["domain"], row["verdict"], row["abuse"], row["score"]) for row in map(json.loads, lines)]
-    assert labels[1:] == [("b.test", "confirmed", "phishing", 0.9), ("d.test", "dismissed", "", 0.9)]
+    assert labels[1:] == [("b.test", "confirmed", "phishing", score), ("d.test", "dismissed", "", score)]
     assert admin_client.get("/admin/abuse/case/verdicts.csv").getvalue().count(b",'=cmd()\r\n") == 2
 
 
 @pytest.mark.django_db
-def test_ordinary_domains_cost_two_queries_at_first_and_one_when_unchanged(django_assert_num_queries, time_machine):
+def test_ordinary_domains_cost_two_queries_at_first_and_one_when_unchanged(monkeypatch, time_machine):
+    counts = []
+
+    def count_queries(judged, on_judged=cases.on_judged):
+        with CaptureQueriesContext(connection) as queries:
+            on_judged(judged)
+        counts.append(len(queries))
+
+    monkeypatch.setattr(cases, "on_judged", count_queries)
     time_machine.move_to(timezone.now(), tick=False)
-    domains = Domain.objects.bulk_create(Domain(name=f"d{number}.test") for number in range(200))
-    labels = [{"abuse.phishing": False, "content.fingerprint": fingerprint_of(each.name)} for each in domains]
-    first = [made_up_scan(each, None, own) for each, own in zip(domains, labels, strict=True)]
-    with django_assert_num_queries(2):
-        cases.on_judged(first)
-    with django_assert_num_queries(1):
-        cases.on_judged([made_up_scan(each.domain, each.after, each.after.labels) for each in first])
+    sites = {f"d{number}.test": Site(BAKERY) for number in range(30)}
+    classify_and_finalise(sites)
+    classify_and_finalise(sites)
+    assert counts == [2, 1]
     time_machine.shift(timedelta(days=28))
-    follow_labels([made_up_scan(each.domain, each.after, each.after.labels) for each in first])
-    assert PageTraits.objects.filter(collected_at__gt=timezone.now() - timedelta(minutes=1)).count() == 200
+    classify_and_finalise(sites)
+    assert PageTraits.objects.filter(collected_at__gt=timezone.now() - timedelta(minutes=1)).count() == 30

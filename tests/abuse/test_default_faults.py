@@ -6,14 +6,17 @@ from django.db import connection
 
 from abuse.faults import find_faults
 from abuse.models import Fault, NoticeSettings
-from classification.results import Finding
+from scans.probes.dns.facts import Dnssec
+from tests.support.sites import (
+    BAKERY,
+)
 
 migration = import_module("classification.migrations.0003_bad_signature_is_a_fault")
 RELEASED = sorted(migration.FORMER_DEFAULT)
 
 
-def test_a_bad_signature_is_a_fault_by_default(judge):
-    judge("a.test", signal=None, findings=[Finding("dnssec.bad_signature", "error", "www has no signature.")])
+def test_a_bad_signature_is_a_fault_by_default(scan_site):
+    scan_site("a.test", BAKERY, dnssec=Dnssec("bogus", "www has no signature."))
     find_faults()
     assert Fault.objects.get().code == "dnssec.bad_signature"
 

@@ -10,13 +10,16 @@ from abuse import handover, verdicts
 from abuse.models import Case, Disclosure, Recipient
 from abuse.notices import NotSendable
 from core.models import Alarm
+from tests.support.sites import (
+    FAKE_SHOP,
+)
 
 SECRET = "sixteen-letters-or-more"
 
 
 @pytest.fixture
-def case(judge):
-    judge("a.test")
+def case(scan_site):
+    scan_site("a.test")
     return verdicts.decide_domains(["a.test"], "confirmed", "analyst", "")[0]
 
 
@@ -42,7 +45,7 @@ def test_a_webhook_is_signed(case, receiver):
     expected = hmac.new(SECRET.encode(), f"{headers['Zonewatch-Timestamp']}.".encode() + body, hashlib.sha256)
     assert headers["Zonewatch-Signature"] == f"sha256={expected.hexdigest()}" and SECRET not in str(headers)
     assert json.loads(body).items() >= {"domain": "a.test", "abuse": "phishing", "address": "192.0.2.1"}.items()
-    assert b"Sign in" not in body and b"holder@" not in body
+    assert b"PayPal" not in body and b"holder@" not in body
 
 
 def test_an_intelmq_event_is_flat_and_canonical(case, receiver):
@@ -108,9 +111,9 @@ def test_a_recipients_secret_is_kept_hidden_and_stays_with_its_url(admin_client,
     assert "whole URL" in admin_client.post(url, form | {"url": "https://[", "secret": SECRET}).text
 
 
-def test_two_cases_of_one_incident_are_handed_over_once(case, judge, receiver):
-    judge("a.test", "lookalike")
-    [second] = verdicts.decide([Case.objects.get(problem="lookalike").pk], "confirmed", "analyst", abuse="phishing")
+def test_two_cases_of_one_incident_are_handed_over_once(case, scan_site, receiver):
+    scan_site("a.test", FAKE_SHOP)
+    [second] = verdicts.decide([Case.objects.get(problem="fake_shop").pk], "confirmed", "analyst", abuse="phishing")
     handover.queue(case, recipient(receiver), "Law", "analyst")
     with pytest.raises(NotSendable, match=f"under case {case.pk}"):
         handover.queue(second, Recipient.objects.get(), "Law", "analyst")

@@ -13,10 +13,14 @@ from demo.practice import PracticeDomain, showcase_pages
 from scans.models import Domain
 from tests.abuse.hostile import tricks
 from tests.support.servers import wait_until
+from tests.support.sites import (
+    FAKE_SHOP,
+)
 
 pytestmark = [pytest.mark.full, pytest.mark.django_db(transaction=True)]
 
 SECRET = "a-key-shared-with-the-csirt"
+HONEST_COPY = f"{FAKE_SHOP}<p>Telephone 020-1234567</p>"  # enough for it not to be flagged
 
 
 def provoke(page, frame):
@@ -87,9 +91,9 @@ def test_from_flag_to_review_to_notice_to_hand_over(
     assert Disclosure.objects.get().queued_by == Case.objects.get().owner.username == "admin"
 
 
-def test_each_guard_holds_without_the_other(admin_page, live_server, judge, start_receiver, monkeypatch):
+def test_each_guard_holds_without_the_other(admin_page, live_server, scan_site, start_receiver, monkeypatch):
     page, trap = admin_page, start_receiver()
-    judge("a.test", body=tricks(trap.url).encode())
+    scan_site("paypal-login.test", tricks(trap.url))
     url = f"{live_server.url}/admin/abuse/case/pages/{EvidencePage.objects.get().pk}/"
     with monkeypatch.context() as patch:
         patch.setattr(preview, "HEADERS", {})
@@ -109,9 +113,9 @@ def test_each_guard_holds_without_the_other(admin_page, live_server, judge, star
     wait_until(lambda: {"/img", "/script-src"} <= {each.path for each in trap.requests}, "the trap to spring", 10)
 
 
-def test_shops_are_ticked_and_decided_together(admin_page, live_server, judge):
+def test_shops_are_ticked_and_decided_together(admin_page, live_server, scan_site):
     for number in range(4):
-        judge(f"shop{number}.test", "fake_shop" if number < 3 else None)
+        scan_site(f"shop{number}.test", FAKE_SHOP if number < 3 else HONEST_COPY)
     page = admin_page
     page.goto(f"{live_server.url}/admin/abuse/case/")
     page.click("text=shop0.test")

@@ -12,11 +12,15 @@ from abuse.defang import defang
 from abuse.models import Case, Disclosure, Fault, Notice, NoticeSettings, NoticeTemplate, Registrar
 from abuse.tasks.desk import prepare_notices, send_queued
 from classification.models import Profile
-from classification.registry import finding_kinds
 from core.models import Alarm
 from crawlerproject import mail_server as mail_settings
 from scans.models import Domain
+from scans.probes.dns.facts import Dnssec
 from tests.support.servers import free_port
+from tests.support.sites import (
+    BAKERY,
+    FAKE_SHOP,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -26,13 +30,15 @@ def clock(time_machine):
 
 
 @pytest.fixture
-def case(judge):
-    judge("a.test")
+def case(scan_site):
+    scan_site("a.test")
     return verdicts.decide_domains(["a.test"], "confirmed", "analyst")[0]
 
 
 def expiring():
-    return [finding_kinds()["dnssec.expiring_signature"]("A signature runs out tomorrow.")]
+    """Returns the state of a zone whose month-long signatures have a day left."""
+    now = int(timezone.now().timestamp())
+    return Dnssec("secure", signed_at=now - 29 * 86400, expires_at=now + 86400)
 
 
 def test_a_notice_goes_once_to_the_contact_alone_and_helps(case, mail_server):
@@ -163,48 +169,49 @@ def test_a_server_that_offers_no_tls_gets_no_password_and_no_mail(case, mail_ser
     assert mail_server.received == [] and "STARTTLS" in Notice.objects.get().trouble
 
 
-def test_automatic_sending_is_off_until_an_admin_turns_it_on(case, judge, mail_server, admin_client, clock):
-    judge("signed.test", None, findings=expiring())
+def test_automatic_sending_is_off_until_an_admin_turns_it_on(case, scan_site, mail_server, admin_client, clock):
+    scan_site("signed.test", BAKERY, dnssec=expiring())
     Registrar.objects.create(name="Registrar One", address="abuse@one.test")
     clock.shift(timedelta(hours=1))
     prepare_notices()
     assert not Notice.objects.exists()
     form = {"automatic_abuse": "on", "automatic_faults": "on", "fault_codes": ["dnssec.expiring_signature"]}
     admin_client.post(f"/admin/abuse/noticesettings/{NoticeSettings.objects.get().pk}/change/", form)
-    judge("b.test")
-    judge("b.test", "lookalike")
+    scan_site("b.test")
+    scan_site("b.test", FAKE_SHOP)
     verdicts.decide(list(Case.objects.values_list("pk", flat=True)), "confirmed", "analyst", abuse="phishing")
     for expected in ([["holder@signed.test"]], [["holder@signed.test"], ["holder@b.test"]]):
         prepare_notices()
         outbox.send_notices()
         assert mail_server.recipients == expected
         clock.shift(timedelta(hours=1))
-    assert "A signature runs out tomorrow." in mail_server.received[0].get_content()
+    assert "A signature expires on" in mail_server.received[0].get_content()
 
 
-def test_a_flapping_fault_is_one_fault_and_an_unconfirmed_one_is_none(judge, clock):
-    def scan(findings, days):
-        judge("a.test", None, findings=findings)
+def test_a_flapping_fault_is_one_fault_and_an_unconfirmed_one_is_none(scan_site, clock):
+    def scan(dnssec, days):
+        scan_site("a.test", BAKERY, dnssec=dnssec)
         faults.find_faults()
         clock.shift(timedelta(days=days))
         return Fault.objects.count(), Fault.objects.filter(mended_at=None).count()
 
-    judge("a.test", None, findings=expiring())
+    broken, sound = Dnssec("bogus", "www has no signature."), Dnssec("secure")
+    scan_site("a.test", BAKERY, dnssec=broken)
     Profile.objects.update(unconfirmed=True)
-    assert scan(expiring(), 1) == (0, 0)
-    Profile.objects.update(unconfirmed=False)
-    steps = [(expiring(), 1), ([], 1), (expiring(), 1), ([], 8), (expiring(), 1)]
+    faults.find_faults()
+    assert not Fault.objects.exists()
+    steps = [(broken, 1), (sound, 1), (broken, 1), (sound, 8), (broken, 1)]
     assert [scan(*step) for step in steps] == [(1, 1), (1, 0), (1, 1), (1, 0), (2, 1)]
 
 
-def test_a_digest_holds_only_that_registrars_news_and_is_registered(case, judge, mail_server):
-    judge("signed.test", None, findings=expiring())
+def test_a_digest_holds_only_that_registrars_news_and_is_registered(case, scan_site, mail_server):
+    scan_site("signed.test", BAKERY, dnssec=expiring())
     for name in ("undecided.test", "theirs.test", "reversed.test"):
-        judge(name)
+        scan_site(name)
     Domain.objects.filter(name="theirs.test").update(registrar="Registrar Two")
     verdicts.decide_domains(["theirs.test", "reversed.test"], "confirmed", "analyst")
-    judge("a.test", "lookalike")
-    verdicts.decide([Case.objects.get(problem="lookalike").pk], "confirmed", "analyst", abuse="phishing")
+    scan_site("a.test", FAKE_SHOP)
+    verdicts.decide([Case.objects.get(problem="fake_shop").pk], "confirmed", "analyst", abuse="phishing")
     faults.find_faults()
     registrar = Registrar.objects.create(name="Registrar One", address="abuse@one.test")
     digests.queue(registrar, "analyst")

@@ -23,23 +23,28 @@ from abuse.models import (
     Recipient,
     Registrar,
 )
-from classification.registry import finding_kinds
 from core.groups import build_groups
 from retention.download import write_download
 from retention.erasure import erase
 from retention.purge import purge
 from scans.models import Domain
+from scans.probes.dns.facts import Dnssec
 from schedules.models import Job
+from tests.support.sites import (
+    BAKERY,
+    FAKE_SHOP,
+    PHISHING,
+)
 
 CASES = "/admin/abuse/case"
 COLLECTED = (Case, CaseEvent, CaseTrait, Evidence, EvidencePage, PageTraits, Fault, Disclosure)
 
 
 @pytest.fixture
-def case(judge, mail_server, content_store):
+def case(scan_site, mail_server, content_store):
     """Confirmed, with everything that can hang on a case."""
-    lame = finding_kinds()["dnssec.ds_mismatch"]("No key matches.")
-    judge("a.test", body=b"<title>&lt;b&gt;marker</title>", findings=[lame])
+    page = PHISHING.replace("<title>", "<title>&lt;b&gt;marker ")
+    scan_site("a.test", page, dnssec=Dnssec("bogus", "No key matches.", ("ds_mismatch",)))
     faults.find_faults()
     case = verdicts.decide_domains(["a.test"], "confirmed", "analyst", "<b>note")[0]
     notices.queue(case, "analyst")
@@ -102,17 +107,18 @@ def test_every_page_needs_its_permission(case, client, django_user_model):
     assert client.get("/admin/abuse/recipient/?secret__startswith=t").status_code == 400
 
 
-def test_the_queue_is_ranked_and_filtered(judge, admin_client, admin_user):
+def test_the_queue_is_ranked_and_filtered(scan_site, admin_client, admin_user):
     def listed(query=""):
         return [each.domain.name for each in admin_client.get(f"{CASES}/?{query}").context["cl"].result_list]
 
-    for name, signal in [("like.test", "lookalike"), ("xn--bnk-qla.test", "phishing"), ("done.test", "fake_shop")]:
-        judge(name, signal)
+    scan_site("paypal-login.test", BAKERY)
+    scan_site("xn--bnk-qla.test", PHISHING)
+    scan_site("done.test", FAKE_SHOP)
     verdicts.decide_domains(["done.test"], "dismissed", "analyst")
     like = Case.objects.get(problem="lookalike")
-    assert listed() == ["xn--bnk-qla.test", "like.test"]
+    assert listed() == ["xn--bnk-qla.test", "paypal-login.test"]
     admin_client.post(f"{CASES}/{like.pk}/plan/", {"owner": admin_user.pk, "deadline": "2020-01-01T10:00"})
-    assert listed("whose=mine") == listed("show=overdue") == listed("problem__exact=lookalike") == ["like.test"]
+    assert listed("whose=mine") == listed("show=overdue") == listed("problem__exact=lookalike") == ["paypal-login.test"]
     assert listed("show=dismissed") == listed("q=DONE[.]test") == ["done.test"]
     assert listed("q=bänk.test") == listed("whose=nobody") == ["xn--bnk-qla.test"]
     bad = admin_client.post(f"{CASES}/{like.pk}/plan/", {"deadline": "soon"}, follow=True)
@@ -130,7 +136,7 @@ def test_the_page_expires_before_the_case(transactional_db, case, admin_user, cl
     client.force_login(admin_user)
     for _ in ("before the purge", "after it"):
         text = client.get(url).text
-        assert "marker" not in text and "Sign in" not in text
+        assert "marker" not in text and "PayPal" not in text
         assert "reached their age limit" in text and "192.0.2.1" in text
         assert client.get(stored).status_code == 404
         assert not purge("test").error
@@ -153,8 +159,8 @@ def test_a_domains_cases_are_downloaded_and_erased(transactional_db, case):
     assert "a[.]test" not in str(list(Notice.objects.values()))
 
 
-def test_the_cards_show_the_desk_to_those_who_may_see_it(case, judge, rf, admin_user, django_user_model):
-    judge("waiting.test")
+def test_the_cards_show_the_desk_to_those_who_may_see_it(case, scan_site, rf, admin_user, django_user_model):
+    scan_site("waiting.test")
     request = rf.get("/")
     request.user = admin_user
     assert "<strong>1</strong> to decide" in cards.queue_card(request) and "waiting.test" in cards.queue_card(request)
@@ -164,9 +170,9 @@ def test_the_cards_show_the_desk_to_those_who_may_see_it(case, judge, rf, admin_
     assert cards.queue_card(request) == cards.domain_card(request, case.domain) == ""
 
 
-def test_the_queues_actions_decide_notify_and_reverse_many(judge, mail_server, admin_client):
+def test_the_queues_actions_decide_notify_and_reverse_many(scan_site, mail_server, admin_client):
     for name in ("a.test", "b.test", "c.test"):
-        judge(name)
+        scan_site(name)
     Domain.objects.filter(name="c.test").update(contact="")
     ids = list(Case.objects.values_list("pk", flat=True))
 

@@ -1,25 +1,43 @@
+from itertools import cycle
+
 from abuse import cases, evidence, related, verdicts
 from abuse.models import Case
+from classification.models import WatchedBrand
+from classification.pages.fingerprint import bands, is_near
 from demo.practice import PracticeDomain
 from scans.models import Domain
-from tests.fixtures.desk import fingerprint_of
+from tests.support.sites import BAKERY, FAKE_SHOP, LIBRARY, OTHER_PHISHING, PHISHING, fingerprint_of, variant_of
 
-ICON = {"content.favicon": fingerprint_of("icon")}
+ICON = b"icon"
+ORIGINAL = fingerprint_of(PHISHING)
+
+
+def shared_bands(fingerprint):
+    return len(set(bands(fingerprint)) & set(bands(ORIGINAL)))
+
+
+def copy_without_band(band):
+    def is_such_a_copy(other):
+        return bands(other)[band] != bands(ORIGINAL)[band] and shared_bands(other) and is_near(other, ORIGINAL)
+
+    return variant_of(PHISHING, is_such_a_copy)
 
 
 def names(ids):
     return sorted(Domain.objects.filter(pk__in=ids).values_list("name", flat=True))
 
 
-def test_copies_come_from_the_whole_zone_and_neighbours_from_the_cases(judge):
-    judge("a.test", labels=ICON)
-    judge("near.test", None, labels={"content.fingerprint": "0000" + fingerprint_of("one")[4:]})
-    judge("one-band.test", None, labels={"content.fingerprint": fingerprint_of("one")[:16] + "0" * 48})
-    judge("icon.test", None, page="two", labels=ICON)
-    judge("neighbour.test", page="three")
-    judge("elsewhere.test", page="four", address="192.0.2.9")
-    judge("moved.test", None)
-    judge("moved.test", None, page="five")
+def test_copies_come_from_the_whole_zone_and_neighbours_from_the_cases(scan_site):
+    scan_site("a.test", icon=ICON)
+    # A brand's own site is not flagged, whatever its page looks like.
+    WatchedBrand.objects.filter(name="PayPal").update(own_domains="near.test one-band.test moved.test")
+    scan_site("near.test", variant_of(PHISHING, lambda other: 0 < shared_bands(other) < 4 and is_near(other, ORIGINAL)))
+    scan_site("one-band.test", variant_of(PHISHING, lambda other: shared_bands(other) and not is_near(other, ORIGINAL)))
+    scan_site("icon.test", BAKERY, icon=ICON)
+    scan_site("neighbour.test", OTHER_PHISHING)
+    scan_site("elsewhere.test", FAKE_SHOP, address="192.0.2.9")
+    scan_site("moved.test")
+    scan_site("moved.test", LIBRARY)
     case = Case.objects.get(domain__name="a.test")
     pivots = related.pivots_of(case, evidence.snapshot_of(case))
     assert {pivot.kind: names(related.find(case, pivot).domain_ids) for pivot in pivots} == {
@@ -30,12 +48,13 @@ def test_copies_come_from_the_whole_zone_and_neighbours_from_the_cases(judge):
     }
 
 
-def test_paging_reaches_each_domain_once(judge):
-    judge("a.test", labels=ICON)
-    case, others, original = Case.objects.get(), [f"shop{number}.test" for number in range(7)], fingerprint_of("one")
-    for number, name in enumerate(others):
-        at = number % 4 * 16  # each lacks another band
-        judge(name, labels=ICON | {"content.fingerprint": f"{original[:at]}00{original[at + 2 :]}"})
+def test_paging_reaches_each_domain_once(scan_site):
+    scan_site("a.test", icon=ICON)
+    case = Case.objects.get()
+    others = [f"shop{number}.test" for number in range(7)]
+    copies = [copy_without_band(band) for band in range(4)]
+    for name, page in zip(others, cycle(copies)):
+        scan_site(name, page, icon=ICON)
     verdicts.decide_domains(others[:1], "dismissed", "analyst")
     for pivot in related.pivots_of(case, evidence.snapshot_of(case)):
         seen, after = [], 0
@@ -46,14 +65,13 @@ def test_paging_reaches_each_domain_once(judge):
         assert (names(seen), len(seen)) == (others[1:], 6), pivot.kind
 
 
-def test_deciding_together_opens_cases_for_unflagged_copies_and_spares_the_decided(judge, admin_client):
-    domains = [judge("a.test"), judge("flagged.test"), judge("quiet.test", None), judge("cleared.test")]
-    judge("unticked.test")
+def test_deciding_together_opens_cases_for_unflagged_copies_and_spares_the_decided(scan_site, admin_client):
+    WatchedBrand.objects.filter(name="PayPal").update(own_domains="quiet.test")
+    domains = [scan_site("a.test"), scan_site("flagged.test"), scan_site("quiet.test"), scan_site("cleared.test")]
+    scan_site("unticked.test")
     verdicts.decide_domains(["cleared.test"], "dismissed", "analyst")
     case = Case.objects.get(domain__name="a.test")
-    listing = admin_client.get(
-        f"/admin/abuse/case/{case.pk}/related/", {"kind": "page", "value": fingerprint_of("one")}
-    )
+    listing = admin_client.get(f"/admin/abuse/case/{case.pk}/related/", {"kind": "page", "value": ORIGINAL})
     assert "quiet.test" in listing.text and "cleared.test" not in listing.text
     form = {"case": case.pk, "ids": case.pk, "domains": [each.pk for each in domains[1:]]}
     admin_client.post("/admin/abuse/case/decide/", form | {"verdict": "confirmed", "abuse": "fake_shop"})

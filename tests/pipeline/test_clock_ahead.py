@@ -11,7 +11,6 @@ from django_celery_beat.models import PeriodicTask
 from abuse import faults, notices, outbox, verdicts
 from abuse.models import Case, Fault, Feed, Notice
 from classification import profiles
-from classification.results import Finding
 from classification.runner import Result
 from crawlerproject.celery import app
 from demo.practice import PracticeDomain, addresses, html
@@ -26,9 +25,13 @@ from reports.public.editions import set_public, statistics
 from retention import proof
 from retention.purge import purge
 from scans.models import Capture, Domain
+from scans.probes.dns.facts import Dnssec
 from schedules.models import Job
 from schedules.operations import hosts
 from tests.reports.export.exported import export, names, observe
+from tests.support.sites import (
+    BAKERY,
+)
 
 FAR = timedelta(days=300)
 
@@ -81,10 +84,10 @@ def test_a_scan_of_one_type_drops_the_other_results_of_the_wrong_clock(clock, sc
     assert record["scans"]["web"] == {"status": "not_scanned"}
 
 
-def test_a_slow_scan_still_yields_to_one_that_began_later(clock, judge):
+def test_a_slow_scan_still_yields_to_one_that_began_later(clock, scan_site):
     start = timezone.now()
     clock.shift(60)
-    later = judge("a.test", signal=None, labels={"web.status": "ok"})
+    later = scan_site("a.test", BAKERY)
     current = profiles.load([later.pk])[later.pk]
     results = {"web_status": Result(1, "done", labels={"web.status": "error"})}
     assert profiles.merge(current, results, start, ["web"]) == current
@@ -114,29 +117,29 @@ def test_domains_are_due_again_at_once(clock, scanner, load, probed, error, reac
     assert timezone.now() < Domain.objects.get().due_at < timezone.now() + timedelta(days=8)
 
 
-def test_a_case_follows_later_scans_and_gets_a_deadline_again(clock, judge):
+def test_a_case_follows_later_scans_and_gets_a_deadline_again(clock, scan_site):
     clock.shift(FAR)
-    judge("a.test")
+    scan_site("a.test")
     clock.shift(-FAR)
-    judge("a.test", score=0.1)
+    scan_site("a.test", BAKERY)
     case = Case.objects.get()
     assert not case.firing
     assert case.opened_at <= timezone.now() < case.deadline < timezone.now() + timedelta(days=2)
 
 
-def test_an_import_with_the_clock_ahead_hides_no_case(clock, judge, add_domains):
+def test_an_import_with_the_clock_ahead_hides_no_case(clock, scan_site, add_domains):
     add_domains("a.test", redelegated_at=timezone.now() + FAR)
-    judge("a.test")
+    scan_site("a.test")
     assert Case.objects.get().firing
 
 
-def test_nobody_is_told_what_only_the_wrong_clock_found(clock, judge, mail_server):
-    expired = [Finding("dnssec.expired_signature", "error", "It has expired.")]
+def test_nobody_is_told_what_only_the_wrong_clock_found(clock, scan_site, mail_server):
+    expired = Dnssec("bogus", "It has expired.", ("expired_signature",))
     clock.shift(FAR)
-    judge("listed.test", signal=None, findings=expired)
+    scan_site("listed.test", BAKERY, dnssec=expired)
     faults.find_faults()
     notices.queue(Fault.objects.get(), "analyst")
-    judge("unlisted.test", signal=None, findings=expired)
+    scan_site("unlisted.test", BAKERY, dnssec=expired)
     clock.shift(-FAR)
     repair_future_times()
     faults.find_faults()
@@ -144,8 +147,8 @@ def test_nobody_is_told_what_only_the_wrong_clock_found(clock, judge, mail_serve
     assert (Fault.objects.count(), mail_server.received) == (1, [])
 
 
-def test_a_notice_and_a_feed_do_not_wait_for_the_wrong_date(clock, judge, mail_server):
-    judge("a.test")
+def test_a_notice_and_a_feed_do_not_wait_for_the_wrong_date(clock, scan_site, mail_server):
+    scan_site("a.test")
     [case] = verdicts.decide_domains(["a.test"], "confirmed", "analyst")
     clock.shift(FAR)
     notices.queue(case, "analyst")
