@@ -8,9 +8,8 @@ from classification.lookalikes import decode_label
 from classification.pages.offers import Offers, has_contact_details, has_social_profile, offers_of
 from classification.pages.outline import Outline, host_of
 from classification.pages.words import phrases, unaccented
-from classification.registry import classifier
 from classification.results import CouldNotTell, label
-from classification.signals import AbusePolicy, Clue, Scored, counted
+from classification.signals import AbusePolicy, Clue, Scored, abuse_signal, counted
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,16 @@ def _clues(page: Page, subject: Subject | None) -> list[Clue]:
     return [*_page_clues(outline, offers, says), *(_name_clues(page, subject) if subject else ())]
 
 
-@classifier("abuse_fake_shop", version=2)
+@abuse_signal(
+    "fake_shop",
+    version=2,
+    threshold=0.7,
+    rank_weight=55,
+    deadline_days=3,
+    usual_abuse="fake_shop",
+    judges_page=True,
+    origin_clue=Clue(1, "The whole site looks like a fake shop."),
+)
 def classify(page: Page, kind: ContentType, subject: Subject | None, policy: AbusePolicy) -> FakeShop:
     """Is the main page a shop that will not deliver, or will deliver fakes?
 

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from classification.classifiers.abuse_footprint import earlier_servers, network_of, platform_of
 from classification.inputs import Previous, Subject
 from classification.providers import is_cloud
-from classification.registry import classifier
 from classification.results import CouldNotTell, label
-from classification.signals import AbusePolicy, Clue, Scored, combine, counted
+from classification.signals import AbusePolicy, Clue, Scored, abuse_signal, combine, counted
 from scans.probes.dns.facts import Answer, DnsFacts
 
 _SHORT_TTL = 600
@@ -45,7 +44,15 @@ def _clues(name: str, answer: Answer, dns: DnsFacts, before: list[str]) -> Itera
         yield Clue(0.5, f"{len(new)} of these networks are new since the previous scan.")
 
 
-@classifier("abuse_fast_flux", version=2)
+@abuse_signal(
+    "fast_flux",
+    version=2,
+    threshold=0.7,
+    rank_weight=50,
+    deadline_days=3,
+    usual_abuse="botnet",
+    origin_clue=Clue(2, "Its DNS shows fast flux."),
+)
 def classify(subject: Subject, dns: DnsFacts, previous: Previous | None, policy: AbusePolicy) -> FastFlux:
     """Is the name served from ever-changing machines, as a botnet does it?
 

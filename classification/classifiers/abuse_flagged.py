@@ -1,59 +1,50 @@
 from dataclasses import dataclass
 
-from classification.classifiers.abuse_fake_shop import FakeShop
-from classification.classifiers.abuse_fast_flux import FastFlux
-from classification.classifiers.abuse_generated_name import GeneratedName
-from classification.classifiers.abuse_lookalike import Lookalike
-from classification.classifiers.abuse_phishing import Phishing
-from classification.classifiers.abuse_sudden_change import SuddenChange
 from classification.inputs import Previous
-from classification.registry import classifier
+from classification.registry import classifier, classifiers_returning
 from classification.results import CouldNotTell, Missing, label
-from classification.signals import Scored
+from classification.signals import AbuseSignal, Scored, abuse_signals
 from scans.probes.web.facts import WebFacts
 
 
 @dataclass(frozen=True)
 class Flagged:
     flagged: bool | None = label("abuse.flagged", "Flagged for abuse")
-    signals: frozenset[str] = frozenset()  # those that stand
-    page_seen: bool = False
+    signals: frozenset[str] = frozenset()  # the names of those that fire
 
 
-def _stands(name: str, signal: Scored | Missing, previous: Previous | None) -> bool:
-    if isinstance(signal, Missing):  # a skipped signal keeps its labels, so it still counts
-        return not signal.absent and previous is not None and previous.labels.get(f"abuse.{name}") is True
-    return bool(signal.fired)
+def _fires(signal: AbuseSignal, result: Scored | Missing, previous: Previous | None) -> bool:
+    if isinstance(result, Missing):  # a skipped signal keeps its labels, so it still counts
+        return not result.absent and previous is not None and previous.labels.get(signal.label) is True
+    return bool(result.fired)
+
+
+def _is_page_judged(results: list[Scored | Missing]) -> bool:
+    """Tells whether the page signals ran to their end. One that does not apply to this page leaves no doubt."""
+    has_result = any(not isinstance(result, Missing) for result in results)
+    has_doubt = any(isinstance(result, Missing) and not result.absent for result in results)
+    return has_result and not has_doubt
 
 
 @classifier("abuse_flagged", version=2)
-def classify(
-    phishing: Phishing | Missing,
-    fake_shop: FakeShop | Missing,
-    lookalike: Lookalike | Missing,
-    fast_flux: FastFlux | Missing,
-    generated_name: GeneratedName | Missing,
-    sudden_change: SuddenChange | Missing,
-    web: WebFacts | None,
-    previous: Previous | None,
-) -> Flagged:
+def classify(web: WebFacts | None, previous: Previous | None, *results: Scored | Missing) -> Flagged:
     """Does any abuse signal fire?
 
     It is false only when the main page, and any reported one, was read whole. A scan that did not ask for the
     page leaves it as it was, unless a name or DNS signal starts or stops firing.
     """
-    signals: dict[str, Scored | Missing] = {
-        "phishing": phishing,
-        "fake_shop": fake_shop,
-        "lookalike": lookalike,
-        "fast_flux": fast_flux,
-        "generated_name": generated_name,
-        "sudden_change": sudden_change,
-    }
-    standing = frozenset(name for name, signal in signals.items() if _stands(name, signal, previous))
-    page_seen = not isinstance(phishing, Missing)
-    if standing or (page_seen and not isinstance(fake_shop, Missing)):
-        return Flagged(bool(standing), standing, page_seen)
+    names = [each.name for each in classifiers_returning(Scored)]
+    result_of = dict(zip(names, results, strict=True))
+    firing = set()
+    page_results = []
+    for signal in abuse_signals().values():
+        result = result_of[signal.classifier.name]
+        if _fires(signal, result, previous):
+            firing.add(signal.name)
+        if signal.judges_page:
+            page_results.append(result)
+    if firing or _is_page_judged(page_results):
+        return Flagged(bool(firing), frozenset(firing))
     if web or (previous and previous.labels.get("abuse.flagged")):
         return Flagged()
     raise CouldNotTell("the page was not scanned")

@@ -3,9 +3,8 @@ from dataclasses import dataclass
 
 from classification.classifiers.abuse_fast_flux import FastFlux
 from classification.inputs import Subject
-from classification.registry import classifier
 from classification.results import label
-from classification.signals import AbusePolicy, Clue, Scored, counted
+from classification.signals import AbusePolicy, Clue, Scored, abuse_signal, counted
 from classification.spelling import bits_per_letter, digit_switches
 
 
@@ -32,7 +31,9 @@ def spelling_clue(name: str) -> Clue | None:
     return None
 
 
-@classifier("abuse_generated_name", version=3)
+@abuse_signal(
+    "generated_name", version=3, threshold=0.8, usual_abuse="botnet", origin_clue=Clue(2, "The name looks generated.")
+)
 def classify(subject: Subject, flux: FastFlux | None, policy: AbusePolicy) -> GeneratedName:
     """Was the name made by a program, as botnets make theirs?
 

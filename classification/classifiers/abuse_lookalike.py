@@ -3,9 +3,8 @@ from dataclasses import dataclass
 
 from classification.inputs import Subject
 from classification.lookalikes import decode_label
-from classification.registry import classifier
 from classification.results import label
-from classification.signals import AbusePolicy, Scored
+from classification.signals import AbusePolicy, Clue, Scored, abuse_signal
 from scans.probes.text import clean
 
 
@@ -16,7 +15,14 @@ class Lookalike(Scored):
     reasons: Sequence[str] | None = label("abuse.lookalike_reasons", "Look-alike reasons", facet=False)
 
 
-@classifier("abuse_lookalike", version=2)
+@abuse_signal(
+    "lookalike",
+    version=2,
+    threshold=0.7,
+    rank_weight=35,
+    usual_abuse="impersonation",
+    origin_clue=Clue(2, "The name imitates a brand."),
+)
 def classify(subject: Subject, policy: AbusePolicy) -> Lookalike:
     """Does the name imitate a brand on the admin's list?
 

@@ -6,9 +6,8 @@ from classification.classifiers.web_status import UNMEASURED
 from classification.inputs import Page, ReportedPages
 from classification.pages import model
 from classification.pages.phishing import Judgement, judge
-from classification.registry import classifier
 from classification.results import CouldNotTell, Missing, NotApplicable, label
-from classification.signals import AbusePolicy, Scored
+from classification.signals import AbusePolicy, Scored, abuse_signal
 from scans.probes.text import clean
 from scans.probes.web.facts import WebFacts
 
@@ -37,7 +36,9 @@ def _require_all_read(page: Page | Missing, reported: Sequence[Page], web: WebFa
         raise CouldNotTell("a reported page was not fetched")
 
 
-@classifier("abuse_phishing", version=3)
+@abuse_signal(
+    "phishing", version=3, threshold=0.7, rank_weight=70, deadline_days=1, usual_abuse="phishing", judges_page=True
+)
 def classify(
     page: Page | Missing,
     kind: ContentType | None,

@@ -8,9 +8,8 @@ from classification.classifiers.content_language import Language
 from classification.classifiers.content_type import ContentType
 from classification.inputs import Previous, Subject
 from classification.pages.fingerprint import similarity
-from classification.registry import classifier
 from classification.results import CouldNotTell, label
-from classification.signals import AbusePolicy, Clue, Scored
+from classification.signals import AbusePolicy, Clue, Scored, abuse_signal
 
 # A change counts this long, so that one seen by a `dns` scan adds up with one seen by the next weekly `web` scan.
 REMEMBERED = timedelta(days=14)
@@ -49,7 +48,7 @@ def _page_changes(previous: Previous, fingerprint: str | None, language: str | N
             yield "language", f"its language changed from {old_language} to {language}"
 
 
-@classifier("abuse_sudden_change", version=1)
+@abuse_signal("sudden_change", version=1, threshold=0.8, origin_clue=Clue(-1, "An existing site changed abruptly."))
 def classify(
     subject: Subject,
     previous: Previous,
