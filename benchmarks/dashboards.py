@@ -63,7 +63,7 @@ def scan(numbers: range, add: bool) -> float:
     zone, spent = Zone.objects.get_or_create(name="test")[0], 0.0
     for chunk in chunks(numbers, BATCH):
         now = timezone.now()
-        sources = profiles.Sources(dict.fromkeys(classifiers(), (1, int(now.timestamp()))))
+        sources = profiles.Sources(dict.fromkeys(classifiers(), profiles.Stamp(1, int(now.timestamp()))))
         judged = [
             Judged(
                 domain := Domain(pk=n + 1, name=f"d{n:07}.test", zone=zone, registrar=f"R{n % 20}"),

@@ -72,7 +72,7 @@ def measure_scans() -> None:
     from scans.models import Domain
 
     now, first, again = timezone.now(), [], []
-    sources = Sources({label_owners()[page_index.FINGERPRINT][0]: (1, int(now.timestamp()))})
+    sources = Sources({label_owners()[page_index.FINGERPRINT].classifier: Stamp(1, int(now.timestamp()))})
     for domain in Domain.objects.filter(cases=None)[: BATCH * BATCHES]:
         after = Current(now, {page_index.FINGERPRINT: hashlib.sha256(domain.name.encode()).hexdigest()}, [], sources)
         first.append(Judged(domain, now, {}, None, after, list))

@@ -40,7 +40,7 @@ MEMORY_TARGET = 300  # MB, for each process
 CALLS = 300
 
 
-class Run(NamedTuple):
+class Workload(NamedTuple):
     output: str
     seconds: float
     cpu: float
@@ -68,7 +68,7 @@ class Frontier:
         self.server.terminate()
         self.server.wait()
 
-    def run(self, *arguments: object) -> Run:
+    def run(self, *arguments: object) -> Workload:
         command = [*self.program, "--host", "127.0.0.1", "-p", str(self.port), *map(str, arguments)]
         started = time.perf_counter()
         with subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as client:
@@ -77,9 +77,9 @@ class Frontier:
             _, status, usage = os.wait4(client.pid, 0)
         if status:
             sys.exit(output)
-        return Run(output, time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+        return Workload(output, time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
-    def put(self, file: Path, count: int, batch: int = BATCH) -> Run:
+    def put(self, file: Path, count: int, batch: int = BATCH) -> Workload:
         run = self.run("put-urls", "-f", file, "-b", batch)
         if f"OK: {count}\n" not in run.output:
             sys.exit(run.output)

@@ -72,7 +72,7 @@ def grow(first: int, last: int) -> None:
     names = [
         n for n, c in classifiers().items() if any(s.name in (*labelled, "abuse.flagged") for s in c.labels.values())
     ]
-    sources = to_json(Sources(dict.fromkeys(names, (1, int(now.timestamp())))))
+    sources = to_json(Sources(dict.fromkeys(names, Stamp(1, int(now.timestamp())))))
     with connection.cursor() as cursor:
         cursor.execute("SET maintenance_work_mem = '1GB'; SET gin_pending_list_limit = '256MB'")
         cursor.execute(_LOAD.format(first=first, last=last, now=now, sources=sources))

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from django.db.models import TextField
@@ -29,15 +29,38 @@ class KeptFinding:
     classifier: str
 
 
+class Stamp(NamedTuple):
+    """Which version of a classifier gave a result, and from which scan. It is stored as a JSON array."""
+
+    version: int
+    at: int  # Unix time
+
+
+class RunNote(NamedTuple):
+    """Why a classifier's last run gave no value. It is stored as a JSON array."""
+
+    status: str
+    reason: str
+
+
+class LabelOwner(NamedTuple):
+    classifier: str
+    quotes_page: bool
+
+
 @dataclass(slots=True)
 class Sources:
-    results: dict[str, tuple[int, int]] = field(default_factory=dict)  # by classifier: version, Unix time
-    notes: dict[str, tuple[str, str]] = field(default_factory=dict)  # status and reason, if its last run gave no value
+    """Where a profile's values came from."""
+
+    results: dict[str, Stamp] = field(default_factory=dict)  # by classifier
+    notes: dict[str, RunNote] = field(default_factory=dict)  # by classifier
     observed: dict[str, datetime] = field(default_factory=dict)  # the latest observation of each scan type
 
 
 @dataclass(slots=True)
 class Current:
+    """A domain's profile, decoded."""
+
     scanned_at: datetime
     labels: dict[str, Any] = field(default_factory=dict)  # those that quote a page too
     findings: list[KeptFinding] = field(default_factory=list)
@@ -45,35 +68,47 @@ class Current:
     unconfirmed: bool = False
 
 
-def label_owners() -> dict[str, tuple[str, bool]]:
-    """By label: its classifier, and whether it quotes a page."""
-    return {spec.name: (name, spec.quotes_page) for name, c in classifiers().items() for spec in c.labels.values()}
+def label_owners() -> dict[str, LabelOwner]:
+    """Gives each label's classifier, and whether the label quotes a page."""
+    return {
+        spec.name: LabelOwner(name, spec.quotes_page)
+        for name, classifier in classifiers().items()
+        for spec in classifier.labels.values()
+    }
 
 
-def trim(current: Current, cutoffs: Mapping[str, datetime], owners: Mapping[str, tuple[str, bool]]) -> Current | None:
-    """Without what has expired, or has no classifier any more. None when nothing is left."""
-    web, content = cutoffs["web"].timestamp(), cutoffs["content"].timestamp()
-    types, old = scan_types(), current.sources
-    results = {name: entry for name, entry in old.results.items() if entry[1] >= web}
+def trim(current: Current, cutoffs: Mapping[str, datetime], owners: Mapping[str, LabelOwner]) -> Current | None:
+    """Drops what has expired, or has no classifier any more. Gives None when nothing is left."""
+    web_cutoff = cutoffs["web"].timestamp()
+    content_cutoff = cutoffs["content"].timestamp()
+    types = scan_types()
+    old = current.sources
+    results = {name: stamp for name, stamp in old.results.items() if stamp.at >= web_cutoff}
     observed = {kind: at for kind, at in old.observed.items() if kind in types and at >= cutoffs[class_of(kind)]}
     if not results and not observed:
         return None
-    labels = {
-        name: value
-        for name, value in current.labels.items()
-        if (owner := owners.get(name)) and owner[0] in results and (not owner[1] or results[owner[0]][1] >= content)
-    }
+    labels = {}
+    for name, value in current.labels.items():
+        owner = owners.get(name)
+        if not owner or owner.classifier not in results:
+            continue
+        if not owner.quotes_page or results[owner.classifier].at >= content_cutoff:
+            labels[name] = value
     findings = [finding for finding in current.findings if finding.classifier in results]
     notes = old.notes if current.scanned_at >= cutoffs["web"] else {}
     return Current(current.scanned_at, labels, findings, Sources(results, notes, observed), current.unconfirmed)
 
 
 def _without_future(current: Current, scanned_at: datetime) -> Current:
-    """Without what a scan found while the clock was ahead. It took valid signatures and certificates for expired."""
-    limit, old, owners = horizon(), current.sources, label_owners()
-    results = {name: entry for name, entry in old.results.items() if entry[1] <= limit.timestamp()}
+    """Drops what a scan found while the clock was ahead, when valid signatures and certificates seemed expired."""
+    limit = horizon()
+    old = current.sources
+    owners = label_owners()
+    results = {name: stamp for name, stamp in old.results.items() if stamp.at <= limit.timestamp()}
     observed = {kind: at for kind, at in old.observed.items() if at <= limit}
-    labels = {name: value for name, value in current.labels.items() if name in owners and owners[name][0] in results}
+    labels = {
+        name: value for name, value in current.labels.items() if name in owners and owners[name].classifier in results
+    }
     findings = [finding for finding in current.findings if finding.classifier in results]
     return Current(scanned_at, labels, findings, Sources(results, {}, observed), current.unconfirmed)
 
@@ -83,42 +118,47 @@ def _latest(stored: datetime, at: datetime) -> datetime:
 
 
 def merge(before: Current | None, results: Mapping[str, Result], at: datetime, observed: Iterable[str]) -> Current:
-    """A scan replaces only what it could determine, and nothing that a later scan has found."""
+    """Merges a scan into a profile. It replaces only what it determined, and nothing that a later scan found."""
     before = before or Current(at)
     if is_ahead(before.scanned_at) and not is_ahead(at):
         before = _without_future(before, at)
-    known, moment, now = classifiers(), int(at.timestamp()), timezone.now().timestamp()
+    known = classifiers()
+    moment = int(at.timestamp())
+    now = timezone.now().timestamp()
     labels = dict(before.labels)
     sources = Sources(dict(before.sources.results), dict(before.sources.notes), dict(before.sources.observed))
     replaced: dict[str, Result] = {}
     for name, result in results.items():
-        if name not in known or moment < sources.results.get(name, (0, 0))[1] <= now:
+        stored = sources.results.get(name)
+        is_overtaken = stored is not None and moment < stored.at <= now
+        if name not in known or is_overtaken:
             continue
         if result.status == "done":
             sources.notes.pop(name, None)
         elif result.reason != "not scanned" or name not in sources.results:
-            sources.notes[name] = (result.status, result.reason)
+            sources.notes[name] = RunNote(result.status, result.reason)
         if result.determined:
             replaced[name] = result
-            sources.results[name] = (result.version, moment)
+            sources.results[name] = Stamp(result.version, moment)
             for spec in known[name].labels.values():
                 labels.pop(spec.name, None)
             labels |= result.labels
     for kind in observed:
         sources.observed[kind] = _latest(sources.observed.get(kind, at), at)
     findings = [finding for finding in before.findings if finding.classifier not in replaced]
-    findings += [KeptFinding(f.code, f.severity, f.message, n) for n, r in replaced.items() for f in r.findings]
+    for name, result in replaced.items():
+        findings += [KeptFinding(each.code, each.severity, each.message, name) for each in result.findings]
     findings.sort(key=lambda finding: (SEVERITIES.index(finding.severity), finding.code))
     return Current(_latest(before.scanned_at, at), labels, findings, sources, before.unconfirmed)
 
 
 def is_kept(current: Current, classifier: str) -> bool:
     """Is its result from an earlier scan than the latest?"""
-    return current.sources.results[classifier][1] < int(current.scanned_at.timestamp())
+    return current.sources.results[classifier].at < int(current.scanned_at.timestamp())
 
 
 def kept_values(current: Current, classifier: str) -> dict[str, list[str]]:
-    """The names of a classifier's labels and findings, as the record lists them."""
+    """Names a classifier's labels and findings, as the record lists them."""
     specs = classifiers()[classifier].labels.values() if classifier in classifiers() else ()
     return {
         "kept_labels": sorted(spec.name for spec in specs if spec.name in current.labels),
@@ -132,8 +172,9 @@ _sources = msgspec.json.Decoder(Sources)
 
 
 def load(domain_ids: Collection[int], cutoffs: Mapping[str, datetime] | None = None) -> dict[int, Current]:
-    """By domain id, without anything that has expired."""
-    cutoffs, owners = cutoffs or current_cutoffs(), label_owners()
+    """Loads profiles by domain id, without anything that has expired."""
+    cutoffs = cutoffs or current_cutoffs()
+    owners = label_owners()
     as_text = [Cast(column, TextField()) for column in ("labels", "quotes", "findings")]  # msgspec is quicker
     rows = Profile.objects.filter(pk__in=domain_ids).values_list("pk", "scanned_at", "unconfirmed", "sources", *as_text)
     found = {}
@@ -145,9 +186,9 @@ def load(domain_ids: Collection[int], cutoffs: Mapping[str, datetime] | None = N
     return found
 
 
-def split_labels(labels: Mapping[str, Any], owners: Mapping[str, tuple[str, bool]]) -> tuple[dict[str, Any], ...]:
-    """Those that quote no page, and those that do."""
-    quotes = {name: value for name, value in labels.items() if owners[name][1]}
+def split_labels(labels: Mapping[str, Any], owners: Mapping[str, LabelOwner]) -> tuple[dict[str, Any], ...]:
+    """Splits labels into those that quote no page, and those that do."""
+    quotes = {name: value for name, value in labels.items() if owners[name].quotes_page}
     return {name: value for name, value in labels.items() if name not in quotes}, quotes
 
 
@@ -157,11 +198,12 @@ def save(profiles: Mapping[int, Current]) -> None:
     for domain_id, current in sorted(profiles.items()):
         plain, quotes = split_labels(current.labels, owners)
         results = current.sources.results
-        oldest = min((at for _, at in results.values()), default=current.scanned_at.timestamp())
-        quoted = min((results[owners[name][0]][1] for name in quotes), default=None)
+        oldest = min((stamp.at for stamp in results.values()), default=current.scanned_at.timestamp())
+        quoted = min((results[owners[name].classifier].at for name in quotes), default=None)
         codes = sorted({finding.code for finding in current.findings})
-        times = [None if at is None else datetime.fromtimestamp(at, UTC) for at in (oldest, quoted)]
+        oldest_at = datetime.fromtimestamp(oldest, UTC)
+        quoted_at = None if quoted is None else datetime.fromtimestamp(quoted, UTC)
         values = plain, quotes, current.findings, codes, bulk.to_json(current.sources), current.unconfirmed
-        rows.append((domain_id, current.scanned_at, *values, *times))
+        rows.append((domain_id, current.scanned_at, *values, oldest_at, quoted_at))
     names = ["scanned_at", "labels", "quotes", "findings", "codes", "sources", "unconfirmed", "oldest_at", "quoted_at"]
     bulk.upsert(Profile, ["domain"], names, rows)

@@ -17,7 +17,7 @@ Record = dict[str, Any]
 
 
 def records(domains: Sequence[Domain]) -> list[Record]:
-    """The measurements in them are msgspec.Raw: encode a record with `bulk.to_json`, or decode those."""
+    """Builds each domain's record. Its measurements are msgspec.Raw: encode it with `bulk.to_json`, or decode those."""
     current = profiles.load([domain.pk for domain in domains])
     stored = read_observations(
         [(domain_id, at, kind) for domain_id, each in current.items() for kind, at in each.sources.observed.items()]
@@ -59,7 +59,7 @@ def _record(
 
 
 def _classifiers(current: Current) -> dict[str, dict[str, Any]]:
-    """`at` is the scan that gave a classifier's values. If that is not the latest, they are named as kept."""
+    """Describes each classifier's last run. Values from an earlier scan than the latest are named as kept."""
     found: dict[str, dict[str, Any]] = {}
     for name, (version, at) in current.sources.results.items():
         found[name] = {"status": "done", "version": version, "at": datetime.fromtimestamp(at, UTC)}

@@ -23,7 +23,9 @@ def _link(classifier: Classifier) -> str:
 
 
 def _note(spec: LabelSpec) -> str:
-    return "quotes a page, so it is kept as content" if spec.quotes_page else "filter" if spec.facet else ""
+    if spec.quotes_page:
+        return "quotes a page, so it is kept as content"
+    return "filter" if spec.facet else ""
 
 
 def _input(need: Need) -> str:

@@ -33,7 +33,7 @@ class Finding:
 
 @dataclass(frozen=True, slots=True)
 class FindingKind:
-    """Call it with what is wrong, as a sentence that quotes no page, to get a finding that also says what to do."""
+    """A kind of finding. Call it with a sentence on what is wrong, quoting no page, to get a finding with advice."""
 
     code: str
     severity: Severity

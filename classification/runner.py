@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """`done` and `absent` replace the classifier's earlier result; `skipped` and `failed` leave it."""
+    """One classifier's outcome. `done` and `absent` replace its earlier result; `skipped` and `failed` leave it."""
 
     version: int
     status: Literal["done", "absent", "skipped", "failed"]
@@ -36,7 +36,7 @@ class Runner:
         self.by_type = {each.result_type: each for each in classifiers().values()}
 
     def run(self, inputs: Mapping[type, Any], wanted: Iterable[Classifier] | None = None) -> dict[str, Result]:
-        """`inputs` holds facts, or Missing, by type. Classifiers that the wanted ones use are run as needed."""
+        """Runs the wanted classifiers, and those that they use. `inputs` holds facts, or Missing, by type."""
         values = dict(inputs)
         results: dict[str, Result] = {}
         chosen = list(self.by_type.values() if wanted is None else wanted)

@@ -17,7 +17,7 @@ DOUBTFUL = Missing("a failure that may pass; it will be tried again")
 
 
 def group_members(group: str) -> list[Classifier]:
-    """Only one group has to load and parse the pages."""
+    """Lists a group's classifiers. All that read pages are in one group, so that pages are parsed once."""
     runner = Runner()
     return [
         each
@@ -34,15 +34,15 @@ def scan_inputs(
     pages: Sequence[Document] = (),
     doubtful: Collection[str] = (),
 ) -> dict[type, Any]:
-    """The facts of `doubtful` scan types are withheld, so that the labels that rest on them stay as they are."""
+    """Builds the classifiers' inputs. Facts of `doubtful` scan types are withheld, so that their labels stay."""
     inputs: dict[type, Any] = {Subject: Subject(domain.name, at, domain.registered_at, domain.cancelled_at)}
     for name, scan_type in scan_types().items():
         missing = Missing(failures[name]) if name in failures else NOT_SCANNED
         inputs[scan_type.facts] = DOUBTFUL if name in doubtful else facts.get(name, missing)
     if web := facts.get("web"):
         by_url = {document.url: Page(document) for document in pages}
-        main = _main_page(web, by_url)
-        inputs[Page] = DOUBTFUL if "web" in doubtful and (web.final is None or web.final.status >= 400) else main
+        has_failed = web.final is None or web.final.status >= 400
+        inputs[Page] = DOUBTFUL if "web" in doubtful and has_failed else _main_page(web, by_url)
         if web.main_route.end == "sampled" and (sample := by_url.get(web.main_route.urls[-1])):
             inputs[Sample] = Sample(sample)
         reported = tuple(by_url[route.urls[-1]] for route in web.reported if route.urls[-1] in by_url)

@@ -19,7 +19,7 @@ _SMALL = 100_000  # domains; up to here a list may read every name
 
 
 def label_condition(text: str) -> Q:
-    """From NAME:VALUE. Raises ValueError."""
+    """Turns NAME:VALUE into a filter on domains. Raises ValueError."""
     name, colon, value = clean(text).partition(":")
     spec = label_specs().get(name)
     if not colon or not spec or spec.quotes_page:
@@ -33,7 +33,7 @@ def label_condition(text: str) -> Q:
 
 
 def with_results(domains: QuerySet[Domain], labels: Iterable[str], findings: Iterable[str]) -> QuerySet[Domain]:
-    """Raises ValueError."""
+    """Keeps the domains that have all these labels and findings. Raises ValueError."""
     conditions = [*map(label_condition, labels), *(has_finding(clean(code), "profile__") for code in findings)]
     if not conditions:
         return domains
@@ -42,7 +42,7 @@ def with_results(domains: QuerySet[Domain], labels: Iterable[str], findings: Ite
 
 
 def profiled_after(domain_id: int) -> Q:
-    """For paging through domains with their profiles. Without the second bound, PostgreSQL reads all earlier ones."""
+    """Selects the profiled domains after this id. Without the second bound, PostgreSQL reads all earlier profiles."""
     return Q(pk__gt=domain_id, profile__pk__gt=domain_id)
 
 
@@ -51,7 +51,7 @@ def is_small() -> bool:
 
 
 def by_name(domains: QuerySet[Domain], text: str) -> QuerySet[Domain]:
-    """In a large zone, names that start with the text; a leading * looks inside every name instead."""
+    """Searches names. In a large zone they must start with the text, unless that has a leading *."""
     text = clean(text).strip().lower()
     anywhere = text.startswith("*") or is_small()
     text = text.strip("*").rpartition("://")[2].partition("/")[0]
@@ -63,4 +63,6 @@ def by_name(domains: QuerySet[Domain], text: str) -> QuerySet[Domain]:
         found = Q(name__gte=text, name__lt=f"{text}~")
     else:
         found = Q(name__startswith=text)
-    return domains.filter(found | Q(name=text.removeprefix("www.")) if text.startswith("www.") else found)
+    if text.startswith("www."):
+        found |= Q(name=text.removeprefix("www."))
+    return domains.filter(found)

@@ -35,7 +35,7 @@ def _dated(text: str, date: str) -> str:
 
 
 class Summary:
-    """Keeps counts, not records, so that it can follow a run of any size."""
+    """Sums a run up for the terminal. It keeps counts, not records, so that it can follow a run of any size."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -51,7 +51,8 @@ class Summary:
             self.only = record if self.count == 1 else None
             labels = record["labels"]
             notes = list(dict.fromkeys(finding["code"] for finding in record["findings"]))
-            notes += ["abuse.flagged"] if labels.get("abuse.flagged") else []
+            if labels.get("abuse.flagged"):
+                notes.append("abuse.flagged")
             notes += {f"scan.{scan['status']}" for scan in record["scans"].values()} & {"scan.failed", "scan.opted_out"}
             for name in _HEADLINES.keys() & labels.keys():
                 self.values[name][labels[name]] += 1
@@ -84,12 +85,11 @@ class Summary:
             titles |= {"abuse.flagged": "Flagged as likely abuse", "scan.failed": "A probe failed"}
             titles |= {"scan.opted_out": "Opted out"}
             yield ""
-            yield from table(
-                [
-                    [f"{n:>7,}", titles.get(code, code), ", ".join(self.examples[code]) + ", ..." * (n > _EXAMPLES)]
-                    for code, n in self.notes.most_common()
-                ]
-            )
+            rows = []
+            for code, count in self.notes.most_common():
+                examples = ", ".join(self.examples[code]) + (", ..." if count > _EXAMPLES else "")
+                rows.append([f"{count:>7,}", titles.get(code, code), examples])
+            yield from table(rows)
         if hint:
             yield "\n`zonewatch show NAME` tells all about one domain."
 
@@ -104,7 +104,7 @@ def describe(record: Record) -> Iterator[str]:
         if scan["status"] != "done":
             yield f"{kind}: {scan['status'].replace('_', ' ')}" + (f" ({scan['reason']})" if "reason" in scan else "")
     if record["unconfirmed"]:
-        yield "A failure that may pass is going to be tried again."
+        yield "A scan failed in a way that may be temporary, and will be tried again."
     kept = KeptDates(record)
     if record["findings"]:
         yield "\nFindings"

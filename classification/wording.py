@@ -18,7 +18,7 @@ def label_text(value: Any) -> str:
 
 
 def _worth_reading(name: str, labels: Mapping[str, Any]) -> bool:
-    """Hashes are for machines, and a signal that found nothing needs no score."""
+    """Is the label shown to people? Hashes are not, nor the score of a signal that found nothing."""
     if name.endswith(("fingerprint", "favicon")) or labels[name] in ([], ()) or isinstance(labels[name], dict):
         return False
     return not name.endswith("_score") or bool(labels.get(name.removesuffix("_score") + "_reasons"))
@@ -30,7 +30,7 @@ def _place(name: str) -> tuple[int, str]:
 
 
 def group_labels(labels: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    """By heading, each group with its status first."""
+    """Groups labels by heading, each group with its status first."""
     groups: dict[str, dict[str, Any]] = {heading: {} for heading in _HEADINGS.values()}
     for name in sorted(labels, key=_place):
         if _worth_reading(name, labels):

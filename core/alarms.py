@@ -10,7 +10,7 @@ log = logging.getLogger(__name__)
 
 
 def raise_alarm(key: str, message: str) -> None:
-    """At most one alarm per key is open. Its message says what is wrong and what to do, and names no domain."""
+    """Opens an alarm, or updates the open one with this key. Say what is wrong and what to do, and name no domain."""
     _, created = Alarm.objects.update_or_create(key=key, cleared_at=None, defaults={"message": message})
     if created:
         log.error("%s", message)

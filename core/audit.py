@@ -10,7 +10,7 @@ def audit(actor: str, action: str, detail: str = "") -> None:
 
 
 def shell_user() -> str:
-    """The actor behind a command."""
+    """Names the user who runs a command, for the audit trail."""
     try:
         return f"{getpass.getuser()} (command line)"
     except (KeyError, OSError):

@@ -33,7 +33,7 @@ def _adapter(field: Any) -> Callable[[Any], Any] | None:
 
 
 def _statements(rows: Rows, fields: Sequence[Any]) -> Iterator[list[Sequence[Any]]]:
-    """The rows of each statement. The driver makes several copies of one, so long values get small statements."""
+    """Splits rows into statements. The driver makes several copies of one, so long values get small statements."""
     long = [index for index, field in enumerate(fields) if isinstance(field, models.BinaryField | models.TextField)]
     for chunk in chunks(rows, _MAX_PARAMETERS // len(fields)):
         start = size = 0
@@ -47,7 +47,7 @@ def _statements(rows: Rows, fields: Sequence[Any]) -> Iterator[list[Sequence[Any
 
 
 def _execute(template: str, fields: Sequence[Any], rows: Rows, returning: bool = False) -> list[Any]:
-    """`template` has `{values}` where the rows go."""
+    """Runs a statement over all rows, in as few parts as possible. `template` has `{values}` where the rows go."""
     adapters = [(index, adapt) for index, field in enumerate(fields) if (adapt := _adapter(field))]
     placeholder = f"({','.join(['%s'] * len(fields))})"
     found = []
@@ -70,7 +70,7 @@ def _fields(model: type[models.Model], names: Sequence[str]) -> list[Any]:
 def insert(
     model: type[models.Model], names: Sequence[str], rows: Rows, on_conflict: str = "", returning: str = ""
 ) -> list[Any]:
-    """`on_conflict` and `returning` are SQL. In them the existing row is `old`, and the new one `excluded`."""
+    """Inserts rows. `on_conflict` and `returning` are SQL, where the existing row is `old` and the new `excluded`."""
     fields = _fields(model, names)
     columns = ",".join(f'"{field.column}"' for field in fields)
     # SQLite does not know the alias in RETURNING, so columns are named bare there.
@@ -81,15 +81,17 @@ def insert(
 
 
 def upsert(model: type[models.Model], key: Sequence[str], names: Sequence[str], rows: Rows) -> None:
-    """Each row holds the key's values, then the others'. Sort the rows where two writers may meet."""
+    """Inserts or updates rows, each with the key's values first. Sort the rows where two writers may meet."""
     target = ",".join(f'"{field.column}"' for field in _fields(model, key))
     changes = ",".join(f'"{field.column}"=excluded."{field.column}"' for field in _fields(model, names))
     insert(model, [*key, *names], rows, f"({target}) DO UPDATE SET {changes}")
 
 
 def update(model: type[models.Model], names: Sequence[str], rows: Rows) -> None:
-    """Each row holds a primary key, then the values of the named fields. Missing rows are passed over."""
-    key, fields, table = model._meta.pk, _fields(model, names), model._meta.db_table
+    """Updates rows, each given as its primary key and the named fields' values. Missing rows are passed over."""
+    key = model._meta.pk
+    fields = _fields(model, names)
+    table = model._meta.db_table
     cast = connection.vendor == "postgresql"  # which takes an untyped value in VALUES for text
     changes = ",".join(
         f'"{field.column}"=new.column{number}' + (f"::{field.cast_db_type(connection)}" if cast else "")

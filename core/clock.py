@@ -1,4 +1,4 @@
-"""Whether this host's clock can be believed, and whether a stored time can."""
+"""Checks this host's clock, and finds stored times that a wrong clock wrote."""
 
 import time
 from datetime import UTC, datetime, timedelta
@@ -22,7 +22,7 @@ repair_requested = Signal()
 
 
 class WrongClock(Exception):
-    """Its message says how the clock is wrong."""
+    """This host's clock is wrong. The message says how."""
 
 
 def database_time() -> float:
@@ -35,7 +35,7 @@ def database_time() -> float:
 
 
 def horizon() -> datetime:
-    """Nothing has happened later than this, even by another host's clock."""
+    """Gives the latest time that a past event can have, allowing for other hosts' clocks."""
     return timezone.now() + _LEEWAY
 
 
@@ -50,7 +50,7 @@ def is_later(stored: datetime, than: datetime) -> bool:
 
 
 def _offset() -> float:
-    """Seconds ahead of the database. A slow answer does not count as a difference."""
+    """Measures how many seconds this host is ahead of the database. A slow answer does not count as a difference."""
     before = time.time()
     theirs = database_time()
     after = time.time()
@@ -67,11 +67,14 @@ def _amount(seconds: float) -> str:
 
 
 def clock_problem() -> str:
-    """Why this host must neither scan nor purge by its clock; empty if it may."""
+    """Says why this host must neither scan nor purge by its clock; empty if it may."""
     subject = f"the clock of {settings.ZONEWATCH_HOST_NAME}"
     if (now := timezone.now()) < _EARLIEST:
         return f"{subject} is not set: it says {now:%Y-%m-%d}"
-    if settings.ZONEWATCH_EMBEDDED or connection.vendor != "postgresql" or abs(offset := _offset()) <= TOLERANCE:
+    if settings.ZONEWATCH_EMBEDDED or connection.vendor != "postgresql":
+        return ""
+    offset = _offset()
+    if abs(offset) <= TOLERANCE:
         return ""
     return f"{subject} is {_amount(abs(offset))} {'ahead of' if offset > 0 else 'behind'} the database's"
 
@@ -99,5 +102,5 @@ def check_clock() -> str:
 
 
 def clock_alarms() -> list[str]:
-    """The messages about all hosts whose clocks are wrong."""
+    """Lists the messages about all hosts whose clocks are wrong."""
     return list(Alarm.objects.filter(key__startswith=ALARM, cleared_at=None).values_list("message", flat=True))

@@ -18,7 +18,7 @@ _DJANGO_OPTIONS = {"version", "verbosity", "settings", "pythonpath", "traceback"
 
 
 def non_negative(text: str) -> float:
-    """An argparse type."""
+    """Parses a finite number of at least 0, as an argparse type."""
     try:
         value = float(text)
     except ValueError:
@@ -29,7 +29,7 @@ def non_negative(text: str) -> float:
 
 
 def port(text: str) -> int:
-    """An argparse type."""
+    """Parses a port number, as an argparse type."""
     if not text.isdecimal() or int(text) > 65535:
         raise argparse.ArgumentTypeError(f"{text!r} is not a port number")
     return int(text)
@@ -45,6 +45,8 @@ def exit_on_sigterm() -> None:
 
 
 class Command(BaseCommand):
+    """Migrates the database and checks the clock before a command runs, and words their failures for the user."""
+
     requires_system_checks: list[str] = []
     needs_database = True
     needs_clock = False  # it dates what it stores, or removes things by their age

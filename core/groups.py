@@ -42,7 +42,7 @@ _TRAIL_AND_CONTROLS = {
 
 
 def _only_views(model: str, codename: str) -> bool:
-    """Not `view_contact` and its kin, which open more than the model's own page."""
+    """Is it the model's plain view permission? Others, such as `view_contact`, open more than its page."""
     return codename == f"view_{model}"
 
 
@@ -75,9 +75,11 @@ RULES: dict[str, Callable[[str, str, str], bool]] = {
 
 
 def build_groups(using: str = "default") -> None:
+    """Creates the ready-made groups, and sets their permissions by the rules."""
     rows = Permission.objects.using(using).values_list(
         "pk", "content_type__app_label", "content_type__model", "codename"
     )
     for name, rule in RULES.items():
         granted = [pk for pk, app, model, code in rows if f"{app}.{model}" == _OWN_TOKENS or rule(app, model, code)]
-        Group.objects.using(using).get_or_create(name=name)[0].permissions.set(granted)
+        group, _ = Group.objects.using(using).get_or_create(name=name)
+        group.permissions.set(granted)

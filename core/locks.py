@@ -15,6 +15,7 @@ class Busy(Exception):
 
 @contextmanager
 def exclusively(name: str, wait: bool = True) -> Iterator[None]:
+    """Holds the lock of this name during the block. Raises Busy if it is taken and `wait` is false."""
     if connection.vendor == "postgresql":
         key = zlib.crc32(f"zonewatch {name}".encode())
         with connection.cursor() as cursor:

@@ -21,9 +21,10 @@ REGISTERED: list[PeriodicTaskSpec] = []
 
 
 def periodic_task(title: str, *, every: timedelta, first: bool = False, after_scans: bool = False) -> Callable[[T], T]:
-    """Put it above `@shared_task` in an app's tasks. A `first` periodic task also runs at start-up, before any scan.
+    """Registers a Celery task to run on an interval. Put it above `@shared_task` in an app's tasks.
 
-    `tick` runs a periodic task before its scans, unless it works on their results and says `after_scans`.
+    With `first`, it also runs at start-up, before any scan. `tick` runs it before the scans, unless it works on
+    their results and says `after_scans`.
     """
 
     def register(task: T) -> T:

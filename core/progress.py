@@ -4,6 +4,8 @@ import sys
 import time
 from collections import deque
 
+_CLEAR_LINE = "\r\x1b[K"
+
 
 def duration(seconds: float) -> str:
     if seconds < 100:
@@ -36,11 +38,14 @@ class Progress:
         line = f"{finished:,} of {total:,} done, {under_way:,} under way, {duration(self.elapsed)} so far"
         if rate:
             line += f", {rate:.3g} a second, about {duration((total - finished) / rate)} left"
-        print(f"\r\x1b[K{line}" if self._live else line, end="" if self._live else "\n", file=sys.stderr, flush=True)
+        if self._live:
+            print(f"{_CLEAR_LINE}{line}", end="", file=sys.stderr, flush=True)
+        else:
+            print(line, file=sys.stderr, flush=True)
         self._dirty = self._live
 
     def say(self, message: str) -> None:
-        """Each message is said once."""
+        """Prints a message, unless it has been printed before."""
         if message not in self._said:
             self._said.add(message)
             self.clear()
@@ -48,5 +53,5 @@ class Progress:
 
     def clear(self) -> None:
         if self._dirty:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
             self._dirty = False

@@ -35,7 +35,7 @@ def one_migrator() -> Iterator[None]:
 
 
 def shipped_migrations() -> set[Migration]:
-    """By their file names: importing them would cost every command over a tenth of a second."""
+    """Lists this release's migrations by file name: importing them costs every command over a tenth of a second."""
     found = set()
     for app in apps.get_app_configs():
         with suppress(FileNotFoundError):
@@ -53,8 +53,9 @@ def applied_migrations(database: BaseDatabaseWrapper) -> set[Migration]:
 
 
 def is_behind(database: BaseDatabaseWrapper) -> bool:
-    """Raises CommandError when it is ahead."""
-    applied, shipped = applied_migrations(database), shipped_migrations()
+    """Does the database need migrating? Raises CommandError if a newer release has migrated it."""
+    applied = applied_migrations(database)
+    shipped = shipped_migrations()
     if unknown := applied - shipped - {UNFINISHED}:
         from django.db.migrations.loader import MigrationLoader
 

@@ -14,7 +14,7 @@ _FORMULA = re.compile(r"""(^|;)(?=[\s"]*[=+\-@＝＋－＠])""")
 
 
 def cell(value: Any) -> Any:
-    """Numbers stay numbers. Text is made one line, and gets an apostrophe where a formula could start."""
+    """Makes a value safe. Text becomes one line, with an apostrophe where a formula could start; numbers stay."""
     if value is None or isinstance(value, int | float):
         return value
     text = str(value)
@@ -22,7 +22,7 @@ def cell(value: Any) -> Any:
 
 
 def csv_lines(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> Iterator[str]:
-    """One line at a time, each with its line end, for a file or a streaming response."""
+    """Yields the CSV one line at a time, each with its line end, for a file or a streaming response."""
     line = io.StringIO()
     writer = csv.writer(line)
     for row in chain([header], rows):

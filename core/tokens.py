@@ -31,7 +31,7 @@ def _digest(secret: str) -> str:
 
 @transaction.atomic
 def issue(user: User, name: str, scopes: Collection[str], actor: str, days: int | None = None) -> tuple[Token, str]:
-    """Gives the token and its secret, which cannot be had again. Raises ValueError."""
+    """Creates a token, and gives it with its secret, which cannot be had again. Raises ValueError."""
     if unknown := set(scopes) - SCOPES.keys():
         raise ValueError(f"there is no scope {min(unknown)!r}; choose from {', '.join(SCOPES)}")
     if not scopes:
@@ -54,7 +54,7 @@ def issue(user: User, name: str, scopes: Collection[str], actor: str, days: int 
 
 
 def revoke(token: Token, actor: str) -> bool:
-    """False if it was revoked already."""
+    """Revokes a token. Gives False if it was revoked already."""
     revoked = Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now())
     if revoked:
         audit(actor, "revoked a token", f"{token} of {token.user}")
@@ -71,7 +71,7 @@ def find_valid(secret: str) -> Token | None:
 
 
 def refusal(token: Token, scope: str, *permissions: str) -> str:
-    """Why the token may not do this; empty if it may."""
+    """Says why the token may not do this; empty if it may."""
     if scope not in token.scopes:
         return f"This token lacks the scope {scope!r}."
     missing = [permission for permission in permissions if not token.user.has_perm(permission)]

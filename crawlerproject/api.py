@@ -14,7 +14,7 @@ from ninja.openapi.docs import DocsBase
 
 
 class LocalDocs(DocsBase):
-    """Ninja's own page uses a CDN unless ninja is an installed app, which would load it into every command."""
+    """Serves the API's documentation from local files. Ninja's page uses a CDN unless ninja is an installed app."""
 
     def render_page(self, request: HttpRequest, api: NinjaAPI, **kwargs: Any) -> HttpResponse:
         options = {"url": self.get_openapi_url(api, kwargs), "deepLinking": True, "validatorUrl": None}

@@ -6,7 +6,7 @@ from django.db.models.signals import post_migrate
 
 
 def build_groups_last(sender: AppConfig, using: str, **kwargs: Any) -> None:
-    """The signal comes once for each app that has models, and the groups need the permissions of all."""
+    """Builds the groups after the last app's migrations, because they need the permissions of all apps."""
     from django.contrib.auth.management import create_permissions
 
     from core.groups import build_groups
@@ -27,7 +27,7 @@ class ProjectConfig(AppConfig):
 
 
 class AdminConfig(admin_apps.SimpleAdminConfig):
-    """The URLs load the admin's pages, so that commands and workers start without them."""
+    """Leaves the admin's pages for the URLs to load, so that commands and workers start without them."""
 
     default = False
     default_site = "crawlerproject.site.AdminSite"

@@ -73,7 +73,7 @@ def _store() -> str:
     return "/".join(options[key] for key in ("bucket_name", "location") if key in options)
 
 
-def _room() -> str:
+def _free_space() -> str:
     if short := hosts.shortage():
         raise Outage(short)
     return "enough is free"
@@ -121,7 +121,7 @@ def run_check(subject: str, check: Callable[[], str]) -> Check:
 
 def check_everything() -> list[Check]:
     database = run_check("Database", _database)
-    checks = {"Resolver": _resolver, "Broker": check_broker, "Content store": _store, "Memory and disk": _room}
+    checks = {"Resolver": _resolver, "Broker": check_broker, "Content store": _store, "Memory and disk": _free_space}
     checks |= {"DNSSEC": _validation, "IPv6": _ipv6, "Mail greeting": _greeting}
     if database.status == "ok":
         checks |= {"Clock": check_clock, "Approval": _approval, "Workers": _workers, "Alarms": _alarms}

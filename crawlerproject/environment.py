@@ -36,7 +36,7 @@ def flag(name: str, default: bool = False) -> bool:
 
 
 def choice(name: str, options: list[str]) -> str:
-    """The first is the default."""
+    """Reads one of these options. The first is the default."""
     if (value := text(name, options[0]).lower()) not in options:
         refuse(name, f"{text(name)!r} is not one of {', '.join(options)}")
     return value
@@ -87,7 +87,7 @@ def networks(name: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
 
 
 def servers(name: str, default_port: int) -> list[tuple[str, int]]:
-    """Addresses, each with an optional port: 192.0.2.1, 192.0.2.1:5353, 2001:db8::1 or [2001:db8::1]:5353."""
+    """Reads addresses with optional ports: 192.0.2.1, 192.0.2.1:5353, 2001:db8::1 or [2001:db8::1]:5353."""
     found = []
     for item in items(name):
         try:

@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 @never_cache
 @require_safe
 def healthz(request: HttpRequest) -> HttpResponse:
-    """The process answers. It asks nothing of the database, whose failure a restart here would not mend."""
+    """Shows that the process answers. It skips the database, whose failure a restart here would not fix."""
     return JsonResponse({"status": "ok"})
 
 
@@ -45,7 +45,7 @@ def _database() -> str:
 @never_cache
 @require_safe
 def readyz(request: HttpRequest) -> HttpResponse:
-    """Anyone may ask, so the cause of a failure goes only to the log."""
+    """Checks the database and the broker. Anyone may ask, so the cause of a failure goes only to the log."""
     checks = [checkup.run_check("database", _database), checkup.run_check("broker", checkup.check_broker)]
     failed = [each for each in checks if each.status == "FAILED"]
     for each in failed:
@@ -69,17 +69,20 @@ def _unix(moment: datetime | None) -> float:
     return moment.timestamp() if moment else 0
 
 
+def _run_counter(name: str, meaning: str, field: str) -> Metric:
+    """Adds up one field of all runs, by their kind."""
+    totals = dict(Run.objects.values_list("kind").annotate(total=Sum(field)))
+    family = CounterMetricFamily(f"zonewatch_{name}", meaning, labels=["kind"])
+    for kind in Run.Kind.values:
+        family.add_metric([kind], totals.get(kind, 0))
+    return family
+
+
 def _work() -> Iterator[Metric]:
-    totals = {row["kind"]: row for row in Run.objects.values("kind").annotate(all=Sum("finished"), bad=Sum("failed"))}
-    for name, column, meaning in [
-        ("scans", "all", "Domains scanned."),
-        ("scan_errors", "bad", "Scans in which a probe or a classifier broke."),
-    ]:
-        family = CounterMetricFamily(f"zonewatch_{name}", meaning, labels=["kind"])
-        for kind in Run.Kind.values:
-            family.add_metric([kind], dict(totals.get(kind, {})).get(column, 0))  # type: ignore[arg-type]
-        yield family
-    backlog, now = health.backlog(), timezone.now()
+    yield _run_counter("scans", "Domains scanned.", "finished")
+    yield _run_counter("scan_errors", "Scans in which a probe or a classifier broke.", "failed")
+    backlog = health.backlog()
+    now = timezone.now()
     yield _gauge("due_domains", f"Domains that wait for a scan, counted up to {health.COUNTED}.", backlog.total)
     waiting = {category.name: each for category, each in backlog.categories.items()}
     overdue = {name: each.overdue for name, each in waiting.items()}
@@ -93,8 +96,9 @@ def _work() -> Iterator[Metric]:
     yield _gauge("waiting_reports", "Reports whose scan has not been dispatched.", reports)
 
 
-def _machinery() -> Iterator[Metric]:
-    workers, paused = list(hosts.live_workers()), controls.paused_scopes()
+def _workers_and_controls() -> Iterator[Metric]:
+    workers = list(hosts.live_workers())
+    paused = controls.paused_scopes()
     serving = {queue: sum(queue in worker.queues.split() for worker in workers) for queue in all_queues()}
     yield _gauges("workers", "Live workers that serve a queue.", "queue", serving)
     states = dict.fromkeys(Host.State.values, 0) | dict(Host.objects.values_list("state").annotate(Count("pk")))
@@ -127,7 +131,7 @@ def _ages() -> Iterator[Metric]:
 
 class _Collector:
     def collect(self) -> Iterable[Metric]:
-        return [*_work(), *_machinery(), *_ages()]
+        return [*_work(), *_workers_and_controls(), *_ages()]
 
 
 @never_cache

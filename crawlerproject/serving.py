@@ -39,7 +39,7 @@ def listen(host: str, port: int) -> Any:
 def address(server: Any) -> str:
     several = getattr(server, "effective_listen", None)  # a name such as localhost has more than one address
     host, port = several[0] if several else (server.effective_host, server.effective_port)
-    return f"http://{f'[{host}]' if ':' in host else host}:{port}/"
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
 def answer_requests(server: Any) -> None:
@@ -58,6 +58,6 @@ def answer_requests(server: Any) -> None:
 
 
 def serve(server: Any) -> None:
-    """Until interrupted."""
+    """Answers requests until interrupted. Embedded, it runs beat and a worker meanwhile."""
     with unattended_work(), embedded_beat(), embedded_worker():
         answer_requests(server)

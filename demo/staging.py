@@ -29,7 +29,7 @@ _STAGES = {21: 0.4, 14: 0.6, 7: 0.8, 0: 1.0}  # by days ago, the share of the zo
 
 
 def empty_folder(folder: Path) -> None:
-    """Raises FileExistsError rather than remove a folder that no demo made."""
+    """Makes the demo's folder afresh. Raises FileExistsError rather than remove a folder that no demo made."""
     if (folder / _MARKER).exists():
         shutil.rmtree(folder)
     folder.mkdir(mode=0o700)
@@ -53,7 +53,7 @@ def set_up(address: str) -> None:
 
 
 def stages(domains: list[PracticeDomain]) -> list[tuple[int, list[PracticeDomain]]]:
-    """The zone as it grows, each with how many days ago that is taken to be. Reported names come last."""
+    """Lists the zone's states as it grows, each with its supposed age in days. Reported names come last."""
     oldest_first = sorted(domains, key=lambda each: (bool(each.reported_urls), -(each.registered_days_ago or 0)))
     return [(days, oldest_first[: round(share * len(domains))]) for days, share in _STAGES.items()]
 
@@ -83,7 +83,7 @@ def start_crawl(domains: list[PracticeDomain]) -> Crawl:
 
 
 def export() -> Path:
-    """Raises OSError, also without the extra."""
+    """Exports to a folder in the demo's home, and gives its path. Raises OSError, also if PyArrow is missing."""
     folder: Path = (settings.ZONEWATCH_HOME / "export").resolve()
     targets.export(str(folder), exclusively, ACTOR)
     return folder

@@ -1,8 +1,10 @@
 """All that is held about one domain as a ZIP file, to answer a request for access."""
 
+import os
 import shutil
 import tempfile
 import zipfile
+from pathlib import Path
 from typing import IO, Any
 
 import msgspec
@@ -19,8 +21,22 @@ _REGISTRATION = ("name", "active", "added_at", "registered_at", "cancelled_at", 
 _encoder = msgspec.json.Encoder(enc_hook=str)
 
 
+def save_download(domain: Domain, actor: str, path: Path) -> None:
+    """Writes the ZIP file to a new file that only its owner can read. Raises OSError, and then leaves no file."""
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        try:
+            write_download(domain, actor, file)
+            file.flush()
+            os.fsync(file.fileno())
+        except BaseException:
+            path.unlink()
+            raise
+
+
 def write_download(domain: Domain, actor: str, target: IO[bytes]) -> None:
-    subject, limits = Subject(domain), cutoffs()
+    """Writes the ZIP file, and notes the disclosure in the audit trail."""
+    subject = Subject(domain)
+    limits = cutoffs()
     registration: dict[str, Any] = {name: getattr(domain, name) for name in _REGISTRATION}
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("domain.json", _encoder.encode(registration | {"downloaded_at": timezone.now()}))

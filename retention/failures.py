@@ -1,4 +1,4 @@
-"""One store's failure must not keep data in the others."""
+"""Collects the failures of a purge or an erasure, so that one store's failure does not keep data in the others."""
 
 import logging
 from collections.abc import Iterator
@@ -20,7 +20,8 @@ class Failures(list[str]):
         return "; ".join(dict.fromkeys(self.absent))
 
     @contextmanager
-    def noting(self, step: str) -> Iterator[None]:
+    def catching(self, step: str) -> Iterator[None]:
+        """Notes an exception under this step's name, and carries on after the block."""
         try:
             yield
         except Absent as error:

@@ -11,7 +11,7 @@ DRAFT = ".part"
 
 
 def listing(storage: Storage, folder: str) -> tuple[list[str], list[str]]:
-    """The paths of a folder's folders and files, sorted. A missing folder is empty."""
+    """Lists the paths of a folder's folders and files, sorted. A missing folder is empty."""
     try:
         folders, files = storage.listdir(folder)
     except FileNotFoundError:
@@ -27,7 +27,7 @@ def walk(storage: Storage, folder: str) -> Iterator[str]:
 
 
 def remove_empty(storage: Storage, folder: str) -> None:
-    """The folder and those under it, as far as they hold no file. A bucket has no folders."""
+    """Removes the folder and those under it, as far as they hold no file. A bucket has no folders."""
     if isinstance(storage, FileSystemStorage):
         for path, _, _ in os.walk(storage.path(folder), topdown=False):
             if not os.listdir(path):
@@ -35,7 +35,7 @@ def remove_empty(storage: Storage, folder: str) -> None:
 
 
 def replace(storage: Storage, name: str, content: bytes) -> None:
-    """Readers, and whoever comes after a crash, find either the old file or the new one."""
+    """Replaces a file atomically, so that a reader or a crash never meets half of it."""
     if not isinstance(storage, FileSystemStorage):
         if (saved := storage.save(name, ContentFile(content))) != name:  # a bucket replaces an object in one step
             storage.delete(saved)

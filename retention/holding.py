@@ -44,7 +44,7 @@ class Subject:
 
     @cached_property
     def scanned_under(self) -> dict[int, str]:
-        """By id, the names under it that were only scanned by hand. The index on the zone finds them."""
+        """Finds, by id, the names under it that were only scanned by hand. The index on the zone finds them."""
         under = Domain.objects.filter(zone=None, name__endswith=f".{self.domain.name}")
         return {pk: name for pk, name in under.values_list("pk", "name") if self.owns_host(name)}
 
@@ -62,7 +62,7 @@ class Subject:
         return set(under.values_list("name", flat=True))
 
     def owns_host(self, host: str) -> bool:
-        """Its name and those under it, except where one of those is a registration of its own."""
+        """Is the host the domain or under it, and not part of a registration of its own?"""
         host = host.lower().removesuffix(".")
         while host.endswith(f".{self.domain.name}") and host not in self._registered_under:
             host = parent_of(host)
@@ -76,22 +76,25 @@ class Subject:
 
 
 class Holding(ABC):
-    """Each method that removes something leaves a consistent store if it is killed, and is safe to run again."""
+    """A place where collected data of one class is stored.
+
+    Each method that removes something leaves a consistent store if it is killed, and is safe to run again.
+    """
 
     name: str  # for people, in the plural; unique within its class
     data_class: str
     models: tuple[type[Model], ...] = ()  # those that it answers for
     keep: timedelta | None = None  # for working copies, which go after this time if that is before the limit
     position: int = 50  # lower goes first: an index goes before the files that it points to
-    copies: bool = False  # it is filled from the others, so an erasure is not done with it before it is with them
+    copies: bool = False  # it is filled from the others, so its erasure counts as done only once theirs has worked
 
     @abstractmethod
     def oldest(self) -> datetime | None:
-        """The collection time of the oldest item that is really there."""
+        """Find the collection time of the oldest item that is really there."""
 
     @abstractmethod
     def count(self, due: Due) -> int:
-        """How many items a purge would remove."""
+        """Count the items that a purge would remove."""
 
     @abstractmethod
     def purge(self, due: Due) -> int:
@@ -103,8 +106,8 @@ class Holding(ABC):
 
     @abstractmethod
     def download(self, subject: Subject, cutoff: datetime) -> Iterable[Mapping[str, Any] | Attachment]:
-        """What is held about one domain and was collected at or after `cutoff`. Mappings become lines of JSON."""
+        """Yield what is held about one domain, from `cutoff` on. Mappings become lines of JSON."""
 
     def erase_late_arrivals(self, subject: Subject, start: datetime, end: datetime) -> int:
-        """Called once after an erasure, for what tasks that were running between these times have left behind."""
+        """Remove what tasks that ran between these times have left behind. It is called once after an erasure."""
         return 0

@@ -16,12 +16,12 @@ DATA_CLASS = "content"
 
 
 def _start_of_future(now: datetime) -> datetime:
-    """A whole hour, since WARC files go by the hour. The purge's lead covers what is dated before it."""
+    """Gives the time from which a date counts as wrong: a whole hour, since WARC files go by the hour."""
     return now.replace(minute=0, second=0, microsecond=0) + timedelta(hours=2)
 
 
 def first_seen(previous: Purge | None, now: datetime) -> datetime | None:
-    """Since when purges have found content that is dated in the future. None if there is none."""
+    """Says since when purges have found content that is dated in the future. None if there is none."""
     start = _start_of_future(now)
     found = (
         Capture.objects.filter(collected_at__gte=start),
@@ -30,7 +30,9 @@ def first_seen(previous: Purge | None, now: datetime) -> datetime | None:
     )
     if not any(rows.exists() for rows in found):
         return None
-    return min(now, previous.misdated_since or now) if previous else now
+    if previous and previous.misdated_since:
+        return min(now, previous.misdated_since)
+    return now
 
 
 def extend(due: Due, data_class: str, since: datetime | None, now: datetime) -> Due:

@@ -12,11 +12,16 @@ from retention.holding import Holding
 from retention.margins import margin
 from retention.models import Erasure, Purge
 from retention.registry import exemptions, holdings, unaccounted_models
-from scans.limits import Change, announced_changes, cutoff, data_classes, periods
+from scans.limits import LimitChange, announced_changes, cutoff, data_classes, periods
 
 EVERY = timedelta(hours=1)
 LATE_AFTER = timedelta(hours=3)
-LATE, FAILED, OVER, UNSEEN = "purge late", "purge failed", "data over its limit", "retention not checked"
+# The keys of the alarms.
+LATE = "purge late"
+FAILED = "purge failed"
+OVER = "data over its limit"
+UNSEEN = "retention not checked"
+_WORST_FIRST = ["over", "unknown", "within", "empty"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,28 +60,28 @@ class Exemption:
 
 
 @dataclass(frozen=True, slots=True)
-class Proof:
+class ProofReport:
     checked_at: datetime
     ok: bool
     problems: dict[str, str]  # by alarm
     classes: list[ClassProof]
     last_purge: LastPurge | None
-    announced_changes: list[Change]
+    announced_changes: list[LimitChange]
     unfinished_erasures: int
     exempt: list[Exemption]
     unaccounted_models: list[str]
 
 
 def last_purge() -> Purge | None:
-    """The latest that is known to have ended."""
+    """Finds the latest purge that is known to have ended."""
     return Purge.objects.exclude(finished_at=None, error="").last()
 
 
 def purge_problems(since: datetime | None = None) -> dict[str, str]:
-    """`since`: when the first purge was needed, in case there has been none."""
+    """Says, by alarm, whether the purge failed or is late. If none has run yet, it has been needed since `since`."""
     problems = {}
     if (last := last_purge()) and last.error:
-        problems[FAILED] = f"The last purge failed ({last.error}). Mend the cause, and run `zonewatch purge`."
+        problems[FAILED] = f"The last purge failed ({last.error}). Fix the cause, and run `zonewatch purge`."
     finished = Purge.objects.filter(finished_at__lte=horizon()).values_list("finished_at", flat=True).last()
     if (reference := finished or since) and timezone.now() - reference > LATE_AFTER:
         when = f"since {finished:%Y-%m-%d %H:%M} UTC" if finished else "yet"
@@ -84,18 +89,22 @@ def purge_problems(since: datetime | None = None) -> dict[str, str]:
     return problems
 
 
-def _look_at(holding: Holding, limit: datetime, failures: Failures) -> HoldingProof:
-    with failures.noting(f"{holding.name} ({holding.data_class})"):
+def _check_holding(holding: Holding, limit: datetime, failures: Failures) -> HoldingProof:
+    with failures.catching(f"{holding.name} ({holding.data_class})"):
         oldest = holding.oldest()
-        return HoldingProof(holding.name, "empty" if not oldest else "over" if oldest < limit else "within", oldest)
+        if not oldest:
+            return HoldingProof(holding.name, "empty", None)
+        return HoldingProof(holding.name, "over" if oldest < limit else "within", oldest)
     return HoldingProof(holding.name, "unknown", None)
 
 
 def _classes(now: datetime, last: Purge | None, failures: Failures) -> list[ClassProof]:
-    found, everything = [], holdings()
+    found = []
+    everything = holdings()
     for name, history in periods(now).items():
-        limit, days = cutoff(history, now), history[-1].days
-        parts = [_look_at(holding, limit, failures) for holding in everything if holding.data_class == name]
+        limit = cutoff(history, now)
+        days = history[-1].days
+        parts = [_check_holding(holding, limit, failures) for holding in everything if holding.data_class == name]
         found.append(
             ClassProof(
                 name=name,
@@ -103,9 +112,9 @@ def _classes(now: datetime, last: Purge | None, failures: Failures) -> list[Clas
                 limit_days=days,
                 margin_days=margin(name, days) / timedelta(days=1),
                 cutoff=limit,
-                status=min((part.status for part in parts), key=["over", "unknown", "within", "empty"].index),
+                status=min((part.status for part in parts), key=_WORST_FIRST.index),
                 oldest=min((part.oldest for part in parts if part.oldest), default=None),
-                last_purge_at=last.finished_at or last.started_at if last else None,
+                last_purge_at=(last.finished_at or last.started_at) if last else None,
                 last_purge_removed=last.removed.get(name, {}) if last else {},
                 holdings=parts,
             )
@@ -113,9 +122,11 @@ def _classes(now: datetime, last: Purge | None, failures: Failures) -> list[Clas
     return found
 
 
-def proof() -> Proof:
-    """It names no domain, and changes nothing."""
-    now, last, failures = timezone.now(), last_purge(), Failures()
+def proof() -> ProofReport:
+    """Compares each class's oldest stored item with its limit. It names no domain, and changes nothing."""
+    now = timezone.now()
+    last = last_purge()
+    failures = Failures()
     classes = _classes(now, last, failures)
     problems = purge_problems(since=min((each.oldest for each in classes if each.oldest), default=None))
     if over := [each.name for each in classes if each.status == "over"]:
@@ -127,7 +138,7 @@ def proof() -> Proof:
     by_reason: dict[str, list[str]] = {}
     for model, reason in exemptions().items():
         by_reason.setdefault(reason, []).append(model._meta.label)
-    return Proof(
+    return ProofReport(
         checked_at=now,
         ok=not problems,
         problems=problems,
@@ -141,6 +152,7 @@ def proof() -> Proof:
 
 
 def check() -> None:
+    """Raises or clears the retention alarms, as the proof stands now."""
     problems = proof().problems
     for key in (LATE, FAILED, OVER, UNSEEN):
         if key in problems:

@@ -14,7 +14,7 @@ from retention.failures import Failures
 from retention.margins import due_for
 from retention.models import Purge
 from retention.models.records import Counts
-from retention.registry import holdings, housekeepers
+from retention.registry import holdings, housekeeping_tasks
 from retention.rows import until_done
 from retention.scrub import is_too_large_to_rebuild, scrub
 from scans import revision
@@ -25,7 +25,7 @@ INTERRUPTED = "it was interrupted"
 
 
 def preview(histories: dict[str, list[Period]] | None = None) -> Counts:
-    """What a purge would remove now: in every class, or in the given ones under the given limits."""
+    """Counts what a purge would remove now: in every class, or in the given ones under the given limits."""
     now = timezone.now()
     histories = histories or periods(now)
     since = misdated.first_seen(Purge.objects.last(), now)
@@ -39,20 +39,25 @@ def preview(histories: dict[str, list[Period]] | None = None) -> Counts:
 
 
 def purge(actor: str, *, wait: bool = True, compact: bool = False) -> Purge:
-    """A failure is in the result's `error`. Raises WrongClock, or Busy if another purge runs and it may not wait."""
+    """Removes what is due in every holding, and gives the record of that. A failure is in its `error`.
+
+    Raises WrongClock, or Busy if another purge runs and it may not wait.
+    """
     check_clock()
     with exclusively("purge", wait):
         for killed in Purge.objects.filter(finished_at=None, error=""):
             _close(killed, INTERRUPTED)
         previous = Purge.objects.last()
         since = misdated.first_seen(previous, timezone.now())
-        record, failures = Purge.objects.create(actor=actor[:200], misdated_since=since), Failures()
-        with failures.noting("finishing erasures"):
+        record = Purge.objects.create(actor=actor[:200], misdated_since=since)
+        failures = Failures()
+        with failures.catching("finishing erasures"):
             erasure.finish_open_erasures()
         _remove_expired(record, failures)
-        with failures.noting("clearing SQLite's files"):
+        with failures.catching("clearing SQLite's files"):
             record.compacted = scrub(compact or _should_rebuild(record, previous))
-        record.finished_at, record.warning = timezone.now(), failures.warning
+        record.finished_at = timezone.now()
+        record.warning = failures.warning
         _close(record, str(failures))
     proof.check()
     return record
@@ -63,21 +68,22 @@ def _remove_expired(record: Purge, failures: Failures) -> None:
     now = timezone.now()
     histories = periods(now)
     for holding in holdings():
-        with failures.noting(f"{holding.name} ({holding.data_class})"):
-            name, history = holding.data_class, histories[holding.data_class]
+        with failures.catching(f"{holding.name} ({holding.data_class})"):
+            name = holding.data_class
+            history = histories[name]
             if name not in record.overdue and (oldest := holding.oldest()) and oldest < cutoff(history, now):
                 record.overdue.append(name)
                 record.save(update_fields=["overdue"])
             due = misdated.extend(due_for(holding, history, now), name, record.misdated_since, now)
             for count in until_done(partial(holding.purge, due)):
                 record.add(name, holding.name, count)
-    for name, tidy in housekeepers().items():
-        with failures.noting(name):
-            record.add(HOUSEKEEPING, name, sum(until_done(tidy)))
+    for name, cleanup in housekeeping_tasks().items():
+        with failures.catching(name):
+            record.add(HOUSEKEEPING, name, sum(until_done(cleanup)))
 
 
 def _should_rebuild(record: Purge, previous: Purge | None) -> bool:
-    """Scans delete and replace rows too, so it is done daily even when the purge finds nothing."""
+    """Should SQLite's file be rebuilt? Scans delete rows too, so that is done daily even if the purge finds none."""
     lately = Purge.objects.filter(
         compacted=True, started_at__range=(record.started_at - timedelta(hours=23), horizon())
     )

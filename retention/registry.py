@@ -13,12 +13,12 @@ from retention.holding import Holding
 from scans.limits import data_classes
 
 ENTRY_POINT = "zonewatch.holdings"
-Tidy = Callable[[], int]
+Cleanup = Callable[[], int]
 
 _holdings: list[Holding] = []
 _factories: list[Callable[[str], Holding]] = []
 _exempt: dict[type[Model], str] = {}
-_housekeeping: dict[str, Tidy] = {}
+_housekeeping: dict[str, Cleanup] = {}
 
 
 def register(holding: Holding) -> None:
@@ -30,21 +30,21 @@ def register(holding: Holding) -> None:
 
 
 def register_per_class(factory: Callable[[str], Holding]) -> None:
-    """For a store that has a part in every data class, those that other packages add too."""
+    """Registers a store that has a part in every data class, those that other packages add too."""
     _factories.append(factory)
 
 
 def exempt(reason: str, *models: type[Model]) -> None:
-    """These hold no collected data. An auditor reads the reason on the proof page."""
+    """Declares that these models hold no collected data. An auditor reads the reason on the proof page."""
     if not reason.strip():
         raise ValueError("a model needs either a data class or a reason to have none")
     _exempt.update(dict.fromkeys(models, reason))
 
 
-def housekeeping(name: str) -> Callable[[Tidy], Tidy]:
-    """For spent rows of an exempt model. Each purge calls the function until it returns 0."""
+def housekeeping(name: str) -> Callable[[Cleanup], Cleanup]:
+    """Registers a function that deletes spent rows of an exempt model. Each purge calls it until it returns 0."""
 
-    def add(function: Tidy) -> Tidy:
+    def add(function: Cleanup) -> Cleanup:
         _housekeeping[name] = function
         return function
 
@@ -61,7 +61,7 @@ def _import_modules() -> None:
 
 
 def holdings() -> list[Holding]:
-    """In the order in which they are purged and erased."""
+    """Lists all holdings, in the order in which they are purged and erased."""
     _import_modules()
     made = [factory(name) for factory in _factories for name in data_classes()]
     return sorted([*_holdings, *made], key=lambda holding: holding.position)
@@ -72,12 +72,12 @@ def exemptions() -> dict[type[Model], str]:
     return _exempt
 
 
-def housekeepers() -> dict[str, Tidy]:
+def housekeeping_tasks() -> dict[str, Cleanup]:
     _import_modules()
     return _housekeeping
 
 
 def unaccounted_models() -> list[str]:
-    """Those with neither a data class nor a reason to need none."""
+    """Lists the models that have neither a data class nor a reason to need none."""
     known = {model for holding in holdings() for model in holding.models} | exemptions().keys()
     return sorted(model._meta.label for model in apps.get_models() if model not in known and not model._meta.proxy)

@@ -13,12 +13,14 @@ from retention.registry import holdings
 
 
 def delete_slice(rows: QuerySet[Any]) -> int:
+    """Deletes up to SLICE of these rows, and gives their number."""
     # The condition is applied again outside, because a scan may refresh a row that has just been picked.
     picked = rows.filter(pk__in=rows.order_by().values("pk")[:SLICE])
     return picked.delete()[1].get(rows.model._meta.label, 0)
 
 
 def until_done(remove_slice: Callable[[], int]) -> Iterator[int]:
+    """Calls the function until it returns 0, and yields each count."""
     return iter(remove_slice, 0)
 
 
@@ -32,7 +34,8 @@ def holds_bytes(field: str, text: str) -> Q:
 
 
 class Rows(Holding):
-    """
+    """Purges, erases and downloads the rows of one model.
+
     `time`: the indexed field that says when a row was collected. A row in which it is null is never purged.
     `domain`: the path to the row's Domain ("case__domain"), or a function from a Subject to a Q, or None.
     `blank`: set these fields to these values, and keep the row. In a large table, let it set `time` to None too.
@@ -52,10 +55,16 @@ class Rows(Holding):
         keep: timedelta | None = None,
         position: int = 50,
     ) -> None:
-        self.model, self.models, self.data_class, self.time = model, (model,), data_class, time
-        self.domain, self.blank, self.where = domain, dict(blank or {}), where or Q()
+        self.model = model
+        self.models = (model,)
+        self.data_class = data_class
+        self.time = time
+        self.domain = domain
+        self.blank = dict(blank or {})
+        self.where = where or Q()
         self.name = name or str(model._meta.verbose_name_plural)
-        self.keep, self.position = keep, position
+        self.keep = keep
+        self.position = position
 
     def rows(self) -> QuerySet[Any]:
         rows = self.model._base_manager.filter(self.where).order_by()
@@ -71,9 +80,9 @@ class Rows(Holding):
     def about(self, subject: Subject) -> QuerySet[Any]:
         if self.domain is None:
             return self.rows().none()
-        return self.rows().filter(
-            self.domain(subject) if callable(self.domain) else (f"{self.domain}__in", subject.ids)
-        )
+        if callable(self.domain):
+            return self.rows().filter(self.domain(subject))
+        return self.rows().filter(**{f"{self.domain}__in": subject.ids})
 
     def remove_slice(self, rows: QuerySet[Any]) -> int:
         if self.blank:
@@ -104,7 +113,7 @@ class Rows(Holding):
         return rows.order_by(self.time).values(*self._own_fields()).iterator()
 
     def _own_fields(self) -> list[str]:
-        """A part of the row that has a shorter life is downloaded by its own holding, under its own limit."""
+        """Lists the fields to download, without those that another holding keeps under a limit of its own."""
         if self.blank:
             return list(dict.fromkeys(["pk", self.time, *self.blank]))
         parts = [each for each in holdings() if isinstance(each, Rows) and each.model is self.model]

@@ -1,4 +1,4 @@
-"""Makes deleted mean gone in SQLite's files.
+"""Clears the remains of deleted rows from SQLite's files.
 
 `secure_delete` zeroes a deleted row, but not its older versions in the write-ahead log, nor the stale copies that
 stay in the unused middle of a page when rows move between pages. Truncating removes the first, rebuilding the second.
@@ -32,7 +32,10 @@ def is_too_large_to_rebuild() -> bool:
 
 
 def scrub(rebuild: bool) -> bool:
-    """Was the file rebuilt? Inside a transaction nothing has been deleted yet, so there is nothing to do."""
+    """Truncates the log, and with `rebuild` rebuilds the file. Says whether it was rebuilt.
+
+    Inside a transaction nothing has been deleted yet, so there is nothing to do.
+    """
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         return False
     try:

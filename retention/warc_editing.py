@@ -35,7 +35,9 @@ class Record:
 
 
 def _read_record(content: bytes, offset: int) -> Record:
-    inflater, head, end = zlib.decompressobj(31), b"", offset
+    inflater = zlib.decompressobj(31)  # with gzip's header
+    head = b""
+    end = offset
     try:
         while not inflater.eof and end < len(content):
             block = content[end : end + _BLOCK]
@@ -50,7 +52,7 @@ def _read_record(content: bytes, offset: int) -> Record:
 
 
 def records(content: bytes, starts: Collection[int] = ()) -> Iterator[Record]:
-    """After a damaged record, reading goes on at the next of `starts`, the offsets that the index knows."""
+    """Yields a file's records. After a damaged one it goes on at the next of `starts`, the index's offsets."""
     offset = 0
     while offset < len(content):
         record = _read_record(content, offset)
@@ -61,7 +63,7 @@ def records(content: bytes, starts: Collection[int] = ()) -> Iterator[Record]:
 
 
 def _filler(length: int, date: str) -> bytes:
-    """An empty record of exactly this length, padded with a gzip comment."""
+    """Makes an empty record of exactly this length, padded with a gzip comment."""
     fields = f"WARC-Type: metadata\r\nWARC-Record-ID: <{uuid.uuid4().urn}>\r\nWARC-Date: {date}\r\nContent-Length: 0"
     member = gzip.compress(f"WARC/1.1\r\n{fields}\r\n\r\n\r\n\r\n".encode(), mtime=0)
     if length <= len(member):  # only a torn record is this short
@@ -71,6 +73,7 @@ def _filler(length: int, date: str) -> bytes:
 
 
 def without(content: bytes, unwanted: Collection[Record], date: str) -> bytes:
+    """Gives the file's content with a filler in the place of each unwanted record."""
     edited = bytearray(content)
     for record in unwanted:
         at_end = record.offset + record.length == len(content)

@@ -15,13 +15,18 @@ class Bucket(NamedTuple):
 
 
 def parse_bucket(url: str) -> Bucket:
-    """Raises ValueError, whose text does not repeat the URL."""
+    """Splits an s3:// URL into its parts. Raises ValueError, whose text does not repeat the URL."""
     if "@" in url:
         raise ValueError("keys belong in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, not in the address")
     parts = urlsplit(url)
     options = dict(parse_qsl(parts.query, keep_blank_values=True))
-    endpoint, region = options.pop("endpoint", "").rstrip("/"), options.pop("region", "")
-    valid = re.fullmatch(r"[\w.-]+", parts.netloc) and re.fullmatch(r"(https?://[\w.:\[\]-]+)?", endpoint)
-    if parts.scheme != "s3" or options or parts.fragment or not valid or not re.fullmatch(r"[\w-]*", region):
+    endpoint = options.pop("endpoint", "").rstrip("/")
+    region = options.pop("region", "")
+    valid = (
+        re.fullmatch(r"[\w.-]+", parts.netloc)
+        and re.fullmatch(r"(https?://[\w.:\[\]-]+)?", endpoint)
+        and re.fullmatch(r"[\w-]*", region)
+    )
+    if parts.scheme != "s3" or options or parts.fragment or not valid:
         raise ValueError(_FORM)
     return Bucket(parts.netloc, parts.path.strip("/"), endpoint, region)

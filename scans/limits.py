@@ -20,7 +20,7 @@ def data_classes() -> dict[str, DataClass]:
 
 
 def periods(now: datetime) -> dict[str, list[Period]]:
-    """The limits that each class has had up to `now`; the last is in force."""
+    """Lists the limits that each class has had up to `now`; the last is in force."""
     found = {name: [Period(each.days, None)] for name, each in data_classes().items()}
     for limit in Limit.objects.filter(starts_at__lte=now, data_class__in=found).order_by("starts_at", "id"):
         history = found[limit.data_class]
@@ -29,18 +29,21 @@ def periods(now: datetime) -> dict[str, list[Period]]:
 
 
 def cutoff(history: list[Period], now: datetime) -> datetime:
-    """A limit binds everything that was collected before it ended, so a longer one spares only later data."""
+    """Gives the time before which data has expired under these limits.
+
+    A limit binds everything that was collected before it ended, so a longer one spares only later data.
+    """
     return max(min(now - timedelta(days=period.days), period.ends_at or now) for period in history)
 
 
 def cutoffs(now: datetime | None = None) -> dict[str, datetime]:
-    """By class. What was collected before its cutoff must be neither served nor stored."""
+    """Gives each class's cutoff. What was collected before its cutoff must be neither served nor stored."""
     now = now or timezone.now()
     return {name: cutoff(history, now) for name, history in periods(now).items()}
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class LimitChange:
     data_class: str
     holds: str
     current_days: int
@@ -53,15 +56,18 @@ class Change:
 
 
 def limits_in_force() -> dict[str, int]:
-    """In days, by class."""
+    """Gives each class's present limit, in days."""
     return {name: history[-1].days for name, history in periods(timezone.now()).items()}
 
 
-def announced_changes() -> list[Change]:
-    """The longer limits that have not started yet, soonest first. Each covers only data collected from its start."""
-    classes, current = data_classes(), limits_in_force()
+def announced_changes() -> list[LimitChange]:
+    """Lists the longer limits that have not started, soonest first. Each covers only data collected from its start."""
+    classes = data_classes()
+    current = limits_in_force()
     coming = Limit.objects.filter(starts_at__gt=timezone.now(), data_class__in=classes).order_by("starts_at", "id")
     return [
-        Change(each.data_class, classes[each.data_class].holds, current[each.data_class], each.days, each.starts_at)
+        LimitChange(
+            each.data_class, classes[each.data_class].holds, current[each.data_class], each.days, each.starts_at
+        )
         for each in coming
     ]

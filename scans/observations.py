@@ -32,21 +32,21 @@ def class_of(kind: str) -> str:
 
 
 def prepare_partitions(collected: Sequence[NewObservation]) -> None:
+    """Creates the partitions that these observations will go to."""
     ensure_partitions({(class_of(each.kind), each.collected_at) for each in collected})
 
 
 def store_observations(collected: Sequence[NewObservation]) -> None:
-    """Call `prepare_partitions` first, outside the transaction."""
-    bulk.upsert(
-        Observation,
-        ["domain", "collected_at", "kind", "data_class"],
-        ["data", "failure"],
-        [(*each[:3], class_of(each.kind), bulk.to_json(each.data), each.failure[:200]) for each in collected],
-    )
+    """Inserts or replaces observations. Call `prepare_partitions` first, outside the transaction."""
+    rows = []
+    for each in collected:
+        key = each.domain_id, each.collected_at, each.kind, class_of(each.kind)
+        rows.append((*key, bulk.to_json(each.data), each.failure[:200]))
+    bulk.upsert(Observation, ["domain", "collected_at", "kind", "data_class"], ["data", "failure"], rows)
 
 
 def read_observations(wanted: Collection[tuple[int, datetime, str]]) -> dict[int, dict[str, StoredObservation]]:
-    """By domain id and kind. The caller has checked that they have not expired."""
+    """Reads observations, each wanted as (domain id, time, kind). The caller has checked that none has expired."""
     found: dict[int, dict[str, StoredObservation]] = defaultdict(dict)
     if wanted:
         keys = set(wanted)
@@ -61,7 +61,7 @@ def read_observations(wanted: Collection[tuple[int, datetime, str]]) -> dict[int
 
 
 def decode_facts(stored: Mapping[str, StoredObservation]) -> dict[str, Any]:
-    """By scan type, leaving out those whose probe failed."""
+    """Decodes the facts of each scan type, leaving out those whose probe failed."""
     types = scan_types()
     return {kind: types[kind].decode(each.data) for kind, each in stored.items() if kind in types and not each.failure}
 
@@ -83,7 +83,8 @@ class SharedStore:
     """One scan type's shared measurements that were made since a given time."""
 
     def __init__(self, scan_type: str, since: datetime) -> None:
-        self.scan_type, self.since = scan_type, since
+        self.scan_type = scan_type
+        self.since = since
 
     def recall(self, hosts: Collection[str]) -> dict[str, bytes]:
         rows = SharedMeasurement.objects.filter(scan_type=self.scan_type, collected_at__gte=self.since)

@@ -12,7 +12,7 @@ from scans.limits import data_classes
 TABLE = "scans_observation"
 _ADVISORY_LOCK = 0x7A6F6E66
 _A_MONDAY = datetime(2001, 1, 1, tzinfo=UTC)
-_LOCK_TROUBLE = ("55P03", "40P01")  # lock_not_available, deadlock_detected
+_LOCK_ERRORS = ("55P03", "40P01")  # lock_not_available, deadlock_detected
 _DROP_ATTEMPTS = 5
 _LOCK_WAIT = 0.2  # seconds; scans queue behind a drop that waits for its lock
 
@@ -29,14 +29,14 @@ class Partition:
 
 
 def partition_for(data_class: str, moment: datetime) -> Partition:
-    """A partition spans less than its class's margin, so that it can go whole before its oldest row expires."""
+    """Gives the partition of a time. It spans less than the class's margin, so that a purge can drop it whole."""
     span = timedelta(days=7) if data_classes()[data_class].margin_days >= 8 else timedelta(hours=12)
     start = moment - (moment - _A_MONDAY) % span
     return Partition(data_class, start.astimezone(UTC), (start + span).astimezone(UTC))
 
 
 def partitions() -> list[Partition]:
-    """Those that exist, oldest first. None on SQLite."""
+    """Lists the partitions that exist, oldest first. SQLite has none."""
     if connection.vendor != "postgresql":
         return []
     with connection.cursor() as cursor:
@@ -77,19 +77,19 @@ def _attach(parent: str, table: str, options: str, bounds: str) -> None:
             cursor.execute(f"ALTER TABLE {parent} ATTACH PARTITION {table} FOR VALUES {bounds}")
 
 
-def drop_partitions(going: Sequence[Partition]) -> int | None:
-    """The number of rows that went with them, or None when other queries keep them in use."""
+def drop_partitions(to_remove: Sequence[Partition]) -> int | None:
+    """Drops partitions, and gives their number of rows, or None when other queries keep them in use."""
     with connection.cursor() as cursor:
-        cursor.execute("SELECT " + " + ".join(f"(SELECT count(*) FROM {each.table})" for each in going))
+        cursor.execute("SELECT " + " + ".join(f"(SELECT count(*) FROM {each.table})" for each in to_remove))
         rows: int = cursor.fetchone()[0]
     for _ in range(_DROP_ATTEMPTS):
         try:
             with transaction.atomic(), connection.cursor() as cursor:
                 cursor.execute(f"SET LOCAL lock_timeout = '{_LOCK_WAIT}s'")
-                cursor.execute(f"DROP TABLE {', '.join(each.table for each in going)}")
+                cursor.execute(f"DROP TABLE {', '.join(each.table for each in to_remove)}")
             return rows
         except OperationalError as error:
-            if getattr(error.__cause__, "pgcode", None) not in _LOCK_TROUBLE:
+            if getattr(error.__cause__, "pgcode", None) not in _LOCK_ERRORS:
                 raise
             time.sleep(_LOCK_WAIT)
     return None

@@ -37,7 +37,7 @@ def connector(opt_outs: OptOuts | None = None) -> Connector:
 
 
 def helo_name() -> str:
-    """The name for EHLO. Empty if this host has no full name: each connection then gives its own address."""
+    """Gives the name for EHLO. Empty if this host has no full name: each connection then gives its own address."""
     return helo.helo_name(settings.ZONEWATCH_HELO_NAME or settings.ZONEWATCH_HOST_NAME)
 
 
@@ -62,7 +62,7 @@ def probe_context(
     max_assets: int | None = None,
     checkpoint: Callable[[], bool] = lambda: True,
 ) -> ProbeContext:
-    """What is left out is as the settings say."""
+    """Builds a probe's context. A limit that is left out comes from the settings."""
     context = ProbeContext(
         connector=connector(OptOutList()),
         resolvers=resolvers(),

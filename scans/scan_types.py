@@ -41,7 +41,7 @@ class ScanType:
     needs: tuple[str, ...] = ()  # earlier scan types whose facts its probe reads
     watched_days: int = 1
     usual_days: int = 7
-    # Do these facts show a failure that may pass, and so call for another try?
+    # Do these facts show a transient failure, and so call for another try?
     transient: Callable[[Any], bool] = lambda facts: False
     block_check: BlockCheck | None = None
     # For a scan that may end with nothing to store: the status and the reason that the record then gives.
@@ -78,13 +78,13 @@ def _import_modules() -> None:
 
 
 def scan_types() -> dict[str, ScanType]:
-    """In the order in which they run."""
+    """Gives all scan types by name, in the order in which they run."""
     _import_modules()
     return _registered
 
 
 def stages() -> list[ScanType]:
-    """The scan types that have a probe, and so a task and a queue."""
+    """Lists the scan types that have a probe, and so a task and a queue."""
     return [each for each in scan_types().values() if each.probe]
 
 

@@ -80,7 +80,7 @@ def _record(domain: str, document: Document) -> bytes:
 
 
 def write_file(fetched: Sequence[DomainDocument], crawl: int | None = None) -> list[IndexEntry]:
-    """Raises Outage when the store fails. Until `index` has run, the file is an orphan."""
+    """Writes documents to WARC files. Raises Outage when the store fails. Until `index` has run, they are orphans."""
     # A folder says when its files must go, so a page that was fetched in another hour gets a file of its own.
     by_hour: dict[str, list[DomainDocument]] = {}
     for each in fetched:
@@ -93,7 +93,8 @@ def _write_hour(hour: str, fetched: Sequence[DomainDocument], crawl: int | None)
     content = ContentFile(b"")
     entries = []
     for domain_id, domain, document in fetched:
-        offset, length = content.tell(), content.write(_record(domain, document))
+        offset = content.tell()
+        length = content.write(_record(domain, document))
         kind = clean(document.header("content-type").partition(";")[0].strip().lower(), 100)
         entries.append(
             IndexEntry(
@@ -112,7 +113,7 @@ def index(entries: Sequence[IndexEntry]) -> None:
 
 
 def read_capture(capture: Capture) -> Document:
-    """Raises FileNotFoundError when the file has been purged. The caller has checked the capture's age."""
+    """Reads a stored document, whose age the caller has checked. Raises FileNotFoundError if it has been purged."""
     with default_storage.open(capture.file) as file:
         file.seek(capture.offset)
         record = next(ArchiveIterator(io.BytesIO(file.read(capture.length))))
@@ -129,7 +130,7 @@ def read_capture(capture: Capture) -> Document:
 
 
 def check_store() -> None:
-    """Raises Outage unless a file can be written and removed where the next pages will go."""
+    """Writes and removes a file where the next pages will go. Raises Outage if that fails."""
     # The hour's folder stays, since a task may be about to write there. The purge removes it with its day.
     name = f"{PREFIX}/{timezone.now():%Y-%m-%d/%H}/check-{uuid.uuid4().hex}"
     try:

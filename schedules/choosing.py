@@ -13,8 +13,9 @@ _SHOWN = 10
 
 
 def known_domains(typed: Iterable[str]) -> list[Domain]:
-    """Raises ValueError, naming each entry that is no name, or not one that zonewatch knows."""
-    names, problems = set(), []
+    """Finds the named domains. Raises ValueError, listing each entry that is no name or has not been imported."""
+    names = set()
+    problems = []
     for text in typed:
         try:
             names.add(normalise(text))
@@ -29,7 +30,7 @@ def known_domains(typed: Iterable[str]) -> list[Domain]:
 
 
 def domains_for_run(names: list[str], zone: str) -> Iterable[Domain]:
-    """Raises ValueError."""
+    """Finds the named domains, or the active ones of a zone. Raises ValueError."""
     if bool(names) == bool(zone):
         raise ValueError("give either names or a zone")
     if names:

@@ -10,7 +10,7 @@ from schedules.operations import controls, hosts
 
 
 def start_run(domains: Iterable[Domain], actor: str, *, urgent: bool = False, types: list[str] | None = None) -> Run:
-    """Raises ValueError."""
+    """Starts a run over these domains, and audits that. Raises ValueError."""
     chosen = runs.checked_types(types)
     paused = chosen & controls.paused_scopes()
     if paused and (types or paused == chosen):  # a worker would pass over them, and the run would seem done
@@ -21,13 +21,15 @@ def start_run(domains: Iterable[Domain], actor: str, *, urgent: bool = False, ty
 
 
 def idle_reason() -> str:
-    """Why no unattended scan can run now; empty if one can."""
+    """Says why no scheduled scan can run now; empty if one can."""
     if not controls.current_operator():
         return "nobody has recorded the operator and the approval"
     if controls.everything_paused():
         return "everything is paused"
     reasons = {controls.unavailable_reason(worker.host) for worker in hosts.live_workers()}
-    return "" if "" in reasons else "; ".join(sorted(reasons)) or "no worker is running"
+    if "" in reasons:  # one worker is enough
+        return ""
+    return "; ".join(sorted(reasons)) or "no worker is running"
 
 
 def waiting_for(run: Run) -> str:

@@ -16,12 +16,14 @@ _DAYS_IN = {"d": 1, "h": 1 / 24, "w": 7}
 
 
 def read_cell(text: str) -> float | None:
-    """Days; None for never. Raises ValueError."""
+    """Parses an interval into days, or None for never. Raises ValueError."""
     if (text := text.strip().lower()) in _WORDS:
         return _WORDS[text]
     if not (match := _CELL.fullmatch(text)):
         raise ValueError("Write a number of days, or something like 12 hours, 2 weeks or never.")
-    if not 1 / 24 <= (days := float(match[1]) * _DAYS_IN[(match[2] or "d")[0]]) <= 3650:
+    number, unit = match.groups(default="days")
+    days = float(number) * _DAYS_IN[unit[0]]
+    if not 1 / 24 <= days <= 3650:
         raise ValueError("An interval is from 1 hour to 3650 days. To stop these scans, write never.")
     return days
 
@@ -29,14 +31,17 @@ def read_cell(text: str) -> float | None:
 def write_cell(days: float | None) -> str:
     if days is None:
         return "never"
-    number, unit = (days * 24, "hour") if days < 1 or (days < 10 and days % 1) else (days, "day")
-    return f"{number:g} {unit}{'s' * (f'{number:g}' != '1')}"
+    in_hours = days < 1 or (days < 10 and days % 1)
+    number = f"{days * 24:g}" if in_hours else f"{days:g}"
+    unit = "hour" if in_hours else "day"
+    return f"1 {unit}" if number == "1" else f"{number} {unit}s"
 
 
 @transaction.atomic
 def set_intervals(cells: Mapping[tuple[Category, str], float | None], actor: str) -> int:
-    """Gives the number of cells that changed."""
-    table, changes = schedule_table(), []
+    """Saves cells of the schedule, and gives the number that changed."""
+    table = schedule_table()
+    changes = []
     for (category, kind), days in cells.items():
         if category in table and (before := write_cell(table[category][kind])) != write_cell(days):
             Interval.objects.update_or_create(category=category, scan_type=kind, defaults={"days": days})

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from demo.practice import Fault, PracticeDomain, PracticeMail, html
+from demo.practice import Misbehaviour, PracticeDomain, PracticeMail, html
 from tests.support.servers import wait_until
 
 
@@ -51,7 +51,7 @@ def test_wrong_usage_and_a_dead_resolver_record_nothing(practising, practice):
 
 
 def test_ctrl_c_keeps_what_was_measured(practising, practice):
-    slow = {"/robots.txt": "User-agent: *\nCrawl-delay: 600\n", "/": Fault.HANG}
+    slow = {"/robots.txt": "User-agent: *\nCrawl-delay: 600\n", "/": Misbehaviour.HANG}
     practice.add(PracticeDomain("quick.test"), PracticeDomain("slow.test", pages=slow, mail=[PracticeMail()]))
     scan = practising.start("scan", "quick.test", "slow.test", "--json")
     wait_until(lambda: "quick.test" in scan.out.read_text(), "the quick domain")

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from django.utils.html import format_html
+from core.admin.badges import Badge
 
 
 class Headline(NamedTuple):
@@ -31,4 +31,4 @@ HEADLINES = {
 
 def badge(name: str, value: Any) -> str:
     tone = HEADLINES[name].tones.get(value, "")
-    return format_html('<span class="badge {}">{}</span>', tone, str(value).replace("_", " "))
+    return Badge(str(value).replace("_", " "), tone).html()

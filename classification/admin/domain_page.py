@@ -21,10 +21,10 @@ from scans.probes.web.facts import Route, WebFacts
 from scans.scan_types import scan_types
 
 _HISTORY = 30  # scans
-_UNKNOWN = {"nodata": "none", "nxdomain": "no such name", "cname_loop": "aliases go round"}
+_UNKNOWN = {"nodata": "none", "nxdomain": "no such name", "cname_loop": "CNAME loop"}
 
 
-class Table(NamedTuple):
+class DetailTable(NamedTuple):
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Any]]
@@ -33,11 +33,14 @@ class Table(NamedTuple):
 
 
 def context(domain: Domain) -> dict[str, Any]:
-    record, specs, limits = records([domain])[0], label_specs(), cutoffs()
+    (record,) = records([domain])
+    specs = label_specs()
+    limits = cutoffs()
     titles = {code: kind.title for code, kind in finding_kinds().items()}
-    labels, kept = record["labels"], KeptDates(record)
+    labels = record["labels"]
+    kept = KeptDates(record)
     measured = {kind: bytes(record[kind]) for kind, scan in record["scans"].items() if scan["status"] == "done"}
-    tables: dict[str, list[Table]] = {}
+    tables: dict[str, list[DetailTable]] = {}
     for kind, data in measured.items():
         for heading, found in _tables_of(kind, data).items():
             tables[heading] = [table._replace(date=kept.of_scan_type(kind)) for table in found]
@@ -72,18 +75,18 @@ def context(domain: Domain) -> dict[str, Any]:
     }
 
 
-def _tables_of(kind: str, data: bytes) -> dict[str, list[Table]]:
-    """One scan type's measurements, by heading."""
+def _tables_of(kind: str, data: bytes) -> dict[str, list[DetailTable]]:
+    """Makes the tables of one scan type's measurements, by heading."""
     if kind in _TABLES:
         return _TABLES[kind](scan_types()[kind].decode(data))
     if kind == "content":
         return {}
     fields = [(key, label_text(value)) for key, value in msgspec.json.decode(data).items()]
-    return {kind.capitalize(): [Table("Measured", ["Field", "Value"], fields, open=True)]}
+    return {kind.capitalize(): [DetailTable("Measured", ["Field", "Value"], fields, open=True)]}
 
 
 def _changes(domain: Domain, cutoff: datetime) -> Iterator[tuple[datetime, list[str] | None]]:
-    """For each recent scan, oldest first: how the labels that people count by differ from those before it."""
+    """Yields, for each recent scan from the oldest on, which of the filterable labels it changed."""
     scans = Observation.objects.filter(domain=domain, kind=Observation.LABELS, data_class="web")
     recent = (
         scans.filter(collected_at__range=(cutoff, horizon()))
@@ -107,7 +110,7 @@ def _answer(answer: Answer) -> str:
     return "\n".join(answer.values) or _UNKNOWN.get(answer.status, f"could not tell ({answer.status})")
 
 
-def _dns(dns: DnsFacts) -> dict[str, list[Table]]:
+def _dns(dns: DnsFacts) -> dict[str, list[DetailTable]]:
     answers = dns.records | {"DMARC": dns.dmarc, "MTA-STS": dns.mta_sts} | {f"TLSA {k}": v for k, v in dns.tlsa.items()}
 
     def origin(address: str) -> str:
@@ -128,10 +131,10 @@ def _dns(dns: DnsFacts) -> dict[str, list[Table]]:
     records = [[kind, _answer(answer), answer.ttl or ""] for kind, answer in answers.items() if answer]
     return {
         "DNS": [
-            Table("Delegation", [], delegation),
-            Table("Name servers", ["Server", "Address", "Reply", "Serial", "Software"], servers),
-            Table("Addresses", ["Host", "Addresses"], hosts),
-            Table("Records", ["Type", "Value", "TTL"], records),
+            DetailTable("Delegation", [], delegation),
+            DetailTable("Name servers", ["Server", "Address", "Reply", "Serial", "Software"], servers),
+            DetailTable("Addresses", ["Host", "Addresses"], hosts),
+            DetailTable("Records", ["Type", "Value", "TTL"], records),
         ]
     }
 
@@ -143,7 +146,7 @@ def _encryption(session: Session) -> str:
     return f"{session.tls.version}, {verdict}"
 
 
-def _smtp(smtp: SmtpFacts) -> dict[str, list[Table]]:
+def _smtp(smtp: SmtpFacts) -> dict[str, list[DetailTable]]:
     rows = []
     for server in smtp.servers:
         name = f"{server.preference} {server.host}"
@@ -155,8 +158,8 @@ def _smtp(smtp: SmtpFacts) -> dict[str, list[Table]]:
     extensions = {server.host: first.extensions for server in smtp.servers if (first := server.greeted(25))}
     return {
         "Mail": [
-            Table("Mail servers", ["Server", "Greeting", "TLS"], rows),
-            Table("Extensions", [], [[host, ", ".join(offered)] for host, offered in extensions.items()]),
+            DetailTable("Mail servers", ["Server", "Greeting", "TLS"], rows),
+            DetailTable("Extensions", [], [[host, ", ".join(offered)] for host, offered in extensions.items()]),
         ]
     }
 
@@ -167,7 +170,7 @@ def _route(web: WebFacts, route: Route) -> list[str]:
     return ["\n→ ".join(hops), end]
 
 
-def _certificate(host: str, tls: TlsSession) -> Table:
+def _certificate(host: str, tls: TlsSession) -> DetailTable:
     leaf = tls.leaf
     rows = [
         ["Verdict", ": ".join(filter(None, [tls.verdict.replace("_", " "), tls.reason]))],
@@ -177,10 +180,10 @@ def _certificate(host: str, tls: TlsSession) -> Table:
         ["Key", leaf.key],
         ["Chain (SHA-256)", "\n".join(tls.chain)],
     ]
-    return Table(f"Certificate of {host}", [], rows)
+    return DetailTable(f"Certificate of {host}", [], rows)
 
 
-def _web(web: WebFacts) -> dict[str, list[Table]]:
+def _web(web: WebFacts) -> dict[str, list[DetailTable]]:
     sessions = {each.url.split("/")[2]: each.tls for each in web.exchanges if each.tls}
     requests = [
         [each.url, each.address, each.status or each.error, "made for another domain" if each.shared else ""]
@@ -188,12 +191,12 @@ def _web(web: WebFacts) -> dict[str, list[Table]]:
     ]
     return {
         "Web": [
-            Table("Where it leads", [], [_route(web, route) for route in (*web.routes, *web.reported)]),
-            Table("Headers of the main page", [], web.final.headers if web.final else []),
-            Table("Requests", ["URL", "Address", "Reply", ""], requests),
+            DetailTable("Where it leads", [], [_route(web, route) for route in (*web.routes, *web.reported)]),
+            DetailTable("Headers of the main page", [], web.final.headers if web.final else []),
+            DetailTable("Requests", ["URL", "Address", "Reply", ""], requests),
         ],
         "TLS": [_certificate(host, tls) for host, tls in sessions.items()],
     }
 
 
-_TABLES: dict[str, Callable[[Any], dict[str, list[Table]]]] = {"dns": _dns, "smtp": _smtp, "web": _web}
+_TABLES: dict[str, Callable[[Any], dict[str, list[DetailTable]]]] = {"dns": _dns, "smtp": _smtp, "web": _web}

@@ -161,10 +161,10 @@ class HeadlineColumn:
         return f"{current.labels[self.label]} {self._kept_since(current)}".strip()
 
     def _kept_since(self, current: profiles.Current) -> str:
-        classifier, _ = profiles.label_owners()[self.label]
+        classifier = profiles.label_owners()[self.label].classifier
         if not profiles.is_kept(current, classifier):
             return ""
-        _, seen_at = current.sources.results[classifier]
+        seen_at = current.sources.results[classifier].at
         return f"{datetime.fromtimestamp(seen_at, UTC):%Y-%m-%d}"
 
 

@@ -61,7 +61,7 @@ class PastScan(Schema):
 
 
 def _as_json(value: Any) -> HttpResponse:
-    """Stored measurements go out as they are, without being parsed."""
+    """Encodes a response in which stored measurements go out as they are, without being parsed."""
     return HttpResponse(to_json(value), content_type="application/json")
 
 
@@ -77,10 +77,10 @@ def _describe(request: HttpRequest, domains: list[Domain]) -> list[dict[str, Any
 
 
 @router.get("/domains", response=Page[DomainOut], auth=_DOMAINS, exclude_unset=True)
-def list_domains(request: HttpRequest, which: Query[DomainFilter], paging: Query[Paging]) -> dict[str, Any]:
+def list_domains(request: HttpRequest, filters: Query[DomainFilter], paging: Query[Paging]) -> dict[str, Any]:
     """What the registry knows of its names, in the order in which they were added."""
-    domains, cursor = paging.cut(which.candidates(paging.position()))
-    return {"items": _describe(request, which.confirmed(domains)), "next": cursor}
+    domains, cursor = paging.cut(filters.candidates(paging.position()))
+    return {"items": _describe(request, filters.confirmed(domains)), "next": cursor}
 
 
 @router.get("/domains/{name}", response=DomainOut, auth=_DOMAINS, exclude_unset=True)
@@ -89,10 +89,10 @@ def read_domain(request: HttpRequest, name: str) -> dict[str, Any]:
 
 
 @router.get("/records", response=Page[RecordOut], auth=_RESULTS)
-def list_records(request: HttpRequest, which: Query[DomainFilter], paging: Query[Paging]) -> HttpResponse:
+def list_records(request: HttpRequest, filters: Query[DomainFilter], paging: Query[Paging]) -> HttpResponse:
     """Current labels, findings and measurements."""
-    domains, cursor = paging.cut(which.candidates(paging.position()))
-    return _as_json({"items": records(which.confirmed(domains)), "next": cursor})
+    domains, cursor = paging.cut(filters.candidates(paging.position()))
+    return _as_json({"items": records(filters.confirmed(domains)), "next": cursor})
 
 
 @router.get("/domains/{name}/record", response=RecordOut, auth=_RESULTS)
@@ -103,7 +103,8 @@ def read_record(request: HttpRequest, name: str) -> HttpResponse:
 @router.get("/domains/{name}/history", response=Page[PastScan], auth=_RESULTS)
 def read_history(request: HttpRequest, name: str, paging: Query[Paging], kind: str | None = None) -> HttpResponse:
     """Past scans that have not expired, newest first. `kind` keeps one scan type, or only `labels`."""
-    if kind not in (None, *(kinds := [Observation.LABELS, *scan_types()])):
+    kinds = [Observation.LABELS, *scan_types()]
+    if kind is not None and kind not in kinds:
         raise HttpError(400, f"There is no such kind. Choose from: {', '.join(kinds)}.")
     rows = Observation.objects.unexpired(cutoffs()).filter(
         domain=domain_or_404(name), kind__in=[kind] if kind else kinds

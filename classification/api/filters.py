@@ -17,7 +17,7 @@ from scans.models import Domain
 
 
 def _readings(text: str) -> list[Any]:
-    """A URL has no types, so 4.96 may be a version's text or a number."""
+    """Lists the values that a query's text may stand for: 4.96 may be a version's text or a number."""
     if text in ("true", "false"):
         return [text == "true"]
     if re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]{1,15})?", text):
@@ -33,11 +33,12 @@ class DomainFilter(Schema):
     active: bool | None = Field(None, description="False gives the names that have left their zone.")
 
     def _labels(self) -> list[tuple[str, list[Any]]]:
-        owners, wanted = profiles.label_owners(), []
+        owners = profiles.label_owners()
+        wanted = []
         for name, colon, value in (each.partition(":") for each in self.label):
             if name not in owners or not colon:
                 raise HttpError(400, f"Write a label as NAME:VALUE, with a name from: {', '.join(sorted(owners))}.")
-            if owners[name][1]:
+            if owners[name].quotes_page:
                 raise HttpError(400, f"{name} quotes a page, and cannot be filtered by.")
             wanted.append((name, _readings(value)))
         return wanted
@@ -49,7 +50,8 @@ class DomainFilter(Schema):
         for name, values in self._labels():
             domains = domains.filter(Q(*(has_label(name, value, "profile__") for value in values), _connector=Q.OR))
         for code in self.finding:
-            if code not in (codes := {kind.code for each in classifiers().values() for kind in each.findings}):
+            codes = {kind.code for each in classifiers().values() for kind in each.findings}
+            if code not in codes:
                 raise HttpError(400, f"There is no such finding. Choose from: {', '.join(sorted(codes))}.")
             domains = domains.filter(has_finding(code, "profile__"))
         if self.zone is not None:
@@ -62,10 +64,11 @@ class DomainFilter(Schema):
         return domains if self.active is None else domains.filter(active=self.active)
 
     def confirmed(self, domains: list[Domain]) -> list[Domain]:
-        """Without those that match only by an expired result, which a late purge has left."""
+        """Drops the domains that match only by an expired result, which a late purge has left."""
         if not self.label and not self.finding:
             return domains
-        current, labels = profiles.load([domain.pk for domain in domains]), self._labels()
+        current = profiles.load([domain.pk for domain in domains])
+        labels = self._labels()
         return [
             domain
             for domain in domains

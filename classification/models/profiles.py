@@ -6,7 +6,7 @@ from scans.models import Domain
 
 
 def has_label(name: str, value: Any, prefix: str = "") -> models.Q:
-    """A filter on profiles, or with the prefix "profile__" on domains."""
+    """Builds a filter on profiles, or with the prefix "profile__" on domains."""
     if connection.vendor == "postgresql":
         return models.Q(**{f"{prefix}labels__contains": {name: value}})  # the form that its index serves
     return models.Q(**{f"{prefix}labels__{name}": value})
@@ -28,7 +28,7 @@ class Profile(models.Model):
     findings = models.JSONField(default=list)
     codes = models.JSONField(default=list)  # of the findings, to filter by
     sources = models.TextField(default="{}")  # profiles.Sources, as JSON
-    unconfirmed = models.BooleanField(default=False)  # a failure that may pass is going to be tried again
+    unconfirmed = models.BooleanField(default=False)  # a transient failure is going to be tried again
     # The ages that the purge looks at.
     oldest_at = models.DateTimeField(db_index=True)
     quoted_at = models.DateTimeField(null=True, db_index=True)

@@ -18,12 +18,12 @@ def _files(store: Storage, prefix: str = "") -> set[str]:
 
 
 def copy_content(source: Storage, target: Storage) -> int:
-    """Gives the number of files. What an earlier attempt left is written again."""
+    """Copies every file, and gives their number. What an earlier attempt left is written again."""
     try:
         names, present = _files(source), _files(target)
-        if strangers := present - names:
-            raise CannotMove(f"the new content store is not empty: it holds {min(strangers)!r}")
-        if present and _are_one(source, target):
+        if foreign := present - names:
+            raise CannotMove(f"the new content store is not empty: it holds {min(foreign)!r}")
+        if present and _is_same_store(source, target):
             raise CannotMove("the new content store is the present one: leave --content-store out")
         for name in sorted(names):
             if name in present:
@@ -38,8 +38,8 @@ def copy_content(source: Storage, target: Storage) -> int:
     return len(names)
 
 
-def _are_one(source: Storage, target: Storage) -> bool:
-    """A store has many names: links, mounts, endpoints. Overwriting it from itself would destroy it."""
+def _is_same_store(source: Storage, target: Storage) -> bool:
+    """Are these one store under two names, as by a link or a mount? Copying it onto itself would destroy it."""
     marker = target.save(f"check-{uuid.uuid4().hex}", ContentFile(b"check"))
     try:
         return source.exists(marker)

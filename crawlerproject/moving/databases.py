@@ -57,8 +57,9 @@ def _sole_use_of_source() -> Iterator[BaseDatabaseWrapper]:
 
 @contextmanager
 def _as_default(database: dict[str, Any]) -> Iterator[None]:
-    """Migrations, partitions and default rows all go to the default connection."""
-    before, connections[DEFAULT_DB_ALIAS] = connections[DEFAULT_DB_ALIAS], _open(database)
+    """Makes the database the default connection, which migrations, partitions and default rows all go to."""
+    before = connections[DEFAULT_DB_ALIAS]
+    connections[DEFAULT_DB_ALIAS] = _open(database)
     try:
         yield
     finally:
@@ -72,17 +73,17 @@ def _not_empty(table: str) -> CannotMove:
 
 
 def _refuse_if_plainly_in_use() -> None:
-    """Before anything is migrated or locked there."""
+    """Refuses a target with foreign tables, domains or users, before anything is migrated or locked there."""
     tables = set(connection.introspection.table_names())
-    if strangers := tables - {"django_migrations", *(model._meta.db_table for model in stored_models())}:
-        raise _not_empty(min(strangers))
+    if foreign := tables - {"django_migrations", *(model._meta.db_table for model in stored_models())}:
+        raise _not_empty(min(foreign))
     for model in (Domain, User):
         if model._meta.db_table in tables and model._base_manager.exists():
             raise _not_empty(model._meta.db_table)
 
 
 def _clear_default_rows(models: list[Model]) -> None:
-    """Empty means rows only where migrating puts some. `doctor` also leaves its host's name."""
+    """Empties the target. Refuses one with rows in a table that neither migrating nor `doctor` writes to."""
     tables = ",".join(map(table_of, models))
     with connection.cursor() as cursor:
         cursor.execute(f"LOCK TABLE {tables}")
@@ -107,7 +108,7 @@ def _make_partitions(source: BaseDatabaseWrapper) -> None:
 
 
 def _keep_identity(source: BaseDatabaseWrapper) -> None:
-    """Exports know their installation by the time of its first migration."""
+    """Copies the time of the first migration, by which exports know their installation."""
     with source.cursor() as cursor:
         cursor.execute("SELECT CAST(applied AS text) FROM django_migrations ORDER BY id LIMIT 1")
         made = datetime.fromisoformat(cursor.fetchone()[0]).replace(tzinfo=UTC)
@@ -117,7 +118,7 @@ def _keep_identity(source: BaseDatabaseWrapper) -> None:
 
 @contextmanager
 def moving_to(database: dict[str, Any], tell: Callable[[str], None]) -> Iterator[dict[str, int]]:
-    """Gives the number of rows by table. They are committed when the block ends without an error."""
+    """Copies every table, and gives their numbers of rows. They are committed when the block ends without an error."""
     with _sole_use_of_source() as source, _as_default(database):
         _refuse_if_plainly_in_use()
         schema.ensure_schema()

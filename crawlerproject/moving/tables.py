@@ -19,7 +19,7 @@ _ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
 
 def stored_models() -> list[Model]:
-    """With the tables behind many-to-many fields."""
+    """Lists the models that have a table, with those behind many-to-many fields."""
     every = apps.get_models(include_auto_created=True)
     return [model for model in every if model._meta.managed and not model._meta.proxy]
 
@@ -35,7 +35,7 @@ def count_rows(database: BaseDatabaseWrapper, model: Model) -> int:
 
 
 def _cell(value: Any, field: Any) -> str:
-    """In COPY's text format. Times are UTC in both databases."""
+    """Writes a value in COPY's text format. Times are UTC in both databases."""
     if value is None:
         return "\\N"
     if isinstance(value, bytes):
@@ -46,7 +46,7 @@ def _cell(value: Any, field: Any) -> str:
 
 
 def _chunks(rows: Any, fields: list[Any]) -> Iterator[tuple[list[int], bytes]]:
-    """Each row starts with its rowid."""
+    """Yields COPY data in chunks, each with its rowids. Each row starts with its rowid."""
     rowids, lines = [], bytearray()
     for rowid, *values in rows:
         rowids.append(rowid)
@@ -59,9 +59,10 @@ def _chunks(rows: Any, fields: list[Any]) -> Iterator[tuple[list[int], bytes]]:
 
 
 def copy_table(source: BaseDatabaseWrapper, model: Model) -> int:
-    """Into an empty table. Gives the number of rows."""
+    """Copies a model's rows into its empty table, and gives their number."""
     fields = [field for field in model._meta.local_concrete_fields if not field.generated]
-    table, columns = table_of(model), ",".join(f'"{field.column}"' for field in fields)
+    table = table_of(model)
+    columns = ",".join(f'"{field.column}"' for field in fields)
     with source.cursor() as reader, connection.cursor() as writer:
         reader.execute(f"SELECT rowid, {columns} FROM {table}")
         for rowids, lines in _chunks(reader, fields):
@@ -75,14 +76,16 @@ def copy_table(source: BaseDatabaseWrapper, model: Model) -> int:
                     f"PostgreSQL refuses {place} of the table {table}: {error.diag.message_primary!r}. "
                     "Correct that row, and move again."
                 ) from None
-    if (wanted := count_rows(source, model)) != (arrived := count_rows(connection, model)):
+    wanted = count_rows(source, model)
+    arrived = count_rows(connection, model)
+    if wanted != arrived:
         raise CannotMove(f"the table {table} has {wanted:,} rows, but {arrived:,} arrived")
     _continue_sequence(source, model)
     return arrived
 
 
 def _continue_sequence(source: BaseDatabaseWrapper, model: Model) -> None:
-    """From the last key ever given, not the highest left: exports and the API remember keys of deleted rows."""
+    """Sets the sequence past the last key ever given, because exports and the API remember keys of deleted rows."""
     if not (key := model._meta.auto_field) or key.model is not model:
         return
     with source.cursor() as reader, connection.cursor() as writer:

@@ -5,15 +5,15 @@ with PracticeZone([PracticeDomain("shop.test", dnssec="signed", mail=[PracticeMa
 """
 
 from demo.practice import addresses
-from demo.practice.domains import Fault, PracticeDomain, PracticeMail, Raw, Reply, html, redirect
-from demo.practice.logs import Connection, DnsQuery, MailCommand, WebRequest
+from demo.practice.domains import Misbehaviour, PracticeDomain, PracticeMail, Raw, Reply, html, redirect
+from demo.practice.logs import DnsQuery, LoggedConnection, MailCommand, WebRequest
 from demo.practice.zone import PracticeZone
 
 __all__ = [
-    "Connection",
     "DnsQuery",
-    "Fault",
+    "LoggedConnection",
     "MailCommand",
+    "Misbehaviour",
     "PracticeDomain",
     "PracticeMail",
     "PracticeZone",

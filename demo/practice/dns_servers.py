@@ -21,7 +21,7 @@ from demo.practice import addresses
 from demo.practice.domains import PracticeDomain, SigningFault
 from demo.practice.logs import DnsQuery
 from demo.practice.network import Peer
-from demo.practice.zones import Zone, Zones, ancestry, plain
+from demo.practice.zones import ServedZone, Zones, ancestry, plain
 
 PARENTS = (addresses.PARENT, addresses.PARENT_V6)
 # What each server says to version.bind. The others refuse to say.
@@ -43,7 +43,7 @@ class _Part(NamedTuple):
     spoilt: bool = False  # by a declared fault
 
 
-def _sound_part(zone: Zone, name: str, kind: str, dnssec_ok: bool) -> _Part:
+def _sound_part(zone: ServedZone, name: str, kind: str, dnssec_ok: bool) -> _Part:
     if dname := zone.redirection(name):
         owner = plain(dname.name)
         target = name.removesuffix(owner) + plain(dname[0].target)
@@ -74,7 +74,7 @@ def _question_in(domain: PracticeDomain, name: str, kind: str) -> str:
     return f"{'@' if name == domain.name else name.removesuffix(f'.{domain.name}')} {kind}"
 
 
-def _part_from(zone: Zone, name: str, query: DnsQuery) -> _Part:
+def _part_from(zone: ServedZone, name: str, query: DnsQuery) -> _Part:
     part = _sound_part(zone, name, query.type, query.dnssec_ok)
     question = _question_in(zone.domain, name, query.type)
     fault = next((each for pattern, each in zone.domain.signing_faults.items() if fnmatch(question, pattern)), None)

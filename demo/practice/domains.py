@@ -22,7 +22,7 @@ HOSTING = {
 }
 
 
-class Fault(Enum):
+class Misbehaviour(Enum):
     """A server's misbehaviour. On the web, DRIP and ENDLESS start a page whose title is "drip" or "endless"."""
 
     HANG = auto()  # says nothing
@@ -50,7 +50,7 @@ class Raw:
     data: bytes
 
 
-Response = bytes | str | Reply | Raw | Fault  # bytes and text are the body of a 200
+Response = bytes | str | Reply | Raw | Misbehaviour  # bytes and text are the body of a 200
 Resource = Response | Callable[[WebRequest], Response]
 
 
@@ -76,12 +76,12 @@ class PracticeMail:
     host: str = ""  # mail.DOMAIN if empty
     addresses: Sequence[str] = ()  # one of its own if empty
     ports: Sequence[int] = (25,)  # of 25, 465 and 587
-    banner: bytes | Fault | None = None  # as sent, with its codes and line ends; Postfix's if None
+    banner: bytes | Misbehaviour | None = None  # as sent, with its codes and line ends; Postfix's if None
     teaser: bytes = b""  # lines of the greeting that come at once, as postscreen sends them
     pause: float = 0  # seconds before the banner
     starttls: bool = True
     cert: CertificateKind | None = "valid"  # None: every handshake fails
-    replies: Mapping[str, bytes | Fault] = field(default_factory=dict)  # in place of the usual ones, by verb
+    replies: Mapping[str, bytes | Misbehaviour] = field(default_factory=dict)  # in place of the usual ones, by verb
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
-class Connection:
+class LoggedConnection:
     """A TCP connection that was accepted."""
 
     at: float

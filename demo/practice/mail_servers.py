@@ -6,7 +6,7 @@ from functools import partial
 from time import sleep, time
 
 from demo.practice.authority import Authority
-from demo.practice.domains import Fault, PracticeMail
+from demo.practice.domains import Misbehaviour, PracticeMail
 from demo.practice.logs import MailCommand
 from demo.practice.network import Peer
 
@@ -32,7 +32,7 @@ class MailServers:
     def serve(self, peer: Peer) -> None:
         mail = next((each for each in self.hosts.values() if peer.address in each.addresses), None)
         if mail is None or peer.port not in mail.ports:
-            peer.misbehave(Fault.RESET)
+            peer.misbehave(Misbehaviour.RESET)
             return
         certificate = partial(self._certificate, mail, peer.address)
         if peer.port == 465:
@@ -41,7 +41,7 @@ class MailServers:
         sleep(mail.pause)
         reply = f"220 {mail.host} ESMTP Postfix\r\n".encode() if mail.banner is None else mail.banner
         verb = ""
-        while not isinstance(reply, Fault):
+        while not isinstance(reply, Misbehaviour):
             peer.send(reply)
             if verb == "STARTTLS" and reply.startswith(b"220"):
                 peer.start_tls(certificate)

@@ -11,8 +11,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from demo.practice.domains import Fault
-from demo.practice.logs import Connection
+from demo.practice.domains import Misbehaviour
+from demo.practice.logs import LoggedConnection
 
 Endpoint = tuple[str, int]
 
@@ -61,14 +61,14 @@ class Peer:
         self._reader = self.socket.makefile("rb")
         self.socket.do_handshake()
 
-    def misbehave(self, fault: Fault, filler: bytes = b"x") -> None:
+    def misbehave(self, fault: Misbehaviour, filler: bytes = b"x") -> None:
         """Returns, or raises OSError, when the client has given up."""
-        if fault is Fault.RESET:
+        if fault is Misbehaviour.RESET:
             self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             return
-        while fault is Fault.ENDLESS:
+        while fault is Misbehaviour.ENDLESS:
             self.send(filler * (16384 // len(filler)))
-        self.socket.settimeout(_DRIP_SECONDS if fault is Fault.DRIP else None)
+        self.socket.settimeout(_DRIP_SECONDS if fault is Misbehaviour.DRIP else None)
         while True:
             try:
                 if not self.socket.recv(4096):
@@ -105,7 +105,7 @@ def _bind_pair() -> tuple[socket.socket, socket.socket]:
 class Network:
     def __init__(self) -> None:
         self.address_map: dict[Endpoint, Endpoint] = {}
-        self.connections: list[Connection] = []
+        self.connections: list[LoggedConnection] = []
         self._selector = selectors.DefaultSelector()
         self._bound: dict[Endpoint, socket.socket] = {}
         self._datagram_sockets: dict[Endpoint, socket.socket] = {}
@@ -200,7 +200,7 @@ class Network:
 
     def _accept(self, listener: socket.socket, address: str, port: int, handler: StreamHandler) -> None:
         sock, _ = listener.accept()
-        self.connections.append(Connection(time.time(), address, port))
+        self.connections.append(LoggedConnection(time.time(), address, port))
         sock.setblocking(True)
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         peer = Peer(sock, address, port)

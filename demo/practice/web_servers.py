@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from http.client import responses
 
 from demo.practice.authority import Authority
-from demo.practice.domains import Fault, Headers, PracticeDomain, Raw, Reply, Response, html, redirect
+from demo.practice.domains import Headers, Misbehaviour, PracticeDomain, Raw, Reply, Response, html, redirect
 from demo.practice.logs import WebRequest
 from demo.practice.network import Peer
 from demo.practice.zones import ancestry
@@ -55,8 +55,8 @@ def _encode(reply: Reply, request: WebRequest, common: Headers) -> bytes:
     return "\r\n".join(lines).encode() + (b"" if request.method == "HEAD" else body)
 
 
-def _misbehave(peer: Peer, fault: Fault) -> None:
-    if fault in (Fault.DRIP, Fault.ENDLESS):
+def _misbehave(peer: Peer, fault: Misbehaviour) -> None:
+    if fault in (Misbehaviour.DRIP, Misbehaviour.ENDLESS):
         head = "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nConnection: close\r\n\r\n"
         peer.send(f"{head}<!doctype html><title>{fault.name.lower()}</title><p>".encode())
     peer.misbehave(fault, b"and so on ")
@@ -83,7 +83,7 @@ class WebServers:
         """Gives whether the connection stays open."""
         domain = self._domain(request.host)
         response = _response(domain, request)
-        if isinstance(response, Fault):
+        if isinstance(response, Misbehaviour):
             _misbehave(peer, response)
             return False
         if isinstance(response, Raw):

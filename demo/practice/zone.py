@@ -12,7 +12,7 @@ import dns.exception
 from demo.practice import addresses
 from demo.practice.authority import Authority
 from demo.practice.dns_servers import PARENTS, DnsServers
-from demo.practice.domains import Fault, PracticeDomain, PracticeMail
+from demo.practice.domains import Misbehaviour, PracticeDomain, PracticeMail
 from demo.practice.mail_servers import MailServers
 from demo.practice.network import Network, Peer
 from demo.practice.web_servers import WebServers
@@ -34,7 +34,7 @@ _DNS_ADDRESSES = (
 
 
 def _stay_silent(peer: Peer) -> None:
-    peer.misbehave(Fault.HANG)
+    peer.misbehave(Misbehaviour.HANG)
 
 
 class PracticeZone:

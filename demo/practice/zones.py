@@ -71,7 +71,7 @@ def _listed_in_zone(domain: PracticeDomain) -> Mapping[str, Sequence[str]]:
     return _listed_in_parent(domain)
 
 
-class Zone:
+class ServedZone:
     def __init__(self, domain: PracticeDomain, lines: Iterable[str]) -> None:
         self.domain = domain
         self.name = domain.name
@@ -155,10 +155,10 @@ class Zones:
         self.registries = parents - self._domains.keys()
         registry = PracticeDomain("", addresses=(), name_servers=_PARENT_SERVER, dnssec="signed")
         self._domains |= {name: replace(registry, name=name) for name in self.registries}
-        self._zones: dict[str, Zone] = {}
+        self._zones: dict[str, ServedZone] = {}
         self._delegated: set[str] = set()
 
-    def enclosing(self, name: str, kind: str = "") -> Zone:
+    def enclosing(self, name: str, kind: str = "") -> ServedZone:
         """The zone that answers for a name. A DS record is in the zone above."""
         names = ancestry(parent_of(name) if kind == "DS" else name)
         zone = self._zone(next(each for each in names if self._exists(each)))
@@ -166,7 +166,7 @@ class Zones:
             self._delegate(zone, self._domains[name])
         return zone
 
-    def security(self, zone: Zone) -> Literal["secure", "insecure", "bogus"]:
+    def security(self, zone: ServedZone) -> Literal["secure", "insecure", "bogus"]:
         """What a validating resolver makes of a zone's keys, given the zones above it."""
         above = self.security(self.enclosing(zone.name, "DS")) if zone.name else "secure"
         if above != "secure":
@@ -178,7 +178,7 @@ class Zones:
     def _exists(self, name: str) -> bool:
         return name in self._domains and self._domains[name].delegation != "absent"
 
-    def _delegate(self, parent: Zone, child: PracticeDomain) -> None:
+    def _delegate(self, parent: ServedZone, child: PracticeDomain) -> None:
         if child.name in self._delegated:
             return
         self._delegated.add(child.name)
@@ -193,9 +193,9 @@ class Zones:
         inside = [plain(server.target) for server in servers if server.target.is_subdomain(servers.name)]
         return parse_records("", [line for host in inside for line in _address_lines(host, self.hosts[host])])
 
-    def _zone(self, name: str) -> Zone:
+    def _zone(self, name: str) -> ServedZone:
         if name not in self._zones:
-            self._zones[name] = Zone(self._domains[name], self._lines(self._domains[name]))
+            self._zones[name] = ServedZone(self._domains[name], self._lines(self._domains[name]))
         return self._zones[name]
 
     def _lines(self, domain: PracticeDomain) -> list[str]:

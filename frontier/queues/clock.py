@@ -10,7 +10,7 @@ def now() -> int:
 
 
 def take_turns(count: int) -> int:
-    """The first of `count` places at the back of the line. They follow the clock, so nodes need not agree on them."""
+    """Reserves `count` places at the back of the line, and gives the first. They follow the clock on every node."""
     global _next_turn
     with _lock:
         first = max(_next_turn, time.time_ns())

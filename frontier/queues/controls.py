@@ -16,10 +16,11 @@ def set_active(active: bool) -> None:
 
 
 def set_default_delay(seconds: int) -> None:
-    """For the queues of outside crawls that have no delay of their own."""
+    """Set the delay for the queues of outside crawls that have no delay of their own."""
     with sql.writing():
         state, _ = FrontierState.objects.select_for_update().get_or_create(pk=1)
-        before, state.default_delay = state.default_delay, seconds
+        before = state.default_delay
+        state.default_delay = seconds
         state.save()
         if seconds < before:  # a longer delay is noticed when a queue's turn comes
             waiting = sql.run(
@@ -29,11 +30,11 @@ def set_default_delay(seconds: int) -> None:
                 now=clock.now(),
                 since=clock.now() - before,
             )
-            line.settle([(queue, 0, 0) for (queue,) in waiting])
+            line.settle({queue: line.CountChange() for (queue,) in waiting})
 
 
 def set_delay(crawl: str, key: str, seconds: int) -> bool:
-    """A queue that was served in second T is next served in T + seconds + 1."""
+    """Set a queue's delay. If it was served in second T, it is next served in T + seconds + 1."""
     return _change(crawl, key, delay=seconds)
 
 
@@ -54,5 +55,5 @@ def _change(crawl: str, key: str, **fields: int) -> bool:
         if (queue := line.lock(crawl, key)) is None:
             return False
         Queue.objects.filter(pk=queue).update(**fields)
-        line.settle([(queue, 0, 0)])
+        line.settle({queue: line.CountChange()})
     return True

@@ -10,7 +10,6 @@ from django.db.models import QuerySet
 
 from frontier.models.queues import Queue, QueuedUrl
 from frontier.queues import clock, line, sql
-from frontier.queues.entries import COMPLETED
 from frontier.queues.reading import queues_of
 
 SLICE = 5000
@@ -93,7 +92,7 @@ def _drain(urls: QuerySet[QueuedUrl], drop_empty_queues: bool = False) -> int:
 
 
 def _delete_urls(urls: Sequence[tuple[int, int]], drop_empty_queues: bool = False) -> int:
-    """Takes (id, queue id)."""
+    """Delete URLs, each given as (id, queue id), and correct their queues' counts."""
     queues = list({queue for _, queue in urls})
     with sql.writing():
         _lock(queues)
@@ -102,10 +101,10 @@ def _delete_urls(urls: Sequence[tuple[int, int]], drop_empty_queues: bool = Fals
             "id bigint",
             f"DELETE FROM frontier_queuedurl WHERE id {sql.among('SELECT id FROM given')} RETURNING queue_id, due",
         )
-        changes: dict[int, list[int]] = defaultdict(lambda: [0, 0])
+        changes: dict[int, line.CountChange] = defaultdict(line.CountChange)
         for queue, due in gone:
-            changes[queue][due == COMPLETED] -= 1
-        line.settle([(queue, active, completed) for queue, (active, completed) in changes.items()])
+            changes[queue].add(due, -1)
+        line.settle(changes)
         if drop_empty_queues:
             _drop(queues, "AND active + completed = 0")
     return len(gone)

@@ -39,7 +39,7 @@ class StoredUrl(NamedTuple):
 
 
 def own_crawl(name: object) -> str:
-    """The reserved id of one of our own crawls."""
+    """Give the reserved id of one of our own crawls."""
     return f"{OWN_PREFIX}{name}"
 
 
@@ -74,7 +74,7 @@ def _size(text: str, encoding: str) -> float:
 
 
 def pack_metadata(metadata: Metadata) -> str | None:
-    """None when it cannot be stored."""
+    """Encode metadata as JSON. Gives None when it cannot be stored."""
     try:
         packed = msgspec.json.encode(metadata)
     except UnicodeEncodeError:

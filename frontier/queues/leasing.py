@@ -38,12 +38,23 @@ def lease_in_slices(
     if (crawl is not None and not name_fits(crawl)) or (key and not name_fits(key)):
         return
     own = own if crawl is None else is_own(crawl)
-    turn = _Turn(crawl, key, own, max_queues or NEVER, max_per_queue or NEVER, seconds, clock.now())
-    while turn.queues_wanted and (own or is_active()) and (queues := turn.serve_next()) is not None:
+    lease_pass = _LeasePass(
+        crawl=crawl,
+        key=key,
+        own=own,
+        queues_wanted=max_queues or NEVER,
+        per_queue=max_per_queue or NEVER,
+        seconds=seconds,
+        started=clock.now(),
+    )
+    while lease_pass.queues_wanted and (own or is_active()):
+        queues = lease_pass.serve_next()
+        if queues is None:
+            return
         yield [url for urls in queues.values() for url in urls]
         for queue, urls in queues.items():
             if len(urls) == SLICE:
-                yield from turn.serve_rest(queue)
+                yield from lease_pass.serve_rest(queue)
 
 
 class _Queue(NamedTuple):
@@ -57,7 +68,7 @@ class _Queue(NamedTuple):
 
 
 @dataclass
-class _Turn:
+class _LeasePass:
     """One walk along the line of queues."""
 
     crawl: str | None
@@ -95,11 +106,12 @@ class _Turn:
         if now <= self.started:
             self.examined.update(queue.id for queue in reached)
         self.queues_wanted -= len(served)
-        self.stride *= 1 if served else 4  # get past a stretch of busy queues in few steps
+        if not served:  # get past a stretch of busy queues in few steps
+            self.stride *= 4
         return served
 
     def serve_rest(self, queue: _Queue) -> Iterator[list[StoredUrl]]:
-        """What a queue owes beyond its first slice."""
+        """Lease the rest of a queue's share, beyond its first slice."""
         for given in range(SLICE, self.per_queue, SLICE):
             with sql.writing():
                 if line.lock(queue.crawl, queue.key) != queue.id:

@@ -1,9 +1,11 @@
 """When a queue can next be served, as SQL over a row `q` of frontier_queue. It needs the parameter `now`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from frontier.models.queues import NEVER
 from frontier.queues import clock, sql
+from frontier.queues.entries import COMPLETED
 
 # Our own crawls are paced by the gate, so without a delay of their own they need not even wait for the next second.
 DELAY = """COALESCE(q.delay,
@@ -18,16 +20,30 @@ NEXT_WORK = f"""LEAST(
 
 
 def allowed_from(served_at: str = "q.served_at", completed: str = "q.completed") -> str:
-    """The first second that the queue's block, delay and limit allow."""
+    """Build the SQL for the first second that the queue's block, delay and limit allow."""
     return f"""CASE WHEN q.crawl_limit > 0 AND {completed} >= q.crawl_limit THEN {NEVER}
         ELSE GREATEST(q.blocked_until + 1, CASE WHEN {served_at} > 0 THEN {served_at} + {DELAY} + 1 ELSE 0 END) END"""
 
 
-def settle(changes: Sequence[tuple[int, int, int]]) -> None:
-    """Add (queue id, active, completed) to the counts of locked queues, and work out when each is ready."""
+@dataclass(slots=True)
+class CountChange:
+    """What to add to one queue's counts of URLs."""
+
+    active: int = 0
+    completed: int = 0
+
+    def add(self, due: int, amount: int) -> None:
+        if due == COMPLETED:
+            self.completed += amount
+        else:
+            self.active += amount
+
+
+def settle(changes: Mapping[int, CountChange]) -> None:
+    """Apply changes, by queue id, to the counts of locked queues, and work out when each is ready."""
     allowed = allowed_from(completed="q.completed + given.completed")
     sql.run_over(
-        changes,
+        [(queue, change.active, change.completed) for queue, change in changes.items()],
         "id bigint, active bigint, completed bigint",
         f"""UPDATE frontier_queue AS q
             SET active = q.active + given.active, completed = q.completed + given.completed,
@@ -38,7 +54,7 @@ def settle(changes: Sequence[tuple[int, int, int]]) -> None:
 
 
 def send_to_back(queues: Sequence[tuple[int, int]], now: int) -> None:
-    """Takes locked queues as (id, when it was last served)."""
+    """Move locked queues, each given as (id, when it was last served), to the back of the line."""
     first = clock.take_turns(len(queues))
     sql.run_over(
         [(queue, served_at, first + place) for place, (queue, served_at) in enumerate(queues)],
@@ -52,7 +68,7 @@ def send_to_back(queues: Sequence[tuple[int, int]], now: int) -> None:
 
 
 def lock(crawl: str, key: str) -> int | None:
-    """The id of the queue, if there is one. Whoever locks several does so in the order of (crawl, key)."""
+    """Lock a queue and give its id, if it exists. Whoever locks several does so in the order of (crawl, key)."""
     found = sql.run(
         "SELECT id FROM frontier_queue WHERE crawl = %(crawl)s AND key = %(key)s FOR UPDATE", crawl=crawl, key=key
     )

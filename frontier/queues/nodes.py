@@ -1,4 +1,4 @@
-"""The servers that share this database. Each reports in regularly; one that has stopped doing so is not listed."""
+"""The servers that share this database. Each sends heartbeats; one that has stopped doing so is not listed."""
 
 from frontier.models.queues import FrontierNode
 from frontier.queues import clock, sql
@@ -7,12 +7,13 @@ HEARTBEAT_SECONDS = 5
 SILENT_SECONDS = 20
 
 
-def report_in(address: str) -> dict[str, int]:
-    """Returns the log levels that were asked for since the last time."""
+def heartbeat(address: str) -> dict[str, int]:
+    """Record that this node is alive. Returns the log levels that were asked of it since the last time."""
     with sql.writing():
         node, _ = FrontierNode.objects.select_for_update().get_or_create(address=address, defaults={"seen_at": 0})
         levels: dict[str, int] = node.log_levels
-        node.seen_at, node.log_levels = clock.now(), {}
+        node.seen_at = clock.now()
+        node.log_levels = {}
         node.save()
     return levels
 

@@ -29,7 +29,7 @@ class Stats(NamedTuple):
 
 
 def queues_of(crawl: str, key: str = "") -> QuerySet[Queue]:
-    """The queues of a crawl, or the one with that key."""
+    """Select the queues of a crawl, or the one with that key."""
     if not name_fits(crawl) or (key and not name_fits(key)):
         return Queue.objects.none()
     return Queue.objects.filter(crawl=crawl, key=key) if key else Queue.objects.filter(crawl=crawl)
@@ -55,7 +55,13 @@ def stats(crawl: str, key: str = "") -> Stats:
         busy=Count("id", filter=Q(active__gt=0)),
     )
     in_process = _count_leases(crawl, key, totals["queues"]) if totals["urls"] else 0
-    return Stats(int(totals["urls"] or 0), in_process, int(totals["done"] or 0), totals["queues"], totals["busy"])
+    return Stats(
+        active=int(totals["urls"] or 0),
+        in_process=in_process,
+        completed=int(totals["done"] or 0),
+        queues=totals["queues"],
+        active_queues=totals["busy"],
+    )
 
 
 def _count_leases(crawl: str, key: str, queues: int) -> int:
@@ -88,7 +94,7 @@ def count_urls(crawl: str, key: str = "", *, containing: str = "", ignore_case: 
 def list_urls(
     crawl: str, key: str = "", *, start: int = 0, containing: str = "", ignore_case: bool = False
 ) -> Iterator[StoredUrl]:
-    """Active and completed URLs, by key and then by URL, in byte order. `start` counts matches."""
+    """Yield active and completed URLs, by key and then by URL, in byte order. `start` counts matches."""
     queues = _walk_queues(crawl, key)
     if not containing.strip():
         rows = _rows_from(queues, start)
@@ -102,7 +108,7 @@ def list_urls(
 
 
 def _walk_queues(crawl: str, key: str) -> Iterator[tuple[int, str, int]]:
-    """The id, key and number of URLs of each queue."""
+    """Yield the id, key and number of URLs of each queue."""
     queues = queues_of(crawl, key).order_by("key").values_list("id", "key", "active", "completed")
     page = list(queues[:SLICE])
     while True:
@@ -113,7 +119,7 @@ def _walk_queues(crawl: str, key: str) -> Iterator[tuple[int, str, int]]:
 
 
 def _rows_from(queues: Iterator[tuple[int, str, int]], skip: int) -> Iterator[tuple[Any, ...]]:
-    """Small queues are read many at a time, and large ones a slice at a time."""
+    """Yield the queues' URLs. Small queues are read many at a time, and large ones a slice at a time."""
     small: dict[int, str] = {}
     load = 0
     for queue, key, size in queues:

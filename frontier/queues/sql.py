@@ -50,7 +50,7 @@ def run_over(rows: Sequence[Sequence[Any]], columns: str, statement: str, **para
 
 
 def _array(values: Sequence[Any], kind: str) -> str:
-    """An array as one literal, which costs both ends far less than a literal for each value."""
+    """Write an array as one literal, which costs both ends far less than a literal for each value."""
     if kind != "text":
         return "{" + msgspec.json.encode(values).decode()[1:-1] + "}"
     # No stored text holds NUL, so it can mark the borders while all values are escaped at once.
@@ -59,5 +59,5 @@ def _array(values: Sequence[Any], kind: str) -> str:
 
 
 def among(subquery: str) -> str:
-    """`IN (subquery)`, written so that the subquery runs first and its results are looked up by index."""
+    """Write `IN (subquery)` so that the subquery runs first and its results are looked up by index."""
     return f"= ANY(ARRAY({subquery}))" if on_postgresql() else f"IN ({subquery})"

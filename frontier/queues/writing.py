@@ -17,7 +17,7 @@ from frontier.queues.entries import (
     url_fits,
 )
 
-Changes = dict[int, list[int]]  # for each queue id, what to add to [active, completed]
+Changes = dict[int, line.CountChange]  # by queue id
 
 
 class _Plan:
@@ -34,7 +34,8 @@ class _Plan:
         for place, entry in enumerate(entries):
             if entry.crawl != crawl:
                 crawl = entry.crawl
-                keys = self.numbers.setdefault(name, {}) if name_fits(name := resolve_crawl(crawl)) else None
+                name = resolve_crawl(crawl)
+                keys = self.numbers.setdefault(name, {}) if name_fits(name) else None
             url, due = entry.url, entry.due
             metadata = pack_metadata(entry.metadata) if entry.metadata and due != COMPLETED else ""
             if keys is None or metadata is None or not url_fits(url):
@@ -67,10 +68,10 @@ def put(entries: Sequence[Entry]) -> list[bool]:
         with sql.writing():
             now = clock.now()
             ids = _open_queues(plan, now)
-            changes: Changes = defaultdict(lambda: [0, 0])
+            changes: Changes = defaultdict(line.CountChange)
             _insert(plan, ids, now, changes)
             _replace(plan, ids, now, changes)
-            line.settle([(queue, active, completed) for queue, (active, completed) in changes.items()])
+            line.settle(changes)
     return plan.stored
 
 
@@ -123,7 +124,7 @@ def _insert(plan: _Plan, ids: list[int], now: int, changes: Changes) -> None:
         for (queue, url), (place, _) in plan.discovered.items():
             if (ids[queue], url) not in new:
                 plan.stored[place] = False
-                changes[ids[queue]][0] -= 1
+                changes[ids[queue]].active -= 1
 
 
 def _replace(plan: _Plan, ids: list[int], now: int, changes: Changes) -> None:
@@ -137,9 +138,9 @@ def _replace(plan: _Plan, ids: list[int], now: int, changes: Changes) -> None:
     )
     for queue, due in before:
         if due is not None:
-            changes[queue][due == COMPLETED] -= 1
+            changes[queue].add(due, -1)
     for queue, _, due, _ in rows:
-        changes[queue][due == COMPLETED] += 1
+        changes[queue].add(due, 1)
     sql.run_over(
         rows,
         "queue_id bigint, url text, due bigint, metadata text",

@@ -30,7 +30,7 @@ class Refusal(Exception):
 
 
 def _outside(crawl: str) -> str:
-    """Every crawl id from a client passes through here. The answer does not show whether such a crawl exists."""
+    """Check a client's crawl id. A reserved one is refused, without showing whether such a crawl exists."""
     if queues.is_own(crawl):
         raise Refusal(grpc.StatusCode.PERMISSION_DENIED, f"crawl ids that start with {OWN_PREFIX!r} are reserved")
     return resolve_crawl(crawl)
@@ -149,7 +149,7 @@ def set_log_level(request: wire.LogLevelParams, address: str) -> wire.Empty:
 
 
 def apply_log_level(name: str, level: int) -> bool:
-    """Only for a logger that is in use, since every other name would take memory for good."""
+    """Set a logger's level, but only if it is in use, since every other name would take memory for good."""
     in_use = name in logging.root.manager.loggerDict
     if in_use:
         logging.getLogger(name).setLevel(level)

@@ -61,5 +61,5 @@ def tune_connection() -> None:
 
 
 def first_line(error: Exception) -> str:
-    """The later lines of a database error may quote a URL."""
+    """Give a database error's first line. The later ones may quote a URL."""
     return str(error).strip().partition("\n")[0]

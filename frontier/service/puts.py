@@ -83,7 +83,7 @@ def answer_batches(messages: list[bytes], store: Store) -> list[bytes]:
 
 
 def store(entries: Sequence[Entry | None]) -> list[Status]:
-    """None stands for an item that was refused on reading."""
+    """Store the entries, and give each one's status. None stands for an item that was refused on reading."""
     statuses: list[Status] = []
     for start in range(0, len(entries), TRANSACTION):
         part = entries[start : start + TRANSACTION]
@@ -106,9 +106,8 @@ def _entry(info: wire.URLInfo, due: int | None = None) -> Entry | None:
     crawl, metadata = info.crawlID, info.metadata
     if queues.is_own(crawl):
         return None
-    return Entry(
-        info.url, info.key, crawl, {name: metadata[name].values[:] for name in metadata} if metadata else None, due
-    )
+    values = {name: metadata[name].values[:] for name in metadata} if metadata else None
+    return Entry(info.url, info.key, crawl, values, due)
 
 
 def _read_item(message: bytes) -> tuple[str, Entry | None]:
@@ -138,7 +137,7 @@ def _read_info(message: bytes) -> Entry | None:
 
 
 def _salvage(message: bytes, number: int) -> list[bytes]:
-    """The raw values of one field of a message that does not decode as a whole."""
+    """Read the raw values of one field of a message that does not decode as a whole."""
     try:
         fields: Any = UnknownFieldSet(wire.Empty.FromString(message))
     except DecodeError:

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from frontier.protocol import join_address
-from frontier.service.server import LOOPBACK, CannotListen, Node, Tls
+from frontier.service.server import LOOPBACK, CannotListen, FrontierServer, Tls
 
 
 def read_tls(certificate: Path | None, key: Path | None, client_ca: Path | None) -> Tls | None:
@@ -33,7 +33,7 @@ def read_tls(certificate: Path | None, key: Path | None, client_ca: Path | None)
 
 
 def serve(host: str, port: int, tls: Tls | None, advertise: str) -> None:
-    node = Node(host, port, tls, advertise)
+    node = FrontierServer(host, port, tls, advertise)
     mutual = bool(tls and tls.client_ca)
 
     def listening() -> None:

@@ -35,16 +35,19 @@ class CannotListen(Exception):
 
 @dataclass(frozen=True)
 class Tls:
-    """PEM. With `client_ca`, a client needs a certificate that it signed."""
+    """The server's TLS files, as PEM. With `client_ca`, a client needs a certificate that it signed."""
 
     certificate: bytes
     key: bytes
     client_ca: bytes | None = None
 
 
-class Node:
+class FrontierServer:
     def __init__(self, host: str, port: int, tls: Tls | None = None, advertise: str = "") -> None:
-        self.host, self.port, self.tls, self.address = host, port, tls, advertise
+        self.host = host
+        self.port = port
+        self.tls = tls
+        self.address = advertise
         self.database = Database()
         self.stopping = False
 
@@ -53,7 +56,7 @@ class Node:
         try:
             self._bind(server)
             server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE, self._handlers())])
-            await self.database.run(nodes.report_in, self.address)
+            await self.database.run(nodes.heartbeat, self.address)
             await server.start()
             listening()
             await self._beat_until(stop)
@@ -75,7 +78,7 @@ class Node:
                 self.port = server.add_insecure_port(address)
         except RuntimeError:
             raise CannotListen(f"cannot listen on {address}: the port is taken, or the address is not ours") from None
-        name = {"0.0.0.0": socket.gethostname(), "::": socket.gethostname()}.get(self.host, self.host)
+        name = socket.gethostname() if self.host in ("0.0.0.0", "::") else self.host
         self.address = self.address or join_address("localhost" if name in LOOPBACK else name, self.port)
 
     async def _beat_until(self, stop: asyncio.Event) -> None:
@@ -84,7 +87,7 @@ class Node:
                 await asyncio.wait_for(stop.wait(), nodes.HEARTBEAT_SECONDS)
                 return
             try:
-                for name, level in (await self.database.run(nodes.report_in, self.address)).items():
+                for name, level in (await self.database.run(nodes.heartbeat, self.address)).items():
                     calls.apply_log_level(name, level)
             except Error as error:
                 logger.error("the heartbeat failed: %r", first_line(error))
@@ -117,7 +120,8 @@ class Node:
         for name, function in functions.items():
             method = wire.DESCRIPTOR.services_by_name["URLFrontier"].methods_by_name[name]
             decode = getattr(wire, method.input_type.name).FromString
-            handlers[name] = (self._streaming if method.server_streaming else self._unary)(name, function, decode)
+            make_handler = self._streaming if method.server_streaming else self._unary
+            handlers[name] = make_handler(name, function, decode)
         return handlers
 
     def _unary(self, name: str, function: Callable[[Any], Any], decode: Callable[[bytes], Any]) -> Any:

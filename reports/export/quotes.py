@@ -40,7 +40,7 @@ def _pages(labels: list[LabelColumn]) -> Iterator[dict[str, list[Row]]]:
         rows = []
         for pk, current in profiles.load(names).items():
             found = current.labels
-            if times := [current.sources.results[each.classifier][1] for each in labels if each.label in found]:
+            if times := [current.sources.results[each.classifier].at for each in labels if each.label in found]:
                 collected_at = datetime.fromtimestamp(min(times), UTC)
                 page_host = _host(found.get("web.final_url", ""))
                 quotes = [fitted(found.get(each.label), each.column.type) for each in labels]

@@ -49,7 +49,8 @@ class PolicyAdmin(RecordAdmin):
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         if not self.has_view_permission(request):
             raise PermissionDenied
-        days, coming = limits_in_force(), {each.data_class: each for each in announced_changes()}
+        days = limits_in_force()
+        coming = {each.data_class: each for each in announced_changes()}
         classes = [(each, days[name], coming.get(name)) for name, each in data_classes().items()]
         return self.page(request, "limits", "Limits", classes=classes, history=Policy.objects.order_by("-id")[:50])
 
@@ -73,7 +74,7 @@ class PolicyAdmin(RecordAdmin):
                     messages.success(request, f"The new limit for {name} {outcome}.")
                     return redirect("admin:retention_policy_changelist")
                 change = policies.plan_change(name, days, starts_on)
-            except policies.Refused as refusal:
+            except policies.InvalidLimit as refusal:
                 form.add_error(refusal.field, str(refusal))
             else:
                 lines = [] if change.is_longer else count_lines(preview(policies.periods_after(change)))

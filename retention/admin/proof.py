@@ -66,9 +66,11 @@ class PurgeAdmin(RecordAdmin):
     fields = ["started_at", "finished_at", "actor", "outcome", "what_it_removed", "over_the_limit"]
 
     def outcome(self, record: Purge) -> str:
-        if record.warning and not record.error:
+        if record.error:
+            return f"failed: {record.error}"
+        if record.warning:
             return f"done, but {record.warning}"
-        return f"failed: {record.error}" if record.error else "done" if record.finished_at else "not finished"
+        return "done" if record.finished_at else "not finished"
 
     def items_removed(self, record: Purge) -> str:
         return f"{record.total:,}"
@@ -83,7 +85,7 @@ class PurgeAdmin(RecordAdmin):
 
 @overview_cards.add(70)
 def retention_card(request: HttpRequest) -> str:
-    """It works out lateness itself, because no alarm is raised while beat is down."""
+    """Renders the card. It checks itself whether the purge is late, because no alarm is raised while beat is down."""
     if not request.user.has_perm(VIEW):
         return ""
     alarms = Alarm.objects.filter(key__in=[proof.OVER, proof.UNSEEN, proof.LATE], cleared_at=None)

@@ -23,7 +23,7 @@ def _naming(subject: Subject) -> Q:
 
 
 class EntriesAboutContent(Rows):
-    """The name of an object that holds content may quote a page."""
+    """History entries about objects that hold content, whose names may quote a page."""
 
     def rows(self) -> QuerySet[LogEntry]:
         models = {model for each in holdings() if each.data_class == "content" for model in each.models}

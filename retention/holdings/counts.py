@@ -22,7 +22,7 @@ def _naming(subject: Subject) -> Q:
 
 
 class NamedValues(Rows):
-    """The count stays, among the label's other values."""
+    """Values that a server chose. Once one is blanked, its count stays among the label's other values."""
 
     def erase(self, subject: Subject) -> Iterator[int]:
         yield from super().erase(subject)

@@ -21,7 +21,7 @@ def _crawls_about(subject: Subject) -> Q:
 
 
 def _pages_about(subject: Subject) -> Q:
-    """Also those of other crawls that lie on it or redirect to it."""
+    """Selects the pages of its crawls, and those of other crawls that lie on it or redirect to it."""
     name = subject.domain.name
     named = CrawledPage.objects.filter(Q(url__contains=name) | Q(location__contains=name))
     elsewhere = named.exclude(crawl__domain__in=subject.ids).values_list("pk", "url", "location")
@@ -30,7 +30,7 @@ def _pages_about(subject: Subject) -> Q:
 
 
 class Crawls(Rows):
-    """A crawl goes whole, with its queue and its list of pages: one that had forgotten a URL would fetch it again."""
+    """Removes each crawl whole, with its queue and pages: one that had forgotten a URL would fetch it again."""
 
     def remove_slice(self, rows: QuerySet[Any]) -> int:
         crawls = list(rows.only("pk")[:_CRAWLS_PER_SLICE])

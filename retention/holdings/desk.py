@@ -27,7 +27,7 @@ _SLICE = 500
 
 
 def _pages_about(subject: Subject) -> Q:
-    """Also its pages that are kept in the cases of domains that lead to it."""
+    """Selects the pages of its cases, and its pages that are kept in the cases of domains that lead to it."""
     elsewhere = EvidencePage.objects.filter(url__contains=subject.domain.name).values_list("pk", "url")
     return Q(case__domain__in=subject.ids) | Q(pk__in=[pk for pk, url in elsewhere if subject.owns_url(url)])
 
@@ -35,7 +35,8 @@ def _pages_about(subject: Subject) -> Q:
 class Pages(Rows):
     def download(self, subject: Subject, cutoff: datetime) -> Iterator[dict[str, Any] | Attachment]:
         for row in self.about(subject).filter(collected_at__gte=cutoff).values().iterator(20):
-            body, name = bytes(row.pop("body")), f"evidence/{row['id']}"
+            body = bytes(row.pop("body"))
+            name = f"evidence/{row['id']}"
             yield row | {"file": name}
             yield Attachment(name, body)
 
@@ -50,7 +51,7 @@ class Cases(Rows):
 
 
 class EarlierScans(Rows):
-    """A case that a crawl opened holds the domain's last scan, which is older than the case."""
+    """Evidence that is older than its case, such as the last scan in a case that a crawl opened."""
 
     def remove_slice(self, rows: QuerySet[Any]) -> int:
         cases = list(rows.values_list("pk", flat=True)[:_SLICE])

@@ -32,7 +32,7 @@ def _in_one(location: str, data_class: str, work: Work[T], only_reads: bool) -> 
 
 
 def _in_each(data_class: str, work: Work[T], only_reads: bool = False) -> Iterator[T]:
-    """Raises ExportError at the end if any target failed, or else Absent if a folder has gone."""
+    """Does the work in every export. At the end it raises ExportError if one failed, or Absent if one has gone."""
     failed, gone = [], []
     for location in list(ExportTarget.objects.filter(used=True).order_by("pk").values_list("location", flat=True)):
         if has_vanished(location):
@@ -61,7 +61,7 @@ def _in_those_within_reach(data_class: str, work: Work[T]) -> Iterator[T]:
 
 
 class ExportedAges(Holding):
-    """Only looks. It is apart from the removal, which a purge would skip if one target's age could not be read."""
+    """Reports the exports' age, and removes nothing. A purge skips a holding whose age it cannot read."""
 
     name = "export targets"
     position = 91
@@ -70,7 +70,8 @@ class ExportedAges(Holding):
         self.data_class = data_class
 
     def oldest(self) -> datetime | None:
-        return min(filter(None, _in_each(self.data_class, lambda files: files.oldest(), only_reads=True)), default=None)
+        times = _in_each(self.data_class, lambda files: files.oldest(), only_reads=True)
+        return min(filter(None, times), default=None)
 
     def count(self, due: Due) -> int:
         return 0
@@ -91,14 +92,16 @@ class ExportedRows(ExportedAges):
     copies = True
 
     def oldest(self) -> datetime | None:
-        return min(filter(None, _in_those_within_reach(self.data_class, lambda files: files.oldest())), default=None)
+        times = _in_those_within_reach(self.data_class, lambda files: files.oldest())
+        return min(filter(None, times), default=None)
 
     def count(self, due: Due) -> int:
         return sum(_in_those_within_reach(self.data_class, lambda files: files.count(*due)))
 
     def purge(self, due: Due) -> int:
         # A slice is one target, and a failure is raised by the last call.
-        return next(filter(None, _in_each(self.data_class, lambda files: files.purge(*due))), 0)
+        counts = _in_each(self.data_class, lambda files: files.purge(*due))
+        return next(filter(None, counts), 0)
 
     def erase(self, subject: Subject) -> Iterator[int]:
         return _in_each(self.data_class, lambda files: files.erase(subject.domain.name, subject.names, subject.until))

@@ -1,4 +1,4 @@
-"""The gate's memory. It has to outlast each rest, however long a Crawl-delay is, and an erasure too."""
+"""When each site and address was last contacted. That has to outlast any Crawl-delay, and an erasure too."""
 
 from django.conf import settings
 from django.db.models import F, Value
@@ -16,9 +16,8 @@ exempt("When a site or address may next be contacted. Dropped a day after that t
 
 @housekeeping("rested sites")
 def drop_rested_sites() -> int:
-    rested_at = Greatest(F("held_until"), F("ended_at")) + Coalesce(
-        "crawl_delay", Value(float(settings.ZONEWATCH_DELAY))
-    )
+    delay = Coalesce("crawl_delay", Value(float(settings.ZONEWATCH_DELAY)))
+    rested_at = Greatest(F("held_until"), F("ended_at")) + delay
     return delete_slice(SiteTurn.objects.alias(rested_at=rested_at).filter(rested_at__lt=database_time() - _DAY))
 
 

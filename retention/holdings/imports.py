@@ -14,7 +14,7 @@ from scans.models import Coverage, Import, Source
 
 
 class BadRows(Rows):
-    """The counts stay. A bad row is quoted, and may hold anything."""
+    """The bad rows that an import quotes, which may hold anything. The import's counts stay."""
 
     def download(self, subject: Subject, cutoff: datetime) -> list[Attachment]:
         return []  # they are about other domains too
@@ -31,7 +31,7 @@ exempt("Where the registry's names and the abuse feeds come from. They name no d
 
 @housekeeping("stray uploads")
 def drop_stray_uploads() -> int:
-    """A process may have died between storing a file and recording it."""
+    """Deletes old uploads, which are left when a process dies between storing a file and recording it."""
     before = timezone.now() - KEEP_REFUSED - timedelta(days=1)
     stray = [name for name in files.walk(default_storage, PREFIX) if default_storage.get_modified_time(name) < before]
     for name in stray:

@@ -15,26 +15,20 @@ from schedules.models import GroupResult, Job
 
 
 def _restart(jobs: QuerySet[Job]) -> int:
-    """As new rows, so that a task that still has the old ones stores nothing."""
+    """Replaces jobs with fresh rows, so that a task that still has the old ones stores nothing."""
     with transaction.atomic():
         old = list(jobs.select_for_update().order_by("pk").defer("state", "pages", "borrowed", "previous")[:SLICE])
         Job.objects.filter(pk__in=[job.pk for job in old]).only("pk").delete()
-        fresh = [
-            (
-                job.run_id,
-                job.domain_id,
-                " ".join(dict.fromkeys(f"{job.done} {job.todo}".split())),
-                job.urls,
-                job.wake_at,
-            )
-            for job in old
-            if not job.judged
-        ]
+        fresh = []
+        for job in old:
+            if not job.judged:
+                scan_types = dict.fromkeys(f"{job.done} {job.todo}".split())
+                fresh.append((job.run_id, job.domain_id, " ".join(scan_types), job.urls, job.wake_at))
         bulk.insert(Job, ["run", "domain", "todo", "urls", "wake_at"], fresh)
     return len(old)
 
 
-class Started(Rows):
+class StartedJobs(Rows):
     def purge(self, due: Due) -> int:
         return _restart(self.expired(due))
 
@@ -51,16 +45,16 @@ class Started(Rows):
         return []  # working copies
 
 
-class Waiting(Rows):
+class WaitingJobs(Rows):
     def download(self, subject: Subject, cutoff: datetime) -> list[dict[str, Any]]:
         return []  # copies of the reports' URLs
 
 
 # First of all: tasks store results only for jobs that still exist, so nothing comes back during an erasure.
-_started = Started(Job, "content", "started_at", name="scans in progress", keep=timedelta(hours=22), position=0)
+_started = StartedJobs(Job, "content", "started_at", name="scans in progress", keep=timedelta(hours=22), position=0)
 _started.models = (Job, GroupResult)
 register(_started)
-register(Waiting(Job, "web", "wake_at", domain=None, where=~Q(urls=""), name="reported URLs waiting for a scan"))
+register(WaitingJobs(Job, "web", "wake_at", domain=None, where=~Q(urls=""), name="reported URLs waiting for a scan"))
 
 
 @housekeeping("results without a scan")

@@ -13,7 +13,7 @@ def _servers_of(subject: Subject) -> Q:
     return Q(name=name) | Q(name__endswith=f".{name}")
 
 
-class KnownServers(Rows):
+class KnownServerRows(Rows):
     def download(self, subject: Subject, cutoff: datetime) -> list[Attachment]:
         return []  # working copies of what the observations hold
 
@@ -21,5 +21,5 @@ class KnownServers(Rows):
         return sum(self.erase(subject))
 
 
-register(KnownServers(KnownServer, "content", "seen_at", domain=_servers_of, keep=timedelta(days=15)))
-exempt("Trouble of our own machines. It names no domain.", ScanOutage)
+register(KnownServerRows(KnownServer, "content", "seen_at", domain=_servers_of, keep=timedelta(days=15)))
+exempt("Outages of our own machines. They name no domain.", ScanOutage)

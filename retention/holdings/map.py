@@ -19,9 +19,8 @@ _HOSTS = (Kind.NAME_SERVER, Kind.MAIL_SERVER, Kind.REDIRECT_TARGET)
 def _own_hosts(subject: Subject, rows: QuerySet[Any]) -> Q:
     name = subject.domain.name
     under = rows.filter(Q(name=name) | Q(name__endswith=f".{name}"), kind__in=_HOSTS).values_list("name", flat=True)
-    return Q(kind=Kind.DOMAIN, name__in=subject.names) | Q(
-        kind__in=_HOSTS, name__in=set(filter(subject.owns_host, under))
-    )
+    hosts = set(filter(subject.owns_host, under))
+    return Q(kind=Kind.DOMAIN, name__in=subject.names) | Q(kind__in=_HOSTS, name__in=hosts)
 
 
 class Map(Holding):
@@ -42,7 +41,7 @@ class Map(Holding):
         return min(filter(None, times), default=None)
 
     def _lapsed(self, due: Due) -> QuerySet[Relation]:
-        """Those that were last seen when their source was."""
+        """Finds the relations that expire with their source, because they have no `last_seen` of their own."""
         sources = self.objects.filter(last_seen__lt=due.before)
         same = sources.filter(name=OuterRef("source"), kind=OuterRef("source_kind"))
         return self.relations.filter(Exists(same), source__in=sources.values("name"), last_seen=None)
@@ -65,8 +64,9 @@ class Map(Holding):
         return rows.filter(pk__in=rows.values("pk")[: 4 * _SLICE]).update(first_seen=None)
 
     def _remove(self, objects: QuerySet[MapObject]) -> int:
-        """A slice of them, with the relations that start there."""
-        picked, removed = list(objects.values_list("kind", "name")[:_SLICE]), 0
+        """Deletes a slice of these objects, with the relations that start there."""
+        picked = list(objects.values_list("kind", "name")[:_SLICE])
+        removed = 0
         for kind in {kind for kind, _ in picked}:
             names = [name for each, name in picked if each == kind]
             removed += self.relations.filter(source_kind=kind, source__in=names).delete()[0]
@@ -74,17 +74,19 @@ class Map(Holding):
         return removed
 
     def erase(self, subject: Subject) -> Iterator[int]:
-        """Its hosts go too, and whatever only they led to. That another domain names one of them is that one's data."""
-        doomed = set(self.objects.filter(_own_hosts(subject, self.objects)).values_list("kind", "name"))
+        """Removes the domain, its hosts, and whatever only they led to. Other domains' relations to them stay."""
+        pending = set(self.objects.filter(_own_hosts(subject, self.objects)).values_list("kind", "name"))
         removed = 0
         with writing_map():
-            while doomed:
-                kind, name = doomed.pop()
+            while pending:
+                kind, name = pending.pop()
                 own = self.relations.filter(source_kind=kind, source=name)
                 targets = set(own.exclude(target_kind=Kind.DOMAIN).values_list("target_kind", "target"))
                 removed += self._remove(self.objects.filter(kind=kind, name=name))
                 removed += Hub.objects.filter(kind=kind, name=name).delete()[0]
-                doomed |= {(k, n) for k, n in targets if not self.relations.filter(target_kind=k, target=n).exists()}
+                for target_kind, target in targets:
+                    if not self.relations.filter(target_kind=target_kind, target=target).exists():
+                        pending.add((target_kind, target))
         yield removed
 
     def download(self, subject: Subject, cutoff: datetime) -> Iterable[dict[str, Any]]:

@@ -28,8 +28,8 @@ class Observations(Rows):
         return super().count(due._replace(before=before))
 
     def purge(self, due: Due) -> int:
-        while not self.in_use and (going := self._droppable(due)[:_PARTITIONS_PER_SLICE]):
-            if dropped := drop_partitions(going):
+        while not self.in_use and (to_remove := self._droppable(due)[:_PARTITIONS_PER_SLICE]):
+            if dropped := drop_partitions(to_remove):
                 return dropped
             self.in_use = dropped is None  # by a long query, so the rows go now and the tables in a later purge
         return super().purge(due)

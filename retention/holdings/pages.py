@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.core.files.storage import default_storage
 from django.db.models import Q, QuerySet
@@ -34,8 +34,13 @@ def _hour_of(path: str) -> datetime | None:
         return None
 
 
-def _places(before: datetime | None = None) -> Iterator[tuple[datetime, str, Iterator[str]]]:
-    """Each hour's folder with its files, oldest first. A file that lies elsewhere has the age of its last change."""
+class _FileGroup(NamedTuple):
+    hour: datetime
+    names: Iterator[str]
+
+
+def _stored_files(before: datetime | None = None) -> Iterator[_FileGroup]:
+    """Yields the files of each hour's folder, oldest first. A file elsewhere has the age of its last change."""
     days, strays = files.listing(default_storage, PREFIX)
     for day in days:
         midnight = _hour_of(f"{day}/00")
@@ -45,11 +50,11 @@ def _places(before: datetime | None = None) -> Iterator[tuple[datetime, str, Ite
         strays += loose
         for folder in hours:
             if hour := _hour_of(folder):
-                yield hour, folder, files.walk(default_storage, folder)
+                yield _FileGroup(hour, files.walk(default_storage, folder))
             else:
                 strays += files.walk(default_storage, folder)
     for name in strays:
-        yield default_storage.get_modified_time(name), name, iter([name])
+        yield _FileGroup(default_storage.get_modified_time(name), iter([name]))
 
 
 def _index_of(hour: datetime) -> QuerySet[Capture]:
@@ -57,7 +62,7 @@ def _index_of(hour: datetime) -> QuerySet[Capture]:
 
 
 def _captures_about(subject: Subject) -> Q:
-    """Also the copies of its pages and assets that were stored for domains that lead to it."""
+    """Selects its captures, and the copies of its pages and assets that were stored for domains that lead to it."""
     elsewhere = Capture.objects.filter(url__contains=subject.domain.name).exclude(domain__in=subject.ids)
     urls = {url for url in elsewhere.values_list("url", flat=True).distinct().iterator() if subject.owns_url(url)}
     return Q(domain__in=subject.ids) | Q(url__in=urls)
@@ -72,8 +77,8 @@ def _read(name: str) -> bytes:
     return content
 
 
-def _take_out(name: str, unwanted: Callable[[Record], bool]) -> int:
-    """Counts the records that it took out of a file."""
+def _remove_records(name: str, unwanted: Callable[[Record], bool]) -> int:
+    """Removes the unwanted records from a WARC file, and gives their number."""
     hour = _hour_of(name)
     with exclusively("warc"):
         content = _read(name)
@@ -83,12 +88,13 @@ def _take_out(name: str, unwanted: Callable[[Record], bool]) -> int:
             content = _read(name)
             index = (_index_of(hour) if hour else Capture.objects).filter(file=name)
             found = list(records(content, set(index.values_list("offset", flat=True))))
-        going = [record for record in found if not record.is_filler and unwanted(record)]
-        if going and len(going) == sum(not record.is_filler for record in found):
+        to_remove = [record for record in found if not record.is_filler and unwanted(record)]
+        if to_remove and len(to_remove) == sum(not record.is_filler for record in found):
             default_storage.delete(name)
-        elif going:
-            files.replace(default_storage, name, without(content, going, f"{timezone.now():%Y-%m-%dT%H:%M:%SZ}"))
-    return len(going)
+        elif to_remove:
+            edited = without(content, to_remove, f"{timezone.now():%Y-%m-%dT%H:%M:%SZ}")
+            files.replace(default_storage, name, edited)
+    return len(to_remove)
 
 
 def _is_about(subject: Subject, record: Record) -> bool:
@@ -96,7 +102,7 @@ def _is_about(subject: Subject, record: Record) -> bool:
 
 
 def _orphans() -> Iterator[str]:
-    for hour, _, names in _places():
+    for hour, names in _stored_files():
         indexed = set(_index_of(hour).values_list("file", flat=True).distinct())
         yield from (name for name in names if name not in indexed)
 
@@ -122,7 +128,7 @@ class Index(Rows):
         for name, pk, offset in captures.values_list("file", "pk", "offset").iterator():
             by_file.setdefault(name, {})[pk] = offset
         for name, rows in by_file.items():
-            _take_out(name, partial(unwanted, set(rows.values())))
+            _remove_records(name, partial(unwanted, set(rows.values())))
             yield sum(Capture.objects.filter(pk__in=chunk).delete()[0] for chunk in bulk.chunks(rows, SLICE))
 
     def download(self, subject: Subject, cutoff: datetime) -> Iterator[dict[str, Any] | Attachment]:
@@ -143,18 +149,20 @@ class Index(Rows):
 
 
 class WarcFiles(Holding):
-    """Goes by what is in the store, not by the index, so orphans and half-written files are covered too."""
+    """The files in the content store, whether the index names them or not, so half-written ones are covered too."""
 
-    name, data_class, position = "WARC files", "content", 60
+    name = "WARC files"
+    data_class = "content"
+    position = 60
 
     def _expired(self, due: Due) -> Iterator[str]:
-        for hour, _, names in _places(None if due.future else due.before):
+        for hour, names in _stored_files(None if due.future else due.before):
             if hour < due.before or (due.future and hour >= due.future):
                 yield from names
 
     def oldest(self) -> datetime | None:
         oldest = None
-        for hour, _, names in _places():
+        for hour, names in _stored_files():
             if (oldest is None or hour < oldest) and any(names):
                 oldest = hour
         return oldest
@@ -180,10 +188,10 @@ class WarcFiles(Holding):
 
     def erase(self, subject: Subject) -> Iterator[int]:
         for name in _orphans():
-            yield min(1, _take_out(name, partial(_is_about, subject)))
+            yield min(1, _remove_records(name, partial(_is_about, subject)))
 
     def erase_late_arrivals(self, subject: Subject, start: datetime, end: datetime) -> int:
-        """A task writes its file before it learns that a job is gone, and then indexes only the other records."""
+        """Removes unindexed records: a task writes its file before it learns that a job has been erased."""
         indexed = set(Capture.objects.filter(_captures_about(subject)).values_list("file", "offset"))
         latest = f"{end:%Y-%m-%dT%H:%M:%SZ}"
 
@@ -191,8 +199,8 @@ class WarcFiles(Holding):
             stray = (name, record.offset) not in indexed and record.fields.get("WARC-Date", "") <= latest
             return stray and _is_about(subject, record)
 
-        recent = (name for hour, _, names in _places() if start - 2 * _HOUR < hour <= end for name in names)
-        return sum(min(1, _take_out(name, partial(is_late, name))) for name in recent)
+        recent = (name for hour, names in _stored_files() if start - 2 * _HOUR < hour <= end for name in names)
+        return sum(min(1, _remove_records(name, partial(is_late, name))) for name in recent)
 
     def download(self, subject: Subject, cutoff: datetime) -> list[Attachment]:
         return []  # the index hands out the pages

@@ -22,7 +22,7 @@ _BARE = Q(sources__startswith=bulk.to_json(profiles.Sources()).partition(',"obse
 
 
 def _lock(rows: QuerySet[Profile]) -> list[int]:
-    """A verdict may be writing the same rows, and does so in this order."""
+    """Locks the profiles, in the order in which a finishing scan writes them, and gives their ids."""
     return list(rows.select_for_update().order_by("pk").values_list("pk", flat=True))
 
 
@@ -83,7 +83,7 @@ class Quotes(Results):
         return sum(self._unquote(subject, self.rows().filter(quoted_at__lt=start.replace(microsecond=0))))
 
     def _unquote(self, subject: Subject, rows: QuerySet[Profile]) -> Iterator[int]:
-        """A domain that redirects to the erased one has that one's title as its own."""
+        """Drops the quotes of domains that redirect to the erased one, and so have its title as their own."""
         quoting = rows.alias(text=Cast("labels", TextField()))
         final_urls = quoting.filter(text__contains=subject.domain.name).values_list("pk", "labels__web.final_url")
         for chunk in bulk.chunks([pk for pk, url in final_urls if url and subject.owns_url(url)], _SLICE):

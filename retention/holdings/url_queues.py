@@ -10,9 +10,12 @@ from retention.holdings import Due, Holding, Subject, exempt, register
 
 
 class OwnUrls(Holding):
-    """The queues of outside clients are theirs to purge: zonewatch collected nothing in them."""
+    """The URLs in our own queues. Those of outside clients are theirs to purge: zonewatch did not collect them."""
 
-    name, data_class, models, position = "URLs of our own crawls", "content", (Queue, QueuedUrl), 10
+    name = "URLs of our own crawls"
+    data_class = "content"
+    models = (Queue, QueuedUrl)
+    position = 10
 
     def oldest(self) -> datetime | None:
         times = QueuedUrl.objects.filter(queue__own=True).order_by("created_at").values_list("created_at", flat=True)

@@ -1,5 +1,7 @@
 """What retention has done. These rows hold counts, never the data."""
 
+from typing import NamedTuple
+
 from django.db import models
 from django.utils import timezone
 
@@ -9,8 +11,18 @@ Counts = dict[str, dict[str, int]]  # by data class and holding
 REASON_LENGTH = 200
 
 
-def count_lines(counts: Counts) -> list[tuple[str, str, int]]:
-    return sorted((data_class, *entry) for data_class, entries in counts.items() for entry in entries.items())
+class CountLine(NamedTuple):
+    data_class: str
+    holding: str
+    items: int
+
+
+def count_lines(counts: Counts) -> list[CountLine]:
+    return sorted(
+        CountLine(data_class, holding, items)
+        for data_class, by_holding in counts.items()
+        for holding, items in by_holding.items()
+    )
 
 
 def describe_counts(verb: str, counts: Counts) -> str:
@@ -34,11 +46,11 @@ class Removal(models.Model):
         return sum(sum(counts.values()) for counts in self.removed.values())
 
     @property
-    def lines(self) -> list[tuple[str, str, int]]:
+    def lines(self) -> list[CountLine]:
         return count_lines(self.removed)
 
     def add(self, data_class: str, holding: str, count: int) -> None:
-        """Saved slice by slice, so that a killed run still shows what it removed."""
+        """Adds to the counts and saves them at once, so that a killed run still shows what it removed."""
         if count:
             counts = self.removed.setdefault(data_class, {})
             counts[holding] = counts.get(holding, 0) + count

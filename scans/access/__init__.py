@@ -1,1 +1,1 @@
-"""Who may do what: tokens, the ready-made groups, and what all API routes share."""
+"""What all API routes share. Tokens and the ready-made groups are in `core`."""

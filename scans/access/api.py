@@ -1,9 +1,9 @@
 """What API routes share. An app's `api` package has a `router`, and each of its routes says what it needs:
 
-@router.get("/things", response=Page[ThingOut], auth=Needs("read", "scans.view_thing"))
-def list_things(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
-    things, cursor = paging.cut(Thing.objects.all())
-    return {"items": things, "next": cursor}
+@router.get("/zones", response=Page[ZoneOut], auth=Needs("read", "scans.view_zone"))
+def list_zones(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
+    zones, cursor = paging.cut(Zone.objects.all())
+    return {"items": zones, "next": cursor}
 """
 
 import base64
@@ -25,13 +25,14 @@ T = TypeVar("T")
 
 
 class Needs(HttpBearer):
-    """A valid token with this scope, whose user has these permissions. That user becomes `request.user`."""
+    """Requires a token with this scope, whose user has these permissions. That user becomes `request.user`."""
 
     def __init__(self, scope: str, permission: str, *more: str) -> None:
         if scope not in tokens.SCOPES:
-            raise ValueError(f"add {scope!r} to scans.access.tokens.SCOPES")
+            raise ValueError(f"add {scope!r} to core.tokens.SCOPES")
         super().__init__()
-        self.scope, self.permissions = scope, (permission, *more)
+        self.scope = scope
+        self.permissions = (permission, *more)
 
     def authenticate(self, request: HttpRequest, token: str) -> Token | None:
         if not (found := tokens.find_valid(token)):
@@ -50,12 +51,12 @@ def _token(request: HttpRequest) -> Token:
 
 
 def may(request: HttpRequest, scope: str, *permissions: str) -> bool:
-    """For a part of an answer that not every caller gets."""
+    """Does the request's token have this scope and these permissions? For a part that not every caller gets."""
     return not tokens.refusal(_token(request), scope, *permissions)
 
 
 def actor(request: HttpRequest) -> str:
-    """For the audit trail."""
+    """Names the request's user and token, for the audit trail."""
     return f"{request.user} (token {_token(request).prefix})"
 
 
@@ -78,7 +79,7 @@ def cursor_at(position: int) -> str:
 
 
 class Paging(Schema):
-    """By key and with no total, so the last page costs what the first does, and new rows shift nothing."""
+    """Pages by key and with no total, so the last page costs what the first does, and new rows shift nothing."""
 
     cursor: str = Field("", description="The `next` of the page before.")
     limit: int = Field(100, ge=1, le=1000)
@@ -95,8 +96,10 @@ class Paging(Schema):
         return position
 
     def cut(self, rows: QuerySet[M, Any], *, newest_first: bool = False) -> tuple[list[M], str | None]:
-        """One page of rows that have a whole-number key, and the cursor of the next."""
+        """Gives one page of rows that have a whole-number key, and the cursor of the next."""
         if (position := self.position()) is not None:
             rows = rows.filter(pk__lt=position) if newest_first else rows.filter(pk__gt=position)
         found = list(rows.order_by("-pk" if newest_first else "pk")[: self.limit + 1])
-        return found[: self.limit], cursor_at(found[-2].pk) if len(found) > self.limit else None
+        page = found[: self.limit]
+        has_more = len(found) > self.limit
+        return page, cursor_at(page[-1].pk) if has_more else None

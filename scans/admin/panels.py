@@ -9,7 +9,7 @@ F = TypeVar("F", bound=Callable[..., str])
 
 
 class Slot:
-    """Each registered function renders a template, or returns "" for a user who may not see it."""
+    """A place on a page. Each function added to it renders HTML, or returns "" for a user who may not see that."""
 
     def __init__(self) -> None:
         self.parts: list[tuple[int, Callable[..., str]]] = []

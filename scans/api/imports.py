@@ -18,7 +18,7 @@ router = Router(tags=["imports"])
 _READ, _DECIDE = Needs("read", "scans.view_import"), Needs("import", "scans.change_import")
 
 
-class ImportOptions(Schema):
+class ImportIn(Schema):
     zone: str = Field("", description="If the file is a whole zone, its name. Names that it lacks count as gone.")
     column: str = Field("", description="The title or number of the column with the names, if that is unclear.")
     date_order: Literal["", "dmy", "mdy"] = ""
@@ -48,7 +48,7 @@ class ImportOut(Schema):
 
 
 @router.post("/imports", response={202: ImportOut}, auth=Needs("import", "scans.add_import"))
-def start_import(request: HttpRequest, file: File[UploadedFile], options: Form[ImportOptions]) -> Status[Import]:
+def start_import(request: HttpRequest, file: File[UploadedFile], options: Form[ImportIn]) -> Status[Import]:
     """Takes a list, CSV, TSV, zone file or JSON Lines of up to 1 GiB, also as gzip or zip. A worker imports it."""
     if (file.size or 0) > MAX_UPLOAD:
         raise HttpError(413, "The file is larger than 1 GiB. Compress it, or use `zonewatch import`.")

@@ -36,13 +36,13 @@ class Fetched(models.Model):
 
     @property
     def place(self) -> str:
-        """Without user, path and query, since feeds put keys in all three."""
+        """The address without user, path and query, since feeds put keys in all three."""
         parts = urlsplit(self.address)
         return self.address if self.is_local else f"{parts.scheme}://{parts.hostname or ''}/…"
 
     @property
     def age(self) -> timedelta | None:
-        """Since the last success; None if there was none."""
+        """The time since the last success; None if there was none."""
         return timezone.now() - self.succeeded_at if self.succeeded_at else None
 
     @property

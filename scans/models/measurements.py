@@ -8,7 +8,7 @@ from scans.models.domains import Domain
 
 
 def domain_key() -> "models.ForeignKey[Domain, Domain]":
-    """For tables too large to pay for a constraint. Domains are never deleted."""
+    """Makes a key to Domain with no constraint, for tables too large to pay for one. Domains are never deleted."""
     return models.ForeignKey(Domain, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
 
 

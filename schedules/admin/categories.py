@@ -7,6 +7,7 @@ from django import forms
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.template.defaultfilters import pluralize
 
 from core import bulk
 from core.admin.base import AuditedAdmin
@@ -21,15 +22,17 @@ Rule = Category.Rule
 
 
 def holds(category: Category) -> str:
+    """Says in words which domains the category holds."""
     if category.rule == Rule.LISTED:
         count = category.members.count()
-        return f"a list of {count:,} name{'s' * (count != 1)}"
+        return f"a list of {count:,} name{pluralize(count)}"
     if category.rule == Rule.ZONE:
         return f"the zone {category.value or '.'}"
     if category.rule == Rule.REGISTRAR:
         return f"the registrar {category.value}"
-    days = "" if category.rule == Rule.OTHERS else f", for {category.watch_days} day{'s' * (category.watch_days != 1)}"
-    return f"{category.get_rule_display()}{days}"
+    if category.rule == Rule.OTHERS:
+        return category.get_rule_display()
+    return f"{category.get_rule_display()}, for {category.watch_days} day{pluralize(category.watch_days)}"
 
 
 class NamesField(forms.CharField):
@@ -107,7 +110,7 @@ class CategoryAdmin(AuditedAdmin):
         return super().has_delete_permission(request, obj) and not (obj and obj.rule == Rule.OTHERS)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Without a line for each name on the list."""
+        """Describes what a deletion removes, without Django's line for each name on the list."""
         return [f"{category}: {holds(category)}. The domains stay." for category in objs], {"categories": 1}, set(), []
 
     def save_model(self, request: HttpRequest, obj: Category, form: Any, change: bool) -> None:

@@ -12,7 +12,7 @@ from django.utils import timezone
 from core.admin.base import ReadOnlyAdmin
 from scans.probes.names import BadName
 from schedules.models import Complaint
-from schedules.operations.complaints import Search, Target
+from schedules.operations.complaints import ComplaintTarget, Search
 
 _MINUTES = "%Y-%m-%dT%H:%M"
 
@@ -28,9 +28,9 @@ class ComplaintForm(forms.Form):
     after = forms.DateTimeField(required=False)
     shown = forms.CharField(required=False, max_length=5000)
 
-    def clean_target(self) -> Target:
+    def clean_target(self) -> ComplaintTarget:
         try:
-            return Target.of(self.cleaned_data["target"])
+            return ComplaintTarget.of(self.cleaned_data["target"])
         except BadName as error:
             raise forms.ValidationError(f"That is neither an IP address nor a site's name: {error}.") from None
 

@@ -106,10 +106,10 @@ class CrawlAdmin(PagesAdmin):
             limits = dict(form.cleaned_data)
             try:
                 crawl = steering.start(limits.pop("url"), str(request.user), **limits)
-            except steering.Unfinished as error:
+            except steering.AlreadyCrawling as error:
                 self.message_user(request, f"Nothing was started: {error}.", "warning")
                 return redirect("admin:schedules_crawl_change", error.crawl.pk)
-            except steering.Refused as error:
+            except steering.InvalidCrawl as error:
                 form.add_error("url", f"Nothing was started: {error}.")
             else:
                 return redirect("admin:schedules_crawl_change", crawl.pk)

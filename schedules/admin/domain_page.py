@@ -33,8 +33,12 @@ def _reason(domain: Domain, plan: Plan) -> str:
 def schedule_card(request: HttpRequest, domain: Domain) -> str:
     if not request.user.has_perm("schedules.view_interval"):
         return ""
-    now, planner, history, opt_outs = timezone.now(), Planner([domain.pk]), History.of(domain), OptOutList()
-    plan, rows = planner.plan(domain, now), []
+    now = timezone.now()
+    planner = Planner([domain.pk])
+    plan = planner.plan(domain, now)
+    history = History.of(domain)
+    opt_outs = OptOutList()
+    rows = []
     for kind, days in planner.table[plan.category].items() if plan.category else ():
         carried = [at for name, at in plan.due.items() if kind in (name, scan_types()[name].carried_by)]
         if opt_outs.covers(kind, domain.name, ""):
@@ -42,8 +46,10 @@ def schedule_card(request: HttpRequest, domain: Domain) -> str:
         elif not carried:
             when = "paused" if days is not None else "never"
         else:
-            when = "now" if (due := min(carried)) <= now else f"{due:%Y-%m-%d %H:%M} UTC"
-            when += ", to try again" if kind in history.retries else ""
+            due = min(carried)
+            when = "now" if due <= now else f"{due:%Y-%m-%d %H:%M} UTC"
+            if kind in history.retries:
+                when += ", to try again"
         rows.append((kind, write_cell(days), when))
     context = {
         "category": plan.category,

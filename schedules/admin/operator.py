@@ -65,7 +65,7 @@ class OperatorAdmin(ReadOnlyAdmin):
         return self.page(request, "admin/schedules/operator/show.html", "Operator and notice", **context)
 
     def record(self, request: HttpRequest) -> HttpResponse:
-        """Always as a new row, so that earlier approvals stay on record."""
+        """Records the operator as a new row, so that earlier approvals stay on record."""
         known = Operator.objects.order_by("id").values("name", "email", "url").last()
         initial: dict[str, Any] = dict(known or {"url": settings.ZONEWATCH_PUBLIC_URL})
         form = OperatorForm(request.POST or None, initial=initial)

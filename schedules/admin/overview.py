@@ -36,8 +36,9 @@ class PauseAdmin(ReadOnlyAdmin):
         ]
 
     def pause(self, request: HttpRequest) -> HttpResponse:
+        scope = request.POST.get("scope", "")
         try:
-            controls.pause(scope := request.POST.get("scope", ""), str(request.user))
+            controls.pause(scope, str(request.user))
             self.message_user(request, f"Paused {scope}. Work in progress stops within seconds.")
         except ValueError as error:
             self.message_user(request, f"{error}.", messages.ERROR)
@@ -59,7 +60,8 @@ def alarms_card(request: HttpRequest) -> str:
     if not request.user.has_perm("core.view_alarm"):
         return ""
     hosts.expire_silent_workers()  # the dispatcher does too, but it may be the one that fell silent
-    alarms, beat = list(Alarm.objects.filter(cleared_at=None).order_by("-id")[:50]), health.beat_problem()
+    alarms = list(Alarm.objects.filter(cleared_at=None).order_by("-id")[:50])
+    beat = health.beat_problem()
     return _card(request, "alarms", alarms=alarms, beat=beat) if alarms or beat else ""
 
 
@@ -67,9 +69,11 @@ def alarms_card(request: HttpRequest) -> str:
 def scanning_card(request: HttpRequest) -> str:
     if not request.user.has_perm("schedules.view_run"):
         return ""
-    pauses, stopped = {each.scope: each for each in Pause.objects.all()}, controls.paused_scopes()
+    pauses = {each.scope: each for each in Pause.objects.all()}
+    stopped = controls.paused_scopes()
     midnight = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
     recent = Run.objects.filter(created_at__gte=midnight - timedelta(days=1))
+    held = Run.objects.filter(Q(state=Run.State.PAUSED) | Q(state=Run.State.CANCELLED, day=midnight.date()))
     return _card(
         request,
         "scanning",
@@ -77,9 +81,7 @@ def scanning_card(request: HttpRequest) -> str:
         types=[(name, pauses.get(name), name in stopped) for name in scan_types()],
         idle_reason=progress.idle_reason(),
         needs_operator=not controls.current_operator(),
-        held=Run.objects.filter(Q(state=Run.State.PAUSED) | Q(state=Run.State.CANCELLED, day=midnight.date())).order_by(
-            "-id"
-        )[:5],
+        held=held.order_by("-id")[:5],
         under_way=Job.objects.filter(batch__isnull=False, judged=False).count(),
         rate=health.scans_per_hour(),
         **recent.aggregate(finished=Sum("finished", default=0), failed=Sum("failed", default=0)),

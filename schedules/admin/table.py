@@ -27,7 +27,7 @@ class CellField(forms.CharField):
 
 
 class TableForm(forms.Form):
-    """Only the cells that this admin changed are saved, so two admins do not undo each other's work."""
+    """Edits the schedule. Only the changed cells are saved, so two admins do not undo each other's work."""
 
     def __init__(self, data: Any, editable: bool) -> None:
         super().__init__(data)

@@ -85,8 +85,8 @@ def start_crawl(request: HttpRequest, wanted: CrawlIn) -> Status[Crawl]:
     limits = wanted.model_dump(exclude={"url"}, exclude_none=True)
     try:
         return Status(201, steering.start(wanted.url, actor(request), **limits))
-    except steering.Refused as error:
-        status = 409 if isinstance(error, steering.Unfinished) else 400
+    except steering.InvalidCrawl as error:
+        status = 409 if isinstance(error, steering.AlreadyCrawling) else 400
         raise HttpError(status, f"Nothing was started: {error}.") from None
 
 

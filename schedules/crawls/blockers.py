@@ -18,23 +18,28 @@ def on_this_host(crawl: Crawl) -> str:
 
 
 def on_every_host(crawl: Crawl, only_this_process: bool = False) -> str:
-    """Why no worker can go on with it; empty if one can."""
+    """Says why no worker can go on with it; empty if one can."""
     if reason := pause_in_force():
         return reason
     if not crawl.origin and not controls.current_operator():
         return controls.NO_OPERATOR
     workers = [worker for worker in hosts.live_workers() if QUEUE in worker.queues.split()]
     # To hand it to another host would work around what may be a deliberate block.
-    if keeper := crawl.parked_on and Host.objects.filter(name=crawl.parked_on).first():
-        is_alive = any(worker.host == keeper for worker in workers)
-        if keeper.state == Host.State.BLOCKED or (keeper.trouble and is_alive):
-            return controls.unavailable_reason(keeper, crawl.manual_host)
+    parked_host = Host.objects.filter(name=crawl.parked_on).first() if crawl.parked_on else None
+    if parked_host:
+        is_alive = any(worker.host == parked_host for worker in workers)
+        if parked_host.state == Host.State.BLOCKED or (parked_host.trouble and is_alive):
+            return controls.unavailable_reason(parked_host, crawl.manual_host)
     if only_this_process:
         workers = [worker for worker in workers if worker.name == hosts.worker_name()]
     reasons = {controls.unavailable_reason(worker.host, crawl.manual_host) for worker in workers}
-    return "" if "" in reasons else "; ".join(sorted(reasons)) or f"no worker takes the queue {QUEUE}"
+    if "" in reasons:  # one worker is enough
+        return ""
+    return "; ".join(sorted(reasons)) or f"no worker takes the queue {QUEUE}"
 
 
 def waiting_for(crawl: Crawl) -> str:
-    """For people: why a running crawl is not moving."""
-    return (on_every_host(crawl) or crawl.trouble) if crawl.state == Crawl.State.RUNNING else ""
+    """Tells the user why a running crawl is not moving; empty if nothing holds it up."""
+    if crawl.state != Crawl.State.RUNNING:
+        return ""
+    return on_every_host(crawl) or crawl.trouble

@@ -22,18 +22,18 @@ from schedules.models import Crawl
 LIMITS = ("max_pages", "max_depth", "max_seconds", "delay")
 
 
-class Refused(ValueError):
-    """Its message is the cause, written for the person who asked."""
+class InvalidCrawl(ValueError):
+    """The crawl cannot start or resume. The message gives the cause, for the user."""
 
 
-class Unfinished(Refused):
+class AlreadyCrawling(InvalidCrawl):
     def __init__(self, crawl: Crawl) -> None:
         super().__init__(f"{crawl} of this URL is {crawl.state}")
         self.crawl = crawl
 
 
 def start_url(text: str) -> str:
-    """A name without a scheme stands for its http:// address. Raises Refused."""
+    """Checks and normalises a start URL. A bare name stands for its http:// address. Raises InvalidCrawl."""
     text = text.strip()
     try:
         if "://" not in text and "@" in text.partition("/")[0]:
@@ -41,27 +41,28 @@ def start_url(text: str) -> str:
         url = urls.normalise(text if "://" in text else f"http://{text}")
         names.normalise(names.site_of(urls.split(url).host))
     except (urls.BadUrl, names.BadName) as error:
-        raise Refused(f"the URL cannot be crawled: {error}") from None
+        raise InvalidCrawl(f"the URL cannot be crawled: {error}") from None
     if len(url) > MAX_URL_BYTES:
-        raise Refused(f"the URL cannot be crawled: it is longer than {MAX_URL_BYTES:,} characters")
+        raise InvalidCrawl(f"the URL cannot be crawled: it is longer than {MAX_URL_BYTES:,} characters")
     if urls.split(url).target == urls.ROBOTS_PATH:
-        raise Refused("the URL cannot be crawled: robots.txt has no links")
+        raise InvalidCrawl("the URL cannot be crawled: robots.txt has no links")
     return url
 
 
 def check_limits(limits: dict[str, Any]) -> None:
-    """Raises Refused."""
+    """Validates limits against the model's fields. Raises InvalidCrawl."""
     for name, value in limits.items():
         field: Any = Crawl._meta.get_field(name)
         try:
             field.run_validators(value)
         except ValidationError as error:
-            raise Refused(f"{field.verbose_name}: {error.messages[0].lower().rstrip('.')}") from None
+            raise InvalidCrawl(f"{field.verbose_name}: {error.messages[0].lower().rstrip('.')}") from None
 
 
 def _domain_of(host: str) -> Domain:
-    """The nearest of our registrations above the host, since a registry may sell names below its own; else its site."""
-    site, above = names.site_of(host), [host]
+    """Finds the nearest registration above the host, since a registry may sell names below its own; else its site."""
+    site = names.site_of(host)
+    above = [host]
     while above[-1] != site:
         above.append(names.parent_of(above[-1]))
     registered = Domain.objects.filter(name__in=above, zone__isnull=False)
@@ -70,12 +71,17 @@ def _domain_of(host: str) -> Domain:
 
 
 def start(text: str, actor: str, *, origin: str = "", **limits: Any) -> Crawl:
-    """`origin` is the host where it was typed by hand. The next revival sends its first message. Raises Refused."""
+    """Creates a crawl, whose first message a periodic task then sends. Raises InvalidCrawl.
+
+    `origin` is the host that runs the `crawl` command, if that is how it was started.
+    """
     url = start_url(text)
     check_limits(limits)
-    if OptOutList().covers("content", host := urls.split(url).host, ""):
-        raise Refused(f"{host} has opted out")
-    domain, unfinished = _domain_of(host), Crawl.objects.filter(url=url, finished_at=None)
+    host = urls.split(url).host
+    if OptOutList().covers("content", host, ""):
+        raise InvalidCrawl(f"{host} has opted out")
+    domain = _domain_of(host)
+    unfinished = Crawl.objects.filter(url=url, finished_at=None)
     for expired in unfinished.exclude(pk__in=unfinished.unexpired()):
         remove(expired)
     try:
@@ -86,12 +92,12 @@ def start(text: str, actor: str, *, origin: str = "", **limits: Any) -> Crawl:
             todo.add(crawl, [todo.Link(url)])
             audit(actor, "started a crawl", str(crawl))
     except IntegrityError:
-        raise Unfinished(Crawl.objects.filter(url=url).latest("pk")) from None
+        raise AlreadyCrawling(Crawl.objects.filter(url=url).latest("pk")) from None
     return crawl
 
 
 def _change(crawl: Crawl, actor: str, action: str, states: list[Crawl.State], **fields: Any) -> bool:
-    """False if the crawl is in none of these states."""
+    """Updates the crawl and audits that, if it is in one of these states. Says whether it was."""
     row = Crawl.objects.filter(pk=crawl.pk)
     with transaction.atomic():
         if changed := bool(row.filter(state__in=states).update(**fields)):
@@ -102,12 +108,12 @@ def _change(crawl: Crawl, actor: str, action: str, states: list[Crawl.State], **
 
 
 def pause(crawl: Crawl, actor: str) -> bool:
-    """A request that is under way ends first, and its page is kept."""
+    """Pauses a running crawl. A request that is under way ends first, and its page is kept."""
     return _change(crawl, actor, "paused a crawl", [Crawl.State.RUNNING], state=Crawl.State.PAUSED)
 
 
 def resume(crawl: Crawl, actor: str, *, origin: str = "", **limits: Any) -> bool:
-    """Only a crawl that is typed again goes on without an operator. Raises Refused."""
+    """Resumes a crawl. Only the command, which gives `origin`, needs no recorded operator. Raises InvalidCrawl."""
     check_limits(limits)
     return _change(
         crawl,
@@ -126,14 +132,14 @@ def resume(crawl: Crawl, actor: str, *, origin: str = "", **limits: Any) -> bool
 
 
 def cancel(crawl: Crawl, actor: str) -> bool:
-    """Its pages stay."""
+    """Ends an unfinished crawl. Its pages stay."""
     unfinished = [Crawl.State.RUNNING, Crawl.State.PAUSED]
     ended = {"state": Crawl.State.CANCELLED, "finished_at": timezone.now(), "journal": None}
     return _change(crawl, actor, "cancelled a crawl", unfinished, **ended)
 
 
 def remove(crawl: Crawl) -> None:
-    """With its list of pages and its queue. A task that is working on it stores nothing more."""
+    """Deletes a crawl with its list of pages and its queue. A task that is working on it stores nothing more."""
     row = Crawl.objects.filter(pk=crawl.pk)
     with transaction.atomic():
         list(row.select_for_update().values_list("pk"))  # first, or a task could add a page between the deletes

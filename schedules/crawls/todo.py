@@ -10,7 +10,9 @@ from frontier.queues.reading import queues_of
 from scans.probes.web.urls import ROBOTS_PATH, split
 from schedules.models.crawls import DEEPEST, Crawl
 
-_URLS_PER_PAGE, _URLS_AT_LEAST = 20, 10_000  # bounds what a site of endless links makes us store
+# These bound what a site of endless links makes us store.
+_URLS_PER_PAGE = 20
+_URLS_AT_LEAST = 10_000
 
 
 class Link(NamedTuple):
@@ -42,19 +44,23 @@ def _entry(crawl: Crawl, link: Link, due: int | None) -> queues.Entry:
 
 
 def _due(crawl: Crawl, link: Link) -> int:
-    """A queue is served by date, so dates just before the start make it breadth first, with redirects' targets next.
+    """Gives the date that sets a link's place in the queue.
 
-    A URL that the site refused goes to the back.
+    Dates just before the crawl's start make it breadth first, with redirects' targets next. A URL that the site
+    refused goes to the back.
     """
     if link.tries:
         return clock.now()
-    return int(crawl.created_at.timestamp()) - DEEPEST - 1 + (-1 if link.hops else link.depth)
+    depth_zero = int(crawl.created_at.timestamp()) - DEEPEST - 1
+    return depth_zero - 1 if link.hops else depth_zero + link.depth
 
 
 def add(crawl: Crawl, links: Sequence[Link]) -> None:
     """Queue those that are on the site and new. Notes in `crawl.left_out`, without saving, a limit that refuses one."""
-    name, queue = crawl.domain.name, queue_of(crawl)
-    room = max(_URLS_AT_LEAST, _URLS_PER_PAGE * crawl.max_pages) - (queue.active + queue.completed if queue else 0)
+    name = crawl.domain.name
+    queue = queue_of(crawl)
+    stored = queue.active + queue.completed if queue else 0
+    room = max(_URLS_AT_LEAST, _URLS_PER_PAGE * crawl.max_pages) - stored
     wanted = []
     for link in links:
         if not is_on_site(link.url, name) or split(link.url).target == ROBOTS_PATH:

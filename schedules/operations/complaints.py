@@ -31,22 +31,24 @@ _TICK = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class ComplaintTarget:
     text: str
     is_address: bool
 
     @staticmethod
-    def of(typed: str) -> "Target":
-        """Raises BadName."""
+    def of(typed: str) -> "ComplaintTarget":
+        """Reads an address, a name or a URL. Raises BadName."""
         host = host_in(typed)
-        return Target(str(ipaddress.ip_address(host)), True) if is_address(host) else Target(normalise(host), False)
+        if is_address(host):
+            return ComplaintTarget(str(ipaddress.ip_address(host)), is_address=True)
+        return ComplaintTarget(normalise(host), is_address=False)
 
     def covers(self, host: str, address: str = "") -> bool:
         return address == self.text if self.is_address else f".{host}".endswith(f".{self.text}")
 
 
 @dataclass(frozen=True, slots=True)
-class Sent:
+class SentRequest:
     at: datetime
     protocol: str
     host: str
@@ -62,7 +64,7 @@ class Sent:
 
 @dataclass
 class Search:
-    target: Target
+    target: ComplaintTarget
     since: datetime
     until: datetime
     after: datetime | None = None  # scans begun up to here have been searched
@@ -73,7 +75,7 @@ class Search:
     def is_finished(self) -> bool:
         return self.after is not None and self.after >= self.until
 
-    def next_page(self) -> list[Sent]:
+    def next_page(self) -> list[SentRequest]:
         deadline = time.monotonic() + _SECONDS
         found = self._next_slice()
         while not self.is_finished and len(found) < READ and time.monotonic() < deadline:
@@ -81,8 +83,10 @@ class Search:
         self.shown = self.shown[-_REMEMBERED:]
         return sorted(found, key=lambda each: each.at)
 
-    def _next_slice(self) -> list[Sent]:
-        start, end, limits = self.after or self.since - LEAD - _TICK, self.until, cutoffs()
+    def _next_slice(self) -> list[SentRequest]:
+        start = self.after or self.since - LEAD - _TICK
+        end = self.until
+        limits = cutoffs()
         stores: list[QuerySet[Any]] = [
             Observation.objects.filter(data_class=name, collected_at__gt=start, collected_at__gte=limits[name])
             for name in {class_of(kind) for kind in scan_types()}
@@ -92,10 +96,11 @@ class Search:
             end = _end_within(rows, end, SEARCHED)
         matching = [rows.filter(self._mentions()).exclude(kind=Observation.LABELS) for rows in stores]
         crawled = captures.exclude(crawl=None)  # a scan's own pages are among its exchanges
-        crawled = crawled if self.target.is_address else crawled.filter(url__contains=self.target.text)
+        if not self.target.is_address:
+            crawled = crawled.filter(url__contains=self.target.text)
         for rows in (*matching, crawled):
             end = _end_within(rows, end, READ)
-        sent: list[Sent] = []
+        sent: list[SentRequest] = []
         for rows in matching:
             for row in rows.filter(collected_at__lte=end).select_related("domain").order_by("collected_at"):
                 sent += self._once(_sent_in(row, self.target))
@@ -110,7 +115,7 @@ class Search:
         own = Domain.objects.filter(name=self.target.text).values_list("pk", flat=True)
         return Q(data__contains=self.target.text) | Q(domain_id__in=list(own))
 
-    def _once(self, sent: Iterator[Sent]) -> Iterator[Sent]:
+    def _once(self, sent: Iterator[SentRequest]) -> Iterator[SentRequest]:
         for each in sent:
             if each.protocol != "SMTP":
                 yield each
@@ -120,15 +125,15 @@ class Search:
 
 
 def _end_within(rows: QuerySet[Any], end: datetime, count: int) -> datetime:
-    """`end`, or an earlier time by which there are about `count` rows."""
+    """Gives `end`, or an earlier time by which there are about `count` rows."""
     times = rows.filter(collected_at__lte=end).order_by("collected_at").values_list("collected_at", flat=True)
     return next(iter(times[count - 1 : count]), end)
 
 
-def _sent_in(row: Observation, target: Target) -> Iterator[Sent]:
+def _sent_in(row: Observation, target: ComplaintTarget) -> Iterator[SentRequest]:
     domain, at = row.domain.name, row.collected_at
     if row.failure or row.kind not in scan_types():
-        yield Sent(at, row.kind, "", "", "a scan that left no details", row.failure, domain)
+        yield SentRequest(at, row.kind, "", "", "a scan that left no details", row.failure, domain)
         return
     facts = scan_types()[row.kind].decode(row.data)
     if isinstance(facts, DnsFacts):
@@ -137,39 +142,44 @@ def _sent_in(row: Observation, target: Target) -> Iterator[Sent]:
         yield from _sessions(facts, target, domain)
     elif isinstance(facts, WebFacts | ContentFacts):
         for each in facts.exchanges:
-            if not each.shared and target.covers(host := urlsplit(each.url).hostname or "", each.address):
+            host = urlsplit(each.url).hostname or ""
+            if not each.shared and target.covers(host, each.address):
                 what = f"GET {each.url}" if each.connected else f"a connection for {each.url}"
-                yield Sent(_time(each.at), "HTTP", host, each.address, what, str(each.status or each.error), domain)
+                yield SentRequest(
+                    _time(each.at), "HTTP", host, each.address, what, str(each.status or each.error), domain
+                )
     else:
-        yield Sent(at, row.kind, "", "", "a scan whose result mentions it: see the domain's record", "", domain)
+        yield SentRequest(at, row.kind, "", "", "a scan whose result mentions it: see the domain's record", "", domain)
 
 
-def _queries(facts: DnsFacts, target: Target, domain: str, at: datetime) -> Iterator[Sent]:
+def _queries(facts: DnsFacts, target: ComplaintTarget, domain: str, at: datetime) -> Iterator[SentRequest]:
     own = target.covers(domain)
     if (parent := facts.delegation) and parent.asked and (own or target.covers("", parent.asked)):
-        yield Sent(at, "DNS", "a server of the parent zone", parent.asked, f"NS {domain}", parent.status, domain)
+        yield SentRequest(at, "DNS", "a server of the parent zone", parent.asked, f"NS {domain}", parent.status, domain)
     for server in facts.servers:
         if server.status != "not_scanned" and (own or target.covers(server.host, server.address)):
             outcome = server.status.replace("_", " ")
-            yield Sent(at, "DNS", server.host, server.address, f"SOA {domain}", outcome, domain)
+            yield SentRequest(at, "DNS", server.host, server.address, f"SOA {domain}", outcome, domain)
 
 
-def _sessions(facts: SmtpFacts, target: Target, domain: str) -> Iterator[Sent]:
+def _sessions(facts: SmtpFacts, target: ComplaintTarget, domain: str) -> Iterator[SentRequest]:
     for server in facts.servers:
         for each in server.sessions:
             if target.covers(domain) or target.covers(server.host, each.address):
-                what, outcome = f"a session on port {each.port}", str(each.code or each.error)
-                yield Sent(_time(each.at), "SMTP", server.host, each.address, what, outcome, domain)
+                what = f"a session on port {each.port}"
+                outcome = str(each.code or each.error)
+                yield SentRequest(_time(each.at), "SMTP", server.host, each.address, what, outcome, domain)
 
 
-def _crawled(capture: Capture, target: Target) -> Iterator[Sent]:
+def _crawled(capture: Capture, target: ComplaintTarget) -> Iterator[SentRequest]:
     try:
         address = read_capture(capture).address
     except FileNotFoundError:  # purged just now
         address = ""
-    if target.covers(host := urlsplit(capture.url).hostname or "", address):
+    host = urlsplit(capture.url).hostname or ""
+    if target.covers(host, address):
         what = f"GET {capture.url}"
-        yield Sent(
+        yield SentRequest(
             capture.collected_at, "HTTP, in a crawl", host, address, what, str(capture.status), capture.domain.name
         )
 

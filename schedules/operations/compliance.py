@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from frontier.models import AddressRate, OptOut
-from scans.limits import data_classes, periods
+from scans.limits import data_classes, limits_in_force
 from scans.probes.policy import PORTS
 from schedules.models import Conduct, Crawl, Host, Run
 from schedules.operations import controls
@@ -29,9 +29,10 @@ def scanning_hosts() -> list[Host]:
 
 
 def conduct() -> list[tuple[str, Conduct]]:
-    """The settings of this process and of each host's workers, with where they hold."""
+    """Lists the settings of this process and of each host's workers, each with words that say where they hold."""
     reported = Conduct.objects.select_related("host").order_by("host__name", "pk")
-    return [("in this site's settings", Conduct.of_this_process()), *((f"on {x.host}", x) for x in reported)]
+    workers = [(f"on {each.host}", each) for each in reported]
+    return [("in this site's settings", Conduct.of_this_process()), *workers]
 
 
 def too_fast(rate: float) -> bool:
@@ -69,14 +70,17 @@ def _rates(settings: list[tuple[str, Conduct]]) -> Iterator[str]:
 
 
 def _retention(problems: list[str]) -> Statement:
-    classes, in_force = data_classes(), {name: each[-1].days for name, each in periods(timezone.now()).items()}
+    classes = data_classes()
+    in_force = limits_in_force()
     usual = ", ".join(f"{name} {each.days}" for name, each in classes.items())
     longer = [f"{name} is kept for {days} days." for name, days in in_force.items() if days > classes[name].days]
     return Statement(f"Collected data is deleted within these numbers of days: {usual}.", longer + problems)
 
 
 def statements(retention_problems: list[str]) -> list[Statement]:
-    settings, hosts, opt_outs = conduct(), scanning_hosts(), OptOut.objects.count()
+    settings = conduct()
+    hosts = scanning_hosts()
+    opt_outs = OptOut.objects.count()
     private = [(where, ", ".join(each.allowed_networks)) for where, each in settings if each.allowed_networks]
     found = [
         Statement(

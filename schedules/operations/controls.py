@@ -33,7 +33,7 @@ def this_host() -> Host:
 
 @transaction.atomic
 def record_operator(operator: Operator, actor: str) -> None:
-    """The approval covers this host. Raises ValidationError."""
+    """Saves the operator and the approval, which also admits this host. Raises ValidationError."""
     operator.full_clean()
     operator.save()
     audit(actor, "recorded the operator", f"{operator.name}, approved by {operator.approved_by}")
@@ -42,7 +42,7 @@ def record_operator(operator: Operator, actor: str) -> None:
 
 
 def admit(host: Host, actor: str) -> None:
-    """Also ends a pause or a block; the host then goes on with the batches that it kept."""
+    """Lets a host scan. That also ends a pause or a block, and the host goes on with its parked batches."""
     now = timezone.now()
     Host.objects.filter(pk=host.pk, admitted_at=None).update(admitted_at=now, admitted_by=actor[:200])
     Host.objects.filter(pk=host.pk).update(state=Host.State.ADMITTED)
@@ -63,22 +63,24 @@ def release_batches(host: Host) -> int:
 
 
 def pause(scope: str, actor: str) -> None:
-    """`scope` is Pause.EVERYTHING or a scan type."""
+    """Pauses a scan type, or with Pause.EVERYTHING all of them. Raises ValueError."""
     if scope not in (Pause.EVERYTHING, *scan_types()):
         raise ValueError(f"{scope!r} is neither {Pause.EVERYTHING!r} nor a scan type")
-    if Pause.objects.get_or_create(scope=scope, defaults={"paused_by": actor[:200]})[1]:
+    _, created = Pause.objects.get_or_create(scope=scope, defaults={"paused_by": actor[:200]})
+    if created:
         audit(actor, "paused", scope)
 
 
 def resume(scope: str, actor: str) -> None:
-    if Pause.objects.filter(scope=scope).delete()[0]:
+    deleted, _ = Pause.objects.filter(scope=scope).delete()
+    if deleted:
         audit(actor, "resumed", scope)
         if scope != Pause.EVERYTHING:
             request_replan()  # due times were worked out without this scan type
 
 
 def request_replan() -> None:
-    """Call it after any change to categories, their lists or the schedule table."""
+    """Has all due times worked out again. Call it after any change to categories, their lists or the schedule."""
     Replan.objects.all().delete()
     Replan.objects.create()
 
@@ -89,14 +91,20 @@ def paused_scopes() -> set[str]:
 
 
 def unavailable_reason(host: Host, manual_host: str | None = None) -> str:
-    """Why this host may not scan now; empty if it may. `manual_host` is the host where the work was typed by hand."""
+    """Says why a host may not scan now; empty if it may.
+
+    `manual_host` is the host on which a command such as `scan` asked for the work. It is None for other work.
+    """
     if host.name == settings.ZONEWATCH_HOST_NAME and (problem := clock_problem()):
         return problem
-    trouble = host.trouble or host.shortage
-    return permission_problem(host, manual_host) or (trouble and f"{host.name}: {trouble}")
+    if problem := permission_problem(host, manual_host):
+        return problem
+    outage = host.trouble or host.shortage
+    return f"{host.name}: {outage}" if outage else ""
 
 
 def permission_problem(host: Host, manual_host: str | None = None) -> str:
+    """Says which approval or admission the host lacks for this work; empty if it lacks none."""
     if host.state in (Host.State.PAUSED, Host.State.BLOCKED):
         return f"{host.name} is {host.get_state_display()}; an admin can let it go on"
     # A cluster's worker cannot pick its messages, so on a host that awaits admission it takes none.
@@ -108,6 +116,7 @@ def permission_problem(host: Host, manual_host: str | None = None) -> str:
 
 
 def manual_host(run: Run) -> str | None:
+    """Names the host on which a command started the run; None for any other run."""
     return run.origin if run.kind == Run.Kind.HAND else None
 
 
@@ -116,7 +125,7 @@ def everything_paused() -> bool:
 
 
 def may_send() -> bool:
-    """May this host use the network for work that nobody typed by hand?"""
+    """May this host use the network for scheduled work?"""
     if clock_problem():
         return False
     return Operator.objects.exists() and not everything_paused() and this_host().state == Host.State.ADMITTED

@@ -19,7 +19,7 @@ _DISPATCH = "zonewatch.dispatch"
 
 
 @dataclass(slots=True)
-class Waiting:
+class CategoryBacklog:
     due: int = 0
     overdue: int = 0
     since: datetime | None = None
@@ -27,12 +27,12 @@ class Waiting:
 
 @dataclass(frozen=True, slots=True)
 class Backlog:
-    categories: dict[Category, Waiting]
+    categories: dict[Category, CategoryBacklog]
     total: int  # up to COUNTED
 
     @property
     def is_partial(self) -> bool:
-        """The categories' figures are then lower bounds."""
+        """Were some due domains left out of the categories' figures?"""
         return self.total > PLACED
 
     @property
@@ -45,7 +45,7 @@ def backlog() -> Backlog:
     due = due_domains(now).order_by("due_at")
     domains = list(due[:PLACED])
     planner = Planner([domain.pk for domain in domains])
-    categories = {category: Waiting() for category in planner.table}
+    categories = {category: CategoryBacklog() for category in planner.table}
     for domain in domains:
         plan = planner.plan(domain, now)
         if plan.category and domain.due_at and plan.due_by(now):
@@ -59,7 +59,7 @@ def backlog() -> Backlog:
 
 
 def scans_per_hour() -> int:
-    """Those begun in the last hour and judged since. Of very many, the latest set the pace."""
+    """Counts the finished scans that began in the last hour. If there are very many, it estimates from the latest."""
     recent = Observation.objects.filter(
         data_class="web", kind=Observation.LABELS, collected_at__gte=timezone.now() - timedelta(hours=1)
     )

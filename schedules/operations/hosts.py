@@ -24,10 +24,12 @@ from schedules.models import Batch, Crawl, Host, Job, Worker
 from schedules.operations import controls, outages
 
 HEARTBEAT = 2  # seconds
-_FIRST_REST, _LONGEST_REST = 5, 240  # seconds
+_FIRST_BACKOFF = 5  # seconds
+_LONGEST_BACKOFF = 240
 
 
 def silence() -> timedelta:
+    """Gives the time without a heartbeat after which a worker counts as gone."""
     return timedelta(seconds=max(5 * HEARTBEAT, min(60, settings.ZONEWATCH_LEASE)))
 
 
@@ -37,13 +39,16 @@ def live_workers() -> QuerySet[Worker]:
 
 def worker_name() -> str:
     # Containers on one host share its name and repeat each other's process ids, but have host names of their own.
-    host, own = settings.ZONEWATCH_HOST_NAME, socket.gethostname()
-    return f"{os.getpid()}{'' if own == host else f'.{own}'}@{host}"[:100]
+    host = settings.ZONEWATCH_HOST_NAME
+    container = socket.gethostname()
+    process = str(os.getpid()) if container == host else f"{os.getpid()}.{container}"
+    return f"{process}@{host}"[:100]
 
 
 def heartbeat(queues: str, slots: int) -> Host:
-    """Say that this worker is alive, and see whether its host's troubles are over."""
-    host, now = controls.this_host(), timezone.now()
+    """Records that this worker is alive, and checks whether its host's outages and shortages are over."""
+    host = controls.this_host()
+    now = timezone.now()
     state = {"host": host, "queues": queues[:500], "slots": slots, "seen_at": now}
     starting = not Worker.objects.filter(name=worker_name()).update(**state)
     if starting:
@@ -55,10 +60,11 @@ def heartbeat(queues: str, slots: int) -> Host:
             raise_alarm(f"shortage:{host.name}", f"{host.name} takes no new batch: {short}.")
         else:
             clear_alarm(f"shortage:{host.name}")
-    host.seen_at, host.shortage = now, short
+    host.seen_at = now
+    host.shortage = short
     host.save(update_fields=["seen_at", "shortage", "has_ipv6"])
-    if host.trouble and host.state != Host.State.BLOCKED and not _is_resting(host):
-        _see_if_over(host)
+    if host.trouble and host.state != Host.State.BLOCKED and not _is_backing_off(host):
+        _check_recovery(host)
     outages.watch(host, queues.split(), starting)
     return host
 
@@ -68,7 +74,7 @@ def sign_off() -> None:
 
 
 def _free_memory() -> float:
-    """In bytes, within the container's limit if there is one. Unknown counts as plenty."""
+    """Measures free memory in bytes, within the container's limit if there is one. Unknown counts as plenty."""
     free = [float("inf")]
     with suppress(OSError, IndexError):
         free.append(int(re.findall(r"MemAvailable:\s+(\d+)", Path("/proc/meminfo").read_text())[0]) * 1024)
@@ -80,13 +86,16 @@ def _free_memory() -> float:
 
 
 def shortage() -> str:
-    if _free_memory() < (least := settings.ZONEWATCH_MIN_FREE_MEMORY) * 2**20:
-        return f"less than {least:.0f} MB of memory is free"
+    """Says whether this host is short of memory or disk; empty if it is not."""
+    if _free_memory() < settings.ZONEWATCH_MIN_FREE_MEMORY * 2**20:
+        return f"less than {settings.ZONEWATCH_MIN_FREE_MEMORY:.0f} MB of memory is free"
+    folders = [settings.ZONEWATCH_HOME]
     store = settings.STORAGES["default"]
-    folders = [settings.ZONEWATCH_HOME, *([store["OPTIONS"]["location"]] if "FileSystem" in store["BACKEND"] else [])]
+    if "FileSystem" in store["BACKEND"]:
+        folders.append(store["OPTIONS"]["location"])
     for folder in filter(os.path.isdir, folders):
-        if shutil.disk_usage(folder).free < (least := settings.ZONEWATCH_MIN_FREE_DISK) * 2**20:
-            return f"less than {least:.0f} MB of disk is free in {folder}"
+        if shutil.disk_usage(folder).free < settings.ZONEWATCH_MIN_FREE_DISK * 2**20:
+            return f"less than {settings.ZONEWATCH_MIN_FREE_DISK:.0f} MB of disk is free in {folder}"
     return ""
 
 
@@ -99,35 +108,42 @@ def _check_internet(domain: str) -> None:
     check_uplink(probe_setup.probe_context("dns", controls.user_agent()), domain)
 
 
-def _is_resting(host: Host) -> bool:
-    """An outage that keeps coming back may be one that our checks miss, and each try repeats requests to others."""
-    now, alarms = timezone.now(), Alarm.objects.filter(key=f"outage:{host.name}")
-    if not (earlier := alarms.filter(cleared_at__range=(now - timedelta(hours=1), now)).count()):
+def _is_backing_off(host: Host) -> bool:
+    """Is it too early to check an outage again? The wait doubles for each outage in the last hour.
+
+    One that keeps coming back may be one that our checks miss, and each try repeats requests to others.
+    """
+    now = timezone.now()
+    alarms = Alarm.objects.filter(key=f"outage:{host.name}")
+    earlier = alarms.filter(cleared_at__range=(now - timedelta(hours=1), now)).count()
+    if not earlier:
         return False
-    rest = timedelta(seconds=min(_LONGEST_REST, _FIRST_REST * 2 ** (earlier - 1)))
-    return alarms.filter(cleared_at=None, raised_at__range=(now - rest, now)).exists()
+    backoff = timedelta(seconds=min(_LONGEST_BACKOFF, _FIRST_BACKOFF * 2 ** (earlier - 1)))
+    return alarms.filter(cleared_at=None, raised_at__range=(now - backoff, now)).exists()
 
 
-def _see_if_over(host: Host) -> None:
+def _check_recovery(host: Host) -> None:
     try:
         check_own_services()
         if host.state != Host.State.PAUSED and not controls.everything_paused():
             jobs = Job.objects.filter(batch__host=host.name, batch__parked=True)
             crawls = Crawl.objects.filter(parked_on=host.name)
-            if kept := jobs.values_list("domain__name")[:1] or crawls.values_list("domain__name")[:1]:
-                check_recursion(probe_setup.probe_context("dns", controls.user_agent()), kept[0][0])
-    except Outage as outage:  # perhaps not the one that began the trouble
-        _record_trouble(Host.objects.exclude(trouble=""), host.name, outage)
+            parked = jobs.values_list("domain__name", flat=True)[:1]
+            parked = parked or crawls.values_list("domain__name", flat=True)[:1]
+            if parked:
+                check_recursion(probe_setup.probe_context("dns", controls.user_agent()), parked[0])
+    except Outage as outage:  # perhaps another than the first
+        _record_outage(Host.objects.exclude(trouble=""), host.name, outage)
     else:
         end_outage(host)
 
 
 @transaction.atomic
-def _record_trouble(among: QuerySet[Host], name: str, outage: Outage) -> None:
-    """The host's row comes first, here and in `end_outage`: its lock keeps the trouble and the alarm in step."""
-    trouble = str(outage).rstrip(".")
-    if among.filter(name=name).update(trouble=trouble):
-        raise_alarm(f"outage:{name}", f"{name}: {trouble}. Its work waits until that is over.")
+def _record_outage(among: QuerySet[Host], name: str, outage: Outage) -> None:
+    """Stores the outage and raises its alarm. The host's row is written first, so its lock keeps the two in step."""
+    reason = str(outage).rstrip(".")
+    if among.filter(name=name).update(trouble=reason):
+        raise_alarm(f"outage:{name}", f"{name}: {reason}. Its work waits until that is over.")
 
 
 @transaction.atomic
@@ -152,8 +168,9 @@ def _is_cut_off(domain: str) -> bool:
 
 
 def report_outage(outage: Outage, domain: str, by_hand: bool) -> None:
-    """`domain` is one that was being worked on. The caller keeps its work on this host: handing it to another would
-    work around what may be a deliberate block.
+    """Records that this host has an outage, or is cut off. `domain` is one that was being worked on.
+
+    The caller keeps its work on this host: handing it to another would work around what may be a deliberate block.
     """
     name = settings.ZONEWATCH_HOST_NAME
     if not by_hand and _is_cut_off(domain):
@@ -164,11 +181,11 @@ def report_outage(outage: Outage, domain: str, by_hand: bool) -> None:
             "Find out whether it was blocked on purpose, then decide on its page under Hosts.",
         )
     else:
-        _record_trouble(Host.objects.all(), name, outage)
+        _record_outage(Host.objects.all(), name, outage)
 
 
 def expire_silent_workers() -> None:
-    """A host whose workers vanished without signing off loses its leases."""
+    """Removes workers that vanished without signing off. A host with none left loses its leases."""
     silent = Worker.objects.filter(seen_at__lt=timezone.now() - silence())
     hosts = list(Host.objects.filter(workers__in=silent).distinct())
     if not hosts:

@@ -1,4 +1,4 @@
-"""Tells a block on our side from servers' own failures, by asking servers that answered lately."""
+"""Tells a block on our side from servers' own failures, by asking controls: servers that answered lately."""
 
 import random
 from collections.abc import Collection, Sequence
@@ -123,7 +123,7 @@ class KnownServers:
         return spread(servers)
 
     def _sample(self, controls: Sequence[Server], latest: dict[str, Contact]) -> list[Contact]:
-        """Says how the first controls receive us now. One that is in `latest` is not troubled again."""
+        """Says how the first controls receive us now. One that is in `latest` is not contacted again."""
         chosen = controls[:SAMPLE_SIZE]
         found = [latest[each.address] for each in chosen if each.address in latest]
         found += self._ask([each for each in controls if each.address not in latest], len(chosen) - len(found))
@@ -149,7 +149,8 @@ class KnownServers:
             state = State.ANSWERING if contact.reception == "answered" else State.FAILING
             if blocked and contact.failed:
                 state = State.UNKNOWN
-            server, seen_at = contact.server, datetime.fromtimestamp(contact.at, UTC)
+            server = contact.server
+            seen_at = datetime.fromtimestamp(contact.at, UTC)
             key = self.scan_type, server.address
             rows.append((*key, server.port, server.host[:300], state.value, settings.ZONEWATCH_HOST_NAME, seen_at))
         columns = ["port", "name", "state", "seen_by", "seen_at"]

@@ -30,8 +30,9 @@ from schedules.planning import History
 
 log = logging.getLogger(__name__)
 
-_FIRST_REST, _LONGEST_REST = 5, 300  # seconds between checks
-_RELAPSE = timedelta(hours=1)  # an outage that returns within this time keeps its rest
+_FIRST_BACKOFF = 5  # seconds between checks
+_LONGEST_BACKOFF = 300
+_RELAPSE = timedelta(hours=1)  # an outage that returns within this time keeps its backoff
 _TRIAL_EVERY = timedelta(hours=6)
 _HAND_OVER = 2  # seconds until a job is offered again, perhaps to another host
 
@@ -63,7 +64,7 @@ def run_probe(
         context = replace(context, review=partial(_review, stage))
     outage = _latest(stage).filter(ended_at=None).first()
     # Whoever asks for a scan wants to know how things are now. Heartbeats check only once an operator is recorded.
-    if outage and not run.day and (outage.checked_at < run.created_at or _has_rested(outage)):
+    if outage and not run.day and (outage.checked_at < run.created_at or _is_check_due(outage)):
         _check(outage, context)
         outage = _latest(stage).filter(ended_at=None).first()
     if not outage or _is_trial_due(outage, context, None if run.day else run.created_at):
@@ -84,7 +85,7 @@ def _servers(scan_type: str, context: ProbeContext) -> KnownServers:
 
 
 def _is_trial_due(outage: ScanOutage, context: ProbeContext, asked_at: datetime | None = None) -> bool:
-    """Without controls, the servers that failed may just be dead. Only a scan of others can show that."""
+    """Should a scan run despite the outage? With no control servers, those that failed may just be dead."""
     since = asked_at or timezone.now() - _TRIAL_EVERY
     return outage.confirmed_at < since and _servers(outage.scan_type, context).lacks_controls()
 
@@ -102,7 +103,7 @@ def _reviewed(stage: ScanType, context: ProbeContext, outcomes: Sequence[Outcome
         result = outcome.result if isinstance(outcome, Interim) else outcome
         facts = result.facts.get(stage.name) if isinstance(result, Done) else None
         own = contacts_in(facts) if facts else []
-        if outage and any(_fell_in(outage, contact) for contact in own):
+        if outage and any(_failed_during(outage, contact) for contact in own):
             reviewed.append(Waiting(0))  # it slept through the outage, and starts afresh
         else:
             reviewed.append(outcome)
@@ -111,14 +112,14 @@ def _reviewed(stage: ScanType, context: ProbeContext, outcomes: Sequence[Outcome
     return reviewed
 
 
-def _fell_in(outage: ScanOutage, contact: Contact) -> bool:
+def _failed_during(outage: ScanOutage, contact: Contact) -> bool:
     if not contact.failed or not outage.ended_at or outage.ended_at > timezone.now():
         return False
     return outage.began_at.timestamp() <= contact.at <= outage.ended_at.timestamp()
 
 
 def _review(stage: ScanType, context: ProbeContext, contacts: Collection[Contact]) -> None:
-    """Raises Blocked if the failures among these contacts are ours."""
+    """Begins, confirms or ends an outage, as these contacts show. Raises Blocked if their failures are ours."""
     servers = _servers(stage.name, context)
     troubled = [each for each in contacts if each.troubled]
     outage = _latest(stage).filter(ended_at=None).first()
@@ -138,16 +139,17 @@ def _review(stage: ScanType, context: ProbeContext, contacts: Collection[Contact
 
 @transaction.atomic
 def _begin(stage: ScanType, reason: str, began_at: datetime) -> None:
-    """The host's row is locked here and in `end`, which keeps the outage and its alarm in step."""
+    """Records an outage. The host's row is locked here and in `end`, which keeps the outage and its alarm in step."""
     assert stage.block_check
     host = Host.objects.select_for_update(no_key=True).get(pk=controls.this_host().pk)
-    now, rest = timezone.now(), float(_FIRST_REST)
+    now = timezone.now()
+    rest = float(_FIRST_BACKOFF)
     if earlier := _latest(stage).first():
         if not earlier.ended_at:
             _latest(stage).update(confirmed_at=now)
             return
         if now - earlier.ended_at < _RELAPSE:
-            rest = min(_LONGEST_REST, 2 * earlier.rest)
+            rest = min(_LONGEST_BACKOFF, 2 * earlier.rest)
     state = {"reason": reason, "began_at": began_at, "ended_at": None}
     state |= {"confirmed_at": now, "checked_at": now, "rest": rest}
     outage, _ = ScanOutage.objects.update_or_create(host=host, scan_type=stage.name, defaults=state)
@@ -160,7 +162,7 @@ def _begin(stage: ScanType, reason: str, began_at: datetime) -> None:
 
 
 def _forget_shared(outage: ScanOutage) -> None:
-    """A probe that is reviewed afterwards has already shared its failures."""
+    """Deletes the measurements shared during the outage, if the probe shares its failures before their review."""
     check = scan_types()[outage.scan_type].block_check
     if check and check.contacts_in:
         SharedMeasurement.objects.filter(scan_type=outage.scan_type, collected_at__gte=outage.began_at).delete()
@@ -224,7 +226,7 @@ def watch(host: Host, queues: Collection[str], starting: bool) -> None:
     if elsewhere := postponed - {each.scan_type for each in own}:
         _resume(ScanOutage.objects.filter(scan_type__in=elsewhere))  # this host can do what the others cannot
     for outage in own:
-        if outage.scan_type in controls.paused_scopes() or not (starting or _has_rested(outage)):
+        if outage.scan_type in controls.paused_scopes() or not (starting or _is_check_due(outage)):
             continue
         if starting or connection.in_atomic_block:
             _check(outage)
@@ -232,9 +234,10 @@ def watch(host: Host, queues: Collection[str], starting: bool) -> None:
             threading.Thread(target=_check_on_thread, args=[outage], name="outage", daemon=True).start()
 
 
-def _has_rested(outage: ScanOutage) -> bool:
-    """A check that lies in the future was made before the clock was set back."""
-    return not 0 <= (timezone.now() - outage.checked_at).total_seconds() < outage.rest
+def _is_check_due(outage: ScanOutage) -> bool:
+    """Has the backoff passed? A last check that lies in the future was made before the clock was set back."""
+    elapsed = (timezone.now() - outage.checked_at).total_seconds()
+    return elapsed < 0 or elapsed >= outage.rest
 
 
 def _check_on_thread(outage: ScanOutage) -> None:
@@ -249,7 +252,7 @@ def _check_on_thread(outage: ScanOutage) -> None:
 def _check(outage: ScanOutage, context: ProbeContext | None = None) -> None:
     """Ends the outage if servers answer again. Of workers that try at the same time, one does the check."""
     unchecked = ScanOutage.objects.filter(pk=outage.pk, ended_at=None, checked_at=outage.checked_at)
-    if not unchecked.update(checked_at=timezone.now(), rest=min(_LONGEST_REST, 2 * outage.rest)):
+    if not unchecked.update(checked_at=timezone.now(), rest=min(_LONGEST_BACKOFF, 2 * outage.rest)):
         return
     context = context or probe_setup.probe_context(outage.scan_type, controls.user_agent())
     try:

@@ -20,8 +20,9 @@ _CHOSEN = (Category.Rule.LISTED, Category.Rule.REGISTRAR, Category.Rule.ZONE)
 
 
 def public_facts() -> dict[str, Any]:
-    """For the about page, and for the notice to the security team."""
-    settings, days = [each for _, each in compliance.conduct()], limits_in_force()
+    """Gathers what the about page and the notice to the security team say."""
+    settings = [each for _, each in compliance.conduct()]
+    days = limits_in_force()
     rates = [each.address_rate for each in settings]
     rows = [
         (

@@ -2,7 +2,7 @@ from http.client import HTTPConnection
 
 import pytest
 
-from demo.practice import Fault, PracticeDomain, Raw, Reply, addresses
+from demo.practice import Misbehaviour, PracticeDomain, Raw, Reply, addresses
 from scans.probes.stream import TlsError, TooLarge
 from scans.probes.tls import Trust, shake_hands
 
@@ -56,10 +56,10 @@ def test_no_certificate_and_closed_ports(practice):
 @pytest.mark.parametrize(
     ("fault", "error"),
     [
-        (Fault.HANG, TimeoutError),
-        (Fault.DRIP, TimeoutError),
-        (Fault.ENDLESS, TooLarge),
-        (Fault.RESET, ConnectionResetError),
+        (Misbehaviour.HANG, TimeoutError),
+        (Misbehaviour.DRIP, TimeoutError),
+        (Misbehaviour.ENDLESS, TooLarge),
+        (Misbehaviour.RESET, ConnectionResetError),
     ],
 )
 def test_misbehaviour(practice, fault, error):

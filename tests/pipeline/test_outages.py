@@ -12,7 +12,7 @@ import time_machine
 from django.utils import timezone
 
 from core.models import Alarm
-from demo.practice import Fault, PracticeDomain, PracticeMail, Reply, addresses, html
+from demo.practice import Misbehaviour, PracticeDomain, PracticeMail, Reply, addresses, html
 from frontier.gate import DatabaseGate
 from pipeline import dispatch
 from pipeline.stages import run_stage
@@ -114,7 +114,9 @@ def test_a_few_dead_or_refusing_servers_are_recorded(scanner, practice, with_con
     if with_controls:
         scanner.scan(*with_mail(practice, 5, start=10), types=MAIL)
     names = with_mail(practice, 3, ports=())
-    names += with_mail(practice, 1, start=3, banner=Fault.RESET) + with_mail(practice, 1, start=4, banner=b"554 no\r\n")
+    names += with_mail(practice, 1, start=3, banner=Misbehaviour.RESET) + with_mail(
+        practice, 1, start=4, banner=b"554 no\r\n"
+    )
     assert statuses(scanner.scan(names[0], types=MAIL)) == ["unreachable"]
     assert statuses(scanner.scan(*names, types=MAIL)) == [*["unreachable"] * 4, "refused"]
     assert not alarms()
@@ -145,7 +147,7 @@ def test_a_new_installation_that_began_with_dead_servers_is_not_stuck(scanner, p
     [
         {"banner": b"554 5.7.1 listed\r\n"},
         {"banner": b"421 4.7.0 later\r\n"},
-        {"banner": Fault.RESET},
+        {"banner": Misbehaviour.RESET},
         {"replies": {"EHLO": b"550 listed\r\n", "HELO": b"550 listed\r\n"}},
     ],
 )
@@ -206,7 +208,7 @@ def test_another_host_takes_over(scanner, practice, ours, settings, monkeypatch)
     assert alarms()[0].startswith(first)
 
 
-@pytest.mark.parametrize("page", [Reply("no", 403), Fault.RESET, None])
+@pytest.mark.parametrize("page", [Reply("no", 403), Misbehaviour.RESET, None])
 def test_web_servers_that_all_turn_us_away_are_an_outage(scanner, practice, page):
     names = with_sites(practice, 6, html("Home"))
     scanner.scan(*names, types=["web"])
@@ -224,17 +226,17 @@ def test_web_servers_that_all_turn_us_away_are_an_outage(scanner, practice, page
 
 
 def test_web_servers_that_never_answered_and_a_few_that_stop_are_recorded(scanner, practice):
-    names = with_sites(practice, 8, Fault.RESET)
+    names = with_sites(practice, 8, Misbehaviour.RESET)
     assert statuses(scanner.scan(*names, types=["web"]), "web.status") == ["unreachable"] * 8
     scanner.scan(*with_sites(practice, 8, html("Home")), types=["web"])
-    stopped = with_sites(practice, 2, Fault.RESET)
+    stopped = with_sites(practice, 2, Misbehaviour.RESET)
     assert statuses(scanner.scan(*stopped, types=["web"]), "web.status") == ["unreachable"] * 2
     assert not alarms()
 
 
 def test_an_admin_can_have_the_failures_recorded(scanner, practice, admin_client):
     scanner.scan(*with_mail(practice, 3), types=MAIL)
-    names = with_mail(practice, 3, banner=Fault.RESET)
+    names = with_mail(practice, 3, banner=Misbehaviour.RESET)
     scanner.scan(*names, types=MAIL)
     host = controls.this_host()
     assert "shut out of smtp scans" in admin_client.get(f"/admin/schedules/host/{host.pk}/change/").text
@@ -277,7 +279,7 @@ def test_web_controls_whose_sites_are_resting_are_not_asked_and_not_counted_out(
     names = with_sites(practice, 8, html("Home"))
     scanner.scan(*names, types=["web"])
     DatabaseGate(0).claim(names[4:], 0, 60)
-    with_sites(practice, 4, Fault.RESET)
+    with_sites(practice, 4, Misbehaviour.RESET)
     practice.clear_logs()
     assert statuses(scanner.scan(*names[:4], types=["web"]), "web.status") == ["unreachable"] * 4
     assert {request.host for request in practice.requests} <= set(names[:4])

@@ -4,7 +4,7 @@ import pytest
 
 from core.models import AuditEntry
 from retention import policies
-from retention.policies import Refused, set_limit
+from retention.policies import InvalidLimit, set_limit
 from scans.limits import announced_changes, cutoffs, limits_in_force
 from scans.models import Limit
 from tests.retention.store import START, ago
@@ -26,7 +26,7 @@ pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
     ],
 )
 def test_refusals(name, days, starts_on, field):
-    with pytest.raises(Refused) as refusal:
+    with pytest.raises(InvalidLimit) as refusal:
         set_limit(name, days, "officer", starts_on)
     assert refusal.value.field == field and not Limit.objects.exists()
 

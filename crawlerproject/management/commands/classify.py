@@ -18,7 +18,8 @@ class Command(commands.Command):
     def handle(self, *args: Any, files: list[str], **options: Any) -> None:
         from classification.saved_pages import BadFile, PageClassifier, labels_of, read_page
 
-        classifier, bad = PageClassifier(), 0
+        classifier = PageClassifier()
+        bad = 0
         for file in files:
             try:
                 page = read_page(Path(file))

@@ -41,7 +41,7 @@ class Command(commands.Command):
         try:
             url = steering.start_url(options["url"])
             steering.check_limits(limits)
-        except steering.Refused as error:
+        except steering.InvalidCrawl as error:
             raise CommandError(error, returncode=commands.USAGE) from None
         if pause := blockers.pause_in_force():
             raise CommandError(f"{pause}; an admin can end that on the front page")
@@ -68,11 +68,11 @@ class Command(commands.Command):
             steering.cancel(unfinished, actor)
         try:
             crawl = steering.start(url, actor, origin=origin, **limits)
-        except steering.Unfinished as error:
+        except steering.AlreadyCrawling as error:
             crawl = error.crawl
             steering.resume(crawl, actor, origin=origin, **limits)
             progress.say(f"Going on with {crawl}, which has {crawl.fetched:,} of its pages. --afresh starts again.")
-        except steering.Refused as error:
+        except steering.InvalidCrawl as error:
             raise CommandError(error) from None
         delay = settings.ZONEWATCH_DELAY if crawl.delay is None else crawl.delay
         progress.say(

@@ -1,4 +1,3 @@
-import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -7,11 +6,10 @@ from django.core.management.base import CommandError, CommandParser
 
 from core import commands
 from core.audit import shell_user
-from retention.download import write_download
-from retention.erasure import erase, find_domain
+from retention.download import save_download
+from retention.erasure import ensure_saved, erase, find_domain
 from retention.models.records import REASON_LENGTH, describe_counts
 from retention.scrub import TOO_LARGE, is_too_large_to_rebuild
-from scans.models import Domain
 from scans.probes.names import BadName, normalise
 
 
@@ -40,10 +38,12 @@ class Command(commands.Command):
             self.stderr.flush()
             if sys.stdin.readline().strip().lower() not in ("y", "yes"):
                 raise CommandError("nothing was erased")
-        if not domain.pk:  # the receipt needs a row, which is in no zone and so is never scheduled
-            domain = Domain.objects.get_or_create(name=domain.name)[0]
-        if options["download"]:
-            self.save_download(domain, options["download"])
+        domain = ensure_saved(domain)
+        if path := options["download"]:
+            try:
+                save_download(domain, shell_user(), path)
+            except OSError as error:
+                raise CommandError(f"cannot save {path}: {error.strerror or error}; nothing was erased") from error
         receipt = erase(domain, shell_user(), opt_out=opt_out, reason=reason)
         self.stdout.write(
             f"Receipt {receipt.pk}: {domain}, {receipt.started_at:%Y-%m-%d %H:%M} UTC, by {receipt.actor}"
@@ -59,16 +59,3 @@ class Command(commands.Command):
             self.stdout.write("It has opted out, and will not be scanned again.")
         elif domain.zone_id and domain.active:
             self.warn("It is still in the zone, so its next scan collects data again. --opt-out prevents that.")
-
-    def save_download(self, domain: Domain, path: Path) -> None:
-        try:
-            with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                try:
-                    write_download(domain, shell_user(), file)
-                    file.flush()
-                    os.fsync(file.fileno())
-                except BaseException:
-                    path.unlink()
-                    raise
-        except OSError as error:
-            raise CommandError(f"cannot save {path}: {error.strerror or error}; nothing was erased") from error

@@ -1,8 +1,5 @@
-import os
 import sys
-import time
 from argparse import SUPPRESS, Namespace
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -13,6 +10,7 @@ from core import commands
 from core.schema import ensure_schema
 from crawlerproject.version import VERSION
 from frontier.client import Failure, arguments
+from frontier.client.time_zone import restore_time_zone
 
 
 class Command(commands.Command):
@@ -75,7 +73,7 @@ class Command(commands.Command):
         from frontier.client import commands
 
         if getattr(options, "parse_date", False):
-            _restore_time_zone()
+            restore_time_zone()
         try:
             commands.run(options)
         except Failure as failure:  # its words are those of `uf`, so without CommandError's prefix
@@ -83,13 +81,3 @@ class Command(commands.Command):
             if str(failure):
                 self.warn(str(failure))
             sys.exit(1)
-
-
-def _restore_time_zone() -> None:
-    """Django has overwritten TZ with UTC by now, but these dates are to be in the user's time."""
-    os.environ.pop("TZ", None)
-    with suppress(OSError):  # without /proc, the system's zone has to do
-        for variable in Path("/proc/self/environ").read_bytes().split(b"\0"):
-            if variable.startswith(b"TZ="):
-                os.environb[b"TZ"] = variable[3:]
-    time.tzset()

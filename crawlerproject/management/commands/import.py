@@ -33,7 +33,8 @@ class Command(commands.Command):
     def handle(self, *_: Any, file: str, zone: str | None, confirm: bool, **options: Any) -> None:
         if zone is not None and not zone.strip():
             raise CommandError("--zone is empty. The root is written as a dot.", returncode=commands.USAGE)
-        title, user = "standard input" if file == "-" else os.path.basename(file) or file, shell_user()
+        title = "standard input" if file == "-" else os.path.basename(file) or file
+        user = shell_user()
         hints = Hints(options["encoding"], options["date_order"], options["column"])
         try:
             record = new_import(title, user, zone=zone or "", hints=hints, confirmed_by=user if confirm else "")

@@ -11,6 +11,7 @@ from django.db import DatabaseError, connection
 from core import commands
 from crawlerproject import environment
 from crawlerproject.moving import CannotMove
+from crawlerproject.moving.advice import next_steps
 from crawlerproject.moving.content import copy_content
 from crawlerproject.moving.databases import moving_to
 
@@ -41,23 +42,4 @@ class Command(commands.Command):
         self.stdout.write(f"Moved {sum(counts.values()):,} rows in {len(counts)} tables. Every table's count matches.")
         if files is not None:
             self.stdout.write(f"Copied {files:,} file{'s' * (files != 1)} of stored content.")
-        self.stdout.write(_next_steps(content_store))
-
-
-def _next_steps(new_store: str | None) -> str:
-    home = settings.ZONEWATCH_HOME
-    store = new_store or environment.text("CONTENT_STORE", str(home / "content"))
-    key = "its present value" if environment.text("SECRET_KEY") else f"the text in {home / 'secret_key'}"
-    lines = [
-        "\nFrom now on, set on every machine:",
-        "  ZONEWATCH_DATABASE_URL   to the URL that you gave",
-        f"  ZONEWATCH_CONTENT_STORE  to {store}",
-    ]
-    if "://" not in store:
-        lines.append("                           (every machine must have this same folder: share it, or use S3)")
-    lines += [
-        f"  ZONEWATCH_SECRET_KEY     to {key}, or everyone has to log in again",
-        f"\nWhen it works, delete {connection.settings_dict['NAME']}{' and the old content' * bool(new_store)}.",
-        "Purge and erasure no longer reach what is left there.",
-    ]
-    return "\n".join(lines)
+        self.stdout.write(next_steps(content_store))

@@ -9,7 +9,7 @@ import pytest
 
 from frontier.client.connection import FrontierStub, grpc
 from frontier.protocol import urlfrontier_pb2 as wire
-from frontier.service.server import Node
+from frontier.service.server import FrontierServer
 from tests.support.servers import wait_until
 
 OK, SKIPPED, FAIL = 0, 1, 2
@@ -86,7 +86,7 @@ def start_server(installation, *arguments):
 @contextmanager
 def running_node(tls=None):
     """A node in this process. One at a time: gRPC shares its poller badly between event loops."""
-    node, stop, listening = Node("127.0.0.1", 0, tls), asyncio.Event(), threading.Event()
+    node, stop, listening = FrontierServer("127.0.0.1", 0, tls), asyncio.Event(), threading.Event()
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_until_complete, args=[node.serve(stop, listening.set)], daemon=True)
     thread.start()

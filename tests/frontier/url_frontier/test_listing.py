@@ -28,7 +28,7 @@ def test_all_19_calls_are_served(frontier_node):
 def test_a_node_lists_itself_and_those_that_reported_in_lately(remote, frontier_node, clock):
     own = f"localhost:{frontier_node.port}"
     assert remote.ListNodes(wire.Empty()).values == [own]
-    nodes.report_in("other:7071")
+    nodes.heartbeat("other:7071")
     assert remote.ListNodes(wire.Empty()).values == [own, "other:7071"]
     clock.now += nodes.SILENT_SECONDS
     assert remote.ListNodes(wire.Empty()).values == [own]
@@ -156,8 +156,8 @@ def test_a_purge_goes_by_creation_date(remote, clock):
 @pytest.mark.parametrize(("local", "passed_on"), [(True, {}), (False, {"frontier.service.server": logging.ERROR})])
 def test_a_log_level_is_set_here_and_unless_local_on_the_other_nodes(remote, caplog, local, passed_on):
     caplog.set_level(logging.INFO, "frontier.service.server")  # restores the level afterwards
-    nodes.report_in("other:7071")
+    nodes.heartbeat("other:7071")
     for package in "frontier.service.server", "any.name":
         remote.SetLogLevel(wire.LogLevelParams(package=package, level="ERROR", local=local))
     assert logging.getLogger("frontier.service.server").level == logging.ERROR
-    assert (nodes.report_in("other:7071"), nodes.report_in("other:7071")) == (passed_on, {})
+    assert (nodes.heartbeat("other:7071"), nodes.heartbeat("other:7071")) == (passed_on, {})

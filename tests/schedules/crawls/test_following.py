@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from abuse.evidence import pages_of
 from abuse.models import Case
-from demo.practice import Fault, PracticeDomain, Reply, addresses, redirect, showcase_pages
+from demo.practice import Misbehaviour, PracticeDomain, Reply, addresses, redirect, showcase_pages
 from frontier.models import OptOut, SiteTurn
 from pipeline.crawls import rounds
 from scans.models import Capture, Domain, SharedMeasurement, Zone
@@ -172,7 +172,7 @@ def test_a_site_that_goes_away_for_a_while_loses_no_page(crawler, settings):
 def test_broken_pages_and_domains_are_results(crawler):
     pages = {
         "/": linking("/reset", "/logo.png", "http://shop.test:8080/"),
-        "/reset": Fault.RESET,
+        "/reset": Misbehaviour.RESET,
         "/logo.png": b"\0PNG",
     }
     assert results(crawler.crawl(pages)) == {
@@ -209,7 +209,7 @@ def test_opt_outs_hold_before_and_during_a_crawl(crawler, protocol):
     OptOut.objects.create(domain="shop.test", protocol=protocol)
     crawler.work()
     assert (Crawl.objects.last().ending, len(crawler.paths)) == ("opted_out", 2)
-    with pytest.raises(steering.Refused, match="opted out"):
+    with pytest.raises(steering.InvalidCrawl, match="opted out"):
         crawler.start()
 
 
@@ -217,7 +217,7 @@ def test_opt_outs_hold_before_and_during_a_crawl(crawler, protocol):
     "url", ["", "ftp://shop.test/", "mailto:a@shop.test", "not a url", "http://127.0.0.1/", "shop.test/" + "x" * 3000]
 )
 def test_a_bad_url_is_refused(db, url):
-    with pytest.raises(steering.Refused, match="cannot be crawled"):
+    with pytest.raises(steering.InvalidCrawl, match="cannot be crawled"):
         steering.start(url, "test")
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 import time_machine
 
-from demo.practice import Fault, PracticeDomain, PracticeMail, addresses
+from demo.practice import Misbehaviour, PracticeDomain, PracticeMail, addresses
 from scans.probes.connector import Outage
 from scans.probes.contract import Done, Failed, Target, Waiting
 from scans.probes.dns.facts import Answer, DnsFacts, HostAddresses, Mx
@@ -81,17 +81,17 @@ def test_a_healthy_server_on_three_ports(practice, practice_context):
         ({"banner": b"220-one\r\nwrapped\r\n220 two\r\n"}, 220, True, ""),
         ({"banner": b"554 go away\r\n"}, 554, None, ""),
         ({"banner": b"SSH-2.0-OpenSSH_9.2\r\n"}, None, None, "not SMTP"),
-        ({"banner": Fault.ENDLESS}, None, None, "byte cap"),
+        ({"banner": Misbehaviour.ENDLESS}, None, None, "byte cap"),
         ({"banner": b"2" * 100_000}, None, None, "byte cap"),
-        ({"banner": Fault.RESET}, None, None, "reset"),
+        ({"banner": Misbehaviour.RESET}, None, None, "reset"),
         ({"replies": {"EHLO": b"500 what?\r\n"}}, 220, False, ""),
         ({"replies": {"EHLO": b"550 not you\r\n", "HELO": b"550 not you\r\n"}}, 220, None, "550"),
         ({"replies": {"EHLO": b"421 later\r\n"}}, 220, None, "421"),
-        ({"replies": {"EHLO": Fault.ENDLESS}}, 220, None, "byte cap"),
+        ({"replies": {"EHLO": Misbehaviour.ENDLESS}}, 220, None, "byte cap"),
         ({"replies": {"STARTTLS": b"454 no key\r\n"}}, 220, None, "454"),
         ({"replies": {"STARTTLS": b"554 no key\r\n"}}, 220, False, "554"),
         ({"replies": {"STARTTLS": b"220 go on\r\n554 injected\r\n"}}, 220, True, ""),
-        ({"replies": {"QUIT": Fault.RESET}}, 220, True, ""),
+        ({"replies": {"QUIT": Misbehaviour.RESET}}, 220, True, ""),
     ],
 )
 def test_odd_servers_give_a_result(practice, practice_context, behaviour, code, starttls, error):
@@ -111,7 +111,7 @@ def test_a_banner_is_kept_as_text(practice, practice_context):
 def test_slow_servers_cost_their_own_domains_one_deadline(practice, practice_context):
     servers = [
         PracticeMail("mute.test", banner=b""),
-        PracticeMail("drip.test", banner=Fault.DRIP),
+        PracticeMail("drip.test", banner=Misbehaviour.DRIP),
         PracticeMail("z.test"),
     ]
     practice.add(PracticeDomain("a.test", mail=servers))
@@ -195,7 +195,7 @@ def test_a_server_is_measured_once_for_all_batches(practice, practice_context):
 
 
 def test_a_second_worker_waits_for_the_first_ones_measurement(practice, practice_context):
-    serve(practice, replies={"EHLO": Fault.HANG})
+    serve(practice, replies={"EHLO": Misbehaviour.HANG})
     with ThreadPoolExecutor() as pool:
         first = pool.submit(scan, practice_context)
         while not practice.mail_commands and not first.done():
@@ -206,7 +206,9 @@ def test_a_second_worker_waits_for_the_first_ones_measurement(practice, practice
     assert len(practice.connections) == 1
 
 
-@pytest.mark.parametrize(("banner", "again"), [(b"421 busy\r\n", True), (Fault.RESET, True), (b"554 no\r\n", False)])
+@pytest.mark.parametrize(
+    ("banner", "again"), [(b"421 busy\r\n", True), (Misbehaviour.RESET, True), (b"554 no\r\n", False)]
+)
 def test_a_passing_failure_is_shared_for_half_an_hour(practice, practice_context, banner, again):
     serve(practice, banner=banner)
     scan(practice_context)

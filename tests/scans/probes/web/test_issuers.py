@@ -3,7 +3,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
 
 from classification.classifiers import tls_status
 from classification.results import CouldNotTell
-from demo.practice import Fault, PracticeDomain, Reply
+from demo.practice import Misbehaviour, PracticeDomain, Reply
 from tests.scans.probes.web.scanning import assert_orderly, scan, scan_all
 
 FORMS = {
@@ -34,7 +34,7 @@ def test_with_no_issuer_to_be_had_it_is_untrusted(practice, practice_context, re
     assert tls_status.classify(scan(practice_context).web).status == "untrusted"
 
 
-@pytest.mark.parametrize("reply", [Reply("", 503), Fault.RESET])
+@pytest.mark.parametrize("reply", [Reply("", 503), Misbehaviour.RESET])
 def test_an_authority_that_is_down_is_not_the_domains_fault(practice, practice_context, reply):
     publish(practice, reply)
     with pytest.raises(CouldNotTell):

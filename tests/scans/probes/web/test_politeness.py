@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from demo.practice import Fault, PracticeDomain, Reply, addresses, html, redirect
+from demo.practice import Misbehaviour, PracticeDomain, Reply, addresses, html, redirect
 from scans.probes.connector import Outage
 from scans.probes.contract import Done, Failed, Visit, Waiting
 from scans.probes.tls import Trust
@@ -242,7 +242,7 @@ def test_our_outage_is_recorded_against_nobody(practice, practice_context, monke
     def no_uplink(*_):
         raise Outage("no uplink")
 
-    practice.add(small("a.test", home=Fault.RESET))
+    practice.add(small("a.test", home=Misbehaviour.RESET))
     first = target(practice_context, "a.test")
     with monkeypatch.context() as patch:
         patch.setattr(downloader, "check_uplink", no_uplink)

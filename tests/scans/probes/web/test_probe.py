@@ -9,7 +9,7 @@ import pytest
 from classification.classifiers import tls_status, web_status
 from classification.inputs import Page
 from classification.results import CouldNotTell
-from demo.practice import Fault, PracticeDomain, Raw, Reply, addresses, html, redirect
+from demo.practice import Misbehaviour, PracticeDomain, Raw, Reply, addresses, html, redirect
 from scans.probes.contract import Target
 from scans.probes.web import transfer, walk
 from scans.probes.web.facts import WebFacts
@@ -56,7 +56,7 @@ def test_the_main_page_is_the_first_start_that_replies(practice, practice_contex
         site("secure.test", addresses=[addresses.HTTPS_ONLY]),
         site("only-www.test", addresses=[], records=[f"www A {addresses.WEB}"]),
         site("dead-apex.test", addresses=[addresses.CLOSED], records=[f"www A {addresses.HTTPS_ONLY}"]),
-        site("reset.test", pages={"http://reset.test/": Fault.RESET}),
+        site("reset.test", pages={"http://reset.test/": Misbehaviour.RESET}),
         site("error.test", pages={"http://error.test/": Reply("no", 500)}),
         site("v6.test", addresses=[addresses.WEB_V6]),
     )
@@ -86,7 +86,7 @@ def test_every_way_to_end(practice, practice_context):
     expected = {
         "closed": (site(addresses=[addresses.CLOSED]), "unreachable"),
         "silent": (site(addresses=[addresses.SILENT], www=False), "unreachable"),
-        "hang": (site(home=Fault.HANG, www=False), "unreachable"),
+        "hang": (site(home=Misbehaviour.HANG, www=False), "unreachable"),
         "empty": (site(home=Raw(b"")), "unreachable"),
         "nowhere": (site(addresses=[]), "no_address"),
         "inward": (site(addresses=[addresses.FORBIDDEN]), "forbidden"),
@@ -140,7 +140,7 @@ def test_raw_bytes_in_a_location_are_sent_back_as_they_came(practice, practice_c
 def test_the_start_of_an_unending_body_is_kept(practice, practice_context, monkeypatch):
     monkeypatch.setattr(transfer, "MAX_BODY", 100_000)
     bomb = Reply(gzip.compress(html("bomb").encode() + b" " * 5_000_000), headers=[("Content-Encoding", "gzip")])
-    homes = {"drip": Fault.DRIP, "endless": Fault.ENDLESS, "bomb": bomb}
+    homes = {"drip": Misbehaviour.DRIP, "endless": Misbehaviour.ENDLESS, "bomb": bomb}
     practice.add(*(site(f"{n}.test", home, www=False, addresses=[addresses.HTTP_ONLY]) for n, home in homes.items()))
     for name, result in scan_all(practice_context, list(practice.domains), connector=practice.connector(1)).items():
         (page,) = result.done.pages

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from classification.classifiers import tls_status
-from demo.practice import Fault, PracticeDomain, Reply, addresses, html, redirect
+from demo.practice import Misbehaviour, PracticeDomain, Reply, addresses, html, redirect
 from scans.probes.web import robots
 from tests.scans.probes.web.scanning import assert_orderly, scan, scan_all, urls_asked
 
@@ -75,8 +75,8 @@ def test_what_each_reply_for_robots_txt_means(practice, practice_context):
         (with_robots("forbidden", Reply(DENY, 403)), "ok"),
         (with_robots("broken", Reply("", 500)), "error"),
         (with_robots("busy", Reply("", 429)), "deferred"),
-        (with_robots("reset", Fault.RESET), "unreachable"),
-        (with_robots("endless", Fault.ENDLESS), "ok"),
+        (with_robots("reset", Misbehaviour.RESET), "unreachable"),
+        (with_robots("endless", Misbehaviour.ENDLESS), "ok"),
         (with_robots("late-rule", "#" * 500_000 + "\n" + DENY), "robots_denied"),
         (with_robots("moved", redirect("/rules"), rules=DENY), "robots_denied"),
         (with_robots("to-home", redirect("/")), "ok"),

@@ -1,0 +1,27 @@
+"""Tells the admin what is left to do after a move."""
+
+from django.conf import settings
+from django.db import connection
+
+from crawlerproject import environment
+
+
+def next_steps(new_store: str | None) -> str:
+    """Lists the settings to change. `new_store` is where the content was copied to, if it was."""
+    home = settings.ZONEWATCH_HOME
+    store = new_store or environment.text("CONTENT_STORE", str(home / "content"))
+    key = "its present value" if environment.text("SECRET_KEY") else f"the text in {home / 'secret_key'}"
+    old_content = " and the old content" if new_store else ""
+    lines = [
+        "\nFrom now on, set on every machine:",
+        "  ZONEWATCH_DATABASE_URL   to the URL that you gave",
+        f"  ZONEWATCH_CONTENT_STORE  to {store}",
+    ]
+    if "://" not in store:
+        lines.append("                           (every machine must have this same folder: share it, or use S3)")
+    lines += [
+        f"  ZONEWATCH_SECRET_KEY     to {key}, or everyone has to log in again",
+        f"\nWhen it works, delete {connection.settings_dict['NAME']}{old_content}.",
+        "Purge and erasure no longer reach what is left there.",
+    ]
+    return "\n".join(lines)
