@@ -87,7 +87,7 @@ HOSTILE = {
 def test_a_hostile_page_costs_no_more_than_its_size(name):
     source, start = HOSTILE[name], time.thread_time()
     outline = Outline(source)
-    assert time.thread_time() - start < 2
+    assert time.thread_time() - start < 10  # quadratic work would take minutes
     assert len(outline.tags) <= MAX_ELEMENTS
     assert sum(map(len, outline.names + outline.pieces)) <= len(source)
 

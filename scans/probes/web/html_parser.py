@@ -5,6 +5,7 @@ show a visitor text that we take for a script or a comment.
 """
 
 import re
+from typing import Any
 
 from lxml import etree
 
@@ -46,9 +47,9 @@ class BoundedParser:
         self.cut_short |= self._target.lost_attributes
         return self._target.finish()
 
-    def _new_parser(self) -> "etree.HTMLParser[None]":
+    def _new_parser(self) -> Any:
         # `huge_tree` lifts libxml2's limits on the size of a text or an attribute. Our callers cap the whole page.
-        parser = etree.HTMLParser(target=self._target, encoding="utf-8", huge_tree=True)
+        parser = etree.HTMLParser(target=self._target, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
         parser.feed(b"<!doctype html>")  # it holds back the first few bytes, and refuses to close without any
         return parser
 

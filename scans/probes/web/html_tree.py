@@ -7,7 +7,7 @@ quadratic time over an element's attributes. A page could use each of these to h
 import re
 from collections.abc import Mapping
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from lxml import etree
 
@@ -58,8 +58,9 @@ class TreeTarget:
         self.open_noscripts = 0
         self.ended_raw_texts = 0
         self.lost_attributes = False
-        self._builder = etree.TreeBuilder(parser=etree.HTMLParser())
-        self._singles = {"html": self._builder.start("html", {})}
+        # Its type stubs lack the return values.
+        self._builder = cast(Any, etree.TreeBuilder(parser=etree.HTMLParser()))
+        self._singles: dict[str, etree._Element] = {"html": self._builder.start("html", {})}
         self._open: list[_OpenElement] = []  # below html and body, which stay open to the end
         self._elements = 0
         self._attributes = 0
@@ -117,7 +118,8 @@ class TreeTarget:
         self.close()
         if self.has_started("body"):
             self._builder.end("body")
-        return self._builder.end("html")
+        self._builder.end("html")
+        return self._singles["html"]
 
     def _count(self, attributes: Mapping[str, str]) -> Mapping[str, str]:
         """Counts an element against the bounds, and returns the attributes that it may keep."""
@@ -149,10 +151,11 @@ class TreeTarget:
 
     def _start_element(self, name: str, attributes: Mapping[str, str]) -> etree._Element:
         try:
-            return self._builder.start(name, attributes)  # type: ignore[arg-type]
+            element: etree._Element = self._builder.start(name, attributes)
         except ValueError:  # a name or a value that a browser takes and lxml refuses
             name = name if _NAME.fullmatch(name) else "invalid-name"
-            return self._builder.start(name, _xml_attributes(attributes))  # type: ignore[arg-type]
+            element = self._builder.start(name, _xml_attributes(attributes))
+        return element
 
     def _end_element(self) -> None:
         self._builder.end(self._open.pop().element.tag)
