@@ -21,7 +21,7 @@ COMMONEST = 10
 
 
 def expected_name(row: dict[str, str]) -> str:
-    """Our name for the product if it is a word of the file's vendor and product, else theirs."""
+    """Gives our name for the product if it is a word of the file's vendor and product, else theirs."""
     theirs = f"{row['vendor']} {row['product']}".lower().replace("merak", "icewarp").strip()
     return next((word for word in theirs.split() if word in rules("mail_software")["banner"]), theirs)
 

@@ -30,13 +30,14 @@ PAGES = {
 
 
 def facts_of(name: str, number: int) -> dict[str, Any]:
-    """Two name servers, a mail server, an address that it shares with nine others, and a certificate of its own."""
+    """Makes up facts: two name servers, a mail server, an address shared with nine others, and a certificate."""
     from scans.probes.certificates import CertificateInfo
     from scans.probes.dns.facts import Answer, Delegation, DnsFacts, HostAddresses, Mx
     from scans.probes.tls import TlsSession
     from scans.probes.web.facts import Exchange, Route, WebFacts
 
-    address, mail = f"10.{number // 640_000}.{number // 2500 % 256}.{number // 10 % 250}", f"mx{number % 50}.example"
+    address = f"10.{number // 640_000}.{number // 2500 % 256}.{number // 10 % 250}"
+    mail = f"mx{number % 50}.example"
     servers = {"ns1.host.example": "192.0.2.1", "ns2.host.example": "192.0.2.2"}
     addresses = servers | {mail: f"198.51.100.{number % 50}", name: address, f"www.{name}": address}
     hosts = {host: HostAddresses(Answer("ok", (each,)), Answer("nodata")) for host, each in addresses.items()}
@@ -86,7 +87,7 @@ def scan(numbers: range, add: bool) -> float:
 
 
 def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, float]:
-    """Wall time and this process's CPU time, in milliseconds."""
+    """Measures wall time and this process's CPU time, in milliseconds."""
     wall, cpu = time.perf_counter(), time.process_time()
     work(*arguments)
     return 1000 * (time.perf_counter() - wall), 1000 * (time.process_time() - cpu)
@@ -102,7 +103,8 @@ def measure(numbers: range) -> dict[str, float]:
     from reports.map.hubs import rank_hubs
 
     print(f"{numbers.stop:,} domains on {connection.vendor}")
-    first, later = scan(numbers, add=True), scan(numbers[-2000:], add=False)
+    first = scan(numbers, add=True)
+    later = scan(numbers[-2000:], add=False)
     print(f"  writing the map: {first:.2f} ms of CPU a domain at first, {later:.2f} later")
     if connection.vendor == "postgresql":
         connection.cursor().execute("ANALYZE")
@@ -137,7 +139,8 @@ def main() -> int:
         call_command("migrate", verbosity=0)
         if Domain.objects.exists():
             parser.error("the database is not empty")
-        small, large = measure(range(options.size // 10)), measure(range(options.size // 10, options.size))
+        small = measure(range(options.size // 10))
+        large = measure(range(options.size // 10, options.size))
     ratio = max(large[title] / small[title] for title in PAGES if title.startswith("dashboard"))
     print(f"The dashboards take {ratio:.2f} times as long on ten times the domains.")
     return int(ratio > 2)

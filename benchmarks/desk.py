@@ -67,11 +67,13 @@ def measure_scans() -> None:
 
     from abuse import cases, page_index
     from classification.judged import Judged
-    from classification.profiles import Current, Sources, label_owners
+    from classification.profiles import Current, Sources, Stamp, label_owners
     from core.bulk import chunks
     from scans.models import Domain
 
-    now, first, again = timezone.now(), [], []
+    now = timezone.now()
+    first = []
+    again = []
     sources = Sources({label_owners()[page_index.FINGERPRINT].classifier: Stamp(1, int(now.timestamp()))})
     for domain in Domain.objects.filter(cases=None)[: BATCH * BATCHES]:
         after = Current(now, {page_index.FINGERPRINT: hashlib.sha256(domain.name.encode()).hexdigest()}, [], sources)
@@ -93,7 +95,8 @@ def measure_pages() -> None:
 
     from abuse.models import Case
 
-    client, case = Client(SERVER_NAME="localhost"), Case.objects.earliest("pk")
+    client = Client(SERVER_NAME="localhost")
+    case = Case.objects.earliest("pk")
     client.force_login(User.objects.create_superuser("benchmark"))
     queue = "/admin/abuse/case/"
     pages = {

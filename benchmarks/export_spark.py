@@ -38,7 +38,8 @@ def main(definitions: Path, scratch: str) -> int:
         spark.sql(statement)
     database = duckdb.connect()
     database.execute((definitions / "duckdb.sql").read_text())
-    tables, equal = [name for (name,) in database.execute("SHOW TABLES").fetchall()], 0
+    tables = [name for (name,) in database.execute("SHOW TABLES").fetchall()]
+    equal = 0
     for table in tables:
         found = comparable(spark.table(f"zonewatch.{table}").collect())
         same = found == comparable(database.execute(f"FROM {table}").fetchall())

@@ -30,7 +30,8 @@ def comparisons(database: duckdb.DuckDBPyConnection, truth: dict[str, Any]) -> I
         for code in known["findings"]:
             findings[code].append(domain)
     # The truth is silent on some labels of some domains, so each count is over the domains that it speaks of.
-    among, scans = "list_contains(?, domain)", "labels LEFT JOIN page_quotes USING (domain)"
+    among = "list_contains(?, domain)"
+    scans = "labels LEFT JOIN page_quotes USING (domain)"
     for label, values in sorted(labels.items()):
         sql = f"SELECT {label.replace('.', '_')}, count(*) FROM {scans} WHERE {among} GROUP BY 1"
         yield label, Counter(values.values()), counts(sql, list(values))

@@ -26,7 +26,7 @@ class TrainingSample:
 
 
 def _vocabulary(samples: Sequence[TrainingSample], name: str, min_groups: int) -> dict[str, float]:
-    """Each word that enough different pages have, with its rarity."""
+    """Gives each word that enough different pages have, with its rarity."""
     groups: dict[str, set[str]] = {}
     for sample in samples:
         groups.setdefault(sample.group, set()).update(sample.bags[name])
@@ -48,11 +48,12 @@ def _matrix(samples: Sequence[TrainingSample], name: str, vocabulary: dict[str, 
 def fit_linear(
     samples: Sequence[TrainingSample], estimator: Any, scales: Mapping[str, float], min_groups: int
 ) -> dict[str, Any]:
-    """`scales` says how much each bag may weigh. Of two classes, only the one that sorts last gets a score."""
+    """Fits a model. `scales` weighs each bag. Of two classes, only the one that sorts last gets a score."""
     vocabularies = {name: _vocabulary(samples, name, min_groups) for name in scales}
     names = list(samples[0].measures)
     measures = np.log1p([[float(sample.measures[name]) for name in names] for sample in samples])
-    mean, spread = measures.mean(axis=0), np.maximum(measures.std(axis=0), 0.05) / _MEASURE_SCALE
+    mean = measures.mean(axis=0)
+    spread = np.maximum(measures.std(axis=0), 0.05) / _MEASURE_SCALE
     blocks = [_matrix(samples, name, vocabularies[name]) * scale for name, scale in scales.items()]
     copies = Counter(sample.group for sample in samples)
     estimator.fit(
@@ -78,7 +79,7 @@ def fit_linear(
 
 
 def fit_spelling(words: Iterable[str]) -> dict[str, list[float]]:
-    """For each two letters, the bits that each next letter takes. Names join words, so any word may follow any."""
+    """Works out the bits that each letter takes after each two. Names join words, so any word may follow any."""
     counts: Counter[str] = Counter()
     for word in words:
         padded = f"^^{word}"

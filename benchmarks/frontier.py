@@ -104,7 +104,7 @@ def fresh(database: str) -> Iterator[Frontier]:
 
 
 def urls(count: int, hosts: int, shuffled: bool) -> Iterator[tuple[int, str]]:
-    """(host number, URL). Unshuffled, a host's URLs are together, as the links of a page or a dump are."""
+    """Yields (host number, URL). Unshuffled, a host's URLs are together, as the links of a page or a dump are."""
     noise = random.Random(1)
     for number in range(count):
         host = number % hosts if shuffled else number * hosts // count
@@ -119,10 +119,11 @@ def write_list(path: Path, rows: Iterable[tuple[int, str]]) -> Path:
 
 
 def fingerprint(lines: Iterable[str]) -> tuple[int, int]:
-    """The same for the same lines in any order."""
+    """Counts and hashes lines, whatever their order."""
     count = total = 0
     for line in lines:
-        count, total = count + 1, total + int.from_bytes(hashlib.md5(line.encode()).digest())
+        count = count + 1
+        total = total + int.from_bytes(hashlib.md5(line.encode()).digest())
     return count, total
 
 
@@ -198,7 +199,7 @@ def put(database: str, size: int) -> bool:
 
 
 def lease_time(frontier: Frontier, calls: int) -> float:
-    """The median milliseconds of the call that StormCrawler makes: 10 queues, up to 10 URLs from each."""
+    """Measures the median milliseconds of the call that StormCrawler makes: 10 queues, up to 10 URLs from each."""
     no_tls = dict.fromkeys(["tls", "tls_trust_cert", "tls_cert", "tls_key", "tls_server_name"])
     times = []
     with connect(argparse.Namespace(host="127.0.0.1", port=frontier.port, **no_tls)) as connection:
@@ -214,7 +215,7 @@ def lease_time(frontier: Frontier, calls: int) -> float:
 
 
 def get(database: str, size: int) -> bool:
-    """One URL to a queue. Both frontiers are up at once and take turns, so that noise reaches them alike."""
+    """Times leases, with one URL to a queue. The two frontiers take turns, so that noise reaches them alike."""
     with fresh(database) as small, fresh(database) as large:
         for frontier, count in (small, size // 10), (large, size):
             frontier.put(write_list(frontier.folder / "urls.txt", urls(count, count, shuffled=True)), count)

@@ -60,7 +60,7 @@ def grow(first: int, last: int) -> None:
     from django.db import connection
     from django.utils import timezone
 
-    from classification.profiles import Sources
+    from classification.profiles import Sources, Stamp
     from classification.registry import classifiers
     from core.bulk import to_json
     from scans.limits import data_classes
@@ -96,7 +96,7 @@ def use_database(name: str) -> None:
 
 
 def timings(action: Callable[[], object]) -> list[float]:
-    """The first run, which warms the connection, does not count."""
+    """Times an action several times. The first run, which warms the connection, does not count."""
     times = []
     for _ in range(4):
         started = time.perf_counter()
@@ -129,7 +129,7 @@ def actions(client: Any, size: int) -> dict[str, Callable[[], object]]:
 
 
 def compare(client: Any, sizes: dict[str, int]) -> None:
-    """The two databases take turns, because the machine's speed drifts from minute to minute."""
+    """Times the pages on both databases in turns, because the machine's speed drifts from minute to minute."""
     work = {database: actions(client, size) for database, size in sizes.items()}
     print("{:<34}{:>12,}{:>12,}{:>8}".format("ms", *sizes.values(), "ratio"))
     for name in work[_SMALL]:

@@ -34,7 +34,7 @@ def sql(statement: str, *parameters: Any) -> Any:
 
 
 def fill(size: int) -> None:
-    """Weekly scans of the same domains. The oldest weeks lie beyond the limit, and the others well within it."""
+    """Stores weekly scans of the same domains. The oldest weeks lie beyond the limit, and the others well within it."""
     from core.schema import ensure_schema
     from scans.partitions import ensure_partitions
 
@@ -55,7 +55,8 @@ def fill(size: int) -> None:
 def measure(action: Callable[[], object]) -> dict[str, float]:
     before = sql("SELECT count(*) FROM scans_observation")
     sql("CHECKPOINT")  # pages that are a year old have not been written since the last one
-    position, start = sql("SELECT pg_current_wal_insert_lsn()"), time.perf_counter()
+    position = sql("SELECT pg_current_wal_insert_lsn()")
+    start = time.perf_counter()
     action()
     seconds = time.perf_counter() - start
     return {

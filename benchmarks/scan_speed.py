@@ -26,7 +26,8 @@ def main() -> None:
     options = parser.parse_args()
     folder = options.folder or Path(tempfile.gettempdir()) / f"zonewatch-testnet-{options.domains}"
     net = Testnet(options.testnet.resolve(), folder)
-    names, output = folder / ("domains.txt" if options.cases else "bulk.txt"), folder / "records.jsonl"
+    names = folder / ("domains.txt" if options.cases else "bulk.txt")
+    output = folder / "records.jsonl"
     peer = None
     if options.peer:
         with net.running(options.domains):
@@ -42,7 +43,8 @@ def main() -> None:
                     net.last_lines("audit", "--delay", delay),
                 )
             count = len(names.read_text().split())
-            cpu, rate = cost.cpu_seconds * 1000 / count, count / cost.seconds
+            cpu = cost.cpu_seconds * 1000 / count
+            rate = count / cost.seconds
             print(f"{mode}, delay {delay:g} s: {count} domains in {cost.seconds:.0f} s")
             print(
                 f"  {cpu:.1f} ms of CPU a domain, {rate:.1f} domains a second, at most {cost.megabytes:.0f} MB a worker"

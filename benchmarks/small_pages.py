@@ -17,10 +17,11 @@ _STYLES = ("", "style.css", "css/style.css", "/css/main.css", "css/bootstrap.min
 
 
 def shrink(outline: Outline, seed: str) -> Page:
-    """Its title, a few of its sentences and menu items and perhaps a form, in the markup of a home-made site."""
+    """Makes a small, home-made page from another's title, a few sentences and menu items, and perhaps a form."""
     rng = random.Random(seed)
     pieces = [escape(" ".join(piece.split())[:200]) for piece in outline.pieces]
-    menu, sentences = [piece for piece in pieces if len(piece) < 20], [piece for piece in pieces if len(piece) >= 30]
+    menu = [piece for piece in pieces if len(piece) < 20]
+    sentences = [piece for piece in pieces if len(piece) >= 30]
     parts = [f"<title>{escape(outline.title[: rng.choice((20, 40, 100))])}</title>"]
     if style := rng.choice(_STYLES):
         parts.append(f'<link rel="stylesheet" href="{style}">')

@@ -96,7 +96,7 @@ def verdict(zone: dict[str, list[Any]], domain: str) -> str:
 
 
 def outcomes(suite: Path) -> Iterator[bool]:
-    """Whether each case is right. Prints those that are not."""
+    """Yields whether each case is right. Prints those that are not."""
     for section in yaml.safe_load_all(suite.read_bytes()):
         for name, case in section["tests"].items():
             results = [case["result"]] if isinstance(case["result"], str) else case["result"]

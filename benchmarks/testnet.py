@@ -61,7 +61,7 @@ def _children_cpu() -> float:
 
 
 def _memory(pid: int) -> float:
-    """In MB, of a process and its children, counting the pages that they share once."""
+    """Measures the memory in MB of a process and its children, counting the pages that they share once."""
     total = 0.0
     with suppress(OSError, IndexError):
         total += int(re.findall(r"^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)[0]) / 1024
@@ -85,7 +85,7 @@ def _table_sizes(url: str) -> dict[str, int]:
 
 
 def measure_scan(net: Testnet, workers: int, arguments: list[str], output: Path) -> Cost:
-    """With no workers, embedded. The CPU time is that of every process but the network's own servers."""
+    """Times a scan, embedded if there are no workers. CPU time leaves out the network's own servers."""
     cost = Cost()
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))

@@ -54,7 +54,7 @@ def _phishing_sample(group: str, features: PhishingFeatures, answer: str) -> Tra
 
 
 def _evident_type(page: Page) -> str | None:
-    """More to learn from, never to measure on: pages whose software or most linked host gives their type away."""
+    """Gives the type that a page's software or most linked host shows. Use it to train, never to measure."""
     if len(page.outline.links) < 20:
         return None
     for product in products(page)[:1]:
@@ -68,7 +68,9 @@ def prepare(example: Example) -> Prepared:
     page, labels = example.page(), example.labels
     outline, features = page.outline, phishing_features(page)
     group = outline.title.lower() or outline.text[:200] or example.path.name
-    phishing, shrunk, site_type = [], None, None
+    phishing = []
+    shrunk = None
+    site_type = None
     legitimate = labels.get("abuse.phishing") == "false"
     # Many listed phishing URLs led to an error or an unrelated page. Those would teach that small means phishing.
     if legitimate or ("abuse.phishing" in labels and features.is_candidate(kind_of(outline) is None)):
@@ -101,7 +103,7 @@ def fit(pages: Sequence[Prepared]) -> dict[str, Any]:
 
 
 def cross_validate(pages: Sequence[Prepared], folds: int, seed: int) -> list[Answer]:
-    """Each page's labels from the real classifiers, with models that saw no page with its title."""
+    """Gets each page's labels from the real classifiers, with models that saw no page with its title."""
     groups = sorted({page.group for page in pages})
     random.Random(seed).shuffle(groups)
     fold_of = {group: number % folds for number, group in enumerate(groups)}

@@ -27,7 +27,7 @@ def _text(value: Any) -> str:
 
 
 def shown(measure: str) -> Counter[str]:
-    """The bars on a chart's page, each under the value that it links to."""
+    """Reads the bars on a chart's page, each under the value that it links to."""
     from django.contrib.auth.models import User
     from django.test import RequestFactory
     from django.urls import resolve, reverse
@@ -45,7 +45,7 @@ def shown(measure: str) -> Counter[str]:
 
 
 def expected_label(name: str, truth: dict[str, Any], stored: dict[str, Any]) -> tuple[Counter[str], int]:
-    """The counts, and for how many domains the truth alone decided."""
+    """Gives the expected counts, and for how many domains the truth alone decided."""
     counts: Counter[str] = Counter()
     decided = 0
     for domain, known in truth.items():
@@ -60,7 +60,7 @@ def expected_label(name: str, truth: dict[str, Any], stored: dict[str, Any]) -> 
 
 
 def expected_findings(truth: dict[str, Any], stored: dict[str, Any], codes: set[str]) -> tuple[Counter[str], int]:
-    """A sound domain has just the faults that the truth lists; another may have more."""
+    """Counts the expected findings. A sound domain has just those that the truth lists; another may have more."""
     counts: Counter[str] = Counter()
     for domain, known in truth.items():
         more = set() if known["sound"] else {finding["code"] for finding in stored[domain]["findings"]}
@@ -69,7 +69,7 @@ def expected_findings(truth: dict[str, Any], stored: dict[str, Any], codes: set[
 
 
 def compare(truth: dict[str, Any]) -> list[tuple[str, int, Counter[str], Counter[str]]]:
-    """For each chart that the truth speaks of: its name, the domains that the truth decides, expected, and shown."""
+    """Lists, for each chart that the truth covers: its name, the domains that it decides, expected, and shown."""
     from classification.records import records
     from core.bulk import chunks
     from reports.counts.measures import label_measures
@@ -106,7 +106,8 @@ def main() -> int:
     for name, decided, expected, found in compare(truth):
         values = sorted(expected.keys() | found.keys())
         differences = [f"{v}: {found[v]}, not {expected[v]}" for v in values if expected[v] != found[v]]
-        figures, wrong = figures + len(values), wrong + len(differences)
+        figures = figures + len(values)
+        wrong = wrong + len(differences)
         outcome = "; ".join(differences) or "equal"
         print(f"{name:<18} {len(values):>3} bars  truth decides {decided:>5} of {len(truth)}  {outcome}")
     print(f"{figures - wrong} of {figures} figures are equal.")

@@ -1,20 +1,28 @@
 """Finds brands in domain names and titles. The cost depends on the name's length, not on the number of brands."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import accumulate
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from classification.datafiles import rules
 from classification.pages.words import Phrases, Words, entries, split, unaccented
 from scans.probes.names import owner_of
 
-if TYPE_CHECKING:
-    from classification.signals import Brand
-
 _SHORTEST = 2
 _TYPO_LENGTH = 6  # shorter keywords are one typo away from too many words
 _DISTINCTIVE = 8  # a keyword this long is hardly part of another word
+
+
+@dataclass(frozen=True, slots=True)
+class Brand:
+    name: str
+    keywords: tuple[str, ...]  # as they would stand in a domain name
+    own_domains: tuple[str, ...]  # A-labels; their subdomains are the brand's too
+
+    def owns(self, host: str) -> bool:
+        return any(host == own or host.endswith(f".{own}") for own in self.own_domains)
 
 
 class BrandMatch(NamedTuple):
@@ -85,11 +93,11 @@ def _first_lure(parts: Iterator[str], whole: str) -> str:
 class _Keyword(NamedTuple):
     text: str
     skeleton: str
-    brand: "Brand"
+    brand: Brand
 
 
 class BrandIndex:
-    def __init__(self, brands: tuple["Brand", ...]) -> None:
+    def __init__(self, brands: tuple[Brand, ...]) -> None:
         self._brands = brands
         self._owners = {domain: brand for brand in brands for domain in brand.own_domains}
         self._by_start: dict[str, list[_Keyword]] = {}
@@ -102,7 +110,7 @@ class BrandIndex:
             listings[str(number)] = "|".join(name.replace("|", " ").replace("\n", " ") for name in names)
         self._phrases = Phrases(listings)
 
-    def _add_keyword(self, given: str, brand: "Brand") -> None:
+    def _add_keyword(self, given: str, brand: Brand) -> None:
         text = "".join(split(decode_label(given.lower())))
         keyword = _Keyword(text, skeleton(text), brand)
         if len(keyword.skeleton) >= _SHORTEST:
@@ -118,7 +126,7 @@ class BrandIndex:
             host = host.partition(".")[2]
         return self._owners.get(host)
 
-    def named_in(self, words: Words) -> list["Brand"]:
+    def named_in(self, words: Words) -> list[Brand]:
         return [self._brands[int(number)] for number in self._phrases.find(words)]
 
     def matches(self, name: str) -> list[BrandMatch]:

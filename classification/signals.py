@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self, TypeVar, get_args
 
 from classification import registry
 from classification.datafiles import rules
-from classification.lookalikes import BrandIndex, brand_index
+from classification.lookalikes import Brand, BrandIndex, brand_index
 from classification.results import FindingKind
 
 # The problems of cases that no signal opened. A signal cannot have these names.
@@ -159,16 +159,6 @@ def abuse_signals() -> dict[str, AbuseSignal]:
 
 def page_signals() -> list[AbuseSignal]:
     return [signal for signal in abuse_signals().values() if signal.judges_page]
-
-
-@dataclass(frozen=True)
-class Brand:
-    name: str
-    keywords: tuple[str, ...]  # as they would stand in a domain name
-    own_domains: tuple[str, ...]  # A-labels; their subdomains are the brand's too
-
-    def owns(self, host: str) -> bool:
-        return any(host == own or host.endswith(f".{own}") for own in self.own_domains)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any, ClassVar
 
 from django.contrib import admin
-from django.contrib.admin.utils import display_for_field, label_for_field, lookup_field
+from django.contrib.admin.utils import display_for_field, get_fields_from_path, label_for_field, lookup_field
 from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import ObjectDoesNotExist
 from django.db.models import Model
@@ -37,6 +37,7 @@ class CsvExportMixin(admin.ModelAdmin[Any]):
     """Writes every page of the list, with its search, filters and order.
 
     The list's own view runs first and chooses the columns, so a user gets no row or column that it would hide.
+    Subclass it to set `csv_fields` or `prepare_rows`.
     """
 
     # For each column that is rendered as HTML, the fields or methods that hold its data. A button has none.
@@ -81,6 +82,8 @@ class CsvExportMixin(admin.ModelAdmin[Any]):
         return columns
 
     def _csv_heading(self, field: Any) -> str:
+        if isinstance(field, str) and "__" in field.strip("_"):  # a path is named after its last field
+            return str(capfirst(get_fields_from_path(self.model, field)[-1].verbose_name))
         return str(capfirst(_plain(label_for_field(field, self.model, self))))
 
     def _csv_rows(self, changelist: ChangeList, columns: Sequence[CsvColumn]) -> Iterator[list[Any]]:

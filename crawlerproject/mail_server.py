@@ -32,7 +32,8 @@ def server() -> MailServer | None:
         env.refuse("SMTP_URL", expected)
     if parts.scheme == "smtp" and parts.username:
         env.refuse("SMTP_URL", "smtp:// would send the password unencrypted; use smtp+starttls:// or smtps://")
-    user, password = unquote(parts.username or ""), unquote(parts.password or "")
+    user = unquote(parts.username or "")
+    password = unquote(parts.password or "")
     return MailServer(parts.scheme, parts.hostname, port or _PORTS[parts.scheme], user, password)
 
 

@@ -62,6 +62,12 @@ class OwnerFilter(admin.SimpleListFilter):
 class CaseAdmin(desk.ExpiringRowsAdmin[Case]):
     collected = "opened_at"
     list_display = ["rank", "name", "what", "status", "due"]
+    csv_fields = {
+        "name": ["domain", "domain__registrar"],
+        "what": ["problem", "score", "origin"],
+        "status": ["state", "owner"],
+        "due": ["deadline"],
+    }
     list_display_links = None
     list_filter = [StateFilter, "problem", OwnerFilter, "origin"]
     list_select_related = ["domain", "owner"]

@@ -15,6 +15,7 @@ from django.utils.safestring import SafeString
 from abuse import mail, notices
 from abuse.models import Case
 from core.admin.base import COUNT_LIMIT, CappedPaginator
+from core.csv_export import CsvExportMixin
 from scans.admin.panels import Slot
 from scans.limits import cutoffs
 from scans.models import Domain
@@ -114,7 +115,7 @@ def why_no_mail() -> str:
     return why_sending_waits() if mail.is_set_up() else notices.NO_MAIL
 
 
-class ExpiringRowsAdmin(admin.ModelAdmin[M]):
+class ExpiringRowsAdmin(CsvExportMixin, admin.ModelAdmin[M]):
     """A list that may be long, of rows that expire, and that only the desk's own functions write."""
 
     collected = "collected_at"  # the field that a row's age counts from

@@ -45,6 +45,7 @@ def look_for_faults(request: HttpRequest) -> HttpResponse:
 class FaultAdmin(desk.ExpiringRowsAdmin[Fault]):
     collected = "seen_at"
     list_display = ["domain", "fault", "seen_at", "registrar", "notice_state"]
+    csv_fields = {"notice_state": ["notice_text"]}
     list_filter = [FaultFilter, "code"]
     list_select_related = ["domain", "notice"]
     search_fields = ["domain__name", "domain__registrar"]
@@ -73,6 +74,11 @@ class FaultAdmin(desk.ExpiringRowsAdmin[Fault]):
     def notice_state(self, fault: Fault) -> str:
         if notice := getattr(fault, "notice", None):
             return desk.badge(notice.state, notice.get_state_display())
+        return self.notice_text(fault)
+
+    def notice_text(self, fault: Fault) -> str:
+        if notice := getattr(fault, "notice", None):
+            return str(notice.get_state_display())
         return "none yet" if fault.domain.contact else "no contact"
 
     def has_notify_permission(self, request: HttpRequest) -> bool:

@@ -83,6 +83,7 @@ class RecipientAdmin(admin.ModelAdmin[Recipient]):
 @admin.register(Disclosure)
 class DisclosureAdmin(desk.ExpiringRowsAdmin[Disclosure]):
     list_display = ["queued_at", "domain", "to", "ground", "queued_by", "status"]
+    csv_fields = {"status": ["state"]}
     list_display_links = ["domain"]
     list_filter = ["state"]
     list_select_related = ["domain"]

@@ -13,6 +13,7 @@ from scans.limits import cutoffs
 @admin.register(Notice)
 class NoticeAdmin(desk.ExpiringRowsAdmin[Notice]):
     list_display = ["queued_at", "subject", "status", "queued_by", "trouble"]
+    csv_fields = {"status": ["state"]}
     list_display_links = ["subject"]
     list_filter = ["state", "kind"]
     search_fields = ["domain__name"]

@@ -12,6 +12,7 @@ from abuse import mail
 from abuse.admin import sending
 from abuse.models import Registrar
 from core.audit import audit
+from core.csv_export import CsvExportMixin
 from scans.models import Domain
 
 
@@ -24,9 +25,10 @@ class RegistrarForm(forms.ModelForm[Registrar]):
 
 
 @admin.register(Registrar)
-class RegistrarAdmin(admin.ModelAdmin[Registrar]):
+class RegistrarAdmin(CsvExportMixin):
     form = RegistrarForm
     list_display = ["name", "address", "last_digest_at", "next_digest"]
+    csv_fields = {"next_digest": []}
     search_fields = ["name"]
 
     def get_urls(self) -> list[URLPattern]:

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 
 from abuse.suspicious.indicators import Indicator
 from abuse.suspicious.lists import read_indicators
-from abuse.suspicious.reporting import UNREADABLE, Outcome
+from abuse.suspicious.reporting import UNREADABLE, ReportingResult
 from scans.importers.rows import Unreadable
 
 _FILE_ENDINGS = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".gz", ".bz2")  # none is a top-level domain
 
 
-def read_arguments(arguments: Iterable[str], outcome: Outcome) -> Iterator[Indicator]:
+def read_arguments(arguments: Iterable[str], outcome: ReportingResult) -> Iterator[Indicator]:
     """Yields what the arguments name, and notes bad entries in `outcome`. Raises Unreadable, naming the argument."""
     for argument in arguments:
         try:

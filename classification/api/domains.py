@@ -19,7 +19,8 @@ from scans.scan_types import scan_types
 router = Router(tags=["domains"])
 _DOMAINS = Needs("read", "scans.view_domain")
 _RESULTS = Needs("read", "scans.view_domain", "scans.view_observation")
-_EPOCH, _TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_TICK = timedelta(microseconds=1)
 
 
 class DomainOut(Schema):

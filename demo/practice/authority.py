@@ -35,7 +35,7 @@ def _issue(
     days: tuple[int, int] = (-999, 999),
     issuer_url: str = "",
 ) -> _Holder:
-    """With no hosts it is an authority's certificate, and with no issuer it is self-signed."""
+    """Issues a certificate. With no hosts it is an authority's, and with no issuer it is self-signed."""
     key = ec.generate_private_key(ec.SECP256R1())
     attributes = [x509.NameAttribute(x509.NameOID.COMMON_NAME, title[:64])]
     if not hosts:
@@ -71,7 +71,7 @@ class Authority:
         self.bundle.write_bytes(root.pem)
 
     def context(self, kind: CertificateKind, hosts: tuple[str, ...]) -> ssl.SSLContext:
-        """A server's context with such a certificate, which is made when it is first needed."""
+        """Gives a server's context with such a certificate, which is made when it is first needed."""
         with self._lock:
             if (kind, hosts) not in self._contexts:
                 path = self._folder / "server.pem"  # the ssl module loads keys only from files

@@ -51,7 +51,8 @@ def _sound_part(zone: ServedZone, name: str, kind: str, dnssec_ok: bool) -> _Par
         return _Part([*zone.present(dname, owner, dnssec_ok), alias], [], target)
     node = zone.node(name)
     if node and (rrset := node.get(kind) or node.get("CNAME")):
-        answer, proof = zone.present(rrset, name, dnssec_ok), zone.proof_of_wildcard(name, dnssec_ok)
+        answer = zone.present(rrset, name, dnssec_ok)
+        proof = zone.proof_of_wildcard(name, dnssec_ok)
         return _Part(answer, proof, None if kind in node else plain(rrset[0].target))
     exists = node is not None or (zone.domain.denial == "compact" and dnssec_ok)
     return _Part([], zone.denial(name, dnssec_ok), None, Rcode.NOERROR if exists else Rcode.NXDOMAIN)
@@ -78,7 +79,8 @@ def _part_from(zone: ServedZone, name: str, query: DnsQuery) -> _Part:
     part = _sound_part(zone, name, query.type, query.dnssec_ok)
     question = _question_in(zone.domain, name, query.type)
     fault = next((each for pattern, each in zone.domain.signing_faults.items() if fnmatch(question, pattern)), None)
-    answer, authority = _spoil(part.answer, fault), _spoil(part.authority, fault)
+    answer = _spoil(part.answer, fault)
+    authority = _spoil(part.authority, fault)
     spoilt = (answer, authority) != (part.answer, part.authority)
     return part._replace(answer=answer, authority=authority, spoilt=spoilt)
 
@@ -178,7 +180,8 @@ class DnsServers:
             (question,) = message.question
         except (dns.exception.DNSException, ValueError):
             return None
-        name, kind = plain(question.name), dns.rdatatype.to_text(question.rdtype)
+        name = plain(question.name)
+        kind = dns.rdatatype.to_text(question.rdtype)
         flags = bool(message.flags & RD), bool(message.ednsflags & DO), bool(message.flags & CD)
         query = DnsQuery(time.time(), address, name or ".", kind, tcp, *flags)
         self.queries.append(query)

@@ -59,7 +59,7 @@ def redirect(location: str, status: int = 302) -> Reply:
 
 
 def html(title: str, body: str = "", head: str = "", language: str = "en") -> str:
-    """A whole page. The title is text; `body` and `head` are markup."""
+    """Makes a whole page. The title is text; `body` and `head` are markup."""
     return (
         f'<!doctype html>\n<html lang="{language}"><head><meta charset="utf-8"><title>{escape(title)}</title>{head}'
         f"</head>\n<body>{body or f'<h1>{escape(title)}</h1>'}</body></html>\n"

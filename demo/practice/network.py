@@ -27,7 +27,9 @@ class Peer:
     """The server's end of one TCP connection."""
 
     def __init__(self, sock: socket.socket, address: str, port: int) -> None:
-        self.socket, self.address, self.port = sock, address, port
+        self.socket = sock
+        self.address = address
+        self.port = port
         self._reader = sock.makefile("rb")
 
     @property
@@ -44,7 +46,7 @@ class Peer:
         self.socket.sendall(data)
 
     def start_tls(self, choose: Callable[[str], ssl.SSLContext | None]) -> None:
-        """`choose` gets the name in SNI, or "", and gives None to fail the handshake."""
+        """Starts TLS. `choose` gets the name in SNI, or "", and gives None to fail the handshake."""
 
         def switch(sock: ssl.SSLSocket | ssl.SSLObject, name: str | None, _: object) -> int | None:
             if chosen := choose((name or "").lower()):
@@ -86,10 +88,11 @@ DatagramHandler = Callable[[bytes, str], bytes | None]
 
 
 def _bind_pair() -> tuple[socket.socket, socket.socket]:
-    """A TCP and a UDP socket with the same port number."""
+    """Binds a TCP and a UDP socket with the same port number."""
     attempts = 50
     while True:
-        tcp, udp = socket.socket(), socket.socket(type=socket.SOCK_DGRAM)
+        tcp = socket.socket()
+        udp = socket.socket(type=socket.SOCK_DGRAM)
         try:
             tcp.bind(("127.0.0.1", 0))
             udp.bind(tcp.getsockname())

@@ -77,7 +77,7 @@ _HACKED_PATH = "/wp-content/uploads/2024/secure/login.php"
 
 
 def showcase() -> list[PracticeDomain]:
-    """Each has its registrar, age and contact. `suspicious_urls` gives what the demo should report."""
+    """Makes the demo's domains, each with its registrar, age, contact and the URLs that the demo reports."""
     return [*_healthy(), *_faulty(), *_idle(), *_abusive()]
 
 
@@ -86,7 +86,7 @@ def suspicious_urls() -> list[str]:
 
 
 def _domain(label: str, **changes: Any) -> PracticeDomain:
-    """An ordinary customer of one of five hosts, picked by its name so that every demo is the same."""
+    """Makes an ordinary customer of one of five hosts, picked by its name so that every demo is the same."""
     number = zlib.crc32(label.encode())
     host = number % len(_SOFTWARE)
     ordinary = PracticeDomain(

@@ -92,7 +92,8 @@ def _item(site: Site, number: int, add_to_cart: str) -> str:
         counts = f"Topics: {90 + 41 * number} Posts: {700 + 313 * number}"
         return f'<div class="forum">{link}{counts} <a href="/viewtopic.php?t={number}">Last post</a></div>'
     if site.kind in ("blog", "news"):
-        kind, day = "BlogPosting" if site.kind == "blog" else "NewsArticle", f"2024-05-{20 - number}"
+        kind = "BlogPosting" if site.kind == "blog" else "NewsArticle"
+        day = f"2024-05-{20 - number}"
         return (
             f'<article class="post" itemscope itemtype="https://schema.org/{kind}">{link}'
             f'<time datetime="{day}">{day}</time></article>'
@@ -133,7 +134,7 @@ def honest_pages(site: Site) -> Pages:
 
 
 def small_firm(name: str, trade: str) -> Pages:
-    """A plain site, for a domain whose interest lies elsewhere."""
+    """Makes a plain site, for a domain whose interest lies elsewhere."""
     owner = name.replace("-", " ").title()
     text = (
         f"{owner} is a small company that has offered {trade} to homes and businesses in the area for many years. "
@@ -157,7 +158,7 @@ def placeholder(title: str, text: str) -> Pages:
 
 
 def phishing(brand: str) -> str:
-    """A copy of a login page. Its form leads to a name that does not exist."""
+    """Makes a copy of a login page. Its form leads to a name that does not exist."""
     body = (
         f"<h1>{brand}</h1><p>We noticed unusual activity, and your account has been suspended. Sign in within 24 hours "
         f"to verify your account and confirm your identity.</p>"
@@ -171,7 +172,7 @@ def phishing(brand: str) -> str:
 
 
 def fake_shop(domain: str) -> Pages:
-    """One template for all: only the name in it differs."""
+    """Makes a fake shop. All use one template, in which only the name differs."""
     products = "".join(
         f'<div class="product"><h2><a href="/product/{number}">{name} {"Women" if number % 2 else "Men"}</a></h2>'
         f'<del class="old-price">€{180 + 17 * number}.00</del> <span class="price">€{41 + 3 * number}.99</span> '

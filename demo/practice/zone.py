@@ -91,7 +91,7 @@ class PracticeZone:
         return Connector(AddressPolicy(self.networks), timeout=timeout, address_map=self.address_map, **options)
 
     def stop_resolver(self) -> None:
-        """It logs queries and answers none, until `start_resolver`."""
+        """Makes the resolver log queries and answer none, until `start_resolver`."""
         self._dns.resolver_is_up = False
 
     def start_resolver(self) -> None:

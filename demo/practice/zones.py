@@ -40,12 +40,12 @@ def _key_role(domain: PracticeDomain) -> str:
 
 
 def plain(name: dns.name.Name) -> str:
-    """Lower case, without the final dot. The root is the empty string."""
+    """Writes a name in lower case, without the final dot. The root is the empty string."""
     return name.to_text().lower().removesuffix(".")
 
 
 def ancestry(name: str) -> list[str]:
-    """The name, its parent, and so on to the root."""
+    """Lists the name, its parent, and so on to the root."""
     return [name, *ancestry(parent_of(name))] if name else [""]
 
 
@@ -92,17 +92,17 @@ class ServedZone:
             self.nodes[plain(rrset.name)][rrset.rdtype.name] = rrset
 
     def node(self, name: str) -> dict[str, RRset] | None:
-        """The records at a name, or at the wildcard that covers it. None if there is no such name."""
+        """Finds the records at a name, or at the wildcard that covers it. None if there is no such name."""
         closest = next(each for each in ancestry(name) if each in self.nodes)
         return self.nodes.get(name if closest == name else f"*.{closest}")
 
     def redirection(self, name: str) -> RRset | None:
-        """The DNAME record above a name."""
+        """Finds the DNAME record above a name."""
         above = [self.nodes.get(each, {}) for each in ancestry(name)[1:]]
         return next((node["DNAME"] for node in above if "DNAME" in node), None)
 
     def present(self, rrset: RRset, name: str, dnssec_ok: bool) -> list[RRset]:
-        """The records as they go into a reply about `name`, which differs from their owner under a wildcard."""
+        """Gives the records as they go into a reply about `name`, which differs from their owner under a wildcard."""
         if plain(rrset.name) != name and self.domain.denial == "compact":
             rrset = dns.rrset.from_rdata_list(f"{name}.", rrset.ttl, list(rrset))
         rrsets = [rrset, self._signature(rrset)] if dnssec_ok and self.signed else [rrset]
@@ -111,7 +111,7 @@ class ServedZone:
         return [dns.rrset.from_rdata_list(f"{name}.", each.ttl, list(each)) for each in rrsets]
 
     def denial(self, name: str, dnssec_ok: bool) -> list[RRset]:
-        """The authority section of an empty answer."""
+        """Builds the authority section of an empty answer."""
         soa = self.present(self.nodes[self.name]["SOA"], self.name, dnssec_ok)
         return soa + self.proof_of_absence(name, dnssec_ok)
 
@@ -159,7 +159,7 @@ class Zones:
         self._delegated: set[str] = set()
 
     def enclosing(self, name: str, kind: str = "") -> ServedZone:
-        """The zone that answers for a name. A DS record is in the zone above."""
+        """Finds the zone that answers for a name. A DS record is in the zone above."""
         names = ancestry(parent_of(name) if kind == "DS" else name)
         zone = self._zone(next(each for each in names if self._exists(each)))
         if kind == "DS" and name and self._exists(name):
@@ -167,7 +167,7 @@ class Zones:
         return zone
 
     def security(self, zone: ServedZone) -> Literal["secure", "insecure", "bogus"]:
-        """What a validating resolver makes of a zone's keys, given the zones above it."""
+        """Says what a validating resolver makes of a zone's keys, given the zones above it."""
         above = self.security(self.enclosing(zone.name, "DS")) if zone.name else "secure"
         if above != "secure":
             return above
@@ -189,7 +189,7 @@ class Zones:
         parent.add(lines)
 
     def glue(self, servers: RRset) -> list[RRset]:
-        """The addresses of those name servers that are inside the domain that they serve."""
+        """Lists the addresses of those name servers that are inside the domain that they serve."""
         inside = [plain(server.target) for server in servers if server.target.is_subdomain(servers.name)]
         return parse_records("", [line for host in inside for line in _address_lines(host, self.hosts[host])])
 

@@ -37,7 +37,8 @@ def serve(host: str, port: int, tls: Tls | None, advertise: str) -> None:
     mutual = bool(tls and tls.client_ca)
 
     def listening() -> None:
-        manner = "mutual TLS" if mutual else "TLS" if tls else "plain text"
+        security = "TLS" if tls else "plain text"
+        manner = "mutual TLS" if mutual else security
         print(f"URL Frontier listening on {join_address(host, node.port)} ({manner})", file=sys.stderr, flush=True)
         if host not in LOOPBACK and not mutual:
             warning = "Anyone who can reach this port can read and delete its crawls. --tls-client-ca prevents that."

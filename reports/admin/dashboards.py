@@ -18,7 +18,7 @@ from reports.counts.members import BarFilter, members
 from reports.counts.reading import Cell, Scope
 from reports.counts.size import is_small
 from reports.models import Snapshot, Tally
-from reports.models.counts import State
+from reports.models.counts import TallyState
 from scans.admin.panels import overview_cards
 from scans.models import Zone
 
@@ -33,7 +33,7 @@ class DashboardForm(forms.Form):
     registrar = forms.CharField(required=False, max_length=200, strip=False)
     period = forms.ChoiceField(required=False, choices=list(_PERIODS.items()))
     product = forms.CharField(required=False, max_length=200, strip=False)
-    state = forms.ChoiceField(required=False, choices=State.choices)
+    state = forms.ChoiceField(required=False, choices=TallyState.choices)
     after = forms.IntegerField(required=False, min_value=0, max_value=2**62)
 
     @property
@@ -64,7 +64,7 @@ def _charts(
     totals = {each: found[DOMAINS.name][each].total() for each in days}
     if product:
         (measure,) = wanted
-        totals = {each: found[measure.name][each][Cell(State.VALUE, product)] for each in days}
+        totals = {each: found[measure.name][each][Cell(TallyState.VALUE, product)] for each in days}
         versions = reading.figures(chosen.scope, [measure.versions], days, product)[measure.versions]
         charts = [chart(measure.versions, f"Versions of {caption(measure.name, product)}", versions, totals)]
     else:
@@ -73,15 +73,15 @@ def _charts(
         each.url = "" if limit is None else link("reports_chart", measure.name, **chosen.kept)
         for bar in (*each.bars, *each.gaps):
             bar.url = _domains_link(chosen, measure, product, bar.cell)
-            if product and bar.cell.state == State.ABSENT:
+            if product and bar.cell.state == TallyState.ABSENT:
                 bar.caption = "version not given"
-            if measure.versions and not product and bar.cell.state == State.VALUE:
+            if measure.versions and not product and bar.cell.state == TallyState.VALUE:
                 bar.versions_url = link("reports_chart", measure.name, product=bar.cell.value, **chosen.kept)
     return charts
 
 
 def _domains_link(chosen: DashboardForm, measure: Measure, product: str, cell: Cell) -> str:
-    if cell.state != State.VALUE or measure is DOMAINS:
+    if cell.state != TallyState.VALUE or measure is DOMAINS:
         return link("reports_members", measure.name, state=cell.state, product=product or None, **chosen.kept)
     where = {"zone": chosen.scope.zone, "registrar": chosen.scope.registrar, "active__exact": 1}
     if measure.name == Tally.FINDINGS:
@@ -160,7 +160,7 @@ class DashboardAdmin(ReportPagesAdmin):
         measure = _measure(name)
         if not (chosen := DashboardForm(request.GET)).is_valid():
             return self.refuse(request, chosen.problems)
-        state = State(chosen.cleaned_data["state"] or State.NOT_SCANNED)
+        state = TallyState(chosen.cleaned_data["state"] or TallyState.NOT_SCANNED)
         product = chosen.cleaned_data["product"] if measure.versions else ""
         snapshot = freshness.latest_snapshot()
         bar_filter = BarFilter(measure, Cell(state), snapshot.day if snapshot else date.min, product)
@@ -170,7 +170,7 @@ class DashboardAdmin(ReportPagesAdmin):
             _, reason = entry.notes.get(measure.classifier, ("", ""))
             rows.append((entry, as_text(entry.labels.get(bar_filter.label, reason))))
         again = {"state": state, "product": product or None, **chosen.kept}
-        what = "scanned" if state == State.VALUE else state.label
+        what = "scanned" if state == TallyState.VALUE else state.label
         return self.page(
             request,
             "members",

@@ -19,7 +19,7 @@ from reports.map.extraction import DOMAIN
 from reports.map.names import captions, stored_name
 from reports.map.reading import COUNT_LIMIT, MapView, Node, plural
 from reports.models import Relation
-from reports.models.map import Kind
+from reports.models.map import NodeKind
 from scans.admin.panels import domain_buttons
 from scans.models import Domain
 
@@ -29,10 +29,10 @@ _HUBS = 10  # of each kind
 
 
 class NodeForm(forms.Form):
-    kind = forms.ChoiceField(choices=Kind.choices)
+    kind = forms.ChoiceField(choices=NodeKind.choices)
     name = forms.CharField(max_length=255)
     on = forms.DateField(required=False, input_formats=["%Y-%m-%d"], error_messages={"invalid": "Write YYYY-MM-DD."})
-    of = forms.ChoiceField(required=False, choices=Kind.choices)
+    of = forms.ChoiceField(required=False, choices=NodeKind.choices)
     after = forms.CharField(required=False, max_length=255)
 
     @property
@@ -56,7 +56,7 @@ def _link(node: Node, day: date | None = None, view: str = "reports_object", **m
 
 def _shown(nodes: Iterable[Node], day: date | None) -> dict[Node, dict[str, str]]:
     return {
-        node: {"caption": caption, "kind": str(Kind(node.kind).label), "url": _link(node, day)}
+        node: {"caption": caption, "kind": str(NodeKind(node.kind).label), "url": _link(node, day)}
         for node, caption in captions(list(nodes)).items()
     }
 
@@ -90,7 +90,7 @@ class MapAdmin(ReportPagesAdmin):
         counted_at, top = hubs.top_hubs()
         limit = hubs.KEPT if "all" in request.GET else _HUBS
         rankings = []
-        for kind in Kind.values:
+        for kind in NodeKind.values:
             if kind not in top:
                 continue
             listed = top[kind][:limit]

@@ -11,7 +11,7 @@ from reports.counts.freshness import current_snapshot
 from reports.counts.measures import measures
 from reports.counts.reading import Scope, figures
 from reports.models import Snapshot
-from reports.models.counts import State
+from reports.models.counts import TallyState
 from scans.access.api import Needs
 from scans.importers.reading import zone_name
 from scans.importers.rows import Unreadable
@@ -21,7 +21,7 @@ router = Router(tags=["dashboards"])
 
 
 class Count(Schema):
-    state: State
+    state: TallyState
     value: str = Field(description="Empty unless the state is `value`. True, false and numbers are written as JSON.")
     domains: int
 

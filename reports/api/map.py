@@ -11,7 +11,7 @@ from ninja.errors import HttpError
 from reports.map import hubs
 from reports.map.names import stored_name
 from reports.map.reading import COUNT_LIMIT, Edge, MapView, Node
-from reports.models.map import Kind
+from reports.models.map import NodeKind
 from scans.access.api import Needs, Page
 
 router = Router(tags=["map"])
@@ -19,7 +19,7 @@ _MAP = Needs("read", "reports.view_relation")
 
 
 class NodeQuery(Schema):
-    kind: Kind
+    kind: NodeKind
     name: str = Field(max_length=255)
     on: date | None = Field(None, description="As it was at the end of this day, in UTC.")
 
@@ -39,7 +39,7 @@ class NamePaging(Schema):
 
 
 class NodeOut(Schema):
-    kind: Kind
+    kind: NodeKind
     name: str
 
 
@@ -111,7 +111,7 @@ def list_dependents(request: HttpRequest, query: Query[NodeQuery], paging: Query
 
 @router.get("/map/relations", response=Page[RelationOut], auth=_MAP)
 def list_relations(
-    request: HttpRequest, query: Query[NodeQuery], of: Kind, paging: Query[NamePaging]
+    request: HttpRequest, query: Query[NodeQuery], of: NodeKind, paging: Query[NamePaging]
 ) -> dict[str, Any]:
     """The relations that lead straight to an object, from objects of the kind `of`."""
     view, node = query.find()
@@ -121,10 +121,10 @@ def list_relations(
 
 
 @router.get("/map/hubs", response=Hubs, auth=_MAP)
-def list_hubs(request: HttpRequest, kind: Kind | None = None) -> dict[str, Any]:
+def list_hubs(request: HttpRequest, kind: NodeKind | None = None) -> dict[str, Any]:
     """The 50 objects of each kind that most domains depend on, directly or not."""
     counted_at, top = hubs.top_hubs()
     return {
         "counted_at": counted_at,
-        "items": [hub for each in ([kind] if kind else Kind) for hub in top.get(each, ())],
+        "items": [hub for each in ([kind] if kind else NodeKind) for hub in top.get(each, ())],
     }

@@ -8,7 +8,7 @@ from datetime import date
 from reports.counts.measures import caption
 from reports.counts.reading import Cell, Figures
 from reports.models import Tally
-from reports.models.counts import State
+from reports.models.counts import TallyState
 
 _WIDTH, _HEIGHT = 100, 24  # of a trend's viewBox
 _LEAST_RANGE = 2.0  # percentage points, so that a tiny change does not fill the chart
@@ -28,7 +28,7 @@ class Bar:
 
     @property
     def is_gap(self) -> bool:
-        return self.cell.state not in (State.VALUE, State.OTHER)
+        return self.cell.state not in (TallyState.VALUE, TallyState.OTHER)
 
 
 @dataclass(slots=True)
@@ -42,11 +42,11 @@ class Chart:
 
 
 def _caption(measure: str, cell: Cell) -> str:
-    if cell.state == State.VALUE:
+    if cell.state == TallyState.VALUE:
         return caption(measure, cell.value)
-    if measure == Tally.FINDINGS and cell.state == State.ABSENT:
+    if measure == Tally.FINDINGS and cell.state == TallyState.ABSENT:
         return "no findings"
-    return str(State(cell.state).label)
+    return str(TallyState(cell.state).label)
 
 
 def _polyline(shares: Mapping[date, float]) -> str:
@@ -82,11 +82,13 @@ def chart(measure: str, title: str, figures: Figures, totals: Mapping[date, int]
     today = max(totals)
     now = figures.get(today, Counter())
     cells = {cell for day in totals for cell in figures.get(day, ())}
-    values = sorted((cell for cell in cells if cell.state == State.VALUE), key=lambda cell: (-now[cell], cell))
+    values = sorted((cell for cell in cells if cell.state == TallyState.VALUE), key=lambda cell: (-now[cell], cell))
 
     def bars(chosen: Sequence[Cell]) -> list[Bar]:
         return [_bar(measure, cell, figures, totals, today) for cell in chosen if cell in cells]
 
     shown = values[:limit]
-    gaps = [Cell(state) for state in (State.ABSENT, State.FAILED, State.OPTED_OUT, State.NOT_SCANNED)]
-    return Chart(measure, title, bars([*shown, Cell(State.OTHER)]), len(values) - len(shown), gaps=bars(gaps))
+    gaps = [
+        Cell(state) for state in (TallyState.ABSENT, TallyState.FAILED, TallyState.OPTED_OUT, TallyState.NOT_SCANNED)
+    ]
+    return Chart(measure, title, bars([*shown, Cell(TallyState.OTHER)]), len(values) - len(shown), gaps=bars(gaps))

@@ -10,7 +10,7 @@ from reports.counts.measures import Measure, as_text
 from reports.counts.reading import Cell, Scope, figures
 from reports.counts.zone_reader import CountedDomain, ZoneReader, coverage, gap, status_measures
 from reports.models import Tally
-from reports.models.counts import State
+from reports.models.counts import TallyState
 from scans.models import Domain
 
 PAGE = 100
@@ -33,9 +33,9 @@ class BarFilter:
         self.statuses = status_measures()
         self.label = measure.versions if product else measure.name
         self.listed: set[str] = set()  # the values that have a bar of their own
-        if cell.state == State.OTHER:
+        if cell.state == TallyState.OTHER:
             cells = figures(Scope(), [self.label], [day], product)[self.label][day]
-            self.listed = {each.value for each in cells if each.state == State.VALUE}
+            self.listed = {each.value for each in cells if each.state == TallyState.VALUE}
 
     def holds(self, entry: CountedDomain) -> bool:
         state, value = self.cell
@@ -43,17 +43,17 @@ class BarFilter:
             return coverage(entry, self.statuses) == state
         if self.label == Tally.FINDINGS:
             if entry.codes:
-                return state == State.VALUE and value in entry.codes
+                return state == TallyState.VALUE and value in entry.codes
             found = coverage(entry, self.statuses)
-            return state == (State.ABSENT if found == State.VALUE else found)
+            return state == (TallyState.ABSENT if found == TallyState.VALUE else found)
         if self.product and as_text(entry.labels.get(self.measure.name, "")) != self.product:
             return False
         if self.label not in entry.labels:
             return gap(entry, self.measure) == state
         text = as_text(entry.labels[self.label])
-        if state == State.OTHER:
+        if state == TallyState.OTHER:
             return text not in self.listed
-        return state == State.VALUE and value == text
+        return state == TallyState.VALUE and value == text
 
 
 def _domains(scope: Scope) -> QuerySet[Domain]:

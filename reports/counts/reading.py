@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.db.models import Q, QuerySet, Sum
 
 from reports.models import Snapshot, Tally
-from reports.models.counts import State
+from reports.models.counts import TallyState
 from scans.limits import cutoffs
 
 MAX_POINTS = 31
@@ -46,7 +46,7 @@ def figures(scope: Scope, measures: Collection[str], days: Collection[date], pro
     for measure, day, state, value, count in unexpired:
         found[measure][day][Cell(state, value)] += count
     for measure, day, count in rows.filter(expired).values_list("measure", "day", "count"):
-        found[measure][day][Cell(State.OTHER)] += count
+        found[measure][day][Cell(TallyState.OTHER)] += count
     return found
 
 

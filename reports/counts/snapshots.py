@@ -15,7 +15,7 @@ from reports.counts.measures import VERSION, as_text
 from reports.counts.vocabulary import is_known
 from reports.counts.zone_reader import CountedDomain, ZoneReader, coverage, gap, status_measures
 from reports.models import Snapshot, Tally
-from reports.models.counts import State
+from reports.models.counts import TallyState
 from reports.public.editions import publish
 from scans import revision
 
@@ -32,7 +32,7 @@ class Key(NamedTuple):
     value: str
 
 
-Raw = tuple[str, Any, State, Any]  # a Key whose values are not yet text; a plain tuple, because millions are made
+Raw = tuple[str, Any, TallyState, Any]  # a Key whose values are not yet text; a plain tuple, because millions are made
 Level = tuple[int | None, str | None]  # zone and registrar
 
 
@@ -49,18 +49,18 @@ class _Tallies:
         labels = entry.labels
         results = entry.results
         newest = self.newest
-        has_value = State.VALUE  # looked up once: this runs for every domain of the zone
+        has_value = TallyState.VALUE  # looked up once: this runs for every domain of the zone
         state = coverage(entry, self.statuses)
         keys: list[Raw] = [(Tally.DOMAINS, "", state, "scanned" if state is has_value else "")]
         keys += [(Tally.FINDINGS, "", has_value, code) for code in entry.codes]
         if not entry.codes:
-            keys.append((Tally.FINDINGS, "", State.ABSENT if state is has_value else state, ""))
+            keys.append((Tally.FINDINGS, "", TallyState.ABSENT if state is has_value else state, ""))
         for measure in self.measures:
             value = labels.get(measure.name)
             if value is None or measure.classifier not in results:
                 keys.append((measure.name, "", gap(entry, measure), ""))
             elif type(value) not in _SCALARS:
-                keys.append((measure.name, "", State.OTHER, ""))
+                keys.append((measure.name, "", TallyState.OTHER, ""))
             else:
                 _, at = results[measure.classifier]
                 key: Raw = (measure.name, "", has_value, value)
@@ -69,7 +69,7 @@ class _Tallies:
                     newest[key] = at
                 if measure.versions:
                     version = labels.get(measure.versions)
-                    version_state = has_value if type(version) in _SCALARS else State.ABSENT
+                    version_state = has_value if type(version) in _SCALARS else TallyState.ABSENT
                     key = (measure.versions, value, version_state, version or "")
                     keys.append(key)
                     newest[key] = max(at, newest.get(key, 0))
@@ -87,11 +87,11 @@ class _Tallies:
         for raw in sorted(totals, key=lambda raw: (bool(keys[raw].product), -totals[raw], keys[raw])):
             key = keys[raw]
             if key.product and (key.measure.removesuffix(VERSION), key.product) not in products:
-                keys[raw] = Key(key.measure, "", State.OTHER, "")
-            elif key.state == State.VALUE:
+                keys[raw] = Key(key.measure, "", TallyState.OTHER, "")
+            elif key.state == TallyState.VALUE:
                 taken[key.measure, key.product] += 1
                 if taken[key.measure, key.product] > MAX_VALUES or len(key.value) > _MAX_LENGTH:
-                    keys[raw] = key._replace(state=State.OTHER, value="")
+                    keys[raw] = key._replace(state=TallyState.OTHER, value="")
                 else:
                     products.add((key.measure, key.value))
         return keys
@@ -122,12 +122,14 @@ def _holds_foreign_text(key: Key) -> bool:
     """Is its product or value a server's own text, which has to expire?"""
     if key.product and not is_known(key.measure.removesuffix(VERSION), key.product):
         return True
-    return key.state == State.VALUE and not is_known(key.measure, key.value)
+    return key.state == TallyState.VALUE and not is_known(key.measure, key.value)
 
 
 def take_snapshot(day: date | None = None) -> Snapshot:
     """Count the domains as they are now, and file that under `day` (today), in place of any earlier count."""
-    now, started, counted_revision = timezone.now(), time.monotonic(), revision.current()
+    now = timezone.now()
+    started = time.monotonic()
+    counted_revision = revision.current()
     day = day or now.date()
     reader = ZoneReader(now)
     count = _Tallies(reader)
@@ -144,7 +146,9 @@ def take_snapshot(day: date | None = None) -> Snapshot:
             return snapshot
         Tally.objects.filter(day=day).delete()
         bulk.insert(Tally, _COLUMNS, rows)
-        snapshot.taken_at, snapshot.domains, snapshot.revision = now, domains, counted_revision
+        snapshot.taken_at = now
+        snapshot.domains = domains
+        snapshot.revision = counted_revision
         snapshot.seconds = time.monotonic() - started
         snapshot.save()
         publish(snapshot)

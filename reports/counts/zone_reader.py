@@ -13,7 +13,7 @@ from classification import profiles
 from classification.models import Profile
 from reports.counts.measures import Measure, label_measures
 from reports.models import Tally
-from reports.models.counts import State
+from reports.models.counts import TallyState
 from scans.limits import cutoffs
 from scans.models import Domain
 from scans.opt_outs import OptOutList
@@ -123,24 +123,24 @@ class ZoneReader:
         return entries
 
 
-def gap(entry: CountedDomain, measure: Measure) -> State:
+def gap(entry: CountedDomain, measure: Measure) -> TallyState:
     """Says why a domain has no value for a label."""
     if measure.classifier in entry.results:
-        return State.ABSENT
+        return TallyState.ABSENT
     _, reason = entry.notes.get(measure.classifier, ("", _NOT_SCANNED))
     if measure.scan_type in entry.opted_out or "opted out" in reason:  # the second for an opt-out by network
-        return State.OPTED_OUT
-    return State.NOT_SCANNED if reason == _NOT_SCANNED else State.FAILED
+        return TallyState.OPTED_OUT
+    return TallyState.NOT_SCANNED if reason == _NOT_SCANNED else TallyState.FAILED
 
 
-def coverage(entry: CountedDomain, status_measures: list[Measure]) -> State:
+def coverage(entry: CountedDomain, status_measures: list[Measure]) -> TallyState:
     """Gives VALUE if any scan type has given the domain a status, or else the reason why none has."""
     gaps = {gap(entry, measure) for measure in status_measures}
-    if State.ABSENT in gaps:
-        return State.VALUE
-    if State.FAILED in gaps:
-        return State.FAILED
-    return State.OPTED_OUT if gaps == {State.OPTED_OUT} else State.NOT_SCANNED
+    if TallyState.ABSENT in gaps:
+        return TallyState.VALUE
+    if TallyState.FAILED in gaps:
+        return TallyState.FAILED
+    return TallyState.OPTED_OUT if gaps == {TallyState.OPTED_OUT} else TallyState.NOT_SCANNED
 
 
 def status_measures() -> list[Measure]:

@@ -12,8 +12,8 @@ from django.utils import timezone
 from reports.counts.freshness import current_snapshot
 from reports.export.tables import Column, Part, Row, Table
 from reports.models import MapObject, Relation, Snapshot, Tally
-from reports.models.counts import State
-from reports.models.map import Kind
+from reports.models.counts import TallyState
+from reports.models.map import NodeKind
 from scans.limits import cutoffs
 from scans.models import Zone
 from schedules.models import Run
@@ -22,7 +22,7 @@ _PAGE = 5000
 
 RELATION_COLUMNS = (
     Column("domain", "string", "The source, if that is a domain"),
-    Column("source_kind", "string", ", ".join(Kind.values)),
+    Column("source_kind", "string", ", ".join(NodeKind.values)),
     Column("source", "string", "The object that depends on the target"),
     Column("target_kind", "string", "As `source_kind`"),
     Column("target", "string", "What it depends on"),
@@ -40,7 +40,7 @@ COUNTS = Table(
         Column("registrar", "string", "Null outside the scope registrar, and where it is not known"),
         Column("measure", "string", "A label, or domains, or findings"),
         Column("product", "string", "Whose version this is, for a label that is a version"),
-        Column("state", "string", ", ".join(State.values)),
+        Column("state", "string", ", ".join(TallyState.values)),
         Column("label_value", "string", "Null unless the state is value"),
         Column("domains", "bigint", "How many"),
         Column("collected_at", "timestamp", "Set where the value is a server's own text, which expires"),
@@ -81,7 +81,7 @@ def _relations(table: Table, horizon: datetime | None) -> Iterator[dict[str, lis
         for kind, name, *target, first, last, ended in page:
             if last and last >= cutoff:
                 first = first if first and first >= cutoff else None
-                kept.append((name if kind == Kind.DOMAIN else None, kind, name, *target, first, last, ended))
+                kept.append((name if kind == NodeKind.DOMAIN else None, kind, name, *target, first, last, ended))
         yield {table.name: kept}
 
 
@@ -99,10 +99,10 @@ def _counts(day: date, horizon: datetime | None) -> Iterator[dict[str, list[Row]
         rows: list[Row] = []
         for zone_id, registrar, measure, product, state, value, count, at in page:
             if at and at < cutoff:
-                product, state, at = "", State.OTHER.value, None
+                product, state, at = "", TallyState.OTHER.value, None
             scope = _scope(zone_id, registrar)
             key = scope, zones.get(zone_id), registrar or None, measure, product or None, state
-            rows.append((*key, value if state == State.VALUE else None, count, at))
+            rows.append((*key, value if state == TallyState.VALUE else None, count, at))
         yield {COUNTS.name: rows}
 
 

@@ -6,7 +6,7 @@ from itertools import groupby
 from reports.map.extraction import DOMAIN
 from reports.map.names import captions
 from reports.map.reading import COUNT_LIMIT, SOURCES, Edge, MapView, Node, plural
-from reports.models.map import Kind
+from reports.models.map import NodeKind
 
 _PER_KIND = 5
 _FURTHER = 12
@@ -22,7 +22,7 @@ class Box:
 
     @property
     def kind_label(self) -> str:
-        return str(Kind(self.kind).label) if self.node else plural(self.kind)
+        return str(NodeKind(self.kind).label) if self.node else plural(self.kind)
 
 
 @dataclass(slots=True)

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 from classification.dns_evidence import name_servers
 from classification.results import CouldNotTell
-from reports.models.map import Kind
+from reports.models.map import NodeKind
 from scans.probes.dns.facts import DnsFacts, HostAddresses
 from scans.probes.smtp.facts import SmtpFacts
 from scans.probes.web.facts import Route, WebFacts
 from scans.probes.web.urls import split
 
-DOMAIN, NAME_SERVER, MAIL_SERVER, REDIRECT_TARGET, ADDRESS, NETWORK, CERTIFICATE = map(str, Kind)
+DOMAIN, NAME_SERVER, MAIL_SERVER, REDIRECT_TARGET, ADDRESS, NETWORK, CERTIFICATE = map(str, NodeKind)
 HOSTS = (NAME_SERVER, MAIL_SERVER, REDIRECT_TARGET)
 MAX_TARGETS = 20  # of one kind, from one object; whoever runs a domain chooses how many there are
 _MAX_NAME = 255

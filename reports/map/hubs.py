@@ -43,7 +43,10 @@ SELECT kind, name, domains FROM ranked WHERE place <= %s
 
 
 def rank_hubs() -> None:
-    now, started, counted_revision = timezone.now(), time.monotonic(), revision.current()
+    """Counts each object's dependent domains, and stores the largest of each kind."""
+    now = timezone.now()
+    started = time.monotonic()
+    counted_revision = revision.current()
     live, parameters = (
         MapView().relations.values_list("source_kind", "source", "target_kind", "target").query.sql_with_params()
     )
@@ -66,7 +69,7 @@ def rank_hubs() -> None:
 
 
 def ranking_is_due() -> bool:
-    """A large map is ranked only after fifty times as long as that took."""
+    """Is the ranking out of date? A large map is ranked again only after fifty times as long as that took."""
     ranking, now = Ranking.objects.first(), timezone.now()
     if ranking is None:
         return True

@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce
 from reports.map.extraction import ADDRESS, CERTIFICATE, DOMAIN, HOSTS, NETWORK
 from reports.map.recording import source_last_seen
 from reports.models import MapObject, Relation
-from reports.models.map import Kind
+from reports.models.map import NodeKind
 from scans.limits import cutoffs
 from scans.models import Domain
 
@@ -28,7 +28,7 @@ _PLURALS = {ADDRESS: "addresses"}
 
 
 def plural(kind: str) -> str:
-    return _PLURALS.get(kind, f"{Kind(kind).label}s")
+    return _PLURALS.get(kind, f"{NodeKind(kind).label}s")
 
 
 class Node(NamedTuple):
@@ -114,7 +114,7 @@ class MapView:
         return bool(self.seen(node)) or self.history.filter(target=node.name, target_kind=node.kind).exists()
 
     def named(self, name: str) -> list[Node]:
-        return [Node(kind, name) for kind in Kind.values if self.exists(Node(kind, name))]
+        return [Node(kind, name) for kind in NodeKind.values if self.exists(Node(kind, name))]
 
     def needs(self, *nodes: Node, limit: int = 500) -> list[Edge]:
         """Lists what these nodes depend on directly."""
@@ -179,4 +179,4 @@ def _place(node: Node) -> tuple[int, str]:
     return _ORDER[node.kind], node.name
 
 
-_ORDER = {kind: place for place, kind in enumerate(Kind.values)}
+_ORDER = {kind: place for place, kind in enumerate(NodeKind.values)}

@@ -19,7 +19,7 @@ class Snapshot(models.Model):
         return f"the count of {self.day}"
 
 
-class State(models.TextChoices):
+class TallyState(models.TextChoices):
     VALUE = "value"
     OTHER = "other", "other values"
     ABSENT = "absent", "absent"
@@ -42,7 +42,7 @@ class Tally(models.Model):
     registrar = models.CharField(max_length=200, null=True)  # noqa: DJ001  (empty is "not known")
     measure = models.CharField(max_length=100)
     product = models.CharField(max_length=200, blank=True)  # whose version this is, for a label named X_version
-    state = models.CharField(max_length=12, choices=State)
+    state = models.CharField(max_length=12, choices=TallyState)
     value = models.CharField(max_length=200, blank=True)  # text as it is; JSON for true, false and numbers
     count = models.BigIntegerField()
     # Set when `value` or `product` is a server's own text, which may name a domain: when it was last collected.

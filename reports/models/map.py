@@ -3,7 +3,7 @@
 from django.db import models
 
 
-class Kind(models.TextChoices):
+class NodeKind(models.TextChoices):
     DOMAIN = "domain", "domain"
     NAME_SERVER = "name_server", "name server"
     MAIL_SERVER = "mail_server", "mail server"
@@ -18,7 +18,7 @@ class MapObject(models.Model):
 
     pk = models.CompositePrimaryKey("name", "kind", "data_class")
     name = models.CharField(max_length=255)
-    kind = models.CharField(max_length=20, choices=Kind)
+    kind = models.CharField(max_length=20, choices=NodeKind)
     data_class = models.CharField(max_length=30)
     first_seen = models.DateTimeField(null=True)  # null: longer ago than its class may be kept
     last_seen = models.DateTimeField()
@@ -37,9 +37,9 @@ class MapObject(models.Model):
 class Relation(models.Model):
     """The source depends on the target. A relation that ends and comes back has a row for each time."""
 
-    source_kind = models.CharField(max_length=20, choices=Kind)
+    source_kind = models.CharField(max_length=20, choices=NodeKind)
     source = models.CharField(max_length=255)
-    target_kind = models.CharField(max_length=20, choices=Kind)
+    target_kind = models.CharField(max_length=20, choices=NodeKind)
     target = models.CharField(max_length=255)
     data_class = models.CharField(max_length=30)
     first_seen = models.DateTimeField(null=True)  # null: longer ago than its class may be kept
@@ -63,7 +63,7 @@ class Relation(models.Model):
 class Hub(models.Model):
     """One of the objects that most domains depend on, directly or not, as of the last count."""
 
-    kind = models.CharField(max_length=20, choices=Kind)
+    kind = models.CharField(max_length=20, choices=NodeKind)
     name = models.CharField(max_length=255)
     domains = models.BigIntegerField()
     data_class = models.CharField(max_length=30)

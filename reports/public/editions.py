@@ -13,7 +13,7 @@ from reports.counts.measures import measures
 from reports.counts.reading import Cell, Figures, Scope, figures, spread
 from reports.counts.vocabulary import is_known
 from reports.models import Edition, Publication, Snapshot, Tally
-from reports.models.counts import State
+from reports.models.counts import TallyState
 from reports.public.disclosure import Held, disclose, hold, rounded
 
 _TOTAL = "total"
@@ -53,7 +53,7 @@ def publish(snapshot: Snapshot) -> None:
         counts = {
             f"{state}:{value}": count
             for (state, value), count in by_day[snapshot.day].items()
-            if (is_known(name, value) if state == State.VALUE else state != State.OTHER)
+            if (is_known(name, value) if state == TallyState.VALUE else state != TallyState.OTHER)
         }
         held[name] = hold(before.get(name, {}), counts)
     Edition.objects.update_or_create(day=snapshot.day, defaults={"held": held})

@@ -62,7 +62,8 @@ class PolicyAdmin(RecordAdmin):
         form = LimitForm(request.POST or None, initial={"days": current})
         context: dict[str, Any] = {"data_class": data_classes()[name], "current": current, "form": form}
         if form.is_valid():
-            days, starts_on = form.cleaned_data["days"], form.cleaned_data["starts_on"]
+            days = form.cleaned_data["days"]
+            starts_on = form.cleaned_data["starts_on"]
             # Only the very change that was previewed can be confirmed.
             previewed = f"{current} {days} {starts_on}"
             try:

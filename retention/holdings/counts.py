@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from django.db.models import Q
 
 from reports.models import Edition, Publication, Ranking, Snapshot, Tally
-from reports.models.counts import State
+from reports.models.counts import TallyState
 from retention.holdings import Rows, Subject, exempt, register
 from scans import revision
 
@@ -34,7 +34,7 @@ register(
         Tally,
         "web",
         domain=_naming,
-        blank={"state": State.OTHER, "product": "", "value": "", "collected_at": None},
+        blank={"state": TallyState.OTHER, "product": "", "value": "", "collected_at": None},
         where=Q(collected_at__isnull=False),
         name="names and versions in the dashboards' counts",
         position=60,

@@ -8,19 +8,19 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from reports.map.locks import writing_map
 from reports.models import Hub, MapObject, Relation
-from reports.models.map import Kind
+from reports.models.map import NodeKind
 from retention.holdings import Due, Holding, Rows, Subject, register
 from retention.rows import delete_slice
 
 _SLICE = 500
-_HOSTS = (Kind.NAME_SERVER, Kind.MAIL_SERVER, Kind.REDIRECT_TARGET)
+_HOSTS = (NodeKind.NAME_SERVER, NodeKind.MAIL_SERVER, NodeKind.REDIRECT_TARGET)
 
 
 def _own_hosts(subject: Subject, rows: QuerySet[Any]) -> Q:
     name = subject.domain.name
     under = rows.filter(Q(name=name) | Q(name__endswith=f".{name}"), kind__in=_HOSTS).values_list("name", flat=True)
     hosts = set(filter(subject.owns_host, under))
-    return Q(kind=Kind.DOMAIN, name__in=subject.names) | Q(kind__in=_HOSTS, name__in=hosts)
+    return Q(kind=NodeKind.DOMAIN, name__in=subject.names) | Q(kind__in=_HOSTS, name__in=hosts)
 
 
 class Map(Holding):
@@ -81,7 +81,7 @@ class Map(Holding):
             while pending:
                 kind, name = pending.pop()
                 own = self.relations.filter(source_kind=kind, source=name)
-                targets = set(own.exclude(target_kind=Kind.DOMAIN).values_list("target_kind", "target"))
+                targets = set(own.exclude(target_kind=NodeKind.DOMAIN).values_list("target_kind", "target"))
                 removed += self._remove(self.objects.filter(kind=kind, name=name))
                 removed += Hub.objects.filter(kind=kind, name=name).delete()[0]
                 for target_kind, target in targets:

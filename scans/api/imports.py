@@ -15,7 +15,8 @@ from scans.probes.text import clean
 from scans.tasks.imports import start
 
 router = Router(tags=["imports"])
-_READ, _DECIDE = Needs("read", "scans.view_import"), Needs("import", "scans.change_import")
+_READ = Needs("read", "scans.view_import")
+_DECIDE = Needs("import", "scans.change_import")
 
 
 class ImportIn(Schema):

@@ -60,6 +60,7 @@ class ComplaintAdmin(ReadOnlyAdmin):
             context |= {"sent": search.next_page(), "search": search, "continued": given["after"]}
             if search.after and not search.is_finished:
                 onward = request.GET.copy()
-                onward["after"], onward["shown"] = search.after.isoformat(), " ".join(search.shown)
+                onward["after"] = search.after.isoformat()
+                onward["shown"] = " ".join(search.shown)
                 context["onward"] = onward.urlencode()
         return self.page(request, "admin/schedules/complaint.html", "Complaint look-up", **context)

@@ -23,7 +23,9 @@ from scans.probes.web.urls import split
 from schedules.crawls import blockers, steering, todo
 from schedules.models import Crawl
 
-VIEW, START, STEER = "schedules.view_crawl", "schedules.add_crawl", "schedules.change_crawl"
+VIEW = "schedules.view_crawl"
+START = "schedules.add_crawl"
+STEER = "schedules.change_crawl"
 PAGES_SHOWN = 100
 _CHANGES = {"pause": steering.pause, "resume": steering.resume, "cancel": steering.cancel}
 

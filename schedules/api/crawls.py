@@ -12,7 +12,8 @@ from schedules.crawls import blockers, steering, todo
 from schedules.models import Crawl, CrawledPage
 
 router = Router(tags=["crawls"])
-_READ, _STEER = Needs("read", "schedules.view_crawl"), Needs("scan", "schedules.change_crawl")
+_READ = Needs("read", "schedules.view_crawl")
+_STEER = Needs("scan", "schedules.change_crawl")
 
 
 class CrawlIn(Schema):

@@ -13,7 +13,8 @@ from schedules.choosing import domains_for_run
 from schedules.models import Run
 
 router = Router(tags=["runs"])
-_READ, _STEER = Needs("read", "schedules.view_run"), Needs("scan", "schedules.change_run")
+_READ = Needs("read", "schedules.view_run")
+_STEER = Needs("scan", "schedules.change_run")
 
 
 class RunIn(Schema):

@@ -51,6 +51,6 @@ class KnownServer(models.Model):
 
 
 def postponed_types() -> set[str]:
-    """The scan types that no host can do now. Their domains would otherwise fall due again and again."""
+    """Lists the scan types that no host can do now. Their domains would otherwise fall due again and again."""
     stages = ScanOutage.objects.filter(postponing=True).values_list("scan_type", flat=True)
     return {name for stage in stages for name in types_of_stage(stage)}

@@ -164,7 +164,18 @@ def test_it_writes_fields_and_not_what_is_rendered(admin_client, filled):
     assert (first("schedules/run")["Finished"], first("schedules/run")["Total"]) == ("1100", "1200")
     assert first("schedules/crawl")["Start URL"] == "https://a.test/" + "long" * 40
     assert first("abuse/feed")["Health"] == "waiting"
+    case = first("abuse/case")
+    assert list(case) == ["Rank", "Domain", "Registrar", "Problem", "Score", "Origin", "State", "Owner", "Deadline"]
+    assert (case["Domain"], case["Deadline"]) == ("a.test", f"{Case.objects.get().deadline:%Y-%m-%d %H:%M:%S}")
     assert "Revoke" not in str(first("core/token")) and "" not in first("core/token")
+
+
+def test_none_of_our_lists_is_written_from_html(admin_client, filled, monkeypatch):
+    stripped = []
+    monkeypatch.setattr(csv_export, "strip_tags", lambda html: stripped.append(html) or html)
+    downloads = [admin_client.get(f"{url}?_csv") for url in list_urls()]
+    assert sum(bool(rows(each)) for each in downloads if each.streaming) > 15
+    assert stripped == []
 
 
 @pytest.fixture

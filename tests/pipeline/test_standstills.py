@@ -121,10 +121,10 @@ def test_a_slow_check_does_not_bring_back_an_outage_that_another_worker_ended(ba
 
 @pytest.mark.parametrize(("finishing", "reason"), [(False, "an outage"), (True, "")])
 def test_a_command_gives_up_if_nothing_is_finished_between_outages(db, monkeypatch, finishing, reason):
-    seconds, steps, finished, obstacles = count(0, 10), count(), count(0, finishing), cycle(["an outage", ""])
+    seconds, steps, finished, reasons = count(0, 10), count(), count(0, finishing), cycle(["an outage", ""])
     monkeypatch.setattr(foreground, "time", SimpleNamespace(monotonic=seconds.__next__))
     monkeypatch.setattr(foreground, "_POLL", 0)
-    watch = (lambda: next(steps) == 20), finished.__next__, obstacles.__next__
+    watch = (lambda: next(steps) == 20), finished.__next__, reasons.__next__
     assert foreground._poll_until_done(*watch, Progress(), threading.Event()) == reason
 
 

@@ -1,4 +1,4 @@
-"""A probe's surroundings without a database, for tests of the probes alone."""
+"""A probe's context without a database, for tests of the probes alone."""
 
 import time
 from collections import defaultdict
