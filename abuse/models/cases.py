@@ -212,4 +212,4 @@ class PageTraits(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"page traits of domain {self.pk}"
+        return f"page index of domain {self.pk}"
