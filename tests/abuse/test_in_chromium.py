@@ -1,6 +1,7 @@
 import hashlib
 import hmac
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -49,7 +50,9 @@ def test_from_flag_to_review_to_notice_to_hand_over(
     admin_page, live_server, practice, scanner, mail_server, start_receiver
 ):
     page, csirt, trap = admin_page, start_receiver(), start_receiver()
-    hostile = showcase_pages.phishing("PayPal").replace("</body>", tricks(trap.url) + "</body>")
+    # A scan would follow the refresh. In <noscript> it does not, while the preview, which runs no scripts, still could.
+    markup = re.sub(r'<meta http-equiv="refresh".*?>', r"<noscript>\g<0></noscript>", tricks(trap.url))
+    hostile = showcase_pages.phishing("PayPal").replace("</body>", markup + "</body>")
     practice.add(PracticeDomain("florist.test", pages={"/": hostile}))
     scanner.approve()
     assert scan_in_thread(scanner, "florist.test")["labels"]["abuse.phishing"]
