@@ -33,9 +33,9 @@ class DomainScan:
         """Returns the labels that this scan determined. A copy of an older one would outlive its age limit."""
         owners = profiles.label_owners()
         started = int(self.at.timestamp())
-        fresh = {name for name, (_, judged_at) in self.current.sources.results.items() if judged_at >= started}
+        fresh = {name for name, stamp in self.current.sources.results.items() if stamp.at >= started}
         labels = self.current.labels
-        return {name: labels[name] for name in labels if name in owners and owners[name][0] in fresh}
+        return {name: labels[name] for name in labels if name in owners and owners[name].classifier in fresh}
 
     @cached_property
     def plain_labels(self) -> dict[str, Any]:

@@ -21,8 +21,8 @@ def _create_faults(code: str, domain_ids: list[int]) -> None:
     faults = []
     for domain_id, current in profiles.load(domain_ids).items():
         if findings := [finding for finding in current.findings if finding.code == code]:
-            _, judged_at = current.sources.results[findings[0].classifier]
-            seen_at = datetime.fromtimestamp(judged_at, UTC)
+            stamp = current.sources.results[findings[0].classifier]
+            seen_at = datetime.fromtimestamp(stamp.at, UTC)
             message = " ".join(finding.message for finding in findings[:5])
             faults.append(Fault(domain_id=domain_id, code=code, message=message, seen_at=seen_at))
     Fault.objects.bulk_create(faults, ignore_conflicts=True)

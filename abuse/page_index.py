@@ -42,14 +42,13 @@ def _needs_writing(scan: Judged) -> bool:
     return _refresh_period(scan.domain.pk, scan.before.scanned_at) != _refresh_period(scan.domain.pk, scan.at)
 
 
-def _collected_at(scan: Judged, owners: Mapping[str, tuple[str, bool]]) -> datetime:
+def _collected_at(scan: Judged, owners: Mapping[str, profiles.LabelOwner]) -> datetime:
     """Returns when the older of the fingerprint and the favicon was determined."""
     times = []
     for label in _INDEXED:
         if label in scan.after.labels:
-            classifier, _ = owners[label]
-            _, judged_at = scan.after.sources.results[classifier]
-            times.append(judged_at)
+            stamp = scan.after.sources.results[owners[label].classifier]
+            times.append(stamp.at)
     return datetime.fromtimestamp(min(times, default=scan.at.timestamp()), UTC)
 
 
