@@ -4,8 +4,9 @@ from typing import Any
 
 from django.db import connection, transaction
 
+from classification.lookalikes import Brand
 from classification.models import Threshold, WatchedBrand
-from classification.signals import DEFAULT_BRANDS, AbusePolicy, Brand, abuse_signals
+from classification.signals import DEFAULT_BRANDS, AbusePolicy, abuse_signals
 
 
 def current_thresholds() -> dict[str, float]:

@@ -150,4 +150,6 @@ class ExpiringRowsAdmin(CsvExportMixin, admin.ModelAdmin[M]):
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         title = str(self.opts.verbose_name_plural).capitalize()
-        return super().changelist_view(request, {"title": title, "cap": COUNT_LIMIT} | self.list_context(request))
+        context = {"title": title, "cap": COUNT_LIMIT} | self.list_context(request)
+        response: HttpResponse = super().changelist_view(request, context)
+        return response

@@ -1,8 +1,9 @@
 import pytest
 
+from classification.lookalikes import Brand
 from classification.models import Threshold, WatchedBrand
 from classification.policy import current_policy, install_defaults
-from classification.signals import DEFAULT_POLICY, Brand, abuse_signals
+from classification.signals import DEFAULT_POLICY, abuse_signals
 
 pytestmark = pytest.mark.django_db
 

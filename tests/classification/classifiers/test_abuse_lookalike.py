@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from classification.signals import DEFAULT_POLICY, Brand
+from classification.lookalikes import Brand
+from classification.signals import DEFAULT_POLICY
 from tests.classification.classifiers.sample_pages import labels, subject
 
 

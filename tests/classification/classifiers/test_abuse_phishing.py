@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 
 from classification.inputs import ReportedPages
-from classification.signals import DEFAULT_POLICY, Brand
+from classification.lookalikes import Brand
+from classification.signals import DEFAULT_POLICY
 from tests.classification.classifiers.sample_pages import BAKERY, PHISH, labels, page, results
 
 FORM = '<form method="post" action="login.php">Naam <input name="user"> Wachtwoord <input type="password"></form>'
