@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from html import unescape
 from itertools import chain
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from django.contrib import admin
 from django.contrib.admin.utils import display_for_field, get_fields_from_path, label_for_field, lookup_field
 from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import ObjectDoesNotExist
 from django.db.models import Model
-from django.http import Http404, HttpRequest, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.utils import timezone
 from django.utils.html import strip_tags
 from django.utils.safestring import SafeData
@@ -46,7 +46,7 @@ class CsvExportMixin(admin.ModelAdmin[Any]):
     def prepare_rows(self, rows: Sequence[Any]) -> None:
         """Loads what the columns need for one chunk of rows. Override it to avoid a query for each row."""
 
-    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         if request.method != "GET" or PARAMETER not in request.GET:
             return super().changelist_view(request, extra_context)
         query = request.GET.copy()
@@ -61,7 +61,8 @@ class CsvExportMixin(admin.ModelAdmin[Any]):
         audit(str(request.user), "list downloaded", self.opts.label)
         filename = f"{self.opts.model_name}-{timezone.now():%Y-%m-%d}.csv"
         headers = {"Content-Disposition": f'attachment; filename="{filename}"', "Cache-Control": "no-store"}
-        return StreamingHttpResponse(self._csv_text(context["cl"]), "text/csv; charset=utf-8", headers=headers)
+        download = StreamingHttpResponse(self._csv_text(context["cl"]), "text/csv; charset=utf-8", headers=headers)
+        return cast(HttpResponse, download)  # Django's stubs do not expect an admin view to stream
 
     def _csv_text(self, changelist: ChangeList) -> Iterator[str]:
         columns = self._csv_columns(changelist)

@@ -58,8 +58,10 @@ class BarFilter:
 
 def _domains(scope: Scope) -> QuerySet[Domain]:
     domains = Domain.objects.all()
-    if scope.zone is not None:
-        domains = domains.filter(zone_id=scope.zone or None)
+    if scope.zone == Tally.NO_ZONE:
+        domains = domains.filter(zone=None)
+    elif scope.zone is not None:
+        domains = domains.filter(zone_id=scope.zone)
     if scope.registrar is not None:
         domains = domains.filter(registrar=scope.registrar)
     return domains

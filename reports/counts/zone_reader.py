@@ -1,6 +1,6 @@
 """Reads the current labels of all active domains in slices, and says why a domain lacks a label."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -45,8 +45,8 @@ class CountedDomain(NamedTuple):
     registrar: str
     labels: dict[str, Any]
     codes: list[str]
-    results: dict[str, tuple[int, int]]
-    notes: dict[str, tuple[str, str]]
+    results: Mapping[str, tuple[int, int]]  # by classifier: version and Unix time
+    notes: Mapping[str, tuple[str, str]]  # by classifier: status and reason
     opted_out: frozenset[str]  # scan types; "" if it is all of them
 
 

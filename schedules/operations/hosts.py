@@ -128,8 +128,8 @@ def _check_recovery(host: Host) -> None:
         if host.state != Host.State.PAUSED and not controls.everything_paused():
             jobs = Job.objects.filter(batch__host=host.name, batch__parked=True)
             crawls = Crawl.objects.filter(parked_on=host.name)
-            parked = jobs.values_list("domain__name", flat=True)[:1]
-            parked = parked or crawls.values_list("domain__name", flat=True)[:1]
+            parked = list(jobs.values_list("domain__name", flat=True)[:1])
+            parked = parked or list(crawls.values_list("domain__name", flat=True)[:1])
             if parked:
                 check_recursion(probe_setup.probe_context("dns", controls.user_agent()), parked[0])
     except Outage as outage:  # perhaps another than the first
