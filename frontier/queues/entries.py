@@ -82,5 +82,18 @@ def pack_metadata(metadata: Metadata) -> str | None:
     return packed.decode() if len(packed) <= MAX_METADATA_BYTES else None
 
 
+def pack_what_fits(metadata: Metadata) -> str:
+    """Packs the metadata without its largest keys, so that small ones such as a depth or an error count stay."""
+    sizes = {name: len(packed.encode()) for name in metadata if (packed := pack_metadata({name: metadata[name]}))}
+    room = MAX_METADATA_BYTES - 1
+    kept = {}
+    for name in sorted(sizes, key=lambda name: (sizes[name], name)):
+        room -= sizes[name] - 1  # a comma takes the place of its two braces
+        if room < 0:
+            break
+        kept[name] = metadata[name]
+    return msgspec.json.encode(kept).decode() if kept else ""
+
+
 def unpack_metadata(packed: str) -> dict[str, list[str]]:
     return msgspec.json.decode(packed, type=dict[str, list[str]]) if packed else {}

@@ -13,6 +13,7 @@ from frontier.queues.entries import (
     is_own,
     name_fits,
     pack_metadata,
+    pack_what_fits,
     resolve_crawl,
     url_fits,
 )
@@ -38,6 +39,8 @@ class _Plan:
                 keys = self.numbers.setdefault(name, {}) if name_fits(name) else None
             url, due = entry.url, entry.due
             metadata = pack_metadata(entry.metadata) if entry.metadata and due != COMPLETED else ""
+            if metadata is None and due is not None:  # skipped, it would stay due and be served again for ever
+                metadata = pack_what_fits(entry.metadata or {})
             if keys is None or metadata is None or not url_fits(url):
                 continue
             key = entry.key or default_key(url)
@@ -62,6 +65,7 @@ def put(entries: Sequence[Entry]) -> list[bool]:
     """Store the entries in one transaction, as if one after the other.
 
     Says of each whether it was stored: not so a discovered URL that is there already, or anything beyond the limits.
+    A known URL with too much metadata is stored with as much as fits.
     """
     plan = _Plan(entries)
     if plan.queue_count:

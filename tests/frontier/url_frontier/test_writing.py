@@ -106,10 +106,27 @@ def test_a_bad_item_is_skipped_and_the_stream_goes_on(remote):
         discovered(A + "\0"),
         discovered(A, key="\0"),
         discovered(A, big=["x" * 65_536]),
-        known(A, 5, big=["x" * 5_000_000]),
     ]
     assert remote.put(*bad, B) == [SKIPPED] * len(bad) + [OK]
     assert remote.queues(include_inactive=True) == ["b.test"]
+
+
+def test_a_known_url_with_too_much_metadata_gets_its_date_and_loses_its_lease(remote, clock):
+    remote.put(A)
+    assert remote.get() == [A]
+    later = clock.now + 86400
+    fitting = {"depth": ["2"], "links": ["x" * 30_000]}
+    assert remote.put(known(A, later, page=["x" * 5_000_000], headers=["é" * 20_000], **fitting)) == [OK]
+    assert remote.status(A).known == known(A, later, key="a.test", crawl="DEFAULT", **fitting).known
+    assert remote.stats() == (1, 0, 0, 1)
+    clock.now = later - 1
+    assert remote.get() == []
+
+
+@pytest.mark.parametrize(("length", "kept"), [(65_517, {"a", "b"}), (65_518, {"a"})])
+def test_metadata_is_cut_at_the_limit(remote, length, kept):
+    remote.put(known(A, 5, a=[""], b=["x" * length], c=["x" * 70_000]))
+    assert set(remote.status(A).known.info.metadata) == kept
 
 
 def test_the_largest_allowed_item_is_stored(remote):
