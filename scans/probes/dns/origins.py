@@ -1,27 +1,19 @@
 """The network and country of an address, from the operator's MMDB files."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
-
-import maxminddb
 
 from scans.probes.connector import Outage
 from scans.probes.dns.facts import AddressOrigin
+from scans.probes.dns.mmdb import UNREADABLE, mmdb_file
 from scans.probes.text import clean
 
 # Where each is found in the files of MaxMind and DB-IP, of IPinfo, and of IPLocate and ip-location-db.
 _NUMBER = ("autonomous_system_number", "traits.autonomous_system_number", "asn")
 _NAME = ("autonomous_system_organization", "traits.autonomous_system_organization", "as_name", "org", "name")
 _COUNTRY = ("country.iso_code", "country_code", "country", "registered_country.iso_code")
-
-
-@lru_cache(maxsize=8)
-def _reader(path: str, changed_at: int) -> maxminddb.Reader:
-    """Opens an MMDB file. `changed_at` makes a running worker notice an updated file."""
-    return maxminddb.open_database(path)
 
 
 def _values(records: list[Any], paths: Sequence[str]) -> list[str]:
@@ -39,7 +31,7 @@ def _values(records: list[Any], paths: Sequence[str]) -> list[str]:
 def _reading(path: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, maxminddb.InvalidDatabaseError) as error:
+    except UNREADABLE as error:
         raise Outage(f"The MMDB file {path} cannot be read ({error}). Replace it, or stop naming it.") from error
 
 
@@ -48,7 +40,7 @@ class Origins:
         self._readers = {}
         for path in paths:
             with _reading(path):
-                reader = _reader(path, os.stat(path).st_mtime_ns)
+                reader = mmdb_file(path).reader()
                 self._readers[path] = reader, reader.metadata().ip_version
         self.of = cache(self._look_up)
 
