@@ -10,7 +10,7 @@ _TEXT = {"string": "VARCHAR", "json": "VARCHAR"}
 _TYPES = {
     "duckdb": _TEXT | {"timestamp": "TIMESTAMPTZ"},
     "spark": {"json": "STRING"},
-    "impala": {"json": "STRING"},
+    "impala": {"json": "STRING", "timestamp": "BIGINT"},
     "trino": _TEXT,
 }
 _HIVE_ENGINES = ("spark", "impala")
@@ -69,13 +69,36 @@ def _catalogued(engine: str, root: str, tables: Sequence[Table]) -> Iterator[str
             yield f"CREATE TABLE {name} {_columns(table, engine, key)}\n{comment}\nWITH ({options})"
             yield f"CALL system.sync_partition_metadata('{SCHEMA}', '{table.name}', 'FULL')"
             continue
-        if engine == "spark":
-            columns = f"{_columns(table, engine, key)}\nUSING parquet PARTITIONED BY ({PARTITION})"
-            yield f"CREATE TABLE {name} {columns}\n{comment}\nLOCATION {folder}"
-        else:
-            columns = f"{_columns(table, engine)}\nPARTITIONED BY ({key})"
-            yield f"CREATE EXTERNAL TABLE {name} {columns}\n{comment}\nSTORED AS PARQUET\nLOCATION {folder}"
+        columns = f"{_columns(table, engine, key)}\nUSING parquet PARTITIONED BY ({PARTITION})"
+        yield f"CREATE TABLE {name} {columns}\n{comment}\nLOCATION {folder}"
         yield f"ALTER TABLE {name} RECOVER PARTITIONS"
+
+
+def _impala(root: str, tables: Sequence[Table]) -> Iterator[str]:
+    """Defines each table as a view that gives times in UTC.
+
+    Impala moves a Parquet time into the session's zone if the column is a TIMESTAMP, but not if it is a BIGINT.
+    """
+    yield f"CREATE SCHEMA IF NOT EXISTS {SCHEMA}"
+    for table in tables:
+        name = f"{SCHEMA}.{table.name}"
+        files = f"{name}_files"
+        folder = _text(f"{root}/{table.name}", "impala")
+        comment = _comment(table.meaning, "impala")
+        yield f"DROP VIEW IF EXISTS {name}"
+        yield f"DROP TABLE IF EXISTS {name}"
+        yield f"DROP TABLE IF EXISTS {files}"  # and with it what Impala remembers of files that have been replaced
+        columns = f"{_columns(table, 'impala')}\nPARTITIONED BY ({PARTITION} DATE)"
+        yield f"CREATE EXTERNAL TABLE {files} {columns}\n{comment}\nSTORED AS PARQUET\nLOCATION {folder}"
+        yield f"ALTER TABLE {files} RECOVER PARTITIONS"
+        titles = ",\n  ".join([*(f"`{c.name}` {_comment(c.meaning, 'impala')}" for c in table.columns), PARTITION])
+        values = ",\n  ".join([*map(_impala_value, table.columns), PARTITION])
+        yield f"CREATE VIEW {name} (\n  {titles}\n)\n{comment}\nAS SELECT\n  {values}\nFROM {files}"
+
+
+def _impala_value(column: Column) -> str:
+    name = f"`{column.name}`"
+    return f"unix_micros_to_utc_timestamp({name}) AS {name}" if column.type == "timestamp" else name
 
 
 def _dictionary(tables: Sequence[Table]) -> Iterator[str]:
@@ -90,7 +113,8 @@ def _dictionary(tables: Sequence[Table]) -> Iterator[str]:
 
 
 def _script(statements: Iterable[str]) -> str:
-    head = "-- Made by `zonewatch export`. Run it again after each export. It never touches the files.\n\n"
+    head = "-- Made by `zonewatch export`. It never touches the files.\n"
+    head += "-- Run it again whenever _SUCCESS changes: after each export, purge and erasure.\n\n"
     return head + "".join(f"{statement};\n\n" for statement in statements)
 
 
@@ -105,7 +129,7 @@ def definitions(location: str, tables: Sequence[Table], filled: Collection[str])
     return {
         "duckdb.sql": _script(_duckdb(plain, tables, filled)),
         "spark.sql": _script(_catalogued("spark", hadoop, tables)),
-        "impala.sql": _script(_catalogued("impala", hadoop, tables)),
+        "impala.sql": _script(_impala(hadoop, tables)),
         "trino.sql": _script(_catalogued("trino", url, tables)),
         "dictionary.md": "\n".join(_dictionary(tables)),
     }

@@ -16,7 +16,7 @@ from reports.export.quotes import QUOTES
 from reports.export.store import DataFile, ExportStore
 from reports.export.summaries import COUNTS, SUMMARIES, summary_part
 from reports.export.tables import Table
-from reports.export.writing import write_definitions, write_part
+from reports.export.writing import note_redaction, write_definitions, write_part
 from scans.limits import data_classes
 
 _SUMMARIES = {table.name: table for table in SUMMARIES}
@@ -150,4 +150,5 @@ class ExportedClass:
         if removed:
             self.manifest.save(self.store)
             write_definitions(self.store, self.manifest)
+            note_redaction(self.store)
         return removed

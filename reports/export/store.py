@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from pyarrow import fs
 
 from reports.export.locations import ExportError
+from reports.export.regions import endpoint_of, region_of
 from reports.export.tables import PARTITION
 from scans.buckets import parse_bucket
 
@@ -24,10 +25,9 @@ class DataFile(NamedTuple):
 
 def _bucket(location: str) -> tuple[Any, str]:
     bucket = parse_bucket(location)
-    setting = os.environ.get
-    endpoint = urlsplit(bucket.endpoint or setting("AWS_ENDPOINT_URL_S3") or setting("AWS_ENDPOINT_URL") or "")
+    endpoint = urlsplit(endpoint_of(bucket))
     system = fs.S3FileSystem(
-        region=bucket.region or setting("AWS_REGION") or setting("AWS_DEFAULT_REGION") or "us-east-1",
+        region=region_of(bucket),
         scheme=endpoint.scheme or "https",
         endpoint_override=endpoint.netloc or None,
         connect_timeout=5,

@@ -33,6 +33,13 @@ def write_definitions(store: ExportStore, manifest: Manifest) -> None:
         store.write(f"_definitions/{name}", text.encode())
 
 
+def note_redaction(store: ExportStore) -> None:
+    """Changes the marker after a purge or an erasure, so that whoever watches it refreshes their tables."""
+    if marker := store.read(MARKER):
+        times = msgspec.json.decode(marker) | {"redacted_at": timezone.now()}
+        store.write(MARKER, msgspec.json.encode(times) + b"\n")
+
+
 def write_part(store: ExportStore, manifest: Manifest, part: Part) -> Counter[str]:
     """Writes a part's files, and gives the change in each table's number of rows."""
     drafts, indexes = {}, {}

@@ -1,6 +1,7 @@
 """Managed exports obey the limits and erasure."""
 
 import io
+import json
 import shutil
 from datetime import timedelta
 
@@ -40,6 +41,17 @@ def test_expired_data_is_never_exported(folder, clock):
     export(folder)
     assert names(folder, "labels") == ["b.test", "c.test", "d.test"]
     assert names(folder, "assets") == ["d.test"]
+
+
+def test_a_purge_that_changes_files_changes_the_marker(folder, clock):
+    observe("a.test")
+    export(folder)
+    exported = json.loads((folder / "_SUCCESS").read_text())
+    purge("test")
+    assert json.loads((folder / "_SUCCESS").read_text()) == exported
+    clock.shift(timedelta(days=31))
+    purge("test")
+    assert json.loads((folder / "_SUCCESS").read_text()) == exported | {"redacted_at": f"{ago():%Y-%m-%dT%H:%M:%SZ}"}
 
 
 def test_the_purge_runs_ahead_of_each_limit_within_its_margin(folder, clock):

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from datetime import date
 
+import duckdb
 import pyarrow.parquet as pq
 import pytest
 from django.utils import timezone
@@ -85,8 +86,27 @@ def test_an_empty_export_has_every_table_in_every_dialect(folder):
     for table in all_tables():
         assert query(folder, f"SELECT count(scan_date) FROM {table.name}") == [(0,)]
         for engine in ("spark", "impala", "trino"):
-            assert f"TABLE zonewatch.{table.name} (" in (folder / f"_definitions/{engine}.sql").read_text()
+            kind = "VIEW" if engine == "impala" else "TABLE"
+            assert f"{kind} zonewatch.{table.name} (" in (folder / f"_definitions/{engine}.sql").read_text()
     assert "it\\'s an [export]/labels'" in (folder / "_definitions/impala.sql").read_text()
+
+
+def test_impala_gets_times_that_no_session_zone_moves(folder):
+    at = ago(hours=1)
+    observe("a.test", at)
+    export(folder)
+    script = (folder / "_definitions/impala.sql").read_text()
+    assert "` TIMESTAMP" not in script and "`collected_at` BIGINT" in script
+    view = script.partition("CREATE VIEW zonewatch.labels (")[2].partition("\nAS ")[2].partition(";")[0]
+    # DuckDB stands in, and is given the numbers that Impala reads from a column declared as BIGINT.
+    rows = pq.read_table(folder / "labels")
+    rows = rows.set_column(rows.column_names.index("collected_at"), "collected_at", rows["collected_at"].cast("int64"))
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
+        database.execute("CREATE MACRO unix_micros_to_utc_timestamp(micros) AS make_timestamp(micros)")
+        database.register("files", rows)
+        view = view.replace("`", '"').replace("zonewatch.labels_files", "files")
+        found = database.execute(f"SELECT domain, collected_at FROM ({view})").fetchall()
+    assert found == [("a.test", at.replace(tzinfo=None))]
 
 
 def test_failures_and_odd_values_keep_their_row(folder):
