@@ -11,6 +11,8 @@ from django.core.management import CommandError, call_command
 from django.db import Error, connection
 from django.db.backends.base.base import BaseDatabaseWrapper
 
+from core.postgresql import require_own_session
+
 Migration = tuple[str, str]
 
 _ADVISORY_LOCK = 0x7A6F6E65
@@ -21,6 +23,7 @@ UNFINISHED = ("zonewatch", "unfinished")
 @contextmanager
 def one_migrator() -> Iterator[None]:
     if connection.vendor == "postgresql":
+        require_own_session()
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
             try:

@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 from django.conf import settings
 from django.db import connection
 
+from core import postgresql
+from core.broker import one_caller
 from core.clock import check_clock
 from core.models import Alarm
 from core.schema import ensure_schema
@@ -51,6 +53,8 @@ def _greeting() -> str:
 
 
 def _database() -> str:
+    postgresql.require_writable()
+    postgresql.require_ownership()
     ensure_schema()
     version = ".".join(map(str, connection.get_database_version()))
     return f"{connection.display_name} {version}, {connection.settings_dict['NAME']}"
@@ -59,9 +63,14 @@ def _database() -> str:
 def check_broker() -> str:
     if settings.ZONEWATCH_EMBEDDED:
         return "in memory (embedded)"
-    with app.connection_for_write(connect_timeout=3, transport_options={"socket_connect_timeout": 3}) as broker:
+    timeouts = {"socket_connect_timeout": 3, "socket_timeout": 3}
+    with one_caller(), app.connection_for_write(connect_timeout=3, transport_options=timeouts) as broker:
         broker.ensure_connection(max_retries=0)
         policy = broker.default_channel.client.info("memory").get("maxmemory_policy")  # type: ignore[attr-defined]
+        # A scan also writes to the result store, which has a client of its own.
+        app.backend.client.set("zonewatch-check", "", ex=1)  # type: ignore[attr-defined]
+    if (tls := settings.CELERY_BROKER_USE_SSL) and not tls["ssl_check_hostname"]:
+        raise Note("Redis answers, but its URL turns the check of its certificate off")
     if policy != "noeviction":
         raise Note(f"Redis answers, but may drop queues: set maxmemory-policy to noeviction, not {policy}")
     return "Redis answers"

@@ -38,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     import django
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import CommandError, execute_from_command_line, get_commands
-    from django.db import OperationalError
+    from django.db import DatabaseError, OperationalError
 
     try:
         django.setup()
@@ -51,16 +51,21 @@ def main(argv: Sequence[str] | None = None) -> None:
         guess = "".join(f" Did you mean {name}?" for name in difflib.get_close_matches(arguments[0], get_commands(), 1))
         print(f"zonewatch: there is no command {arguments[0]!r}.{guess} See `zonewatch --help`.", file=sys.stderr)
         sys.exit(2)
-    if arguments[0] in ("createsuperuser", "changepassword"):
-        from core.schema import ensure_schema
-
-        try:
-            ensure_schema()
-        except (CommandError, OperationalError) as error:
-            sys.exit(f"zonewatch: {error}")
     try:
+        if arguments[0] in ("createsuperuser", "changepassword"):
+            from core.schema import ensure_schema
+
+            ensure_schema()
         execute_from_command_line(["zonewatch", *arguments])
         sys.stdout.flush()
+    except (CommandError, OperationalError) as error:
+        sys.exit(f"zonewatch: {' '.join(str(error).split())}")
+    except DatabaseError as error:
+        from core.postgresql import missing_rights
+
+        if not (problem := missing_rights(error)):
+            raise
+        sys.exit(f"zonewatch: {problem}")
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)

@@ -3,6 +3,7 @@
 import ipaddress
 import math
 import os
+import re
 import secrets
 from importlib.util import find_spec
 from pathlib import Path
@@ -141,22 +142,29 @@ def sqlite_database(path: Path) -> dict[str, Any]:
 
 
 def postgresql_database(url: str, name: str = "DATABASE_URL") -> dict[str, Any]:
+    """Reads a URL as libpq does, with one server or several separated by commas."""
+    # urlsplit takes only one host, so the list is cut out first.
+    if not (match := re.fullmatch(r"(?is)(postgres(?:ql)?://(?:[^/?#]*@)?)([^/?#]*)(/+[^/?#].*)", url)):
+        refuse(name, "expected postgresql://USER:PASSWORD@HOST:PORT/DATABASE")
+    before, listed, after = match.groups()
     try:
-        parts = urlsplit(url)
-        port = parts.port
+        parts = urlsplit(before + after)
+        servers = [urlsplit(f"//{server}") for server in listed.split(",")]
+        ports = [str(server.port or "") for server in servers]
     except ValueError:
         refuse(name, "not a valid URL")
-    if parts.scheme not in ("postgres", "postgresql") or not parts.path.strip("/"):
-        refuse(name, "expected postgresql://USER:PASSWORD@HOST:PORT/DATABASE")
+    hosts = [unquote(server.hostname or "") for server in servers]
     options = dict(parse_qsl(parts.query))
-    host = parts.netloc.rpartition("@")[2].partition(":")[0] if "%" in (parts.hostname or "") else parts.hostname
+    host = options.pop("host", ",".join(hosts))
+    if "," in host + options.get("hostaddr", ""):
+        options.setdefault("target_session_attrs", "read-write")  # or libpq would settle for a standby
     return {
         "ENGINE": "django.db.backends.postgresql",
         "NAME": unquote(parts.path.lstrip("/")),
         "USER": options.pop("user", unquote(parts.username or "")),
         "PASSWORD": options.pop("password", unquote(parts.password or "")),
-        "HOST": options.pop("host", unquote(host or "")),
-        "PORT": options.pop("port", port or ""),
+        "HOST": host,
+        "PORT": options.pop("port", ",".join(ports) if len(ports) > 1 else servers[0].port or ""),
         "OPTIONS": {"connect_timeout": 5, **options},
     }
 

@@ -16,7 +16,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from abuse.models import Feed, Report
-from core import tokens
+from core import postgresql, tokens
 from core.models import Alarm
 from crawlerproject import checkup
 from pipeline.tasks.graph import all_queues
@@ -39,6 +39,7 @@ def healthz(request: HttpRequest) -> HttpResponse:
 def _database() -> str:
     with connection.cursor() as cursor:
         cursor.execute("SELECT 1")
+    postgresql.require_writable()
     return "it answers"
 
 
@@ -47,6 +48,8 @@ def _database() -> str:
 def readyz(request: HttpRequest) -> HttpResponse:
     """Checks the database and the broker. Anyone may ask, so the cause of a failure goes only to the log."""
     checks = [checkup.run_check("database", _database), checkup.run_check("broker", checkup.check_broker)]
+    if shortage := hosts.disk_shortage():
+        checks.append(checkup.Check("FAILED", "disk", shortage))
     failed = [each for each in checks if each.status == "FAILED"]
     for each in failed:
         log.warning("not ready: %s: %s", each.subject, each.detail)

@@ -9,7 +9,7 @@ import certifi
 import django_stubs_ext
 
 from crawlerproject import environment as env
-from crawlerproject import mail_server
+from crawlerproject import mail_server, redis_url
 from crawlerproject.version import VERSION
 
 django_stubs_ext.monkeypatch()  # lets ModelAdmin[Domain] and its kin be written at run time
@@ -50,15 +50,21 @@ STORAGES = {
 }
 
 # Celery. docs/architecture.md gives the reasons for these values; several prevent silent loss of work.
-_broker_url = env.text("BROKER_URL")
-if _broker_url and not _broker_url.startswith(("redis://", "rediss://", "redis+socket://")):
-    env.refuse("BROKER_URL", "expected redis://HOST:PORT/NUMBER, rediss://... or redis+socket:///PATH")
-ZONEWATCH_EMBEDDED = not _broker_url
-CELERY_BROKER_URL = _broker_url or "memory://localhost/"
-CELERY_RESULT_BACKEND = _broker_url or "cache+memory://"
-CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = (
-    {"visibility_timeout": 3600, "unacked_restore_throttle": 1} if _broker_url else {"polling_interval": 0.05}
-)
+_redis = redis_url.server()
+ZONEWATCH_EMBEDDED = not _redis
+CELERY_BROKER_URL = _redis.url if _redis else "memory://localhost/"
+CELERY_RESULT_BACKEND = _redis.url if _redis else "cache+memory://"
+CELERY_BROKER_USE_SSL = CELERY_REDIS_BACKEND_USE_SSL = _redis.tls if _redis else None
+CELERY_REDIS_SOCKET_TIMEOUT = 10
+CELERY_REDIS_SOCKET_CONNECT_TIMEOUT = 5
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"polling_interval": 0.05}
+if _redis:
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "visibility_timeout": 3600,
+        "unacked_restore_throttle": 1,
+        "socket_timeout": CELERY_REDIS_SOCKET_TIMEOUT,
+        "socket_connect_timeout": CELERY_REDIS_SOCKET_CONNECT_TIMEOUT,
+    }
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_RESULT_EXPIRES = 6 * 3600

@@ -9,6 +9,7 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllow
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.urls import URLPattern
+from kombu.exceptions import OperationalError
 
 from reports.admin.base import ReportPagesAdmin, link
 from reports.counts import freshness, reading
@@ -185,8 +186,12 @@ class DashboardAdmin(ReportPagesAdmin):
 
         if request.method != "POST":
             return HttpResponseNotAllowed(["POST"])
-        count_zone.delay(even_if_fresh=True)
-        messages.success(request, "A worker will count the zone. The figures here change when it has finished.")
+        try:
+            count_zone.delay(even_if_fresh=True)
+        except OperationalError:
+            messages.error(request, "The count was not started, because the broker does not answer.")
+        else:
+            messages.success(request, "A worker will count the zone. The figures here change when it has finished.")
         return redirect("admin:reports_snapshot_changelist")
 
 

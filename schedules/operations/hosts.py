@@ -89,6 +89,10 @@ def shortage() -> str:
     """Says whether this host is short of memory or disk; empty if it is not."""
     if _free_memory() < settings.ZONEWATCH_MIN_FREE_MEMORY * 2**20:
         return f"less than {settings.ZONEWATCH_MIN_FREE_MEMORY:.0f} MB of memory is free"
+    return disk_shortage()
+
+
+def disk_shortage() -> str:
     folders = [settings.ZONEWATCH_HOME]
     store = settings.STORAGES["default"]
     if "FileSystem" in store["BACKEND"]:

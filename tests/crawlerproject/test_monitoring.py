@@ -64,6 +64,13 @@ def test_readiness_fails_with_the_broker_and_keeps_the_cause_to_itself(client, m
     assert (response.status_code, response.json()) == (503, {"status": "failed", "database": "ok", "broker": "failed"})
 
 
+@pytest.mark.django_db
+def test_readiness_fails_on_a_full_disk(client, settings):
+    settings.ZONEWATCH_MIN_FREE_DISK = 10**12
+    response = client.get("/readyz")
+    assert (response.status_code, response.json()["disk"]) == (503, "failed")
+
+
 @pytest.mark.parametrize("formatter", [logs.Plain(), logs.Json()])
 def test_crawled_text_stays_text_in_a_log(formatter):
     try:

@@ -1,4 +1,4 @@
-"""Throwaway PostgreSQL and Redis servers. As a program: run a command beside them, for `bin/test --full`."""
+"""Throwaway PostgreSQL, PgBouncer and Redis. As a program: run a command beside them, for `bin/test --full`."""
 
 import glob
 import os
@@ -9,7 +9,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
+
+from psycopg2.extensions import parse_dsn
 
 
 def free_port():
@@ -29,6 +32,7 @@ def wait_until(condition, what, seconds=60):
 
 def program(name):
     found = shutil.which(name) or max(glob.glob(f"/usr/lib/postgresql/*/bin/{name}"), default=None)
+    found = found or shutil.which(name, path="/usr/sbin")
     if not found:
         raise FileNotFoundError(f"{name} is not installed; .ci/run lists the Debian packages that --full needs")
     return found
@@ -85,14 +89,59 @@ class Postgres(Server):
         self.launch(command, [program("pg_isready"), "-h", self.folder, "-p", str(self.port)], **self.as_user)
 
 
+class PgBouncer(Server):
+    """Pools the connections to the server in TEST_DATABASE_URL."""
+
+    stop_signal = signal.SIGQUIT  # SIGINT waits for the clients
+
+    def __init__(self, mode, round_robin=False):
+        super().__init__()
+        server = parse_dsn(os.environ["TEST_DATABASE_URL"])
+        (self.folder / "users").write_text('"postgres" ""\n')
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host={server['host']} port={server['port']}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            f"auth_type = trust\nauth_file = users\npool_mode = {mode}\nserver_round_robin = {round_robin:d}\n"
+        )
+        self.as_user = {"cwd": self.folder}
+        if os.geteuid() == 0:  # it refuses to run as root
+            self.as_user |= {"user": "postgres", "group": "postgres"}
+            shutil.chown(self.folder, "postgres", "postgres")
+
+    def url(self, database):
+        return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
+
+    def start(self):
+        ready = [program("pg_isready"), "-d", self.url("postgres")]
+        self.launch([program("pgbouncer"), "pgbouncer.ini"], ready, **self.as_user)
+
+
 class Redis(Server):
+    """With a certificate and its key, the port speaks TLS."""
+
+    def __init__(self, certificate=None, key=None):
+        super().__init__()
+        self.listening = ["--port", str(self.port)]
+        if certificate:
+            self.listening = ["--port", "0", "--tls-port", str(self.port), "--tls-auth-clients", "no"]
+            self.listening += ["--tls-cert-file", certificate, "--tls-key-file", key]
+
     def url(self):
         return f"redis+socket://{self.folder}/socket"
 
     def start(self):
-        command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        command = [program("redis-server"), "--bind", "127.0.0.1", *self.listening, "--save", ""]
         command += ["--unixsocket", f"{self.folder}/socket"]
         self.launch(command, [program("redis-cli"), "-s", f"{self.folder}/socket", "ping"], cwd=self.folder)
+
+    @contextmanager
+    def hung(self):
+        """Meanwhile it accepts connections, and answers nothing."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
 
 if __name__ == "__main__":
