@@ -28,13 +28,16 @@ def require_own_session() -> None:
     """Raises CommandError behind a pooler in transaction or statement mode, where session locks exclude nobody."""
     if connection.vendor != "postgresql":
         return
-    ours = {_backend(connection)}
-    if ours == {connection.connection.info.backend_pid}:  # a pooler greets its clients with a number of its own
-        return
-    with closing(connection.get_new_connection(connection.get_connection_params())) as other:
-        other.autocommit = True
-        theirs = {_backend(other), _backend(other)}
-        ours |= {_backend(connection), _backend(connection)}
+    connection.ensure_connection()
+    session = connection.connection
+    with connection.wrap_database_errors:
+        ours = {_backend(session)}
+        if ours == {session.info.backend_pid}:  # a pooler greets its clients with a number of its own
+            return
+        with closing(connection.get_new_connection(connection.get_connection_params())) as other:
+            other.autocommit = True
+            theirs = {_backend(other), _backend(other)}
+            ours |= {_backend(session), _backend(session)}
     if len(ours) > 1 or len(theirs) > 1 or ours == theirs:
         raise CommandError(
             "the database is behind a pooler in transaction mode, which breaks zonewatch's locks. "

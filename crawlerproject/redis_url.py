@@ -21,7 +21,7 @@ class RedisServer:
 
 def server() -> RedisServer | None:
     """Gives None for an embedded installation."""
-    if not (url := env.text(_NAME)):
+    if not (url := env.text("BROKER_URL")):
         return None
     if not url.startswith(("redis://", "rediss://", "redis+socket://")):
         env.refuse(_NAME, "expected redis://HOST:PORT/NUMBER, rediss://... or redis+socket:///PATH")

@@ -38,7 +38,7 @@ for model in apps.get_models(include_auto_created=True):
     plain = lambda value: bytes(value).hex() if isinstance(value, bytes | memoryview) else str(value)
     tables[model._meta.label] = sorted(json.dumps(row, default=plain, sort_keys=True) for row in rows)
 from classification.records import records
-from frontier.bulk import to_json
+from core.bulk import to_json
 from scans.models import Capture, Domain
 from scans.warc import read_capture
 tables["records"] = json.loads(to_json(records(list(Domain.objects.order_by("pk")))))
