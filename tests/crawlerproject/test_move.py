@@ -99,7 +99,7 @@ def test_everything_arrives_after_a_failed_attempt_and_the_source_is_untouched(e
     assert f"ZONEWATCH_CONTENT_STORE  to {store}" in said and str(embedded.home / "secret_key") in said
     installation.env["ZONEWATCH_CONTENT_STORE"] = str(store)
     after = json.loads(python(installation, EVERY_ROW))
-    assert all(before[name] for name in ("scans.Observation", "classification.Case", "records", "pages"))
+    assert all(before[name] for name in ("scans.Observation", "abuse.Case", "records", "pages"))
     assert [name for name in before if before[name] != after[name]] == []
     assert query(url, "SELECT nextval(pg_get_serial_sequence('frontier_optout', 'id'))") == [(501,)]
     assert "is not empty (see its table scans_domain)" in embedded.run("move", url, expect=1).stderr
