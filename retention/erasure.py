@@ -1,6 +1,7 @@
 """Removes all that was collected about one domain, and leaves a receipt."""
 
 from datetime import timedelta
+from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
@@ -14,15 +15,17 @@ from core.locks import exclusively
 from frontier.models import OptOut
 from retention.failures import Failures
 from retention.holding import Holding, Subject
+from retention.mentions import remove_from_audit_trail
 from retention.models import Erasure
 from retention.registry import holdings
-from retention.scrub import is_too_large_to_rebuild, scrub
+from retention.scrub import scrub
 from scans import revision
 from scans.models import Capture, Domain, Zone
 from scans.probes.names import is_public_suffix
 
 ALARM = "erasure unfinished"
 _CONTACT = "contact"
+_AUDIT_TRAIL = "names in the audit trail"
 
 
 def find_domain(name: str) -> Domain | None:
@@ -50,19 +53,45 @@ def _step(holding: Holding) -> str:
     return f"{holding.name} ({holding.data_class})"
 
 
+def all_steps() -> list[str]:
+    return [*map(_step, holdings()), _AUDIT_TRAIL, _CONTACT]
+
+
+@transaction.atomic
+def request_erasure(
+    domain: Domain, actor: str, *, opt_out: bool = False, reason: str = "", form_id: UUID | None = None
+) -> Erasure:
+    """Writes the receipt and the opt-out, and leaves the work to `run_waiting_erasures`.
+
+    A `form_id` that was used before gives the receipt of that time.
+    """
+    Domain.objects.select_for_update(no_key=True).get(pk=domain.pk)
+    if form_id and (earlier := Erasure.objects.filter(form_id=form_id).first()):
+        return earlier
+    receipt = Erasure.objects.create(
+        domain=domain, actor=actor[:200], reason=reason, opted_out=opt_out, pending=all_steps(), form_id=form_id
+    )
+    if opt_out and not OptOut.objects.filter(domain=domain.name, protocol="").exists():
+        OptOut.objects.create(domain=domain.name, asked_by=receipt.actor, reason=f"Added with {receipt}.")
+    audit(actor, "erasure", f"{receipt}{', with an opt-out' if opt_out else ''}")
+    return receipt
+
+
 def erase(domain: Domain, actor: str, *, opt_out: bool = False, reason: str = "") -> Erasure:
     """Erases a domain's data, and gives the receipt. A failure is in its `error`; each purge then tries again."""
-    steps = [_CONTACT, *map(_step, holdings())]
     with exclusively("erasure"):
-        with transaction.atomic():
-            receipt = Erasure.objects.create(
-                domain=domain, actor=actor[:200], reason=reason, opted_out=opt_out, pending=steps
-            )
-            if opt_out and not OptOut.objects.filter(domain=domain.name, protocol="").exists():
-                OptOut.objects.create(domain=domain.name, asked_by=receipt.actor, reason=f"Added with {receipt}.")
-            audit(actor, "erasure", f"{receipt}: {domain.name}{', with an opt-out' if opt_out else ''}")
+        receipt = request_erasure(domain, actor, opt_out=opt_out, reason=reason)
         _run_pending_steps(receipt)
     return receipt
+
+
+def run_waiting_erasures() -> None:
+    """Carries out the erasures that have not been through all their steps. Raises Busy if one is running."""
+    waiting = Erasure.objects.filter(tried_at=None, finished_at=None).order_by("pk")
+    if waiting.exists():
+        with exclusively("erasure", wait=False):
+            while receipt := waiting.first():
+                _run_pending_steps(receipt)
 
 
 def _mark_done(receipt: Erasure, step: str) -> None:
@@ -82,13 +111,16 @@ def _run_pending_steps(receipt: Erasure) -> None:
                     receipt.add(holding.data_class, holding.name, count)
                 if not (holding.copies and failures):
                     _mark_done(receipt, step)
+    if _AUDIT_TRAIL in receipt.pending:
+        receipt.add("web", _AUDIT_TRAIL, remove_from_audit_trail(subject))
+        _mark_done(receipt, _AUDIT_TRAIL)
     if _CONTACT in receipt.pending:
         Domain.objects.filter(pk__in=subject.ids).update(contact="", reported_at=None, history="")
         _mark_done(receipt, _CONTACT)
     revision.advance()
     if receipt.error or not receipt.tried_at or receipt.total > before:
         with failures.catching("clearing SQLite's files"):
-            scrub(rebuild=not is_too_large_to_rebuild())
+            scrub()
     receipt.error = str(failures)
     receipt.warning = failures.warning
     receipt.tried_at = receipt.tried_at or timezone.now()
@@ -127,6 +159,6 @@ def _sweep(receipt: Erasure) -> None:
     for holding in holdings():
         receipt.add(holding.data_class, holding.name, holding.erase_late_arrivals(subject, receipt.started_at, end))
     if receipt.total > before:
-        scrub(rebuild=not is_too_large_to_rebuild())
+        scrub()
     receipt.swept = True
     receipt.save()

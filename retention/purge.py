@@ -16,7 +16,7 @@ from retention.models import Purge
 from retention.models.records import Counts
 from retention.registry import holdings, housekeeping_tasks
 from retention.rows import until_done
-from retention.scrub import is_too_large_to_rebuild, scrub
+from retention.scrub import scrub
 from scans import revision
 from scans.limits import Period, cutoff, periods
 
@@ -55,7 +55,7 @@ def purge(actor: str, *, wait: bool = True, compact: bool = False) -> Purge:
             erasure.finish_open_erasures()
         _remove_expired(record, failures)
         with failures.catching("clearing SQLite's files"):
-            record.compacted = scrub(compact or _should_rebuild(record, previous))
+            record.compacted = scrub(_should_clear_pages(record, previous), compact)
         record.finished_at = timezone.now()
         record.warning = failures.warning
         _close(record, str(failures))
@@ -82,13 +82,13 @@ def _remove_expired(record: Purge, failures: Failures) -> None:
             record.add(HOUSEKEEPING, name, sum(until_done(cleanup)))
 
 
-def _should_rebuild(record: Purge, previous: Purge | None) -> bool:
-    """Should SQLite's file be rebuilt? Scans delete rows too, so that is done daily even if the purge finds none."""
+def _should_clear_pages(record: Purge, previous: Purge | None) -> bool:
+    """Should SQLite's file be cleared? Scans delete rows too, so that is done daily even if the purge finds none."""
     lately = Purge.objects.filter(
         compacted=True, started_at__range=(record.started_at - timedelta(hours=23), horizon())
     )
     needed = record.removed.keys() - {HOUSEKEEPING} or (previous and previous.error) or not lately.exists()
-    return bool(needed) and not is_too_large_to_rebuild()
+    return bool(needed)
 
 
 def _close(record: Purge, error: str) -> None:

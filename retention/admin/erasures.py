@@ -1,6 +1,8 @@
 """Erasing and downloading one domain's data, and the receipts."""
 
 import tempfile
+import uuid
+from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -10,12 +12,14 @@ from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBas
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
 from django.urls import URLPattern
+from kombu.exceptions import OperationalError
 
 from retention.admin.base import RecordAdmin, require
 from retention.download import write_download
-from retention.erasure import erase
+from retention.erasure import all_steps, request_erasure
 from retention.models import Erasure
 from retention.models.records import REASON_LENGTH
+from retention.tasks.erasing import run_erasures
 from scans.admin.panels import domain_buttons
 from scans.models import Domain
 from scans.probes.names import BadName, normalise
@@ -25,6 +29,7 @@ DOWNLOAD = ("retention.download_domain", "scans.view_contact")  # the download h
 
 
 class EraseForm(forms.Form):
+    form_id = forms.UUIDField(required=False, initial=uuid.uuid4, widget=forms.HiddenInput)
     name = forms.CharField(label="Type the domain's name to confirm")
     reason = forms.CharField(
         required=False,
@@ -72,15 +77,26 @@ class ErasureAdmin(RecordAdmin):
     def receipt(self, request: HttpRequest, pk: int) -> HttpResponse:
         if not (self.has_view_permission(request) or request.user.has_perm(ERASE)):
             raise PermissionDenied
-        return self.page(request, "receipt", f"Receipt of erasure {pk}", receipt=get_object_or_404(Erasure, pk=pk))
+        receipt = get_object_or_404(Erasure, pk=pk)
+        steps = len(all_steps()) + 1  # the last clears the database's files
+        context = {
+            "receipt": receipt,
+            "running": not (receipt.tried_at or receipt.finished_at),
+            "steps": steps,
+            "steps_done": max(0, steps - 1 - len(receipt.pending)),
+            "earlier": Erasure.objects.filter(domain=receipt.domain, pk__lt=pk).last(),
+        }
+        return self.page(request, "receipt", f"Receipt of erasure {pk}", **context)
 
     def erase_domain(self, request: HttpRequest, pk: int) -> HttpResponse:
         require(request, ERASE)
         domain = get_object_or_404(Domain, pk=pk)
         form = EraseForm(request.POST or None, domain)
         if form.is_valid():
-            chosen = form.cleaned_data
-            receipt = erase(domain, str(request.user), opt_out=chosen["opt_out"], reason=chosen["reason"])
+            chosen = {name: form.cleaned_data[name] for name in ("opt_out", "reason", "form_id")}
+            receipt = request_erasure(domain, str(request.user), **chosen)
+            with suppress(OperationalError):  # without a broker, the periodic task takes it up
+                run_erasures.apply_async(retry=False)
             return redirect("admin:retention_erasure_change", receipt.pk)
         context = {"domain": domain, "form": form, "may_download": request.user.has_perms(DOWNLOAD)}
         return self.page(request, "erase", f"Erase {domain.unicode_name}", **context)

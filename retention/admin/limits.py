@@ -1,6 +1,5 @@
 """The limits: what holds now, what is announced, and changing one after a preview."""
 
-from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -9,14 +8,12 @@ from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.shortcuts import redirect
 from django.urls import URLPattern
-from kombu.exceptions import OperationalError
 
 from retention import policies
 from retention.admin.base import RecordAdmin, require
 from retention.models import Policy
 from retention.models.records import count_lines
 from retention.purge import preview
-from retention.tasks.purging import purge_expired
 from scans.limits import announced_changes, data_classes, limits_in_force
 
 CHANGE = "retention.change_policy"
@@ -30,11 +27,6 @@ class LimitForm(forms.Form):
         widget=forms.DateInput({"type": "date"}),
         help_text="Only for a longer limit. It starts at 00:00 UTC, and the public about page announces it until then.",
     )
-
-
-def _purge_soon() -> None:
-    with suppress(OperationalError):  # without a broker, the hourly purge does it
-        purge_expired.apply_async(retry=False)
 
 
 @admin.register(Policy)
@@ -66,11 +58,10 @@ class PolicyAdmin(RecordAdmin):
             starts_on = form.cleaned_data["starts_on"]
             # Only the very change that was previewed can be confirmed.
             previewed = f"{current} {days} {starts_on}"
+            confirmed = "confirm" in request.POST
             try:
-                if request.POST.get("confirm") == previewed:
+                if confirmed and request.POST.get("previewed") == previewed:
                     change = policies.set_limit(name, days, str(request.user), starts_on)
-                    if not change.is_longer:
-                        _purge_soon()
                     outcome = "is announced" if change.is_longer else "holds now; the next purge removes what is older"
                     messages.success(request, f"The new limit for {name} {outcome}.")
                     return redirect("admin:retention_policy_changelist")
@@ -78,6 +69,8 @@ class PolicyAdmin(RecordAdmin):
             except policies.InvalidLimit as refusal:
                 form.add_error(refusal.field, str(refusal))
             else:
+                if confirmed:
+                    messages.warning(request, "Nothing has been changed: that was not the limit in the preview.")
                 lines = [] if change.is_longer else count_lines(preview(policies.periods_after(change)))
                 replaces = [each for each in announced_changes() if each.data_class == name]
                 context |= {"change": change, "lines": lines, "previewed": previewed, "replaces": replaces}

@@ -59,7 +59,7 @@ class Removal(models.Model):
 
 class Purge(Removal):
     overdue = models.JSONField(default=list)  # the classes in which it found data over the limit
-    compacted = models.BooleanField(default=False)  # SQLite's file was rebuilt
+    compacted = models.BooleanField(default=False)  # SQLite's file was rebuilt or wiped
     misdated_since = models.DateTimeField(null=True, editable=False)  # see retention.misdated
 
     def __str__(self) -> str:
@@ -70,6 +70,7 @@ class Erasure(Removal):
     """The receipt. It is written first, so that the next purge finishes an erasure that was killed."""
 
     domain = models.ForeignKey(Domain, models.PROTECT, related_name="+")
+    form_id = models.UUIDField(null=True, unique=True, editable=False)  # a form that is sent twice erases once
     reason = models.CharField(max_length=REASON_LENGTH, blank=True)
     opted_out = models.BooleanField(default=False)
     pending = models.JSONField(default=list)  # the steps that are still to do

@@ -1,1 +1,1 @@
-from retention.tasks import purging  # noqa: F401
+from retention.tasks import erasing, purging  # noqa: F401

@@ -11,7 +11,7 @@ from retention.admin.erasures import retention_buttons
 from retention.admin.proof import retention_card
 from retention.models import Erasure, Purge
 from retention.purge import purge
-from retention.tasks.purging import purge_expired
+from retention.tasks.erasing import run_erasures
 from scans.limits import announced_changes, limits_in_force
 from scans.models import Limit, Observation
 from tests.retention import store
@@ -27,7 +27,7 @@ def url(name, *arguments):
 @pytest.fixture(autouse=True)
 def queued(monkeypatch):
     sent = []
-    monkeypatch.setattr(purge_expired, "apply_async", lambda **options: sent.append(options))
+    monkeypatch.setattr(run_erasures, "apply_async", lambda **options: sent.append(options))
     return sent
 
 
@@ -71,17 +71,19 @@ def test_a_get_changes_nothing_and_records_cannot_be_deleted(admin_client, owner
     assert admin_client.get(url("policy_edit", "nothing")).status_code == 404
 
 
-def test_a_limit_changes_only_after_its_own_preview(admin_client, owner, queued):
+def test_a_limit_changes_only_after_its_own_preview(admin_client, owner):
     edit = url("policy_edit", "content")
     assert "from 1 to" in admin_client.post(edit, {"days": 0}).text
     assert "needs a start date" in admin_client.post(edit, {"days": 60}).text
     assert admin_client.post(edit, {"days": 25}).context["lines"] == []
     shown = admin_client.post(edit, {"days": 10}).context
     assert ("content", "stored pages and assets", 1) in shown["lines"]
-    admin_client.post(edit, {"days": 1, "confirm": shown["previewed"]})
+    confirmed = {"confirm": "Shorten the limit", "previewed": shown["previewed"]}
+    assert "Nothing has been changed" in admin_client.post(edit, {"days": 1, **confirmed}).text
+    admin_client.post(edit, {"days": 10, "previewed": shown["previewed"]})
     assert not Limit.objects.exists()
-    admin_client.post(edit, {"days": 10, "confirm": shown["previewed"]})
-    assert Limit.objects.values_list("days", "set_by").get() == (10, "admin") and len(queued) == 1
+    admin_client.post(edit, {"days": 10, **confirmed})
+    assert Limit.objects.values_list("days", "set_by").get() == (10, "admin") and not Purge.objects.exists()
 
 
 def test_the_proof_looks_at_the_data_and_not_at_the_last_purge(admin_client, owner, rf, admin_user):
@@ -101,15 +103,32 @@ def test_the_proof_looks_at_the_data_and_not_at_the_last_purge(admin_client, own
     assert "purge late" in retention_card(request)
 
 
-def test_download_and_erase(admin_client, owner):
+def test_download_and_erase(admin_client, owner, queued):
     download = admin_client.post(url("download", owner.pk))
     assert "dns/observations.jsonl" in zipfile.ZipFile(io.BytesIO(download.getvalue())).namelist()
     assert "That is not gone.test" in admin_client.post(url("erase", owner.pk), {"name": "other.test"}).text
     assert Observation.objects.exists()
     form = {"name": "Gone.test", "opt_out": "on", "reason": "<b>12</b>"}
-    receipt = admin_client.post(url("erase", owner.pk), form, follow=True).text
+    waiting = admin_client.post(url("erase", owner.pk), form, follow=True).text
+    assert "waiting for a worker" in waiting and len(queued) == 1 and Observation.objects.exists()
+    run_erasures()
+    receipt = admin_client.get(url("erasure_change", Erasure.objects.get().pk)).text
     assert "stored pages and assets" in receipt and "&lt;b&gt;12" in receipt
     assert not Observation.objects.exists() and OptOut.objects.get().domain == "gone.test"
+
+
+def test_a_double_click_on_erase_gives_one_receipt(admin_client, owner):
+    def filled_in():
+        return {
+            "name": "gone.test",
+            "form_id": admin_client.get(url("erase", owner.pk)).context["form"]["form_id"].value(),
+        }
+
+    form = filled_in()
+    first = admin_client.post(url("erase", owner.pk), form)
+    run_erasures()
+    assert admin_client.post(url("erase", owner.pk), form).url == first.url and Erasure.objects.count() == 1
+    assert "was erased before" in admin_client.post(url("erase", owner.pk), filled_in(), follow=True).text
 
 
 @pytest.mark.full
@@ -131,8 +150,11 @@ def test_an_officers_day_in_a_browser(admin_page, live_server, owner):
     page.click("input[value=Preview]")
     page.click("input[value='Announce the limit']")
     page.get_by_label("Change content").click()
-    page.fill("#id_days", "10")
+    page.fill("#id_days", "3")
     page.click("input[value=Preview]")
+    page.fill("#id_days", "10")
+    page.click("input[value='Shorten the limit']")
+    assert "Preview: 10 days" in page.text_content("#content") and limits_in_force()["content"] == 30
     look("preview")
     page.click("input[value='Shorten the limit']")
     look("limits")
@@ -148,7 +170,12 @@ def test_an_officers_day_in_a_browser(admin_page, live_server, owner):
     assert download.value.suggested_filename == "gone.test.zip"
     look("erase")
     page.fill("#id_name", "gone.test")
-    page.click("input[value=Erase]")
-    assert "erased" in page.inner_text("#content")
+    page.dblclick("input[value=Erase]")
+    page.get_by_text("waiting for a worker").wait_for()
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.screenshot(path=f"{folder}/waiting.png")
+    run_erasures()
+    page.locator(".badge.good", has_text="erased").wait_for()
+    assert Erasure.objects.count() == 1
     look("receipt")
     assert limits_in_force()["content"] == 10 and announced_changes() == []

@@ -80,7 +80,7 @@ def test_one_domain_goes_and_the_others_lose_nothing(owners, content_store, admi
     receipt = Erasure.objects.get()
     assert receipt.finished_at and receipt.removed["content"]["stored pages and assets"] == 2
     assert "secret" not in str(model_to_dict(receipt)) and receipt.reason == "ticket 12"
-    assert "gone.test" in AuditEntry.objects.get(action="erasure").detail
+    assert str(Erasure.objects.get()) in AuditEntry.objects.get(action="erasure").detail
 
 
 @pytest.mark.parametrize("size", [1, 16_000, 300_000])

@@ -60,7 +60,9 @@ def quote_many_pages():
 if connection.vendor == "sqlite":
 
     @pytest.mark.django_db(transaction=True)
-    def test_nothing_is_left_in_sqlites_files_while_other_connections_are_open():
+    @pytest.mark.parametrize("rebuild_up_to", [scrub.REBUILD_UP_TO, 0], ids=["small", "large"])
+    def test_nothing_is_left_in_sqlites_files_while_other_connections_are_open(monkeypatch, rebuild_up_to):
+        monkeypatch.setattr(scrub, "REBUILD_UP_TO", rebuild_up_to)
         with closing(sqlite3.connect(connection.settings_dict["NAME"])) as other:
             quote_many_pages()
             assert other.execute("SELECT count(*) FROM classification_profile").fetchall() == [(3000,)]

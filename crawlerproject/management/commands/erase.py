@@ -9,7 +9,6 @@ from core.audit import shell_user
 from retention.download import save_download
 from retention.erasure import ensure_saved, erase, find_domain
 from retention.models.records import REASON_LENGTH, describe_counts
-from retention.scrub import TOO_LARGE, is_too_large_to_rebuild
 from scans.probes.names import BadName, normalise
 
 
@@ -49,8 +48,6 @@ class Command(commands.Command):
             f"Receipt {receipt.pk}: {domain}, {receipt.started_at:%Y-%m-%d %H:%M} UTC, by {receipt.actor}"
         )
         self.stdout.write(describe_counts("Removed", receipt.removed))
-        if is_too_large_to_rebuild():
-            self.warn(TOO_LARGE)
         if receipt.warning:
             self.warn(f"Not erased: {receipt.warning}. If it comes back, the next purge erases there.")
         if receipt.error:

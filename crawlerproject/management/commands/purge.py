@@ -6,7 +6,6 @@ from core import commands
 from core.audit import shell_user
 from retention.models.records import describe_counts
 from retention.purge import preview, purge
-from retention.scrub import TOO_LARGE, is_too_large_to_rebuild
 
 
 class Command(commands.Command):
@@ -17,7 +16,9 @@ class Command(commands.Command):
         choice = parser.add_mutually_exclusive_group()
         choice.add_argument("--dry-run", action="store_true", help="count what would go, and change nothing")
         choice.add_argument(
-            "--compact", action="store_true", help="rebuild SQLite's file however large it is; scans wait meanwhile"
+            "--compact",
+            action="store_true",
+            help="rebuild SQLite's file to give its free space back; scans wait meanwhile",
         )
 
     def handle(self, *args: Any, dry_run: bool, compact: bool, **options: Any) -> None:
@@ -29,8 +30,6 @@ class Command(commands.Command):
             return
         record = purge(shell_user(), compact=compact)
         self.stdout.write(describe_counts("Removed", record.removed))
-        if not compact and is_too_large_to_rebuild():
-            self.warn(TOO_LARGE)
         if record.warning:
             self.warn(f"Not purged: {record.warning}.")
         if record.error:
