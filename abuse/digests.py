@@ -36,10 +36,12 @@ def new_lines(registrar: Registrar) -> list[Disclosure]:
     faults = faults.select_related("domain").order_by("domain__name", "pk")
 
     lines = []
-    incidents: dict[tuple[int, str], str] = {}  # a report and a signal may be two cases of one incident
+    incidents: dict[tuple[int, str], Case] = {}  # a report and a signal may be two cases of one incident
     for case in cases[:MAX_LINES]:
-        text = incidents.setdefault((case.domain_id, case.abuse), _describe_case(case))
-        lines.append(Disclosure(domain=case.domain, case=case, what=text, collected_at=case.opened_at))
+        first = incidents.setdefault((case.domain_id, case.abuse), case)
+        line = Disclosure(domain=case.domain, case=case, what=_describe_case(first), collected_at=case.opened_at)
+        line.quoted_at = first.url_quoted_at
+        lines.append(line)
     for fault in faults[:MAX_LINES]:
         text = f"{fault.domain.name}: {notices.fault_title(fault.code)}, seen on {fault.seen_at:%Y-%m-%d}"
         lines.append(Disclosure(domain=fault.domain, fault=fault, what=text, collected_at=fault.seen_at))

@@ -20,8 +20,10 @@ from abuse.models import Case, Disclosure, Recipient
 from abuse.models.notices import NOT_DELIVERED, Delivery
 from abuse.notices import ONE_INCIDENT, NotSendable, why_outdated
 from abuse.outbox import CLAIM_TIMEOUT, RETRY_DELAYS, SECONDS_PER_ROUND
+from abuse.sent_log import SENT_BEFORE_RESTORE, SentLog
 from core.alarms import clear_alarm, raise_alarm
 from core.audit import audit
+from core.journal import JournalError
 from scans.limits import cutoffs
 from scans.models import Domain
 
@@ -83,6 +85,7 @@ def queue(case: Case, recipient: Recipient, ground: str, actor: str, sender: str
         ground=ground.strip(),
         what=payload(case, recipient, sender),
         collected_at=case.opened_at,
+        quoted_at=case.url_quoted_at,
         queued_by=actor,
     )
 
@@ -131,7 +134,7 @@ def _post(disclosure: Disclosure, recipient: Recipient) -> PostFailure | None:
     return PostFailure(f"The receiver answered {status}.", is_transient)
 
 
-def _deliver(disclosure: Disclosure) -> None:
+def _deliver(disclosure: Disclosure, sent_log: SentLog) -> None:
     """Tries to post a claimed hand-over, and records the outcome."""
     case = disclosure.case
     recipient = disclosure.recipient
@@ -143,7 +146,15 @@ def _deliver(disclosure: Disclosure) -> None:
     if not recipient.active or _addressee(recipient) != disclosure.to:
         row.update(state=Delivery.CANCELLED, trouble="The recipient has been changed or turned off.")
         return
-    failure = _post(disclosure, recipient)
+    try:
+        if sent_at := sent_log.sent_before_restore(disclosure):
+            row.update(state=Delivery.SENT, sent_at=sent_at, trouble=SENT_BEFORE_RESTORE)
+            return
+        marks = sent_log.mark([disclosure])
+        if failure := _post(disclosure, recipient):
+            sent_log.unmark(marks)
+    except JournalError as error:
+        failure = PostFailure(f"It has to wait: {error.strerror}.", is_transient=True)
     alarm = f"hand-over {recipient.pk}"
     if not failure:
         if row.update(state=Delivery.SENT, sent_at=timezone.now(), trouble=""):
@@ -166,6 +177,7 @@ def send_handovers(may_send: Callable[[], bool] = lambda: True) -> None:
     interrupted = handovers.filter(state=Delivery.SENDING, attempt_at__lt=now - CLAIM_TIMEOUT)
     if interrupted.exists():  # a read takes no lock
         interrupted.update(state=Delivery.QUEUED)
+    sent_log = SentLog()
     due = handovers.filter(state=Delivery.QUEUED, attempt_at__lte=now)
     for disclosure in list(due.order_by("attempt_at")[:1000]):
         if time.monotonic() > stop_at or not may_send():
@@ -173,4 +185,4 @@ def send_handovers(may_send: Callable[[], bool] = lambda: True) -> None:
         unclaimed = due.filter(pk=disclosure.pk, attempts=disclosure.attempts)
         if unclaimed.update(state=Delivery.SENDING, attempt_at=timezone.now(), attempts=F("attempts") + 1):
             disclosure.attempts += 1
-            _deliver(disclosure)
+            _deliver(disclosure, sent_log)

@@ -141,6 +141,7 @@ def queue(subject: CaseOrFault, actor: str) -> Notice:
     if isinstance(subject, Case):
         notice.case = subject
         notice.collected_at = subject.opened_at
+        notice.quoted_at = subject.url_quoted_at
         add_event([subject], "Queued a notice to the contact.", actor=actor)
     else:
         notice.fault = subject

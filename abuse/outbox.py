@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 
 from django.db import transaction
@@ -12,8 +13,10 @@ from abuse import digests, mail, notices
 from abuse.models import CaseEvent, Disclosure, Notice
 from abuse.models.notices import Delivery
 from abuse.notice_templates import Kind, MailText
+from abuse.sent_log import SENT_BEFORE_RESTORE, Message, SentLog
 from core.alarms import clear_alarm, raise_alarm
 from core.clock import horizon
+from core.journal import JournalError
 from scans.limits import cutoffs
 
 # The waits between attempts, for mail and hand-overs alike.
@@ -71,14 +74,47 @@ def _final_text(notice: Notice) -> MailText:
     return MailText(notice.subject, notice.body)
 
 
-def _send(notice: Notice) -> bool:
-    """Tries to send a claimed notice, and records the outcome. Returns False if the mail server is down."""
+def _went_out_before_restore(notice: Notice, sent_log: SentLog) -> bool:
+    """Asks the journal. The lines of a digest that went out are marked as sent, and taken off it."""
+    if notice.kind != Kind.DIGEST:
+        return sent_log.sent_before_restore(notice) is not None
+    lines = list(notice.lines.filter(state=Delivery.QUEUED).select_related("domain", "case", "fault"))
+    sent = 0
+    for line in lines:
+        if sent_at := sent_log.sent_before_restore(line):
+            values = {"state": Delivery.SENT, "sent_at": sent_at, "trouble": SENT_BEFORE_RESTORE, "digest": None}
+            sent += Disclosure.objects.filter(pk=line.pk).update(**values)
+    return 0 < sent == len(lines)
+
+
+def _mark_and_send(notice: Notice, text: MailText, sent_log: SentLog) -> None:
+    messages: list[Message] = [notice]
+    if notice.kind == Kind.DIGEST:
+        messages = list(notice.lines.filter(state=Delivery.QUEUED).select_related("domain", "case", "fault"))
+    marks = sent_log.mark(messages)
     try:
+        mail.send(notice.to, text.subject, text.body)
+    except mail.NotSent:
+        with suppress(JournalError):
+            sent_log.unmark(marks)
+        raise
+
+
+def _send(notice: Notice, sent_log: SentLog) -> bool:
+    """Tries to send a claimed notice, and records the outcome. Returns False if nothing can be sent now."""
+    try:
+        if _went_out_before_restore(notice, sent_log):
+            _finish(notice, Delivery.SENT, SENT_BEFORE_RESTORE)
+            return True
         text = _final_text(notice)
         if notice.domain_id and notices.is_unconfirmed(notice.domain_id):
             _requeue(notice, RETRY_DELAYS[2], notices.UNCONFIRMED, is_attempt=False)
             return True
-        mail.send(notice.to, text.subject, text.body)
+        _mark_and_send(notice, text, sent_log)
+    except JournalError as error:
+        _requeue(notice, timedelta(0), f"It has to wait: {error.strerror}.", is_attempt=False)
+        raise_alarm(_ALARM, f"Notices are waiting, because {error.strerror}.")
+        return False
     except notices.NotSendable as refusal:
         _finish(notice, Delivery.CANCELLED, str(refusal))
     except mail.MaybeSent as error:
@@ -106,6 +142,7 @@ def send_notices(may_send: Callable[[], bool] = lambda: True) -> None:
         _finish(interrupted, Delivery.UNCERTAIN, "The process ended while sending. Check the mail server's log.")
     if not mail.is_set_up():
         return
+    sent_log = SentLog()
     due = Notice.objects.filter(state=Delivery.QUEUED, attempt_at__lte=now, collected_at__gte=cutoffs()["web"])
     for pk in list(due.order_by("attempt_at").values_list("pk", flat=True)[:1000]):
         if time.monotonic() > stop_at or not may_send():
@@ -114,6 +151,6 @@ def send_notices(may_send: Callable[[], bool] = lambda: True) -> None:
         notice = Notice.objects.filter(pk=pk).first() if claimed else None
         if not notice:
             continue
-        server_is_up = _send(notice)
+        server_is_up = _send(notice, sent_log)
         if not server_is_up:
             return

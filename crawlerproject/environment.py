@@ -169,16 +169,16 @@ def postgresql_database(url: str, name: str = "DATABASE_URL") -> dict[str, Any]:
     }
 
 
-def content_store(folder: Path, location: str = "") -> dict[str, Any]:
+def content_store(folder: Path, location: str = "", name: str = "CONTENT_STORE") -> dict[str, Any]:
     location = location or text("CONTENT_STORE", str(folder / "content"))
     if "://" not in location:
         return {"BACKEND": "django.core.files.storage.FileSystemStorage", "OPTIONS": {"location": location}}
     try:
         bucket = parse_bucket(location)
     except ValueError as error:
-        refuse("CONTENT_STORE", str(error))
+        refuse(name, str(error))
     if not find_spec("storages"):
-        refuse("CONTENT_STORE", "S3 needs an extra: pip install 'zonewatch[s3]'")
+        refuse(name, "S3 needs an extra: pip install 'zonewatch[s3]'")
     options = {
         "bucket_name": bucket.name,
         "location": bucket.prefix,
@@ -187,3 +187,12 @@ def content_store(folder: Path, location: str = "") -> dict[str, Any]:
         "max_memory_size": 16 << 20,  # an open file that is larger goes to disk; by default none does
     }
     return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options}
+
+
+def journal(folder: Path) -> dict[str, Any]:
+    """Reads where the journal is kept. By default that is a folder in the content store, which all machines share."""
+    if location := text("JOURNAL"):
+        return content_store(folder, location, "JOURNAL")
+    store = content_store(folder)
+    options = store["OPTIONS"]
+    return store | {"OPTIONS": options | {"location": os.path.join(options["location"], "journal")}}

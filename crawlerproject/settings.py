@@ -48,6 +48,7 @@ STORAGES = {
     "default": env.content_store(ZONEWATCH_HOME),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+ZONEWATCH_JOURNAL = env.journal(ZONEWATCH_HOME)
 
 # Celery. docs/architecture.md gives the reasons for these values; several prevent silent loss of work.
 _redis = redis_url.server()

@@ -3,10 +3,11 @@
 from django.conf import settings
 from django.core.management.base import CommandError
 
+from core.journal import JournalError
 from core.progress import Progress
 from pipeline import periodic
 from pipeline.clock_repair import repair_future_times
-from retention import proof
+from retention import proof, replay
 from scans import probe_setup
 from scans.models import Domain
 from scans.probes.connector import Outage
@@ -15,10 +16,20 @@ from schedules.operations import controls, hosts
 NO_IPV6 = "This machine has no IPv6. IPv6 addresses are not tried, and no domain is blamed for that."
 
 
+def _was_restored() -> bool:
+    try:
+        return replay.is_needed()
+    except JournalError:
+        return False  # the purge raises the alarm for that
+
+
 def catch_up(progress: Progress) -> None:
-    """Repairs times from a wrong clock, and runs the start-up tasks if the purge is late."""
+    """Repairs times from a wrong clock, and runs the start-up tasks after a restore or a late purge."""
     first_use = Domain.objects.order_by("pk").values_list("added_at", flat=True).first()
-    if proof.LATE in proof.purge_problems(since=first_use):
+    if _was_restored():
+        progress.say("The database is older than the journal, so later erasures and opt-outs are repeated first.")
+        periodic.run_at_start_up()
+    elif proof.LATE in proof.purge_problems(since=first_use):
         progress.say("The purge is late, so it runs first.")
         periodic.run_at_start_up()
     else:

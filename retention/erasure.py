@@ -13,6 +13,7 @@ from core.alarms import clear_alarm, raise_alarm
 from core.audit import audit
 from core.locks import exclusively
 from frontier.models import OptOut
+from retention import decisions
 from retention.failures import Failures
 from retention.holding import Holding, Subject
 from retention.mentions import remove_from_audit_trail
@@ -73,6 +74,7 @@ def request_erasure(
     )
     if opt_out and not OptOut.objects.filter(domain=domain.name, protocol="").exists():
         OptOut.objects.create(domain=domain.name, asked_by=receipt.actor, reason=f"Added with {receipt}.")
+    decisions.record(decisions.erasure_topic(receipt))
     audit(actor, "erasure", f"{receipt}{', with an opt-out' if opt_out else ''}")
     return receipt
 

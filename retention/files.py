@@ -1,6 +1,7 @@
 """What retention needs of a Django storage, be it a folder or a bucket."""
 
 import os
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -54,3 +55,12 @@ def replace(storage: Storage, name: str, content: bytes) -> None:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+
+def is_same_store(source: Storage, target: Storage) -> bool:
+    """Are these one store under two names, as by a link or a mount?"""
+    marker = target.save(f"check-{uuid.uuid4().hex}", ContentFile(b"check"))
+    try:
+        return source.exists(marker)
+    finally:
+        target.delete(marker)

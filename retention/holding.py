@@ -32,7 +32,7 @@ class Attachment(NamedTuple):
 
 
 class Absent(Exception):
-    """A store is not there, and may have been deleted. Its text is for the user, and quotes no collected data."""
+    """A store is out of reach, and may have been deleted. Its text is for the user, and quotes no collected data."""
 
 
 @dataclass(frozen=True)

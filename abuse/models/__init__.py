@@ -1,6 +1,15 @@
 from abuse.models.cases import Case, CaseEvent, CaseTrait, Evidence, EvidencePage, PageTraits
 from abuse.models.feeds import Feed, FeedEntry
-from abuse.models.notices import Disclosure, Fault, Notice, NoticeSettings, NoticeTemplate, Recipient, Registrar
+from abuse.models.notices import (
+    Disclosure,
+    Fault,
+    Notice,
+    NoticeSettings,
+    NoticeTemplate,
+    Recipient,
+    Registrar,
+    SentMark,
+)
 from abuse.models.reports import Report
 
 __all__ = [
@@ -20,4 +29,5 @@ __all__ = [
     "Recipient",
     "Registrar",
     "Report",
+    "SentMark",
 ]

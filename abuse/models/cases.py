@@ -1,5 +1,7 @@
 """Abuse cases. A case is one incident with one verdict: when the problem comes back, a new case follows it."""
 
+from datetime import datetime
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
@@ -112,8 +114,16 @@ class Case(models.Model):
         """Returns the full URL of the case's page. That of a crawled page is empty once the page has expired."""
         if not self.url_in_evidence:
             return self.url
+        return self._crawled_pages().values_list("url", flat=True).first() or ""
+
+    @property
+    def url_quoted_at(self) -> datetime | None:
+        """Returns when `page_url` was collected, if it is content. A message that holds it loses it by that time."""
+        return self._crawled_pages().values_list("collected_at", flat=True).first() if self.url_in_evidence else None
+
+    def _crawled_pages(self) -> "models.QuerySet[EvidencePage]":
         pages = self.pages.filter(source=EvidencePage.Source.CRAWL, collected_at__gte=cutoffs()["content"])
-        return pages.order_by("pk").values_list("url", flat=True).first() or ""
+        return pages.order_by("pk")
 
     @property
     def best_url(self) -> str:

@@ -107,7 +107,7 @@ class Registrar(models.Model):
 
 
 class Notice(models.Model):
-    """One mail, about a case or a fault, or a digest. It quotes no page."""
+    """One mail, about a case or a fault, or a digest."""
 
     domain = models.ForeignKey(Domain, models.CASCADE, null=True, related_name="notices")
     case = models.OneToOneField(Case, models.CASCADE, null=True)
@@ -118,6 +118,7 @@ class Notice(models.Model):
     subject = models.TextField()
     body = models.TextField()  # empty for a digest, whose lines are disclosures, so that each can be erased
     collected_at = models.DateTimeField(db_index=True)  # of the data that it reports
+    quoted_at = models.DateTimeField(null=True, db_index=True)  # of the crawled page whose URL it holds
     queued_at = models.DateTimeField(default=timezone.now)
     queued_by = models.CharField(max_length=200)
 
@@ -174,6 +175,7 @@ class Disclosure(models.Model):
     ground = models.TextField()
     what = models.TextField()  # exactly as sent
     collected_at = models.DateTimeField(db_index=True)  # of the data that it reports
+    quoted_at = models.DateTimeField(null=True, db_index=True)  # of the crawled page whose URL it holds
     queued_at = models.DateTimeField(default=timezone.now)
     queued_by = models.CharField(max_length=200)
 
@@ -188,3 +190,15 @@ class Disclosure(models.Model):
 
     def __str__(self) -> str:
         return f"{self.domain.name} to {self.to}"
+
+
+class SentMark(models.Model):
+    """A file of the journal that this database knows of. See abuse.sent_log."""
+
+    name = models.CharField(max_length=100, primary_key=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.name

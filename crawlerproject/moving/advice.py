@@ -4,6 +4,7 @@ from django.conf import settings
 from django.db import connection
 
 from crawlerproject import environment
+from retention.holdings.old_copies import KEEP
 
 
 def next_steps(new_store: str | None) -> str:
@@ -21,7 +22,7 @@ def next_steps(new_store: str | None) -> str:
         lines.append("                           (every machine must have this same folder: share it, or use S3)")
     lines += [
         f"  ZONEWATCH_SECRET_KEY     to {key}, or everyone has to log in again",
-        f"\nWhen it works, delete {connection.settings_dict['NAME']}{old_content}.",
-        "Purge and erasure no longer reach what is left there.",
+        f"\nThe new installation deletes {connection.settings_dict['NAME']}{old_content}",
+        f"after {KEEP.total_seconds() / 3600:.0f} hours, or at its first erasure. Until then you can go back to it.",
     ]
     return "\n".join(lines)

@@ -1,11 +1,9 @@
 """Copies the content store."""
 
-import uuid
-
-from django.core.files.base import ContentFile
 from django.core.files.storage import Storage
 
 from crawlerproject.moving import CannotMove
+from retention.files import is_same_store
 
 
 def _files(store: Storage, prefix: str = "") -> set[str]:
@@ -23,7 +21,7 @@ def copy_content(source: Storage, target: Storage) -> int:
         names, present = _files(source), _files(target)
         if foreign := present - names:
             raise CannotMove(f"the new content store is not empty: it holds {min(foreign)!r}")
-        if present and _is_same_store(source, target):
+        if present and is_same_store(source, target):
             raise CannotMove("the new content store is the present one: leave --content-store out")
         for name in sorted(names):
             if name in present:
@@ -36,12 +34,3 @@ def copy_content(source: Storage, target: Storage) -> int:
     except Exception as error:  # each storage backend has exceptions of its own
         raise CannotMove(f"the content cannot be copied: {error}") from error
     return len(names)
-
-
-def _is_same_store(source: Storage, target: Storage) -> bool:
-    """Are these one store under two names, as by a link or a mount? Copying it onto itself would destroy it."""
-    marker = target.save(f"check-{uuid.uuid4().hex}", ContentFile(b"check"))
-    try:
-        return source.exists(marker)
-    finally:
-        target.delete(marker)

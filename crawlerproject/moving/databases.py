@@ -38,7 +38,7 @@ def _sole_use_of_source() -> Iterator[BaseDatabaseWrapper]:
         raise CannotMove(f"there is no embedded database at {path}: is ZONEWATCH_HOME right?")
     connection.close()
     # In this mode the first read fails if any other process has the file open, and the lock stays until we close it.
-    pragmas = "PRAGMA locking_mode=EXCLUSIVE; PRAGMA query_only=ON"
+    pragmas = "PRAGMA locking_mode=EXCLUSIVE; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA query_only=ON"
     source = _open({**connection.settings_dict, "OPTIONS": {"timeout": 1, "init_command": pragmas}})
     with ExitStack() as held:
         held.callback(source.close)

@@ -21,7 +21,15 @@ from scans.limits import limits_in_force
 from schedules.admin.operator import retention_checks
 
 VIEW = "retention.view_proof"
-_DECISIONS = ("limit shortened", "limit announced", "limit withdrawn", "erasure", "data downloaded", "purge failed")
+_DECISIONS = (
+    "limit shortened",
+    "limit announced",
+    "limit withdrawn",
+    "erasure",
+    "data downloaded",
+    "purge failed",
+    "journal replayed",
+)
 
 
 @admin.register(Proof)

@@ -26,7 +26,7 @@ _FILES_PER_SLICE = 200
 _WRITER_PAUSE = 0.5  # seconds in which a file that is still being written would grow
 
 
-def _hour_of(path: str) -> datetime | None:
+def hour_of(path: str) -> datetime | None:
     found = re.match(rf"{PREFIX}/(\d{{4}}-\d\d-\d\d/\d\d)(/|$)", path)
     try:
         return datetime.strptime(found[1], "%Y-%m-%d/%H").replace(tzinfo=UTC) if found else None
@@ -43,13 +43,13 @@ def _stored_files(before: datetime | None = None) -> Iterator[_FileGroup]:
     """Yields the files of each hour's folder, oldest first. A file elsewhere has the age of its last change."""
     days, strays = files.listing(default_storage, PREFIX)
     for day in days:
-        midnight = _hour_of(f"{day}/00")
+        midnight = hour_of(f"{day}/00")
         if before and midnight and midnight >= before:
             continue
         hours, loose = files.listing(default_storage, day)
         strays += loose
         for folder in hours:
-            if hour := _hour_of(folder):
+            if hour := hour_of(folder):
                 yield _FileGroup(hour, files.walk(default_storage, folder))
             else:
                 strays += files.walk(default_storage, folder)
@@ -79,7 +79,7 @@ def _read(name: str) -> bytes:
 
 def _remove_records(name: str, unwanted: Callable[[Record], bool]) -> int:
     """Removes the unwanted records from a WARC file, and gives their number."""
-    hour = _hour_of(name)
+    hour = hour_of(name)
     with exclusively("warc"):
         content = _read(name)
         found = list(records(content))
@@ -182,7 +182,7 @@ class WarcFiles(Holding):
     def _remove_empty_folders(self, due: Due) -> None:
         # Only old ones: a task may be about to write into a recent folder.
         for day in files.listing(default_storage, PREFIX)[0]:
-            midnight = _hour_of(f"{day}/00")
+            midnight = hour_of(f"{day}/00")
             if midnight and midnight + timedelta(days=1) <= due.before:
                 files.remove_empty(default_storage, day)
 

@@ -16,7 +16,7 @@ exempt("A request to be left alone, which has to last until it is withdrawn.", O
 exempt("Settings that an admin chose.", AddressRate, Category, Interval, Limit, Membership, Operator, Pause)
 exempt("What admins decided about the abuse signals.", Threshold, WatchedBrand)
 exempt("Our own machines and the progress of their work. They name no domain.", Batch, Host, Replan, Run, Worker)
-exempt("The record of what the installation and its users did. It holds no collected data.", Alarm, AuditEntry)
+exempt("The record of what the installation and its users did. Erasure takes the domain's name out.", Alarm, AuditEntry)
 exempt("A count of changes. It names no domain.", Revision)
 exempt("Staff accounts and their rights.", ContentType, Group, Permission, User)
 exempt(

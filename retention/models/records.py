@@ -100,3 +100,33 @@ class Proof(Purge):
         proxy = True
         default_permissions = ["view"]
         verbose_name = verbose_name_plural = "proof"
+
+
+class Decision(models.Model):
+    """A file of the journal that this database knows of. See retention.decisions."""
+
+    name = models.CharField(max_length=100, primary_key=True)
+    topic = models.TextField(db_index=True)  # as JSON
+    in_force = models.BooleanField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class OldCopy(models.Model):
+    """What `move` has left of the embedded installation. See retention.holdings.old_copies."""
+
+    moved_at = models.DateTimeField(default=timezone.now)
+    host = models.CharField(max_length=255)
+    database = models.TextField()  # the path of SQLite's file
+    modified_ns = models.BigIntegerField()  # of that file; another time means that it is in use again
+    content_store = models.JSONField(null=True)  # its entry in STORAGES, if the content was copied too
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.database} on {self.host}"

@@ -100,10 +100,12 @@ def test_everything_arrives_after_a_failed_attempt_and_the_source_is_untouched(e
     installation.env["ZONEWATCH_CONTENT_STORE"] = str(store)
     after = json.loads(python(installation, EVERY_ROW))
     assert all(before[name] for name in ("scans.Observation", "abuse.Case", "records", "pages"))
-    assert [name for name in before if before[name] != after[name]] == []
+    assert [name for name in before if before[name] != after[name]] == ["retention.OldCopy"]
     assert query(url, "SELECT nextval(pg_get_serial_sequence('frontier_optout', 'id'))") == [(501,)]
     assert "is not empty (see its table scans_domain)" in embedded.run("move", url, expect=1).stderr
     assert "exported rows" in installation.run("erase", "paypal-account-verify.test").stdout  # the demo's export
+    assert not list(embedded.home.glob("zonewatch.sqlite3*")) and not files(embedded.home / "content" / "warc")
+    assert files(store / "warc")
 
 
 @pytest.mark.full

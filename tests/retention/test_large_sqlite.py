@@ -38,9 +38,15 @@ def fill(database):
                 elif key % 200 == 1:
                     domain, word = 1, "erased-marker"
                 database.execute(
-                    "INSERT INTO scans_observation (id, domain_id, collected_at, kind, data_class, failure, data) "
-                    "VALUES (?, ?, datetime('now', ?), 'dns', 'dns', '', ?)",
-                    [key, domain, f"-{days} days", f'{{"txt": "{word} {"x" * dice.randrange(1800)}"}}'],
+                    "INSERT INTO scans_observation (rowid, domain_id, collected_at, kind, data_class, failure, data) "
+                    "VALUES (?, ?, datetime('now', ?, ?), 'dns', 'dns', '', ?)",
+                    [
+                        key,
+                        domain,
+                        f"-{days} days",
+                        f"-{key} seconds",
+                        f'{{"txt": "{word} {"x" * dice.randrange(1800)}"}}',
+                    ],
                 )
     database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 

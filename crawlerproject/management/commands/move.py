@@ -1,5 +1,6 @@
 import os
 from argparse import ArgumentParser
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -14,10 +15,11 @@ from crawlerproject.moving import CannotMove
 from crawlerproject.moving.advice import next_steps
 from crawlerproject.moving.content import copy_content
 from crawlerproject.moving.databases import moving_to
+from retention.holdings.old_copies import note_old_copy
 
 
 class Command(commands.Command):
-    help = "Move this embedded installation to an empty PostgreSQL database. The original is left as it is."
+    help = "Move this embedded installation to an empty PostgreSQL database. Its purge removes the original."
     needs_database = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -34,9 +36,11 @@ class Command(commands.Command):
             store = environment.content_store(settings.ZONEWATCH_HOME, content_store) if content_store else None
         except ImproperlyConfigured as error:
             raise CommandError(str(error).partition(": ")[2], returncode=commands.USAGE) from None
+        source = Path(connection.settings_dict["NAME"])
         try:
             with moving_to(database, self.warn) as counts:
                 files = copy_content(default_storage, storages.create_storage(store)) if store else None
+                note_old_copy(source, settings.STORAGES["default"] if store else None)
         except (CannotMove, DatabaseError) as error:
             raise CommandError(f"nothing was moved: {' '.join(str(error).split())}") from error
         self.stdout.write(f"Moved {sum(counts.values()):,} rows in {len(counts)} tables. Every table's count matches.")

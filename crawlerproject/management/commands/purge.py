@@ -4,6 +4,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from core import commands
 from core.audit import shell_user
+from retention.holdings.old_copies import forget_old_copies
 from retention.models.records import describe_counts
 from retention.purge import preview, purge
 
@@ -20,14 +21,19 @@ class Command(commands.Command):
             action="store_true",
             help="rebuild SQLite's file to give its free space back; scans wait meanwhile",
         )
+        choice.add_argument(
+            "--forget-old-copy", action="store_true", help="stop looking for what `move` left, which you have deleted"
+        )
 
-    def handle(self, *args: Any, dry_run: bool, compact: bool, **options: Any) -> None:
+    def handle(self, *args: Any, dry_run: bool, compact: bool, forget_old_copy: bool, **options: Any) -> None:
         if dry_run:
             try:
                 self.stdout.write(describe_counts("Would remove", preview()))
             except OSError as error:
                 raise CommandError(f"a store cannot be read: {error}") from error
             return
+        if forget_old_copy:
+            forget_old_copies(shell_user())
         record = purge(shell_user(), compact=compact)
         self.stdout.write(describe_counts("Removed", record.removed))
         if record.warning:
