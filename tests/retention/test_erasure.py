@@ -209,7 +209,9 @@ def test_only_the_store_that_failed_is_tried_again(owners, content_store, clock,
     with monkeypatch.context() as patch:
         patch.setattr("retention.holdings.url_queues.erase_site", unreachable)
         pending = erase(gone, "test").pending
-        assert [step for step in pending if "exported" not in step] == ["URLs of our own crawls (content)"]
+        assert [step for step in pending if not step.startswith(("exported", "old versions"))] == [
+            "URLs of our own crawls (content)"
+        ]
         clock.shift(timedelta(hours=1))
         store.scan([gone], ago())
         Report.objects.create(domain=gone)
