@@ -1,4 +1,4 @@
-"""Brings the database up to date before a command uses it, so that there is no set-up step."""
+"""Keeps commands off a database whose schema is not this release's, and sets up a new one."""
 
 import fcntl
 import os
@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from django.apps import apps
 from django.conf import settings
 from django.core.management import CommandError, call_command
-from django.db import Error, connection
+from django.db import Error, connection, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from core.postgresql import require_own_session
@@ -16,7 +16,7 @@ from core.postgresql import require_own_session
 Migration = tuple[str, str]
 
 _ADVISORY_LOCK = 0x7A6F6E65
-# On record while we migrate. Default rows are made after the last migration, and a kill may come between.
+# The first release recorded this while it migrated, so a database whose set-up was killed may hold it.
 UNFINISHED = ("zonewatch", "unfinished")
 
 
@@ -72,12 +72,27 @@ def is_behind(database: BaseDatabaseWrapper) -> bool:
 
 
 def ensure_schema() -> None:
-    # The check too is under the lock, so that nobody starts on a database that another is still setting up.
-    with one_migrator():
-        if is_behind(connection):
-            from django.db.migrations.recorder import MigrationRecorder
+    """Sets up an empty database, and upgrades an embedded one. Raises CommandError if a cluster's is behind."""
+    with one_migrator():  # waits for a migration that is under way
+        if not is_behind(connection):
+            return
+        # Other machines may still run the older release, so only the operator knows when it is safe.
+        if connection.vendor == "postgresql" and applied_migrations(connection):
+            raise CommandError(
+                f"this database is from before zonewatch {settings.ZONEWATCH_VERSION}. Take a backup, "
+                "stop the services on every machine, and run `zonewatch migrate`."
+            )
+    call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
-            recorder = MigrationRecorder(connection)
-            recorder.record_applied(*UNFINISHED)
-            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-            recorder.record_unapplied(*UNFINISHED)
+
+@contextmanager
+def all_or_nothing(database: BaseDatabaseWrapper) -> Iterator[None]:
+    """Runs the migrations in the block, and the making of default rows, in one transaction."""
+    from django.db.migrations.recorder import MigrationRecorder
+
+    with one_migrator():
+        is_behind(database)  # refuses the database of a newer release
+        # SQLite's schema editor needs foreign keys off, and they cannot be turned off inside a transaction.
+        with database.constraint_checks_disabled(), transaction.atomic(database.alias):
+            yield
+            MigrationRecorder(database).record_unapplied(*UNFINISHED)

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection
@@ -34,7 +36,7 @@ def test_a_missing_migration_is_noticed(db):
 def test_a_set_up_that_was_killed_before_its_default_rows_is_finished(db):
     Category.objects.all().delete()
     MigrationRecorder(connection).record_applied(*schema.UNFINISHED)
-    schema.ensure_schema()
+    call_command("migrate", verbosity=0)
     assert Category.objects.filter(name="Others").exists()
     assert not schema.is_behind(connection)
 
@@ -47,3 +49,25 @@ def test_commands_may_start_together_on_an_empty_database(installation):
     started = [installation.start("import", f"{name}.txt") for name in names]
     assert [process.wait(200) for process in started] == [0, 0, 0], [each.err.read_text() for each in started]
     assert sorted(installation.run("domains").stdout.split()) == names
+
+
+@pytest.mark.unmigrated
+def test_a_failed_migration_changes_nothing(installation):
+    failing = """
+import sys
+from django.db.models.signals import post_migrate
+from crawlerproject.cli import main
+
+def fail(**_):
+    from django.db import connection
+    connection.cursor().execute("SELECT * FROM no_such_table")
+
+post_migrate.connect(fail)
+main(sys.argv[1:])
+"""
+    program, installation.program = installation.program, [sys.executable, "-c", failing]
+    assert "the database is as it was" in installation.run("migrate", expect=1).stderr
+    installation.program = program
+    assert "[X]" not in installation.run("showmigrations").stdout
+    installation.run("migrate")
+    assert "[ ]" not in installation.run("showmigrations").stdout
