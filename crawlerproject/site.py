@@ -6,6 +6,7 @@ from django.template.response import TemplateResponse
 
 from core.csv_export import with_csv_export
 from core.logins import ThrottledLoginForm
+from core.lookups import with_named_lookups
 from crawlerproject.navigation import arrange
 
 
@@ -16,8 +17,9 @@ class AdminSite(admin.AdminSite):
     login_form = ThrottledLoginForm
 
     def register(self, model_or_iterable: Any, admin_class: Any = None, **options: Any) -> None:
-        """Registers the admin with the CSV download that every list offers."""
-        super().register(model_or_iterable, with_csv_export(admin_class or admin.ModelAdmin), **options)
+        """Registers the admin with what every list has: a CSV download, and no filter but those that it names."""
+        with_download = with_csv_export(admin_class or admin.ModelAdmin)
+        super().register(model_or_iterable, with_named_lookups(with_download), **options)
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         apps = super().get_app_list(request, app_label)

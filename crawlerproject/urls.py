@@ -8,6 +8,8 @@ from schedules.views.about import about
 
 admin.autodiscover()
 
+handler400 = "crawlerproject.bad_requests.bad_request"
+
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", admin.site.urls),

@@ -72,9 +72,6 @@ class RecipientAdmin(admin.ModelAdmin[Recipient]):
         may_edit = self.has_change_permission(request, obj) if obj else True
         return ["name", "format", "url", *(["secret"] if may_edit else []), "ground", "active"]
 
-    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        return False  # a filter would let the secret be guessed letter by letter
-
     def save_model(self, request: HttpRequest, obj: Recipient, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
         audit(str(request.user), "hand-over recipient set", f"{obj.name}: {', '.join(form.changed_data)}")

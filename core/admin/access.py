@@ -57,9 +57,6 @@ class TokenAdmin(ReadOnlyAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Token]:
         return Token.objects.filter(user__in=_users(request))
 
-    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        return False
-
     def get_list_display(self, request: HttpRequest) -> list[Any]:
         if request.user.has_perm("core.change_token"):
             return [*self.list_display, "button"]

@@ -109,11 +109,9 @@ class QueueAdmin(FrontierAdmin):
     list_display = ("key", "crawl", "state", "active", "completed", "last_served")
     csv_fields = {"state": ["state_text"]}
     search_fields = ("key",)
+    allowed_lookups = ["crawl"]
     search_help_text = "The start of a key, such as a host name."
     fields = ("key",)
-
-    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        return lookup == "crawl" and "\0" not in value  # any other filter would read the whole table
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Queue], search_term: str

@@ -91,6 +91,7 @@ def _health(item: Fetched) -> Badge:
 class FetchedAdmin(CsvExportMixin):
     csv_fields = {"health": ["health_text"]}
     actions = ["fetch_now"]
+    allowed_lookups = ["enabled__exact"]
     ordering = ["name"]
     settings_fields: list[str]
     state_fields = ["place", "health", "succeeded_at", "due_at", "last_error"]
@@ -104,10 +105,6 @@ class FetchedAdmin(CsvExportMixin):
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return self.state_fields
-
-    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        """Allows one filter only. One such as ?address__startswith= would spell out a secret."""
-        return lookup == "enabled__exact"
 
     @admin.display(description="From")
     def place(self, item: Fetched) -> str:

@@ -57,6 +57,7 @@ class CrawlAdmin(PagesAdmin):
     list_display = ("name", "start", "status", "progress", "flagged", "created_at", "started_by")
     csv_fields = {"start": ["url"], "status": ["state"], "progress": ["fetched"]}
     list_filter = ("state",)
+    allowed_lookups = ["domain"]
     ordering = ("-pk",)
     sortable_by = ()
     actions = None
@@ -69,9 +70,6 @@ class CrawlAdmin(PagesAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Crawl | None = None) -> bool:
         return False  # that is for retention to do
-
-    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        return lookup in ("domain", "state__exact")
 
     @admin.display(description="Crawl")
     def name(self, crawl: Crawl) -> str:
