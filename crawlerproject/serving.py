@@ -18,12 +18,15 @@ _MAX_UPLOAD = 8 * 2**30
 def listen(host: str, port: int) -> Any:
     from waitress.server import create_server
 
+    from crawlerproject.large_requests import CallerCheckingChannel
     from crawlerproject.wsgi import application
 
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    listeners: dict[int, Any] = {}  # a name such as localhost gets several
     try:
-        return create_server(
+        server = create_server(
             application,
+            map=listeners,
             host=host,
             port=port,
             threads=8,
@@ -34,6 +37,9 @@ def listen(host: str, port: int) -> Any:
         )
     except (OSError, ValueError) as error:
         raise CommandError(f"cannot listen on {host} port {port}: {error}") from None
+    for listener in listeners.values():
+        listener.channel_class = CallerCheckingChannel
+    return server
 
 
 def address(server: Any) -> str:

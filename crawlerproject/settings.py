@@ -87,6 +87,7 @@ SECRET_KEY = env.secret_key(ZONEWATCH_HOME)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.items("ALLOWED_HOSTS")]
 ROOT_URLCONF = "crawlerproject.urls"
 LOGIN_URL = "admin:login"
+DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 2**20  # of a paste or a JSON request; files have their own limit
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 INSTALLED_APPS = [
