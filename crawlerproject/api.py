@@ -12,6 +12,8 @@ from ninja import NinjaAPI
 from ninja.errors import AuthenticationError
 from ninja.openapi.docs import DocsBase
 
+from crawlerproject.api_contract import StrictApi
+
 
 class LocalDocs(DocsBase):
     """Serves the API's documentation from local files. Ninja's page uses a CDN unless ninja is an installed app."""
@@ -21,7 +23,7 @@ class LocalDocs(DocsBase):
         return render(request, "api/docs.html", {"options": options})
 
 
-api = NinjaAPI(
+api = StrictApi(
     title="zonewatch",
     version=settings.ZONEWATCH_VERSION,
     description="Send `Authorization: Bearer TOKEN`. Tokens are made in the admin, or with `zonewatch token`.",

@@ -178,3 +178,18 @@ def test_the_documentation_is_served_from_here(client):
     assert "/api/v1/runs/{id}/pause" in client.get("/api/v1/openapi.json").json()["paths"]
     links = re.findall(r'(?:src|href)="([^"]+)"', client.get("/api/v1/docs").text)
     assert [client.get(link).status_code for link in links if link != "data:,"] == [200, 200, 200]
+
+
+def test_a_filter_that_would_be_ignored_is_refused(api, add_domains):
+    add_domains("shop.test")
+    unknown = api.get("/api/v1/domains?registar=Acme")
+    assert unknown.status_code == 400
+    assert "no parameter 'registar'" in unknown.json()["detail"] and "registrar" in unknown.json()["detail"]
+    assert api.get("/api/v1/domains?registrar=a&registrar=b").status_code == 400
+    assert api.get("/api/v1/domains/shop.test?limit=1").status_code == 400
+
+
+def test_the_document_gives_each_state_its_own_values(client):
+    schemas = client.get("/api/v1/openapi.json").json()["components"]["schemas"]
+    assert schemas["RunOut"]["properties"]["state"]["enum"] == Run.State.values
+    assert schemas["RunOut"]["properties"]["kind"]["enum"] == Run.Kind.values

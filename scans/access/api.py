@@ -9,11 +9,12 @@ def list_zones(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
 import base64
 from typing import Any, Generic, TypeVar
 
-from django.db.models import Model, QuerySet
+from django.db.models import Model, QuerySet, TextChoices
 from django.http import HttpRequest
 from ninja import Field, Schema
 from ninja.errors import HttpError
 from ninja.security import HttpBearer
+from pydantic import WithJsonSchema
 
 from core import tokens
 from core.models import Token
@@ -67,6 +68,11 @@ def domain_or_404(name: str) -> Domain:
         raise HttpError(400, f"That is not a domain name: {error}.") from None
     except Domain.DoesNotExist:
         raise HttpError(404, "There is no such domain.") from None
+
+
+def inline(choices: type[TextChoices]) -> WithJsonSchema:
+    """Writes an enum's values into its field. The document lists enums by class name, and many are called State."""
+    return WithJsonSchema({"type": "string", "enum": choices.values})
 
 
 class Page(Schema, Generic[T]):

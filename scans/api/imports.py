@@ -1,12 +1,12 @@
 from datetime import datetime
-from typing import IO, Any, Literal, cast
+from typing import IO, Annotated, Any, Literal, cast
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Field, File, Form, Query, Router, Schema, Status, UploadedFile
 from ninja.errors import HttpError
 
-from scans.access.api import Needs, Page, Paging, actor
+from scans.access.api import Needs, Page, Paging, actor, inline
 from scans.admin.imports import MAX_UPLOAD
 from scans.importers import uploads
 from scans.importers.rows import Hints, Unreadable
@@ -17,6 +17,7 @@ from scans.tasks.imports import start
 router = Router(tags=["imports"])
 _READ = Needs("read", "scans.view_import")
 _DECIDE = Needs("import", "scans.change_import")
+ImportState = Annotated[Import.State, inline(Import.State)]
 
 
 class ImportIn(Schema):
@@ -30,7 +31,7 @@ class ImportOut(Schema):
     id: int
     title: str
     zone: str
-    state: Import.State
+    state: ImportState
     started_by: str
     started_at: datetime
     fraction: float | None = Field(description="Of the file, read so far.")

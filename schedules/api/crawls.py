@@ -1,19 +1,20 @@
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema, Status
 from ninja.errors import HttpError
 
-from scans.access.api import Needs, Page, Paging, actor, domain_or_404
+from scans.access.api import Needs, Page, Paging, actor, domain_or_404, inline
 from schedules.crawls import blockers, steering, todo
 from schedules.models import Crawl, CrawledPage
 
 router = Router(tags=["crawls"])
 _READ = Needs("read", "schedules.view_crawl")
 _STEER = Needs("scan", "schedules.change_crawl")
+CrawlState = Annotated[Crawl.State, inline(Crawl.State)]
 
 
 class CrawlIn(Schema):
@@ -29,7 +30,7 @@ class CrawlOut(Schema):
     id: int
     domain: str
     url: str
-    state: Crawl.State
+    state: CrawlState
     ending: Crawl.Ending | None = Field(description="Why it finished.")
     started_by: str
     created_at: datetime
@@ -93,7 +94,7 @@ def start_crawl(request: HttpRequest, wanted: CrawlIn) -> Status[Crawl]:
 
 @router.get("/crawls", response=Page[CrawlOut], auth=_READ)
 def list_crawls(
-    request: HttpRequest, paging: Query[Paging], state: Crawl.State | None = None, domain: str = ""
+    request: HttpRequest, paging: Query[Paging], state: CrawlState | None = None, domain: str = ""
 ) -> dict[str, Any]:
     """Newest first."""
     crawls = Crawl.objects.unexpired().select_related("domain").defer("journal")

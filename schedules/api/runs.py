@@ -1,13 +1,13 @@
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema, Status
 from ninja.errors import HttpError
 
-from scans.access.api import Needs, Page, Paging, actor
+from scans.access.api import Needs, Page, Paging, actor, inline
 from schedules import progress, runs
 from schedules.choosing import domains_for_run
 from schedules.models import Run
@@ -15,6 +15,8 @@ from schedules.models import Run
 router = Router(tags=["runs"])
 _READ = Needs("read", "schedules.view_run")
 _STEER = Needs("scan", "schedules.change_run")
+RunKind = Annotated[Run.Kind, inline(Run.Kind)]
+RunState = Annotated[Run.State, inline(Run.State)]
 
 
 class RunIn(Schema):
@@ -28,8 +30,8 @@ class RunIn(Schema):
 
 class RunOut(Schema):
     id: int
-    kind: Run.Kind
-    state: Run.State
+    kind: RunKind
+    state: RunState
     started_by: str
     created_at: datetime
     finished_at: datetime | None
@@ -53,7 +55,7 @@ def start_run(request: HttpRequest, wanted: RunIn) -> Status[Run]:
 
 
 @router.get("/runs", response=Page[RunOut], auth=_READ)
-def list_runs(request: HttpRequest, paging: Query[Paging], state: Run.State | None = None) -> dict[str, Any]:
+def list_runs(request: HttpRequest, paging: Query[Paging], state: RunState | None = None) -> dict[str, Any]:
     """Newest first."""
     found, cursor = paging.cut(Run.objects.filter(state=state) if state else Run.objects.all(), newest_first=True)
     return {"items": found, "next": cursor}
