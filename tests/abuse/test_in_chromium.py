@@ -2,11 +2,9 @@ import hashlib
 import hmac
 import json
 import re
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
-from django.db import connection
 from playwright.sync_api import Error, expect
 
 from abuse import preview
@@ -33,19 +31,6 @@ def provoke(page, frame):
     page.wait_for_timeout(2300)
 
 
-def scan_in_thread(scanner, name):
-    """Playwright keeps an event loop running on the test's thread, and the DNS probe needs to run its own."""
-
-    def scan():
-        try:
-            return scanner.scan(name, types=["dns", "web"])[name]
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(scan).result()
-
-
 def test_from_flag_to_review_to_notice_to_hand_over(
     admin_page, live_server, practice, scanner, mail_server, start_receiver
 ):
@@ -55,7 +40,7 @@ def test_from_flag_to_review_to_notice_to_hand_over(
     hostile = showcase_pages.phishing("PayPal").replace("</body>", markup + "</body>")
     practice.add(PracticeDomain("florist.test", pages={"/": hostile}))
     scanner.approve()
-    assert scan_in_thread(scanner, "florist.test")["labels"]["abuse.phishing"]
+    assert scanner.scan("florist.test")["florist.test"]["labels"]["abuse.phishing"]
     Domain.objects.update(contact="owner@florist.test")
 
     page.goto(f"{live_server.url}/admin/abuse/recipient/add/")

@@ -1,6 +1,8 @@
 """A Celery worker on the test's own thread: the real messages, chain, chord and retries."""
 
+import asyncio
 import time
+from contextlib import contextmanager
 from datetime import datetime
 
 from celery import signals
@@ -47,10 +49,21 @@ def discard_messages():
         list(_take_messages(connection.default_channel))
 
 
+@contextmanager
+def _without_playwrights_loop():
+    """Playwright leaves its event loop marked as running on this thread, where the DNS probe must run its own."""
+    loop = asyncio._get_running_loop()
+    asyncio._set_running_loop(None)
+    try:
+        yield
+    finally:
+        asyncio._set_running_loop(loop)
+
+
 def work_until_idle():
     """Runs the queued tasks, and those that they queue, each when it is due."""
     waiting = []
-    with app.connection_for_read() as connection:
+    with _without_playwrights_loop(), app.connection_for_read() as connection:
         while waiting := [*waiting, *_take_messages(connection.default_channel)]:
             message = min(waiting, key=_seconds_until_due)
             waiting.remove(message)
