@@ -28,6 +28,7 @@ _DESK_SETTINGS = {
     "threshold",
     "watchedbrand",
 }
+_FOR_OFFICERS = {"scans.view_domain", "scans.view_contact"}  # the download of a domain's data holds its contact
 _FOR_ANALYSTS = {"scans.view_contact", "schedules.add_run", "schedules.add_crawl", "schedules.change_crawl"}
 # They hold what people wrote to us, or URLs and titles from pages.
 _NOT_FOR_AUDITORS = {"schedules.complaint", "schedules.crawl", "schedules.crawledpage", "schedules.knownserver"}
@@ -66,11 +67,16 @@ def _auditor(app: str, model: str, codename: str) -> bool:
     return covered and f"{app}.{model}" not in _NOT_FOR_AUDITORS and _only_views(model, codename)
 
 
+def _retention_officer(app: str, model: str, codename: str) -> bool:
+    return app == "retention" or f"{app}.{codename}" in _FOR_OFFICERS or _auditor(app, model, codename)
+
+
 RULES: dict[str, Callable[[str, str, str], bool]] = {
     "admin": lambda app, model, codename: True,
     "abuse analyst": _analyst,
     "researcher": _researcher,
     "auditor": _auditor,
+    "retention officer": _retention_officer,
 }
 
 

@@ -166,7 +166,7 @@ def test_what_the_groups_may_do():
     [
         ("reports", "view_novelty", {"admin", "abuse analyst", "researcher"}),
         ("classification", "view_novelty", {"admin", "abuse analyst"}),
-        ("retention", "view_novelty", {"admin", "auditor"}),
+        ("retention", "view_novelty", {"admin", "auditor", "retention officer"}),
         ("scans", "delete_novelty", {"admin"}),
     ],
 )
@@ -196,3 +196,15 @@ def test_guessing_passwords_is_throttled(client, admin_user, time_machine):
 def test_scopes_are_documented():
     manual = (ROOT / "docs/api.md").read_text()
     assert all(f"| `{scope}` |" in manual for scope in tokens.SCOPES)
+
+
+def test_a_retention_officer_reaches_download_and_erase_from_the_proof(client_of, add_domains, content_store):
+    [domain] = add_domains("xn--caf-dma.test")
+    officer = client_of("retention officer")
+    assert "Find the domain" in officer.get("/admin/retention/proof/").text
+    assert "Find the domain" not in client_of("auditor").get("/admin/retention/proof/").text
+    page = officer.get("/admin/retention/proof/find/", {"name": " Café.test "}, follow=True)
+    assert page.redirect_chain == [(f"/admin/retention/erasure/domain/{domain.pk}/erase/", 302)]
+    assert officer.post(f"/admin/retention/erasure/domain/{domain.pk}/download/").status_code == 200
+    assert "not among the domains" in officer.get("/admin/retention/proof/find/?name=other.test", follow=True).text
+    assert "not a domain name" in officer.get("/admin/retention/proof/find/?name=a..b", follow=True).text

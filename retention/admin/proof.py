@@ -14,6 +14,7 @@ from core.locks import Busy
 from core.models import Alarm, AuditEntry
 from retention import proof
 from retention.admin.base import RecordAdmin, require
+from retention.admin.holder_requests import find_domain_view
 from retention.models import Proof, Purge
 from retention.purge import purge
 from scans.admin.panels import overview_cards
@@ -39,6 +40,7 @@ class ProofAdmin(RecordAdmin):
             self.route("", self.changelist_view, "proof_changelist"),
             self.route("proof.json", self.as_json, "proof_json"),
             self.route("purge/", self.purge_now, "proof_purge"),
+            self.route("find/", find_domain_view, "find_domain"),
         ]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
