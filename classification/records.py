@@ -8,6 +8,7 @@ import msgspec
 
 from classification import profiles
 from classification.profiles import Current
+from classification.reported_urls import PublicView, public_labels
 from scans.models import Domain
 from scans.observations import StoredObservation, read_observations
 from scans.opt_outs import OptOutList
@@ -16,14 +17,24 @@ from scans.scan_types import ScanType, scan_types
 Record = dict[str, Any]
 
 
-def records(domains: Sequence[Domain]) -> list[Record]:
+def records(domains: Sequence[Domain], *, hide_reported: bool = False) -> list[Record]:
     """Builds each domain's record. Its measurements are msgspec.Raw: encode it with `bulk.to_json`, or decode those."""
     current = profiles.load([domain.pk for domain in domains])
     stored = read_observations(
         [(domain_id, at, kind) for domain_id, each in current.items() for kind, at in each.sources.observed.items()]
     )
     opt_outs = OptOutList()
-    return [_record(domain, current.get(domain.pk), stored[domain.pk], opt_outs) for domain in domains]
+    if hide_reported:
+        _hide_reported_urls(stored)
+    found = [_record(domain, current.get(domain.pk), stored[domain.pk], opt_outs) for domain in domains]
+    return [each | {"labels": public_labels(each["labels"])} for each in found] if hide_reported else found
+
+
+def _hide_reported_urls(stored: dict[int, dict[str, StoredObservation]]) -> None:
+    view = PublicView(list(stored))
+    for domain_id, by_kind in stored.items():
+        for kind, each in by_kind.items():
+            by_kind[kind] = each._replace(data=view.measurements(domain_id, kind, each.data))
 
 
 def _outcome(scan_type: ScanType, stored: StoredObservation) -> dict[str, Any]:

@@ -10,10 +10,11 @@ from classification.admin.badges import HEADLINES, badge
 from classification.kept import KeptDates
 from classification.records import records
 from classification.registry import finding_kinds, label_specs
+from classification.reported_urls import stored_content
 from classification.wording import group_labels, label_text
 from core.clock import horizon, is_ahead
 from scans.limits import cutoffs
-from scans.models import Capture, Domain, Observation
+from scans.models import Domain, Observation
 from scans.probes.dns.facts import Answer, DnsFacts
 from scans.probes.smtp.facts import Session, SmtpFacts
 from scans.probes.tls import TlsSession
@@ -32,8 +33,8 @@ class DetailTable(NamedTuple):
     date: str = ""  # if an earlier scan than the latest measured it
 
 
-def context(domain: Domain) -> dict[str, Any]:
-    (record,) = records([domain])
+def context(domain: Domain, *, hide_reported: bool) -> dict[str, Any]:
+    (record,) = records([domain], hide_reported=hide_reported)
     specs = label_specs()
     limits = cutoffs()
     titles = {code: kind.title for code, kind in finding_kinds().items()}
@@ -70,7 +71,7 @@ def context(domain: Domain) -> dict[str, Any]:
         "undecided": {
             name: note for name, note in record["classifiers"].items() if note["status"] in ("skipped", "failed")
         },
-        "captures": Capture.objects.filter(domain=domain, collected_at__gte=limits["content"]).order_by("-pk")[:60],
+        "captures": stored_content(domain.pk, hide_reported=hide_reported).order_by("-pk")[:60],
         "changes": list(_changes(domain, limits["web"]))[::-1],
     }
 

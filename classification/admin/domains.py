@@ -16,7 +16,7 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.utils.html import format_html, format_html_join
 
-from classification import profiles, search
+from classification import profiles, reported_urls, search
 from classification.admin import domain_page
 from classification.admin.badges import HEADLINES, badge
 from classification.records import records
@@ -27,8 +27,7 @@ from core.bulk import to_json
 from core.csv_export import CsvExportMixin
 from scans.admin import panels
 from scans.events import registry_data_changed
-from scans.limits import cutoffs
-from scans.models import Capture, Domain, Zone
+from scans.models import Domain, Zone
 from scans.warc import read_capture
 
 _COUNT_AHEAD = 1000  # rows of a large zone's list, from the page that is shown
@@ -264,7 +263,8 @@ class DomainAdmin(CsvExportMixin):
 
     def change_view(self, request: HttpRequest, object_id: str, *_: Any, **__: Any) -> HttpResponse:
         domain = self._viewed(request, object_id)
-        context = self.admin_site.each_context(request) | domain_page.context(domain)
+        context = self.admin_site.each_context(request)
+        context |= domain_page.context(domain, hide_reported=reported_urls.hidden_from(request))
         context |= {
             "title": self.domain(domain),
             "opts": self.opts,
@@ -282,11 +282,13 @@ class DomainAdmin(CsvExportMixin):
         return redirect("admin:scans_domain_change", obj.pk)
 
     def record_view(self, request: HttpRequest, domain_id: int) -> HttpResponse:
-        return HttpResponse(to_json(records([self._viewed(request, domain_id)])[0]), content_type="application/json")
+        [record] = records([self._viewed(request, domain_id)], hide_reported=reported_urls.hidden_from(request))
+        return HttpResponse(to_json(record), content_type="application/json")
 
     def content_view(self, request: HttpRequest, domain_id: int, capture_id: int) -> HttpResponse:
         """Serves a stored body as a download that no browser will render."""
-        stored = Capture.objects.filter(domain=self._viewed(request, domain_id), collected_at__gte=cutoffs()["content"])
+        domain = self._viewed(request, domain_id)
+        stored = reported_urls.stored_content(domain.pk, hide_reported=reported_urls.hidden_from(request))
         try:
             body = read_capture(get_object_or_404(stored, pk=capture_id)).body
         except FileNotFoundError:

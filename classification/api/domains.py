@@ -10,6 +10,7 @@ from ninja.errors import HttpError
 
 from classification.api.filters import DomainFilter
 from classification.records import records
+from classification.reported_urls import PublicView, hidden_from
 from core.bulk import to_json
 from scans.access.api import Needs, Page, Paging, cursor_at, domain_or_404, may
 from scans.limits import cutoffs
@@ -93,12 +94,13 @@ def read_domain(request: HttpRequest, name: str) -> dict[str, Any]:
 def list_records(request: HttpRequest, filters: Query[DomainFilter], paging: Query[Paging]) -> HttpResponse:
     """Current labels, findings and measurements."""
     domains, cursor = paging.cut(filters.candidates(paging.position()))
-    return _as_json({"items": records(filters.confirmed(domains)), "next": cursor})
+    items = records(filters.confirmed(domains), hide_reported=hidden_from(request))
+    return _as_json({"items": items, "next": cursor})
 
 
 @router.get("/domains/{name}/record", response=RecordOut, auth=_RESULTS)
 def read_record(request: HttpRequest, name: str) -> HttpResponse:
-    return _as_json(records([domain_or_404(name)])[0])
+    return _as_json(records([domain_or_404(name)], hide_reported=hidden_from(request))[0])
 
 
 @router.get("/domains/{name}/history", response=Page[PastScan], auth=_RESULTS)
@@ -107,9 +109,9 @@ def read_history(request: HttpRequest, name: str, paging: Query[Paging], kind: s
     kinds = [Observation.LABELS, *scan_types()]
     if kind is not None and kind not in kinds:
         raise HttpError(400, f"There is no such kind. Choose from: {', '.join(kinds)}.")
-    rows = Observation.objects.unexpired(cutoffs()).filter(
-        domain=domain_or_404(name), kind__in=[kind] if kind else kinds
-    )
+    domain = domain_or_404(name)
+    public = PublicView([domain.pk]) if hidden_from(request) else None
+    rows = Observation.objects.unexpired(cutoffs()).filter(domain=domain, kind__in=[kind] if kind else kinds)
     if (position := paging.position()) is not None:
         rows = rows.filter(collected_at__lt=_EPOCH + position * _TICK)
     times = list(rows.order_by("-collected_at").values_list("collected_at", flat=True).distinct()[: paging.limit + 1])
@@ -117,7 +119,8 @@ def read_history(request: HttpRequest, name: str, paging: Query[Paging], kind: s
         at: {"collected_at": at, "results": {}, "failures": {}} for at in times[: paging.limit]
     }
     for row in rows.filter(collected_at__in=list(scans)):
-        scans[row.collected_at]["results"][row.kind] = msgspec.Raw(row.data)
+        data = public.measurements(domain.pk, row.kind, row.data) if public else row.data
+        scans[row.collected_at]["results"][row.kind] = msgspec.Raw(data)
         if row.failure:
             scans[row.collected_at]["failures"][row.kind] = row.failure
     cursor = cursor_at((times[-2] - _EPOCH) // _TICK) if len(times) > paging.limit else None

@@ -11,6 +11,8 @@ from classification.signals import AbusePolicy, Scored, abuse_signal
 from scans.probes.text import clean
 from scans.probes.web.facts import WebFacts
 
+ABOUT_REPORTED_PAGE = "This is about the reported page"
+
 
 @dataclass(frozen=True)
 class Phishing(Scored):
@@ -62,7 +64,7 @@ def classify(
         found = _judge(other, other.kind is None, policy, reported=True)
         if found.score > worst.score:
             url = clean(other.document.url, 300)
-            worst = Judgement(found.score, [f"This is about the reported page {url}.", *found.reasons])
+            worst = Judgement(found.score, [f"{ABOUT_REPORTED_PAGE} {url}.", *found.reasons])
     score = round(worst.score, 3)
     if score < threshold or (not score and isinstance(page, Missing)):
         _require_all_read(page, others, web)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+from classification.reported_urls import public_web
 from reports.export.tables import SCAN, Column, Row, Table, fitted
 from scans.probes.dns.facts import Answer, DnsFacts
 from scans.probes.smtp.facts import SmtpFacts
@@ -180,7 +181,7 @@ def _mail_certificates(domain: str, smtp: SmtpFacts) -> Iterator[Row]:
 def _http_exchanges(domain: str, web: WebFacts) -> Iterator[Row]:
     """One row per request for a page or a robots.txt."""
     final = web.final
-    for step, each in enumerate(web.exchanges, 1):
+    for step, each in enumerate(public_web(web).exchanges, 1):
         request = step, each.url, each is final, each.address, datetime.fromtimestamp(each.at, UTC)
         headers = (
             *(each.header(n) or None for n in ("content-type", "server", "location")),
@@ -208,7 +209,7 @@ def _web_routes(domain: str, web: WebFacts) -> Iterator[Row]:
 @_table("web", "certificates", *_CERTIFICATE)
 def _web_certificates(domain: str, web: WebFacts) -> Iterator[Row]:
     """One row per certificate that a web scan met, those of redirect targets too."""
-    return _certificates(exchange.tls for exchange in web.exchanges)
+    return _certificates(exchange.tls for exchange in public_web(web).exchanges)
 
 
 @_table(

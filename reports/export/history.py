@@ -12,6 +12,7 @@ from functools import partial
 from django.db.models import Count, Max, Min, Q, QuerySet, Sum
 from django.utils import timezone
 
+from classification.reported_urls import PublicView
 from core.clock import is_ahead
 from reports.export.kinds import Kind, ObservationRow
 from reports.export.tables import Part, Row
@@ -55,9 +56,11 @@ def _pages(kind: Kind, start: datetime) -> Iterator[dict[str, list[Row]]]:
             return
         owners = Domain.objects.filter(pk__in={row[0] for row in page})
         about = {row.pk: row for row in owners.values_list("pk", "name", "zone__name", "registrar", named=True)}
+        public = PublicView(list(about) if kind.name == "content" else [])  # exports are for researchers
         rows = defaultdict(list)
         for last_id, at, data, failure in page:
             owner = about[last_id]
+            data = public.measurements(last_id, kind.name, data)
             observation = ObservationRow(last_id, at, owner.name, owner.zone__name, owner.registrar, data, failure)
             for table, row in kind.rows(observation):
                 rows[table].append((observation.domain, at, *row))

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from classification import profiles
 from classification.models import Profile
+from classification.reported_urls import public_labels
 from classification.search import profiled_after
 from reports.export.kinds import LabelColumn, label_columns
 from reports.export.tables import DOMAIN, Column, Part, Row, Table, fitted
@@ -39,7 +40,7 @@ def _pages(labels: list[LabelColumn]) -> Iterator[dict[str, list[Row]]]:
         last = max(names)
         rows = []
         for pk, current in profiles.load(names).items():
-            found = current.labels
+            found = public_labels(current.labels)
             if times := [current.sources.results[each.classifier].at for each in labels if each.label in found]:
                 collected_at = datetime.fromtimestamp(min(times), UTC)
                 page_host = _host(found.get("web.final_url", ""))

@@ -1,8 +1,11 @@
 """The SQL views on PostgreSQL. Each hides what has expired by the database's own clock, and none shows a contact."""
 
+import json
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from classification.classifiers.abuse_phishing import ABOUT_REPORTED_PAGE
+from classification.reported_urls import ABOUT_ANOTHER_PAGE, HAS_REPORTED_ROUTE, REASONS
 from reports.export.kinds import FINDINGS, LABELS_HEAD, LabelColumn, label_columns
 from reports.export.summaries import COUNTS, RELATION_COLUMNS
 from reports.export.tables import DOMAIN, SCAN, Column
@@ -48,6 +51,9 @@ def _label(each: LabelColumn, labels: str) -> str:
     """Builds a label's expression. A value of another type, as from an earlier classifier, gives null."""
     value = f"{labels} -> {quoted(each.label)}"
     text = f"{labels} ->> {quoted(each.label)}"
+    if each.label == REASONS:  # the views are for researchers, who may not see reported URLs
+        names_page = quoted(f'"{ABOUT_REPORTED_PAGE} [^"]*"')
+        return f"regexp_replace({text}, {names_page}, {quoted(json.dumps(ABOUT_ANOTHER_PAGE))})"
     checks = {
         "boolean": f"jsonb_typeof({value}) = 'boolean'",
         "double": f"jsonb_typeof({value}) = 'number'",
@@ -126,6 +132,20 @@ def _finding() -> list[tuple[Column, str]]:
     return [(column, f"f ->> '{column.name}'") for column in FINDINGS.columns[len(SCAN) :]]
 
 
+def _public_facts() -> str:
+    """Builds the expression for a scan's measurements, without the requests that a report led to."""
+    facts = f"nullif({_DATA}, 'null')"
+    was_reported = f"""o.kind IN ('web', 'content') AND EXISTS (SELECT FROM scans_observation w
+        WHERE (w.domain_id, w.collected_at, w.kind) = (o.domain_id, o.collected_at, 'web')
+        AND strpos(w.data, {quoted(HAS_REPORTED_ROUTE)}) > 0)"""
+    ordinary = f"""(SELECT coalesce(jsonb_agg(x), '[]') FROM jsonb_array_elements({facts} -> 'exchanges') x
+        WHERE jsonb_exists(jsonb_path_query_array({facts}, '$.routes[*].urls[*]'), x ->> 'url'))"""
+    web = f"jsonb_build_object('reported', '[]'::jsonb, 'robots', '{{}}'::jsonb, 'exchanges', {ordinary})"
+    content = quoted(json.dumps({"pages": [], "assets": [], "exchanges": []}))
+    replaced = f"CASE o.kind WHEN 'web' THEN {web} ELSE {content}::jsonb END"
+    return f"CASE WHEN {was_reported} THEN {facts} || {replaced} ELSE {facts} END"
+
+
 def _history() -> list[View]:
     joined = f"scans_observation o JOIN scans_domain d ON d.id = o.domain_id {_WITH_ZONE}"
     parsed = f"{joined}, LATERAL (SELECT {_DATA} AS entry OFFSET 0) j"  # the offset has it parsed only once
@@ -137,7 +157,7 @@ def _history() -> list[View]:
     facts = [
         (Column("scan_type", "string", "dns, smtp, web, content, or that of a plug-in"), "o.kind"),
         (Column("failure", "string", "Why zonewatch could not tell anything"), "nullif(o.failure, '')"),
-        (Column("facts", "json", "As `zonewatch show --json` has them"), f"nullif({_DATA}, 'null')"),
+        (Column("facts", "json", "As `zonewatch show --json` has them"), _public_facts()),
     ]
     findings = f"{parsed}, jsonb_array_elements(entry -> 'findings') f {chosen}"
     measured = f"{joined} WHERE o.kind <> 'labels' AND {_unexpired('o', 'o.collected_at')}"

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from classification.dns_evidence import name_servers
+from classification.reported_urls import public_web
 from classification.results import CouldNotTell
 from reports.models.map import NodeKind
 from scans.probes.dns.facts import DnsFacts, HostAddresses
@@ -129,7 +130,7 @@ class MapUpdate(dict[NodeKey, SeenNode]):
         key = NodeKey(domain, DOMAIN, "web")
         addresses: dict[str, set[str]] = {}
         certificates: dict[str, set[str]] = {}
-        for exchange in web.exchanges:
+        for exchange in public_web(web).exchanges:
             host = split(exchange.url).host
             if exchange.status:
                 addresses.setdefault(host, set()).add(exchange.address)

@@ -1,9 +1,12 @@
 """On a domain's page: why it is in its category, when it is due, and a button to scan it."""
 
+from copy import copy
+
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils import timezone
 
+from classification.reported_urls import hidden_from
 from scans.admin.panels import domain_buttons, domain_cards
 from scans.models import Domain
 from scans.opt_outs import OptOutList
@@ -33,6 +36,9 @@ def _reason(domain: Domain, plan: Plan) -> str:
 def schedule_card(request: HttpRequest, domain: Domain) -> str:
     if not request.user.has_perm("schedules.view_interval"):
         return ""
+    if hidden_from(request):  # its category and due times would give a report away
+        domain = copy(domain)
+        domain.reported_at = None
     now = timezone.now()
     planner = Planner([domain.pk])
     plan = planner.plan(domain, now)

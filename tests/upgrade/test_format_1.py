@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tarfile
 import time
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -33,6 +34,7 @@ RENAMED_TABLES = {f"classification_{model}": f"abuse_{model}" for model in _DESK
 RENAMED_TABLES |= {f"scans_{model}": f"core_{model}" for model in ("alarm", "auditentry", "token")}
 # Migrations and new defaults add rows to these.
 GROWING_TABLES = {
+    "auth_group",
     "auth_group_permissions",
     "auth_permission",
     "classification_threshold",
@@ -42,6 +44,7 @@ GROWING_TABLES = {
 RETIRED_TASKS = {"Check that port 25 is open on the way out"}  # the scans now notice that themselves
 CHANGED_BY_LOOKING = {"counted_at"}
 OPEN_ERASURE, ERASED_TODAY = "slowmiles.test", "harbour-joinery.test"
+REPORTED_REQUESTS = Counter({"riverside-florist.test": 1, "village-chess-club.test": 2})
 HALF_SCANNED = {"held.test": "Held page", "waiting.test": "Slow but sure"}
 
 
@@ -101,6 +104,10 @@ def upgrade(request, tmp_path_factory):
         released = unpack(installation, request.param)
         offset = released["at"] + 60 - time.time()
         installation.env[OFFSET] = str(offset)
+        if request.param == "postgresql":
+            refused = installation.run("domains", expect=1)
+            assert "run `zonewatch migrate`" in refused.stderr
+            installation.run("migrate")
         today = look(installation, released)
         with (
             time_machine.travel(time.time() + offset),
@@ -181,6 +188,8 @@ def test_the_export_goes_on_in_the_same_folder(upgrade):
     before, after = upgrade.released["exported"], upgrade.after.exported
     for table, names in before.items():
         kept = [name for name in names if name and name != OPEN_ERASURE]
+        if table == "http_exchanges":  # the last hours are written again, without the requests for reported URLs
+            kept = list((Counter(kept) - REPORTED_REQUESTS).elements())
         assert sorted(name for name in after[table] if name in kept) == sorted(kept), table
     assert HALF_SCANNED.keys() <= set(after["dns_scans"])
 

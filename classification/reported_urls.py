@@ -1,0 +1,102 @@
+"""Takes reported URLs out of what scans found, for readers who may not see reports, such as researchers."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from classification.classifiers.abuse_phishing import ABOUT_REPORTED_PAGE
+from scans.limits import cutoffs
+from scans.models import Capture, Observation
+from scans.probes.web.facts import ContentFacts, Route, WebFacts
+from scans.scan_types import scan_types
+
+REASONS = "abuse.phishing_reasons"
+ABOUT_ANOTHER_PAGE = "This is about another page than the main one."
+HAS_REPORTED_ROUTE = '"reported":[{'  # in stored web facts; a quote inside a string is escaped
+
+
+def hidden_from(request: HttpRequest) -> bool:
+    return not request.user.has_perm("abuse.view_report")
+
+
+def stored_content(domain_id: int, *, hide_reported: bool) -> QuerySet[Capture]:
+    """Gives a domain's pages and assets that have not expired."""
+    stored = Capture.objects.filter(domain=domain_id, collected_at__gte=cutoffs()["content"])
+    if not hide_reported:
+        return stored
+    view = PublicView([domain_id])
+    return stored.exclude(
+        url__in={url for url in stored.values_list("url", flat=True) if not view.shows(domain_id, url)}
+    )
+
+
+def _urls(routes: Collection[Route]) -> set[str]:
+    return {url for route in routes for url in route.urls}
+
+
+def public_web(web: WebFacts) -> WebFacts:
+    """Keeps the requests that the scan would have made without a report."""
+    if not web.reported:
+        return web
+    pages = _urls(web.routes)
+    robots = {origin: each for origin, each in web.robots.items() if any(url.startswith(f"{origin}/") for url in pages)}
+    shown = pages | _urls(robots.values())
+    return replace(web, reported=(), robots=robots, exchanges=tuple(x for x in web.exchanges if x.url in shown))
+
+
+def public_labels(labels: dict[str, Any]) -> dict[str, Any]:
+    if not (reasons := labels.get(REASONS)):
+        return labels
+    public = [ABOUT_ANOTHER_PAGE if reason.startswith(ABOUT_REPORTED_PAGE) else reason for reason in reasons]
+    return labels | {REASONS: public}
+
+
+def _top_folder(url: str) -> str:
+    """Gives the host and the first part of the path."""
+    return "/".join(url.partition("?")[0].split("/")[2:4])
+
+
+class PublicView:
+    """Shows the measurements and stored pages of some domains without what a report brought in.
+
+    An asset's URL may give away the folder of the page that used it, and nothing records which page that was.
+    So all that lies in the top folder of a reported page is hidden, except the pages that any scan reaches.
+    """
+
+    def __init__(self, domain_ids: Collection[int]) -> None:
+        scans = Observation.objects.filter(
+            domain__in=domain_ids,
+            kind="web",
+            collected_at__gte=cutoffs()["content"],
+            data__contains=HAS_REPORTED_ROUTE,
+        )
+        self._ordinary_pages: dict[int, set[str]] = defaultdict(set)
+        self._hidden_folders: dict[int, set[str]] = defaultdict(set)
+        for domain_id, data in scans.values_list("domain_id", "data"):
+            web = scan_types()["web"].decode(data)
+            self._ordinary_pages[domain_id] |= _urls(web.routes)
+            self._hidden_folders[domain_id].update(map(_top_folder, _urls(web.reported) - _urls(web.routes)))
+
+    def shows(self, domain_id: int, url: str) -> bool:
+        return url in self._ordinary_pages[domain_id] or _top_folder(url) not in self._hidden_folders[domain_id]
+
+    def measurements(self, domain_id: int, kind: str, data: str) -> str:
+        """Takes and gives the JSON of one observation."""
+        if kind == "web" and HAS_REPORTED_ROUTE in data:
+            return msgspec.json.encode(public_web(scan_types()[kind].decode(data))).decode()
+        if kind == "content" and self._hidden_folders[domain_id] and data != "null":
+            return msgspec.json.encode(self._public_content(domain_id, scan_types()[kind].decode(data))).decode()
+        return data
+
+    def _public_content(self, domain_id: int, content: ContentFacts) -> ContentFacts:
+        return replace(
+            content,
+            pages=tuple(url for url in content.pages if self.shows(domain_id, url)),
+            assets=tuple(each for each in content.assets if self.shows(domain_id, each.url)),
+            exchanges=tuple(each for each in content.exchanges if self.shows(domain_id, each.url)),
+        )
