@@ -3,11 +3,13 @@
 import io
 import json
 import pickle
+import pkgutil
 import re
 import socket
 from pathlib import Path
 
 import pytest
+from django.contrib.auth.models import Permission
 from django.core.management import call_command
 
 from demo.practice import PracticeDomain, PracticeMail, addresses
@@ -37,6 +39,27 @@ def code_in(page):
     return "\n".join(CODE_BLOCK.findall(text) + re.findall(r"`([^`]+)`", CODE_BLOCK.sub("", text)))
 
 
+def python_names(code):
+    """Gives the dotted names that start with one of the project's packages, imported ones included.
+
+    An example's own labels and names with the placeholder NAME are left out.
+    """
+    package = "|".join(PACKAGES)
+    names = set(re.findall(rf"(?<![\w./-])(?:{package})(?:\.\w+)+", code))
+    for module, imported in re.findall(rf"^from ((?:{package})[\w.]*) import ([\w, ]+)", code, re.M):
+        names.update(f"{module}.{name}" for name in imported.split(", "))
+    example_labels = set(re.findall(r'label\("([\w.]+)"', code))
+    return {name for name in names - example_labels if ".NAME" not in name}
+
+
+def is_importable(name):
+    try:
+        pkgutil.resolve_name(name)
+    except (ImportError, AttributeError):
+        return False
+    return True
+
+
 def test_the_list_of_labels_is_current():
     call_command("reference", stdout=(generated := io.StringIO()))
     assert (ROOT / "docs/labels.md").read_text() == generated.getvalue(), "run: zonewatch reference > docs/labels.md"
@@ -63,6 +86,19 @@ def test_every_path_exists():
         for page in (README, *PAGES)
         for path in re.findall(rf"(?<![\w./-])(?<!GET )(?:{folder})/[\w./*-]*", code_in(page))
         if not any(ROOT.glob(path))
+    ]
+    assert missing == []
+
+
+@pytest.mark.django_db
+def test_every_dotted_name_is_a_python_name_a_permission_or_a_label():
+    permissions = {".".join(row) for row in Permission.objects.values_list("content_type__app_label", "codename")}
+    labels = set(re.findall(r"^\| `([\w.]+)`", (ROOT / "docs/labels.md").read_text(), re.M))
+    missing = [
+        f"{page.name}: {name}"
+        for page in (README, *PAGES)
+        for name in python_names(code_in(page)) - permissions - labels
+        if not is_importable(name)
     ]
     assert missing == []
 
