@@ -8,7 +8,7 @@ from classification.scan_inputs import PAGES, group_members, scan_inputs
 from classification.signals import AbusePolicy
 from core import bulk
 from pipeline.batch_lease import CLASSIFY, leased
-from pipeline.measured import MeasuredScan, read_pages, read_scans
+from pipeline.measured import GAVE_UP, MeasuredScan, read_pages, read_scans
 from schedules.models import GroupResult, Run
 from schedules.planning import History
 
@@ -32,9 +32,9 @@ def classify_group(batch_id: int, token: str, group: str) -> None:
         scans = read_scans(lease)
         current = profiles.load([scan.domain.pk for scan in scans])
         runner, members, policy = Runner(), group_members(group), current_policy()
-        gave_up = {each.name: Result(each.version, "failed", "judging it failed each time") for each in members}
-        encoded: dict[int, str] = {}  # by job
-        for chunk in bulk.chunks(scans, _PAGES_AT_ONCE):
+        gave_up = {each.name: Result(each.version, "failed", GAVE_UP) for each in members}
+        encoded = {scan.job_id: bulk.to_json(gave_up) for scan in scans if scan.is_poison}
+        for chunk in bulk.chunks([scan for scan in scans if not scan.is_poison], _PAGES_AT_ONCE):
             pages = read_pages([scan.job_id for scan in chunk] if group == PAGES else [])
             for scan in chunk:
                 lease.keep_alive()
@@ -44,8 +44,7 @@ def classify_group(batch_id: int, token: str, group: str) -> None:
                 if previous := scan.labels_before(current.get(scan.domain.pk)):
                     inputs[Previous] = previous
                 wanted = [] if group == PAGES and scan.pages_judged else members
-                results = gave_up if scan.is_poison else runner.run(inputs, wanted)
-                encoded[scan.job_id] = bulk.to_json(results)
+                encoded[scan.job_id] = bulk.to_json(runner.run(inputs, wanted))
         with lease.writing() as alive:
             rows = [(job_id, group, text) for job_id, text in encoded.items() if job_id in alive]
             bulk.upsert(GroupResult, ["job", "group"], ["results"], rows)

@@ -140,7 +140,9 @@ def claim_reports() -> None:
         Report.objects.filter(domain__in=ids, dispatched_at=None).update(dispatched_at=now)
         planner = Planner(ids)
         domains = Domain.objects.filter(pk__in=ids)
-        due_times.save([due_times.after_scan(planner, each, History.of(each), scan_types(), now) for each in domains])
+        due_times.save(
+            [due_times.assuming_success(planner, each, History.of(each), scan_types(), now) for each in domains]
+        )
         # The new scan does all that these would, and they would take half of its turns at the site.
         runs.drop_jobs(Job.objects.filter(domain__in=ids, run__day__isnull=False))
         runs.add_jobs(run, [NewJob(domain_id, scan_types(), urls.get(domain_id, ())) for domain_id in ids])
@@ -181,7 +183,7 @@ def _claim(run: Run, count: int, moment: datetime) -> int | None:
             history.note(kind, now.timestamp(), failed=False)  # its turn passes
         if due - opted_out and domain.pk not in under_way:  # a scan under way plans the next one as it ends
             types_to_scan[domain.pk] = due - opted_out
-        schedules.append(due_times.after_scan(planner, domain, history, due, now))
+        schedules.append(due_times.assuming_success(planner, domain, history, due, now))
     due_times.save(schedules)
     # A suspect page is watched along with its domain.
     urls = open_report_urls([domain.pk for domain in domains if domain.reported_at])

@@ -2,13 +2,18 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 
 from django.db import transaction
+from django.utils import timezone
 
 from classification.judged import Judged
 from core.alarms import clear_alarm, raise_alarm
+from core.models import Alarm
 
 log = logging.getLogger(__name__)
+
+_ALARM_LASTS = timedelta(days=1)  # the next batch may succeed within seconds, but it holds other domains
 
 Step = Callable[[Sequence[Judged]], None]
 
@@ -36,5 +41,5 @@ def run_isolated(name: str, step: Step, judged: Sequence[Judged]) -> None:
     if failed:
         message = f"The {name} could not be updated for {failed:,} of a batch's scans. The log has the cause."
         raise_alarm(key, f"{message} Their labels are stored, and their next scans try again.")
-    else:
+    elif Alarm.objects.filter(key=key, cleared_at=None, raised_at__lt=timezone.now() - _ALARM_LASTS).exists():
         clear_alarm(key)

@@ -15,9 +15,12 @@ from pipeline.batch_lease import BatchLease
 from pipeline.leases import MAX_CRASHES
 from scans import observations
 from scans.models import Domain
+from scans.observations import StoredObservation
 from scans.probes.contract import Document
 from scans.scan_types import scan_types
 from schedules.models import Job, Run
+
+GAVE_UP = "judging it failed each time"
 
 _pages = msgspec.msgpack.Decoder(list[Document])
 _previous = msgspec.json.Decoder(Previous | None)
@@ -41,6 +44,8 @@ class MeasuredScan:
 
     def transient_failures(self) -> set[str]:
         """Gives the scan types that failed in a way that calls for another try."""
+        if self.is_poison:  # another try would only cost more workers
+            return set()
         types = scan_types()
         failed = set(self.failures)
         failed |= {kind for kind, facts in self.facts.items() if types[kind].transient(facts)}
@@ -63,20 +68,26 @@ def read_scans(lease: BatchLease) -> list[MeasuredScan]:
         [(job.domain_id, job.started_at, kind) for job in jobs if job.started_at for kind in job.done.split()]
     )
     is_cancelled = lease.batch.run.state == Run.State.CANCELLED
-    return [
-        MeasuredScan(
-            job_id=job.pk,
-            domain=domains[job.domain_id],
-            at=job.started_at or timezone.now(),
-            facts=observations.decode_facts(stored[job.domain_id]),
-            failures={kind: each.failure for kind, each in stored[job.domain_id].items() if each.failure},
-            is_poison=job.crashes >= MAX_CRASHES,
-            goes_on=bool(job.todo) and not is_cancelled,
-            previous=job.previous,
-            pages_judged=bool(job.pages_judged),
+    scans = []
+    for job in jobs:
+        found = stored[job.domain_id]
+        is_poison = job.crashes >= MAX_CRASHES
+        if is_poison:  # reading its facts may be the very thing that fails
+            found = dict.fromkeys(found, StoredObservation("null", GAVE_UP))
+        scans.append(
+            MeasuredScan(
+                job_id=job.pk,
+                domain=domains[job.domain_id],
+                at=job.started_at or timezone.now(),
+                facts=observations.decode_facts(found),
+                failures={kind: each.failure for kind, each in found.items() if each.failure},
+                is_poison=is_poison,
+                goes_on=bool(job.todo) and not is_cancelled,
+                previous=job.previous,
+                pages_judged=bool(job.pages_judged),
+            )
         )
-        for job in jobs
-    ]
+    return scans
 
 
 def read_pages(job_ids: list[int]) -> dict[int, list[Document]]:

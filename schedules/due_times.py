@@ -44,7 +44,9 @@ def save(schedules: Sequence[Schedule]) -> None:
     bulk.update(Domain, ["due_at", "history"], rows)
 
 
-def after_scan(planner: Planner, domain: Domain, history: History, kinds: Collection[str], now: datetime) -> Schedule:
+def assuming_success(
+    planner: Planner, domain: Domain, history: History, kinds: Collection[str], now: datetime
+) -> Schedule:
     """Plans for a domain whose scan of these types starts now. The scan enters the history only when it ends."""
     expected = History(history.last | dict.fromkeys(kinds, now.timestamp()))
     expected.retries = {kind: retry for kind, retry in history.retries.items() if kind not in kinds}
