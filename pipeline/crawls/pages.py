@@ -21,7 +21,7 @@ from scans.models import Capture, Domain
 from scans.probes.contract import Failed
 from scans.probes.text import clean
 from scans.probes.web import refresh
-from scans.probes.web.fetch import FetchResult
+from scans.probes.web.fetch import Fetched
 from scans.probes.web.links import page_links
 from scans.probes.web.walk import MAX_REDIRECTS
 from schedules.crawls import todo
@@ -38,7 +38,7 @@ def judge(domain: Domain, page: Page, policy: AbusePolicy) -> dict[str, Any]:
     return labels_of(Runner().run({Page: page, Subject: subject, AbusePolicy: policy}, wanted))
 
 
-def _row(crawl: Crawl, link: Link, outcome: FetchResult | Failed) -> CrawledPage:
+def _row(crawl: Crawl, link: Link, outcome: Fetched | Failed) -> CrawledPage:
     row = CrawledPage(crawl=crawl, url=link.url, depth=link.depth)
     if isinstance(outcome, Failed):
         row.end, row.detail = "failed", outcome.reason
@@ -62,7 +62,7 @@ def _index(placed: Sequence[warc.IndexEntry]) -> int | None:
     return None
 
 
-def keep(lease: CrawlLease, link: Link, outcome: FetchResult | Failed, policy: AbusePolicy) -> None:
+def keep(lease: CrawlLease, link: Link, outcome: Fetched | Failed, policy: AbusePolicy) -> None:
     """Stores a URL's outcome in one transaction, so that it is either done with or still to do.
 
     Raises LeaseNotHeld and Outage.
@@ -72,7 +72,7 @@ def keep(lease: CrawlLease, link: Link, outcome: FetchResult | Failed, policy: A
     links = [Link(row.location, link.depth, link.hops + 1)] if row.location and row.end == "reply" else []
     labels: dict[str, Any] = {}
     placed = []
-    if document := outcome.document if isinstance(outcome, FetchResult) else None:
+    if document := outcome.document if isinstance(outcome, Fetched) else None:
         page = Page(document)
         labels = judge(domain, page, policy)
         row.title = page.title or ""

@@ -21,7 +21,7 @@ from scans.probes.connector import Outage
 from scans.probes.contract import Failed, ProbeContext, Waiting
 from scans.probes.web import journal
 from scans.probes.web.cache import ResponseCache
-from scans.probes.web.fetch import Errand, FetchResult, fetch_urls
+from scans.probes.web.fetch import Errand, Fetched, fetch_urls
 from scans.probes.web.transfer import retry_after
 from scans.probes.web.urls import split
 from scans.probes.web.walk import MAX_REDIRECTS
@@ -113,7 +113,7 @@ def _fetch_next(lease: CrawlLease, context: ProbeContext, policy: AbusePolicy) -
         else:
             pages.keep(lease, link, outcome, policy)
         return wait
-    if isinstance(outcome, FetchResult) and outcome.reply:
+    if isinstance(outcome, Fetched) and outcome.reply:
         crawl.strikes = 0
     pages.keep(lease, link, outcome, policy)
     return 0
@@ -142,11 +142,11 @@ def _ending(crawl: Crawl, context: ProbeContext, wait: float) -> str:
     return Crawl.Ending.TIME if crawl.seconds + wait >= crawl.max_seconds else ""
 
 
-def _fetch(crawl: Crawl, context: ProbeContext, link: Link) -> FetchResult | Waiting | Failed:
+def _fetch(crawl: Crawl, context: ProbeContext, link: Link) -> Fetched | Waiting | Failed:
     if crawl.crashes >= MAX_CRASHES:
         return Failed("its worker failed each time that it was tried")
     if context.connector.opt_outs.covers("content", host := split(link.url).host, ""):
-        return FetchResult("opted_out", f"{host} has opted out")
+        return Fetched("opted_out", f"{host} has opted out")
     state = bytes(crawl.journal) if crawl.journal else None
     return fetch_urls(context, [Errand(link.url, state or _reply_at_hand(context, link))])[0]
 
@@ -162,7 +162,7 @@ def _reply_at_hand(context: ProbeContext, link: Link) -> bytes | None:
     return known.save()
 
 
-def _throttled(crawl: Crawl, link: Link, outcome: FetchResult | Failed) -> Throttled | None:
+def _throttled(crawl: Crawl, link: Link, outcome: Fetched | Failed) -> Throttled | None:
     """Notices a 429 or 503, also of the robots.txt that barred the URL, or a site that was there and has gone away."""
     if isinstance(outcome, Failed):
         return None

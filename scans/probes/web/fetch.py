@@ -20,7 +20,7 @@ class Errand:
 
 
 @dataclass(frozen=True, slots=True)
-class FetchResult:
+class Fetched:
     end: End
     detail: str = ""
     reply: Exchange | None = None
@@ -29,16 +29,16 @@ class FetchResult:
     exchanges: tuple[Exchange, ...] = ()  # all that was sent for it, robots.txt included
 
 
-def fetch_urls(context: ProbeContext, errands: Sequence[Errand]) -> list[FetchResult | Waiting | Failed]:
+def fetch_urls(context: ProbeContext, errands: Sequence[Errand]) -> list[Fetched | Waiting | Failed]:
     """Fetches each URL, and gives the outcomes in order. robots.txt is kept in `context.shared`. Raises Outage."""
-    jobs: list[WebJob[FetchResult]] = [
+    jobs: list[WebJob[Fetched]] = [
         WebJob(split(errand.url).site, errand.state, partial(_fetch, context, errand.url)) for errand in errands
     ]
     Coordinator(context, jobs).run()
     return [job.outcome() for job in jobs]
 
 
-def _fetch(context: ProbeContext, url: str, job: WebJob[FetchResult]) -> Walk[FetchResult]:
+def _fetch(context: ProbeContext, url: str, job: WebJob[Fetched]) -> Walk[Fetched]:
     walker = Walker(context.connector, job.journal, own_site="", share_pages=False)
     step = yield from walker.visit(url)
     if not isinstance(step, Stop) and step.location == url and step.set_cookies:  # a cookie check
@@ -47,6 +47,6 @@ def _fetch(context: ProbeContext, url: str, job: WebJob[FetchResult]) -> Walk[Fe
         step = yield from walker.visit(url, cookies.header_for(url))
     sent = tuple(attempt.exchange for attempt in job.journal.attempts if not attempt.exchange.shared)
     if isinstance(step, Stop):
-        return FetchResult(step.end, step.detail, exchanges=sent)
+        return Fetched(step.end, step.detail, exchanges=sent)
     end: End = "bad_redirect" if step.bad_location else "reply"
-    return FetchResult(end, step.bad_location, step.exchange, job.journal.document(url), step.location, sent)
+    return Fetched(end, step.bad_location, step.exchange, job.journal.document(url), step.location, sent)
