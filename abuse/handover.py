@@ -23,6 +23,7 @@ from abuse.outbox import CLAIM_TIMEOUT, RETRY_DELAYS, SECONDS_PER_ROUND
 from abuse.sent_log import SENT_BEFORE_RESTORE, SentLog
 from core.alarms import clear_alarm, raise_alarm
 from core.audit import audit
+from core.encryption import WrongKey
 from core.journal import JournalError
 from scans.limits import cutoffs
 from scans.models import Domain
@@ -124,6 +125,8 @@ def _post(disclosure: Disclosure, recipient: Recipient) -> PostFailure | None:
                 stream=True,
                 verify=settings.ZONEWATCH_CA_BUNDLE,
             )
+        except WrongKey as error:
+            return PostFailure(str(error), is_transient=True)
         except requests.RequestException as error:
             return PostFailure(f"No answer ({type(error).__name__}).", is_transient=True)
         response.close()

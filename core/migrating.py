@@ -1,4 +1,4 @@
-"""Lets a migration hand models over to another app, with their rows, permissions and history."""
+"""Operations that several apps' migrations share."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -20,3 +20,14 @@ def hand_over(old_app: str, new_app: str, models: Sequence[str]) -> list[Operati
         migrations.SeparateDatabaseAndState(state_operations=[migrations.DeleteModel(model) for model in models]),
         migrations.RunPython(relabel),
     ]
+
+
+def encrypt_column(app: str, model: str, field: str) -> Operation:
+    """Gives the operation that encrypts the plain values of a field which has just become an EncryptedField."""
+
+    def encrypt(apps: Any, editor: Any) -> None:
+        rows = apps.get_model(app, model).objects.using(editor.connection.alias)
+        for pk, value in list(rows.values_list("pk", field)):
+            rows.filter(pk=pk).update(**{field: str(value)})
+
+    return migrations.RunPython(encrypt)

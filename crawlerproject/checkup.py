@@ -11,6 +11,7 @@ from core.broker import one_caller
 from core.clock import check_clock
 from core.models import Alarm
 from core.schema import ensure_schema
+from core.stored_secrets import check_secrets
 from crawlerproject.celery import app
 from scans import probe_setup
 from scans.probes.connector import Outage
@@ -134,4 +135,5 @@ def check_everything() -> list[Check]:
     checks |= {"DNSSEC": _validation, "IPv6": _ipv6, "Mail greeting": _greeting}
     if database.status == "ok":
         checks |= {"Clock": check_clock, "Approval": _approval, "Workers": _workers, "Alarms": _alarms}
+        checks |= {"Secrets": check_secrets}
     return [database, *(run_check(subject, check) for subject, check in checks.items())]

@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from crawlerproject.version import VERSION
 
 _APPS_WITH_COMMANDS = ("crawlerproject", "demo")
+_FOR_ACCOUNTS = ("createsuperuser", "changepassword")  # Django's, to which we add an audit entry
 
 
 def usage() -> str:
     from django.core.management import get_commands, load_command_class
 
     own = sorted((name, app) for name, app in get_commands().items() if app in _APPS_WITH_COMMANDS)
+    own = [(name, app) for name, app in own if name not in _FOR_ACCOUNTS]
     lines = [f"  {name:<12}{load_command_class(app, name).help.splitlines()[0]}" for name, app in own]
     return "\n".join(
         [
@@ -52,7 +54,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         print(f"zonewatch: there is no command {arguments[0]!r}.{guess} See `zonewatch --help`.", file=sys.stderr)
         sys.exit(2)
     try:
-        if arguments[0] in ("createsuperuser", "changepassword"):
+        if arguments[0] in _FOR_ACCOUNTS:
             from core.schema import ensure_schema
 
             ensure_schema()

@@ -25,6 +25,12 @@ def text(name: str, default: str = "") -> str:
     return os.environ.get(f"ZONEWATCH_{name}", "").strip() or default
 
 
+def required(name: str) -> str:
+    if not text(name):
+        refuse(name, "the other settings of its kind need it too")
+    return text(name)
+
+
 def items(name: str) -> list[str]:
     return [item.strip() for item in text(name).split(",") if item.strip()]
 
@@ -106,6 +112,12 @@ def home() -> Path:
     except OSError as error:
         refuse("HOME", f"cannot create {folder}: {error.strerror}")
     return folder
+
+
+def keys(name: str) -> list[str]:
+    if any(len(key) < 32 for key in items(name)):
+        refuse(name, "a key needs at least 32 random characters, such as `openssl rand -hex 32` prints")
+    return items(name)
 
 
 def secret_key(folder: Path) -> str:

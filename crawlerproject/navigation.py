@@ -32,7 +32,7 @@ _SECTIONS: dict[str, list[str]] = {
         "abuse.noticetemplate",
         "abuse.recipient",
     ],
-    "Access": ["auth.user", "auth.group", "core.token"],
+    "Access": ["auth.user", "auth.group", "core.token", "core.signinpolicy"],
 }
 _BY_APP = {
     "scans": "Domains",

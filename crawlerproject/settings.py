@@ -9,7 +9,7 @@ import certifi
 import django_stubs_ext
 
 from crawlerproject import environment as env
-from crawlerproject import mail_server, redis_url
+from crawlerproject import identity_provider, mail_server, redis_url
 from crawlerproject.version import VERSION
 
 django_stubs_ext.monkeypatch()  # lets ModelAdmin[Domain] and its kin be written at run time
@@ -43,6 +43,7 @@ DATABASES = {
     if _database_url
     else env.sqlite_database(ZONEWATCH_HOME / "zonewatch.sqlite3")
 }
+ZONEWATCH_ENCRYPTION_KEYS = env.keys("ENCRYPTION_KEY")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 STORAGES = {
     "default": env.content_store(ZONEWATCH_HOME),
@@ -100,6 +101,10 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django_celery_beat",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
     "core",
     "frontier",
     "scans",
@@ -120,6 +125,9 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "core.signin.second_factor.SecondFactorMiddleware",
+    "core.middleware.WrongKeyMiddleware",
 ]
 _package = Path(__file__).parent
 # A wheel has the templates inside this package. Named `templates`, they would be loaded again as this app's own.
@@ -142,6 +150,19 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+
+# Sign-in
+ZONEWATCH_OIDC = identity_provider.provider()
+LOGIN_REDIRECT_URL = "admin:index"
+ACCOUNT_ADAPTER = "core.signin.adapters.AccountAdapter"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_RATE_LIMITS = {"login_failed": "10/5m/key"}  # for codes; not by address, which all users may share
+SOCIALACCOUNT_ADAPTER = "core.signin.oidc.ProviderAdapter"
+MFA_ADAPTER = "core.signin.adapters.SecondFactorAdapter"
+MFA_TOTP_ISSUER = "zonewatch"
+MFA_TOTP_TOLERANCE = 1
+# It holds the counts of failed logins. In a small one, a guesser could push them out.
+CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 100_000}}}
 
 _log_format = env.choice("LOG_FORMAT", ["plain", "json"])
 _log_level = env.choice("LOG_LEVEL", ["warning", "debug", "info", "error"]).upper()
@@ -166,6 +187,7 @@ if _public := env.origin("PUBLIC_URL"):
     if _public.scheme == "https":
         SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
         SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+        ALLAUTH_TRUSTED_PROXY_COUNT = 1  # the last address in X-Forwarded-For is the client's
         SECURE_SSL_HOST = _public.netloc
         SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]  # monitors may bypass the proxy
         SECURE_HSTS_SECONDS = 365 * 86400

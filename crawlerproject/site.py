@@ -2,11 +2,13 @@ from typing import Any
 
 from django.contrib import admin
 from django.http import HttpRequest
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 
+from core.accounts import auditing_user
 from core.csv_export import with_csv_export
-from core.logins import ThrottledLoginForm
 from core.lookups import with_named_lookups
+from core.signin.password import LoginView
 from crawlerproject.navigation import arrange
 
 
@@ -14,7 +16,15 @@ class AdminSite(admin.AdminSite):
     site_header = site_title = "zonewatch"
     index_title = "Overview"
     site_url = None
-    login_form = ThrottledLoginForm
+
+    def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
+        if request.method == "GET" and self.has_permission(request):
+            return redirect("admin:index")
+        return LoginView.as_view(extra_context=extra_context)(request)
+
+    def password_change(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
+        with auditing_user(str(request.user), request.user.pk):
+            return super().password_change(request, extra_context)
 
     def register(self, model_or_iterable: Any, admin_class: Any = None, **options: Any) -> None:
         """Registers the admin with what every list has: a CSV download, and no filter but those that it names."""

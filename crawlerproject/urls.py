@@ -13,6 +13,7 @@ handler400 = "crawlerproject.bad_requests.bad_request"
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", admin.site.urls),
+    path("accounts/", include("core.signin.urls")),
     path("api/v1/", api.urls),
     path("about/", about, name="about"),
     path("healthz", monitoring.healthz),

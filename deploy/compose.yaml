@@ -13,7 +13,7 @@ x-zonewatch: &zonewatch
     ZONEWATCH_RESOLVERS: 172.29.53.53
     ZONEWATCH_LOG_FORMAT: ${ZONEWATCH_LOG_FORMAT:-json}
   volumes:
-    - home:/var/lib/zonewatch # the stored content and the secret key
+    - home:/var/lib/zonewatch # the stored content and the generated keys
     - /tmp # on disk, because whole zone files pass through it
   depends_on:
     postgres: {condition: service_healthy}

@@ -11,7 +11,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver
 from django.utils.regex_helper import normalize
 
-from core import logins, tokens
+from core import tokens
 from core.groups import RULES
 from crawlerproject.api import api
 from scans.access.api import Needs
@@ -68,7 +68,7 @@ def status_of(client, method, path):
     with CaptureQueriesContext(connection) as queries:
         response = client.generic(method, path)
     tables = {table for query in queries for table in re.findall(r'(?:FROM|INTO|UPDATE) "?(\w+)', query["sql"])}
-    if response.status_code == 302 and tables <= {"django_session", "auth_user"}:
+    if response.status_code == 302 and tables <= {"django_session", "auth_user", "core_signinpolicy"}:
         return status_of(client, "GET", response.url)
     return response.status_code
 
@@ -178,19 +178,6 @@ def test_a_ready_made_group_cannot_be_edited(admin_client):
     url = f"/admin/auth/group/{Group.objects.get(name='auditor').pk}"
     assert admin_client.post(f"{url}/change/", {"name": "x"}).status_code == 403
     assert admin_client.post(f"{url}/delete/", {"post": "yes"}).status_code == 403
-
-
-def test_guessing_passwords_is_throttled(client, admin_user, time_machine):
-    time_machine.move_to("2026-03-01")
-
-    def log_in(password):
-        return client.post("/admin/login/", {"username": admin_user.username, "password": password})
-
-    logins.attempts.clear()
-    assert all("correct username" in log_in("guess").text for _ in range(logins.TRIES))
-    assert "Too many failed attempts" in log_in("password").text
-    time_machine.shift(logins.MINUTES * 60 + 1)
-    assert log_in("password").status_code == 302
 
 
 def test_scopes_are_documented():

@@ -6,6 +6,7 @@ from django.db import models
 from django.utils import timezone
 
 from abuse.models.cases import Case
+from core.fields import EncryptedField
 from scans.models import Domain
 
 
@@ -148,7 +149,7 @@ class Recipient(models.Model):
     url = models.CharField(
         "URL", max_length=500, help_text="Events are posted here. For MISP it ends in /events/add. Use https."
     )
-    secret = models.CharField(max_length=500, blank=True)
+    secret = EncryptedField(blank=True)
     ground = models.TextField(
         "usual ground", help_text="The agreement or law under which incidents are disclosed to this team."
     )

@@ -23,6 +23,7 @@ from classification.records import records
 from classification.registry import finding_kinds, label_specs
 from core.admin.badges import Badge
 from core.admin.base import COUNT_LIMIT, CappedPaginator
+from core.audit import audit
 from core.bulk import to_json
 from core.csv_export import CsvExportMixin
 from scans.admin import panels
@@ -241,6 +242,9 @@ class DomainAdmin(CsvExportMixin):
 
     def save_model(self, request: HttpRequest, obj: Domain, form: Any, change: bool) -> None:
         obj.save(update_fields=form.changed_data)
+        if form.changed_data:  # the fields' names only: the trail is read by people who may not see contacts
+            action = "contact edited" if "contact" in form.changed_data else "registry data edited"
+            audit(str(request.user), action, f"{obj.name}: {', '.join(form.changed_data)}")
         registry_data_changed.send(Domain, domain_ids=[obj.pk])
 
     def get_urls(self) -> list[URLPattern]:

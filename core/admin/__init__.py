@@ -1,1 +1,1 @@
-from core.admin import access, beat, trail  # noqa: F401
+from core.admin import access, beat, trail, users  # noqa: F401

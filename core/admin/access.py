@@ -13,8 +13,9 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 
-from core import tokens
+from core import accounts, tokens
 from core.admin.base import ReadOnlyAdmin
+from core.audit import audit
 from core.groups import RULES
 from core.models import Token
 
@@ -104,6 +105,21 @@ class GroupAdmin(auth_admin.GroupAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Group | None = None) -> bool:
         return super().has_delete_permission(request, obj) and not (obj and obj.name in RULES)
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        group = form.instance
+        before = accounts.group_rights(group)
+        super().save_related(request, form, formsets, change)
+        if change and "name" in form.changed_data:
+            audit(str(request.user), "group renamed", f"{form.initial['name']} to {group}")
+        after = accounts.group_rights(group)
+        if not change or before != after:
+            action = "group's rights changed" if change else "group added"
+            audit(str(request.user), action, accounts.describe_rights(group.name, before, after))
+
+    def delete_model(self, request: HttpRequest, obj: Group) -> None:
+        audit(str(request.user), "group removed", obj.name)
+        super().delete_model(request, obj)
 
 
 admin.site.unregister(Group)

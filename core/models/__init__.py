@@ -1,4 +1,5 @@
+from core.models.access import KeyCheck, SignInPolicy
 from core.models.tokens import Token
 from core.models.trail import Alarm, AuditEntry
 
-__all__ = ["Alarm", "AuditEntry", "Token"]
+__all__ = ["Alarm", "AuditEntry", "KeyCheck", "SignInPolicy", "Token"]

@@ -44,13 +44,13 @@ class FetchedForm(forms.ModelForm[Any]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if address := self.fields.get("address"):
-            address.required = not self.instance.pk
+            address.required = not self.instance.address
             examples = ", ".join(f"{scheme}…" for scheme in self.schemes[:3])
             address.help_text = (
                 f"{examples} or the full path of a file on the workers. "
                 "A URL may hold a key or password, so it is never shown again."
             )
-            if self.instance.pk:
+            if not address.required:
                 address.help_text += " Leave this empty to keep it."
 
     def clean_address(self) -> str:

@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from core.alarms import clear_alarm, raise_alarm
+from core.encryption import WrongKey
 from scans.importers.rows import Unreadable
 from scans.models.imports import Fetched
 
@@ -28,7 +29,12 @@ class NeedsConfirming(Exception):
 def fetch_due(items: QuerySet[F], fetch: Callable[[F], object], *, use_network: bool) -> None:
     """Fetches the items that are due. Each is claimed by moving its due time, so two workers never share one."""
     for item in items.filter(enabled=True, due_at__lte=timezone.now()).order_by("due_at"):
-        if not (use_network or item.is_local):
+        try:
+            is_local = item.is_local
+        except WrongKey as error:  # it stays due, for a worker that has the key
+            raise_alarm(item.alarm_key, f'The {item._meta.verbose_name} "{item.name}" cannot be fetched. {error}')
+            continue
+        if not (use_network or is_local):
             continue
         now = timezone.now()
         every = timedelta(minutes=item.every_minutes)

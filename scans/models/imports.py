@@ -7,6 +7,8 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 
+from core.encryption import WrongKey
+from core.fields import EncryptedField
 from scans.models.domains import Zone
 
 
@@ -14,8 +16,8 @@ class Fetched(models.Model):
     """Something that is fetched on a schedule. `address` and `header` may hold credentials: show only `place`."""
 
     name = models.CharField(max_length=100, unique=True)
-    address = models.CharField(max_length=2000)
-    header = models.CharField(max_length=2000, blank=True)
+    address = EncryptedField()
+    header = EncryptedField(blank=True)
     every_minutes = models.PositiveIntegerField(
         "minutes between fetches", validators=[MinValueValidator(5), MaxValueValidator(525_600)]
     )
@@ -37,7 +39,10 @@ class Fetched(models.Model):
     @property
     def place(self) -> str:
         """The address without user, path and query, since feeds put keys in all three."""
-        parts = urlsplit(self.address)
+        try:
+            parts = urlsplit(self.address)
+        except WrongKey:
+            return "unreadable without the encryption key"
         return self.address if self.is_local else f"{parts.scheme}://{parts.hostname or ''}/…"
 
     @property

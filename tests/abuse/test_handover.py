@@ -48,6 +48,14 @@ def test_a_webhook_is_signed(case, receiver):
     assert b"PayPal" not in body and b"holder@" not in body
 
 
+def test_without_the_encryption_key_a_hand_over_waits_and_says_why(case, receiver, settings):
+    handover.queue(case, recipient(receiver), "Law", "analyst")
+    settings.ZONEWATCH_ENCRYPTION_KEYS = ["w" * 32]
+    handover.send_handovers()
+    assert not receiver.requests
+    assert "ZONEWATCH_ENCRYPTION_KEY" in Disclosure.objects.get(state="queued").trouble
+
+
 def test_an_intelmq_event_is_flat_and_canonical(case, receiver):
     Case.objects.update(abuse="fake_shop")
     event = json.loads(hand_over(case, receiver, "intelmq")[1])

@@ -28,6 +28,10 @@ AddressRate.objects.create(network="192.0.2.0/24", rate=0.1 + 0.2)
 Observation.objects.create(domain_id=1, collected_at=moment - timedelta(days=99), kind="dns", data_class="dns")
 Category.objects.filter(name="New").update(name="Fresh")
 User.objects.create_user("analyst").groups.set(Group.objects.all())
+from abuse.models import Recipient
+from allauth.mfa.totp.internal.auth import TOTP
+Recipient.objects.create(name="MISP", format="misp", url="https://misp.test/", secret="hunter2")
+TOTP.activate(User.objects.get(username="analyst"), "JBSWY3DPEHPK3PXP")
 """
 EVERY_ROW = """
 import json
@@ -102,6 +106,10 @@ def test_everything_arrives_after_a_failed_attempt_and_the_source_is_untouched(e
     assert all(before[name] for name in ("scans.Observation", "abuse.Case", "records", "pages"))
     assert [name for name in before if before[name] != after[name]] == ["retention.OldCopy"]
     assert query(url, "SELECT nextval(pg_get_serial_sequence('frontier_optout', 'id'))") == [(501,)]
+    assert "is missing" in installation.run("secrets", expect=1).stderr
+    assert str(embedded.home / "encryption_key") in said
+    installation.env["ZONEWATCH_ENCRYPTION_KEY"] = (embedded.home / "encryption_key").read_text()
+    assert "can read them" in installation.run("secrets").stdout
     assert "is not empty (see its table scans_domain)" in embedded.run("move", url, expect=1).stderr
     assert "exported rows" in installation.run("erase", "paypal-account-verify.test").stdout  # the demo's export
     assert not list(embedded.home.glob("zonewatch.sqlite3*")) and not files(embedded.home / "content" / "warc")

@@ -46,6 +46,17 @@ CHANGED_BY_LOOKING = {"counted_at"}
 OPEN_ERASURE, ERASED_TODAY = "slowmiles.test", "harbour-joinery.test"
 REPORTED_REQUESTS = Counter({"riverside-florist.test": 1, "village-chess-club.test": 2})
 HALF_SCANNED = {"held.test": "Held page", "waiting.test": "Slow but sure"}
+SECRETS = """
+import json
+from abuse.models import Feed, Recipient
+from scans.models import Source
+fields = [(Feed, "address"), (Source, "address"), (Source, "header"), (Recipient, "secret")]
+found = []
+for model, field in fields:
+    for row in model.objects.all():
+        found.append({"stored": vars(row)[field], "read": getattr(row, field)})
+print(json.dumps(found))
+"""
 
 
 def unpack(installation, database):
@@ -109,11 +120,13 @@ def upgrade(request, tmp_path_factory):
             assert "run `zonewatch migrate`" in refused.stderr
             installation.run("migrate")
         today = look(installation, released)
+        secrets = json.loads(installation.run("shell", "--no-imports", "-c", SECRETS).stdout)
         with (
             time_machine.travel(time.time() + offset),
             PracticeZone([PracticeDomain("waiting.test", pages=slow_site), PracticeDomain("held.test")]) as zone,
         ):
             after = go_on_working(installation, zone)
+        after.secrets = secrets
     return SimpleNamespace(released=released, today=today, after=after)
 
 
@@ -151,6 +164,12 @@ def test_the_admin_opens_and_shows_what_people_entered(upgrade):
     entered += ["National CSIRT", "Night desk", "notebook", "Ticket 4711", "The practice registry"]
     entered += ["incident handed over", "riverside-florist.test", "paypal-account-verify.test"]
     assert [words for words in entered if words not in text] == []
+
+
+def test_released_secrets_are_encrypted_and_still_read(upgrade):
+    secrets = [each for each in upgrade.after.secrets if each["read"]]
+    assert {"s", "feed.txt"} <= {Path(each["read"]).name for each in secrets}
+    assert all(each["stored"].startswith("fernet:") for each in secrets)
 
 
 def test_the_default_faults_follow_todays(upgrade):

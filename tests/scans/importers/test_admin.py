@@ -92,7 +92,8 @@ def test_a_sources_secrets_are_kept_but_never_shown(admin_client, viewer):
     assert admin_client.post("/admin/scans/source/add/", SOURCE | {"header": "Key: SECRET"}).status_code == 302
     page = f"/admin/scans/source/{Source.objects.get().pk}/change/"
     admin_client.post(page, SOURCE | {"address": "", "zone": "Test."})
-    assert Source.objects.values_list("address", "header", "zone").get() == (SOURCE["address"], "Key: SECRET", "test")
+    source = Source.objects.get()
+    assert (source.address, source.header, source.zone) == (SOURCE["address"], "Key: SECRET", "test")
 
     shown = [each.get(url).text for each in (admin_client, viewer) for url in (page, "/admin/scans/source/")]
     assert all("https://lists.test/…" in text for text in shown)
