@@ -15,6 +15,7 @@ from abuse.models import Disclosure, Fault, Feed, Notice, Registrar
 from abuse.models.notices import Delivery
 from core import clock
 from scans.models import Domain, Import, Observation, SharedMeasurement, Source
+from scans.models.imports import LONGEST_WAIT
 from schedules import due_times
 from schedules.models import Batch, Crawl, Job, Run, Worker
 from schedules.operations.controls import request_replan
@@ -75,10 +76,11 @@ def _repair_periodic_work(now: datetime, ahead: datetime) -> None:
     tasks = PeriodicTask.objects.filter(Q(last_run_at__gt=ahead) | Q(date_changed__gt=ahead))
     _update(tasks, last_run_at=None, date_changed=now)
     for model in (Source, Feed):
-        _update(model.objects.filter(succeeded_at__gt=ahead), succeeded_at=now, due_at=now)
-        for pk, minutes, due_at in model.objects.values_list("pk", "every_minutes", "due_at"):
-            if due_at > ahead + 2 * timedelta(minutes=minutes):
-                model.objects.filter(pk=pk).update(due_at=now)
+        _update(model.objects.filter(succeeded_at__gt=ahead), succeeded_at=now, due_at=now, not_before=None)
+        _update(model.objects.filter(not_before__gt=ahead + LONGEST_WAIT), not_before=None)
+        for item in model.objects.all():
+            if item.due_at > max(ahead + 2 * item.interval, item.not_before or ahead):
+                model.objects.filter(pk=item.pk).update(due_at=now)
 
 
 def _repair_notices(now: datetime, ahead: datetime) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
@@ -16,14 +16,15 @@ from core.admin.badges import Badge
 from core.alarms import clear_alarm
 from core.audit import audit
 from core.csv_export import CsvExportMixin
+from scans.list_services import is_phishtank_without_key
 from scans.models.imports import Fetched
 
 _HEADER = re.compile(r"[A-Za-z0-9-]+: *[!-~][ -~]*")
 
 
-class _WriteOnly(forms.TextInput):
-    def __init__(self) -> None:
-        super().__init__({"autocomplete": "off", "class": "vLargeTextField", "spellcheck": "false"})
+class WriteOnly(forms.TextInput):
+    def __init__(self, attrs: dict[str, str] | None = None) -> None:
+        super().__init__({"autocomplete": "off", "class": "vLargeTextField", "spellcheck": "false", **(attrs or {})})
 
     def format_value(self, value: Any) -> None:
         return None
@@ -32,12 +33,12 @@ class _WriteOnly(forms.TextInput):
 class FetchedForm(forms.ModelForm[Any]):
     schemes: tuple[str, ...] = ("https://", "http://")
 
-    address = forms.CharField(max_length=2000, widget=_WriteOnly)
+    address = forms.CharField(max_length=2000, widget=WriteOnly)
     header = forms.CharField(
         label="Secret header",
         max_length=2000,
         required=False,
-        widget=_WriteOnly,
+        widget=WriteOnly,
         help_text="If the server wants one, like “Auth-Key: 1a2b3c”. It is kept until the address changes.",
     )
 
@@ -67,6 +68,8 @@ class FetchedForm(forms.ModelForm[Any]):
         # With a slash in a password, a part of the password would be taken for the host, which is shown.
         if not valid or (not address.startswith("/") and address.count("@") > parts.netloc.count("@")):
             raise forms.ValidationError("It is not a valid URL. Percent-encode a password's symbols, and any other @.")
+        if address != self.instance.address:
+            self.instance.not_before = None
         return address
 
     def clean_header(self) -> str:
@@ -94,12 +97,13 @@ class FetchedAdmin(CsvExportMixin):
     allowed_lookups = ["enabled__exact"]
     ordering = ["name"]
     settings_fields: list[str]
+    secret_fields = ["address", "header"]
     state_fields = ["place", "health", "succeeded_at", "due_at", "last_error"]
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         fields = self.settings_fields
         if obj and not self.has_change_permission(request, obj):  # a read-only page prints its fields' values
-            fields = [field for field in fields if field not in ("address", "header")]
+            fields = [field for field in fields if field not in self.secret_fields]
         settings = ("Settings", {"fields": fields})
         return [(None, {"fields": self.state_fields}), settings] if obj else [settings]
 
@@ -127,16 +131,28 @@ class FetchedAdmin(CsvExportMixin):
 
     @admin.action(description="Fetch now", permissions=["change"])
     def fetch_now(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
-        count = queryset.filter(enabled=True).update(due_at=timezone.now())
-        self.message_user(
-            request, f"{count} will be fetched within a minute, unless sending is paused or not approved."
-        )
+        now = timezone.now()
+        enabled = queryset.filter(enabled=True)
+        for item in enabled.filter(not_before__gt=now):
+            until = f"{item.not_before:%Y-%m-%d %H:%M} UTC"
+            self.message_user(request, f"The server of “{item}” allows no download before {until}.", messages.WARNING)
+        if count := enabled.exclude(not_before__gt=now).update(due_at=now):
+            self.message_user(
+                request, f"{count} will be fetched within a minute, unless sending is paused or not approved."
+            )
+        elif not enabled:
+            self.message_user(request, "Nothing will be fetched, because none of these is enabled.", messages.WARNING)
 
     def save_model(self, request: HttpRequest, obj: Fetched, form: Any, change: bool) -> None:
         if obj.error or not obj.succeeded_at or form.data.get("address"):
             obj.due_at = timezone.now()
         else:
-            obj.due_at = obj.succeeded_at + timedelta(minutes=obj.every_minutes)
+            obj.due_at = obj.succeeded_at + obj.interval
+        obj.due_at = max(obj.due_at, obj.not_before or obj.due_at)
+        if obj.interval > timedelta(minutes=obj.every_minutes):
+            hours = obj.interval // timedelta(hours=1)
+            hint = " A key in the address lifts that limit." if is_phishtank_without_key(obj.address) else ""
+            self.message_user(request, f"It will be fetched every {hours} hours, as its server requires.{hint}")
         super().save_model(request, obj, form, change)
         if not obj.enabled:
             clear_alarm(obj.alarm_key)

@@ -16,16 +16,18 @@ from django.views.decorators.http import require_POST
 
 from core.admin.badges import Badge
 from core.csv_export import CsvExportMixin
-from scans.admin.fetched import FetchedAdmin, FetchedForm
+from scans.admin.fetched import FetchedAdmin, FetchedForm, WriteOnly
 from scans.importers import uploads
 from scans.importers.decoding import check_encoding
 from scans.importers.reading import zone_name
 from scans.importers.rows import Hints, Unreadable
 from scans.importers.sources import DATABASE_SCHEMES
+from scans.list_services import czds_login_url
 from scans.models import Import, Source
 
 MAX_UPLOAD = 2**30
 _OPTIONS = ["column", "date_order", "encoding"]
+_CZDS_LOGIN = ["czds_user", "czds_password"]
 _BADGES = {"done": "good", "refused": "warning", "failed": "error"}
 
 
@@ -148,6 +150,34 @@ def _start(record: Import) -> None:
 class SourceForm(FetchedForm, _OptionsForm):
     schemes = (*FetchedForm.schemes, *DATABASE_SCHEMES)
 
+    czds_password = forms.CharField(
+        label="CZDS password",
+        max_length=200,
+        required=False,
+        strip=False,
+        widget=WriteOnly({"type": "password", "autocomplete": "new-password", "class": "vTextField"}),
+        help_text="It is sent only to ICANN, and kept until the user name changes.",
+    )
+
+    def clean_czds_password(self) -> str:
+        same_user = self.cleaned_data.get("czds_user") == self.instance.czds_user
+        return str(self.cleaned_data["czds_password"] or (self.instance.czds_password if same_user else ""))
+
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        given = self.cleaned_data
+        if "address" not in given:
+            return given
+        if not czds_login_url(given["address"]):
+            if given.get("czds_user"):
+                self.add_error("czds_user", "It is only for an address at https://czds-download-api.icann.org.")
+            given["czds_password"] = ""
+        elif given.get("enabled"):
+            for field in ("czds_user", "czds_password"):
+                if not given.get(field):
+                    self.add_error(field, "CZDS needs the login, because its tokens last only a day.")
+        return given
+
     def clean_query(self) -> str:
         from scans.importers.queries import one_statement
 
@@ -165,7 +195,18 @@ class SourceForm(FetchedForm, _OptionsForm):
 class SourceAdmin(FetchedAdmin):
     form = SourceForm
     list_display = ["name", "place", "zone", "health", "last_success", "due_at"]
-    settings_fields = ["name", "address", "header", "query", "zone", "every_minutes", "enabled", *_OPTIONS]
+    secret_fields = [*FetchedAdmin.secret_fields, "czds_password"]
+    settings_fields = [
+        "name",
+        "address",
+        "header",
+        *_CZDS_LOGIN,
+        "query",
+        "zone",
+        "every_minutes",
+        "enabled",
+        *_OPTIONS,
+    ]
     state_fields = [*FetchedAdmin.state_fields, "last_import"]
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, str | list[str]]:

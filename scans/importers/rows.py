@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from scans.probes.names import BadName, normalise
@@ -32,6 +32,15 @@ class Hints:
 
 class Unreadable(Exception):
     """The file cannot be read, or not without guessing. The message is written for the person who supplied it."""
+
+
+class BadStatus(Unreadable):
+    """A server answered, but not with the file. `wait` is how long it wants to be left alone."""
+
+    def __init__(self, message: str, status: int, wait: timedelta) -> None:
+        super().__init__(message)
+        self.status = status
+        self.wait = wait
 
 
 class Truncated(Unreadable):

@@ -10,6 +10,7 @@ from scans.importers.fetching import NeedsConfirming, fetch_due, opened
 from scans.importers.importing import State, new_import, run_import
 from scans.importers.rows import Hints, Unreadable
 from scans.importers.streams import MAX_BYTES
+from scans.list_services import czds_login_url
 from scans.models import Import, Source
 
 DATABASE_SCHEMES = ("postgresql://", "postgres://")
@@ -44,6 +45,14 @@ def _contents(source: Source) -> Iterator[IO[bytes]]:
             export_query(source.address, source.query, result, source.column)
             result.seek(0)
             yield result
+    elif source.czds_user and (login_url := czds_login_url(source.address)):
+        from scans.importers import czds
+
+        account = czds.Account(login_url, source.czds_user, source.czds_password)
+        with tempfile.TemporaryFile() as zone:
+            czds.download_zone(source.address, account, zone, max_bytes=MAX_BYTES, seconds=DOWNLOAD_SECONDS)
+            zone.seek(0)
+            yield zone
     else:
         with opened(source, max_bytes=MAX_BYTES, seconds=DOWNLOAD_SECONDS) as file:
             yield file

@@ -9,7 +9,10 @@ from django.utils import timezone
 
 from core.encryption import WrongKey
 from core.fields import EncryptedField
+from scans.list_services import shortest_interval
 from scans.models.domains import Zone
+
+LONGEST_WAIT = timedelta(days=7)  # that a server can ask for
 
 
 class Fetched(models.Model):
@@ -23,6 +26,7 @@ class Fetched(models.Model):
     )
     enabled = models.BooleanField(default=True)
     due_at = models.DateTimeField("next fetch", default=timezone.now, editable=False)
+    not_before = models.DateTimeField(null=True, editable=False)  # the server's wish, which even "Fetch now" obeys
     succeeded_at = models.DateTimeField("last success", null=True, editable=False)
     error = models.TextField(blank=True, editable=False)  # of the last attempt
 
@@ -46,13 +50,22 @@ class Fetched(models.Model):
         return self.address if self.is_local else f"{parts.scheme}://{parts.hostname or ''}/…"
 
     @property
+    def interval(self) -> timedelta:
+        """The time between fetches: as set, unless the service allows fewer."""
+        chosen = timedelta(minutes=self.every_minutes)
+        try:
+            return max(chosen, shortest_interval(self.address))
+        except WrongKey:
+            return chosen
+
+    @property
     def age(self) -> timedelta | None:
         """The time since the last success; None if there was none."""
         return timezone.now() - self.succeeded_at if self.succeeded_at else None
 
     @property
     def is_stale(self) -> bool:
-        return self.enabled and self.age is not None and self.age > 2 * timedelta(minutes=self.every_minutes)
+        return self.enabled and self.age is not None and self.age > 2 * self.interval
 
     @property
     def alarm_key(self) -> str:
@@ -89,6 +102,13 @@ class Source(Fetched, ImportOptions):
         help_text="For a PostgreSQL address: one SELECT. Call its columns domain, registered_at, registrar, status "
         "and contact; only the first is needed.",
     )
+    czds_user = models.CharField(
+        "CZDS user name",
+        max_length=254,
+        blank=True,
+        help_text="For a zone at ICANN's CZDS: the account's e-mail address.",
+    )
+    czds_password = EncryptedField("CZDS password", blank=True)
 
     class Meta:
         verbose_name = "import source"

@@ -55,14 +55,14 @@ def _headers(message: wire.HttpMessage) -> tuple[tuple[str, str], ...]:
     return tuple(kept)
 
 
-def retry_after(value: str, now: float) -> float:
+def retry_after(value: str, now: float, longest: float = MAX_RETRY_AFTER) -> float:
     """Gives the seconds that a Retry-After header asks for."""
     try:
         if value.isdigit():
-            return min(int(value), MAX_RETRY_AFTER)
+            return min(int(value), longest)
         moment = parsedate_to_datetime(value)
         seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - now
-        return min(max(0.0, seconds), MAX_RETRY_AFTER)
+        return min(max(0.0, seconds), longest)
     except (ValueError, OverflowError):
         return 0
 
