@@ -62,7 +62,9 @@ class FetchedForm(forms.ModelForm[Any]):
             raise forms.ValidationError(f"It must start with {', '.join(self.schemes)} or /.")
         try:
             parts = urlsplit(address)
-            valid = parts.port != 0 and (parts.hostname or not address.startswith("http"))
+            servers = parts.netloc.rpartition("@")[2].split(",")  # PostgreSQL takes several, for failover
+            ports = [urlsplit(f"//{server}").port for server in servers]
+            valid = 0 not in ports and (not address.startswith("http") or (parts.hostname and len(servers) == 1))
         except ValueError:
             valid = False
         # With a slash in a password, a part of the password would be taken for the host, which is shown.

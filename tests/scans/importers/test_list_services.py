@@ -209,3 +209,9 @@ def test_the_form_takes_a_login_only_for_czds_and_never_shows_the_password(icann
     assert Source.objects.get().czds_password == PASSWORD
     admin_client.post(page, form | {"address": "/srv/zone", "czds_user": ""})
     assert Source.objects.get().czds_password == ""
+
+
+def test_the_registrys_database_may_have_failover_hosts(admin_client):
+    form = {"name": "registry", "address": "postgresql://me:a,b@db1.test:5432,db2.test:5433/names", "every_minutes": 60}
+    assert admin_client.post("/admin/scans/source/add/", form | {"query": "SELECT 1"}).status_code == 302
+    assert Source.objects.get().place == "postgresql://db1.test/…"
