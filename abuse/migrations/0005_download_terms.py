@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("abuse", "0002_encrypted_secrets"),
+        ("abuse", "0004_encrypted_secrets"),
     ]
 
     operations = [
