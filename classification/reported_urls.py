@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from classification.classifiers.abuse_phishing import ABOUT_REPORTED_PAGE
+from classification.web_evidence import own_refusals
 from scans.limits import cutoffs
 from scans.models import Capture, Observation
 from scans.probes.web.facts import ContentFacts, Route, WebFacts
@@ -46,7 +47,8 @@ def public_web(web: WebFacts) -> WebFacts:
     pages = _urls(web.routes)
     robots = {origin: each for origin, each in web.robots.items() if any(url.startswith(f"{origin}/") for url in pages)}
     shown = pages | _urls(robots.values())
-    return replace(web, reported=(), robots=robots, exchanges=tuple(x for x in web.exchanges if x.url in shown))
+    exchanges = tuple(each for each in web.exchanges if each.url in shown)
+    return replace(web, reported=(), robots=robots, exchanges=exchanges, refusals=own_refusals(web))
 
 
 def public_labels(labels: dict[str, Any]) -> dict[str, Any]:
@@ -54,6 +56,10 @@ def public_labels(labels: dict[str, Any]) -> dict[str, Any]:
         return labels
     public = [ABOUT_ANOTHER_PAGE if reason.startswith(ABOUT_REPORTED_PAGE) else reason for reason in reasons]
     return labels | {REASONS: public}
+
+
+def _host(url: str) -> str:
+    return "".join(url.split("/")[2:3])
 
 
 def _top_folder(url: str) -> str:
@@ -65,7 +71,8 @@ class PublicView:
     """Shows the measurements and stored pages of some domains without what a report brought in.
 
     An asset's URL may give away the folder of the page that used it, and nothing records which page that was.
-    So all that lies in the top folder of a reported page is hidden, except the pages that any scan reaches.
+    So all that lies in the top folder of a reported page is hidden, except the pages that any scan reaches. If only
+    the report led to its host, the whole host is hidden.
     """
 
     def __init__(self, domain_ids: Collection[int]) -> None:
@@ -76,20 +83,23 @@ class PublicView:
             data__contains=HAS_REPORTED_ROUTE,
         )
         self._ordinary_pages: dict[int, set[str]] = defaultdict(set)
-        self._hidden_folders: dict[int, set[str]] = defaultdict(set)
+        self._hidden: dict[int, set[str]] = defaultdict(set)  # hosts and top folders
         for domain_id, data in scans.values_list("domain_id", "data"):
             web = scan_types()["web"].decode(data)
             self._ordinary_pages[domain_id] |= _urls(web.routes)
-            self._hidden_folders[domain_id].update(map(_top_folder, _urls(web.reported) - _urls(web.routes)))
+            ordinary_hosts = {_host(url) for url in _urls(web.routes)}
+            for url in _urls(web.reported) - _urls(web.routes):
+                self._hidden[domain_id].add(_top_folder(url) if _host(url) in ordinary_hosts else _host(url))
 
     def shows(self, domain_id: int, url: str) -> bool:
-        return url in self._ordinary_pages[domain_id] or _top_folder(url) not in self._hidden_folders[domain_id]
+        is_hidden = self._hidden[domain_id] & {_host(url), _top_folder(url)}
+        return url in self._ordinary_pages[domain_id] or not is_hidden
 
     def measurements(self, domain_id: int, kind: str, data: str) -> str:
         """Takes and gives the JSON of one observation."""
         if kind == "web" and HAS_REPORTED_ROUTE in data:
             return msgspec.json.encode(public_web(scan_types()[kind].decode(data))).decode()
-        if kind == "content" and self._hidden_folders[domain_id] and data != "null":
+        if kind == "content" and self._hidden[domain_id] and data != "null":
             return msgspec.json.encode(self._public_content(domain_id, scan_types()[kind].decode(data))).decode()
         return data
 

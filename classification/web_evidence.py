@@ -1,9 +1,13 @@
 """What the classifiers of the main page share: telling whether a bot wall answered in the site's place."""
 
+from collections.abc import Iterable
+
 from classification.inputs import Page
 from classification.pages.walls import has_wall_headers
 from classification.results import CouldNotTell
-from scans.probes.web.facts import Exchange, WebFacts
+from scans.probes.connector import ConnectorRefusal
+from scans.probes.web.facts import Exchange, Route, WebFacts
+from scans.probes.web.urls import split
 
 # Routes that a refusal stopped, perhaps that of robots.txt.
 _STOPPED = ("deferred", "robots_error", "robots_denied")
@@ -43,3 +47,14 @@ def require_own_body(page: Page) -> None:
     require_no_wall(None, page)
     if page.is_unreadable:
         raise CouldNotTell("nothing of the page could be read")
+
+
+def _places(routes: Iterable[Route]) -> set[tuple[str, int]]:
+    urls = (split(url) for route in routes if route.end != "bad_redirect" for url in route.urls)
+    return {(url.host, url.port) for url in urls}
+
+
+def own_refusals(web: WebFacts) -> tuple[ConnectorRefusal, ...]:
+    """Gives the forbidden places that the site itself leads to, without those that only a report named."""
+    only_reported = _places(web.reported) - _places(web.routes) if web.reported else set()
+    return tuple(each for each in web.refusals if (each.host, each.port) not in only_reported)

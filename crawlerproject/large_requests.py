@@ -1,6 +1,8 @@
 """Refuses a large request from a stranger at once. Waitress would spool all of it to disk before Django saw it."""
 
+import json
 from collections.abc import Mapping
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth import SESSION_KEY
@@ -15,12 +17,23 @@ from waitress.utilities import Error as HttpError
 from core import tokens
 
 
-class Unauthorized(HttpError):
+class JsonError(HttpError):
+    """An error in the shape that the API's document declares."""
+
+    extra_headers: tuple[tuple[str, str], ...] = ()
+
+    def to_response(self, ident: str | None = None) -> Any:
+        headers = [("Content-Type", "application/json"), *self.extra_headers]
+        return f"{self.code} {self.reason}", headers, json.dumps({"detail": self.body}).encode()
+
+
+class Unauthorized(JsonError):
     code = 401
     reason = "Unauthorized"
+    extra_headers = (("WWW-Authenticate", "Bearer"),)
 
 
-class Unavailable(HttpError):
+class Unavailable(JsonError):
     code = 503
     reason = "Service Unavailable"
 

@@ -5,10 +5,12 @@ from django.utils import timezone
 from pyarrow import parquet
 
 from abuse.suspicious.reporting import report_text
+from classification.reported_urls import PublicView
 from demo.practice import PracticeDomain, showcase_pages
 from reports.export.sql_views import views
 from scans.models import Capture, Domain, Zone
-from tests.reports.export.exported import export
+from scans.probes.web.facts import Route, WebFacts
+from tests.reports.export.exported import export, observe
 from tests.reports.export.test_sql_views import ask  # noqa: F401 (a fixture)
 
 MARKER = "told-in-confidence"
@@ -21,7 +23,7 @@ def florist(scanner, practice):
     practice.add(PracticeDomain("florist.test", pages=pages))
     domain = Domain.objects.create(name="florist.test", zone=Zone.objects.create(name="test"), due_at=timezone.now())
     scanner.approve()
-    report_text(f"https://florist.test/{MARKER}/in.php", "feed")
+    report_text(f"https://florist.test/{MARKER}/in.php http://{MARKER}.florist.test:8080/", "feed")
     scanner.tick()
     assert Capture.objects.filter(url__contains=MARKER).count() == 2
     return domain
@@ -58,3 +60,12 @@ def test_the_sql_views(ask, florist):  # noqa: F811
     assert "http://florist.test/" in text
     assert "another page than the main one" in text
     assert MARKER not in text
+
+
+def test_a_host_that_only_a_report_led_to_is_hidden_whole(db):
+    routes = (Route(("http://shop.test/",), "reply"),)
+    observe("shop.test", web=WebFacts(routes, reported=(Route(("http://login.shop.test/",), "reply"),)))
+    domain = Domain.objects.get()
+    view = PublicView([domain.pk])
+    assert view.shows(domain.pk, "http://shop.test/css/a.css")
+    assert not view.shows(domain.pk, "http://login.shop.test/css/a.css")

@@ -29,13 +29,13 @@ def _judge(page: Page, is_content: bool, policy: AbusePolicy, reported: bool = F
 def _require_all_read(page: Page | Missing, reported: Sequence[Page], web: WebFacts | None) -> None:
     for other in reported:
         if other.why_unread:
-            raise CouldNotTell(f"of a reported URL, {other.why_unread}")
+            raise CouldNotTell(f"of another page than the main one, {other.why_unread}")
     if isinstance(page, Missing):
         raise NotApplicable(page.reason) if page.absent else CouldNotTell(page.reason)
     if page.why_unread:
         raise CouldNotTell(page.why_unread)
     if web and any(route.end in UNMEASURED for route in web.reported):
-        raise CouldNotTell("a reported page was not fetched")
+        raise CouldNotTell("another page than the main one was not fetched")
 
 
 @abuse_signal(

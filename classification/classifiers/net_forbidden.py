@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from classification.registry import classifier
 from classification.results import Finding, FindingKind
+from classification.web_evidence import own_refusals
 from scans.probes.connector import ConnectorRefusal
 from scans.probes.dns.facts import DnsFacts
 from scans.probes.smtp.facts import SmtpFacts
@@ -68,7 +69,7 @@ def classify_mail(smtp: SmtpFacts) -> ForbiddenByMail:
     return ForbiddenByMail(_findings("The domain's mail", smtp.refusals))
 
 
-@classifier("net_forbidden_web", version=1, findings=_KINDS)
+@classifier("net_forbidden_web", version=2, findings=_KINDS)
 def classify_web(web: WebFacts) -> ForbiddenByWeb:
     """Web servers and redirects at addresses or ports that policy forbids."""
-    return ForbiddenByWeb(_findings("The website", web.refusals))
+    return ForbiddenByWeb(_findings("The website", own_refusals(web)))

@@ -140,7 +140,8 @@ def _public_facts() -> str:
         AND strpos(w.data, {quoted(HAS_REPORTED_ROUTE)}) > 0)"""
     ordinary = f"""(SELECT coalesce(jsonb_agg(x), '[]') FROM jsonb_array_elements({facts} -> 'exchanges') x
         WHERE jsonb_exists(jsonb_path_query_array({facts}, '$.routes[*].urls[*]'), x ->> 'url'))"""
-    web = f"jsonb_build_object('reported', '[]'::jsonb, 'robots', '{{}}'::jsonb, 'exchanges', {ordinary})"
+    emptied = quoted(json.dumps({"reported": [], "robots": {}, "refusals": []}))
+    web = f"{emptied}::jsonb || jsonb_build_object('exchanges', {ordinary})"
     content = quoted(json.dumps({"pages": [], "assets": [], "exchanges": []}))
     replaced = f"CASE o.kind WHEN 'web' THEN {web} ELSE {content}::jsonb END"
     return f"CASE WHEN {was_reported} THEN {facts} || {replaced} ELSE {facts} END"

@@ -4,6 +4,7 @@ from django.core.management import CommandError
 from django.core.management.commands import migrate
 from django.db import Error, connections
 
+from core.postgresql import missing_rights
 from core.schema import all_or_nothing
 
 
@@ -16,7 +17,7 @@ class Command(migrate.Command):
             with all_or_nothing(self.database):
                 return super().execute(*args, **options)
         except Error as error:
-            cause = " ".join(str(error).split())
+            cause = missing_rights(error) or " ".join(str(error).split())
             raise CommandError(f"the migration failed, and the database is as it was: {cause}") from error
 
     def migration_progress_callback(self, action: str, migration: Any = None, fake: bool = False) -> None:

@@ -25,7 +25,6 @@ django.setup()
 
 import user_view
 from aiosmtpd.controller import Controller
-from classification.desk import faults, handover, notices, outbox, verdicts
 from classification.suspicious.feeds import fetch_due_feeds
 from crawlerproject.practice import PracticeDomain, PracticeZone, html
 from crawlerproject.practice.showcase import showcase
@@ -37,6 +36,7 @@ from django_celery_beat.models import IntervalSchedule, PeriodicTask
 from schedules.stages import run_stage
 from user_view import PASSWORD, command
 
+from classification.desk import faults, handover, notices, outbox, verdicts
 from classification.models import Case, Fault, Feed, Recipient, Registrar, Threshold, WatchedBrand
 from crawlerproject import demo
 from crawlerproject.mail_server import MailServer
