@@ -16,7 +16,7 @@ from scans.opt_outs import OptOutList
 from scans.scan_types import scan_types
 from schedules import due_times, runs
 from schedules.due_times import due_domains
-from schedules.models import Batch, Job, Replan, Run
+from schedules.models import Batch, Intake, Job, Replan, Run
 from schedules.operations import controls, hosts
 from schedules.planning import History, Planner
 from schedules.runs import NewJob
@@ -64,6 +64,7 @@ class DueWork:
         reports = Report.objects.filter(dispatched_at=None, reported_at__lte=self.due_by)
         if (
             Replan.objects.exists()
+            or Intake.objects.filter(run__in=self.runs).exists()
             or (reports.exists() and not _held_back(Run.Kind.URGENT))
             or (due_domains(self.due_by).exists() and not _held_back(Run.Kind.SCHEDULED))
         ):
@@ -110,6 +111,7 @@ def dispatch(due_by: datetime | None = None) -> list[Batch]:
         claim_due(slots, due_by or timezone.now())
     to_send = []
     for run in unattended_runs().order_by("pk"):
+        runs.add_next_jobs(run)
         to_send += feed(run)
         runs.close_finished(run)
     return to_send

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from core import bulk
 from scans.importers.reading import zone_name
 from scans.importers.rows import Unreadable
-from scans.models import Domain
+from scans.models import Domain, Zone
 from scans.probes.names import BadName, normalise
 from scans.probes.text import clean
 
@@ -29,16 +29,16 @@ def known_domains(typed: Iterable[str]) -> list[Domain]:
     return found
 
 
-def domains_for_run(names: list[str], zone: str) -> Iterable[Domain]:
-    """Finds the named domains, or the active ones of a zone. Raises ValueError."""
+def domains_for_run(names: list[str], zone: str) -> list[Domain] | Zone:
+    """Finds the named domains, or a zone that has active ones. Raises ValueError."""
     if bool(names) == bool(zone):
         raise ValueError("give either names or a zone")
     if names:
         return known_domains(names)
     try:
-        domains = Domain.objects.filter(zone__name=zone_name(zone), active=True)
+        found = Zone.objects.filter(name=zone_name(zone)).first()
     except Unreadable as error:
         raise ValueError(str(error).rstrip(".")) from None
-    if not domains.exists():
+    if found is None or not Domain.objects.filter(zone=found, active=True).exists():
         raise ValueError("no active domain is in that zone")
-    return domains.only("pk").iterator(10_000)
+    return found

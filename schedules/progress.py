@@ -3,13 +3,15 @@
 from collections.abc import Iterable
 
 from core.audit import audit
-from scans.models import Domain
+from scans.models import Domain, Zone
 from schedules import runs
 from schedules.models import Run
 from schedules.operations import controls, hosts
 
 
-def start_run(domains: Iterable[Domain], actor: str, *, urgent: bool = False, types: list[str] | None = None) -> Run:
+def start_run(
+    domains: Iterable[Domain] | Zone, actor: str, *, urgent: bool = False, types: list[str] | None = None
+) -> Run:
     """Starts a run over these domains, and audits that. Raises ValueError."""
     chosen = runs.checked_types(types)
     paused = chosen & controls.paused_scopes()

@@ -1,10 +1,11 @@
 """Starting, pausing, cancelling and closing runs."""
 
 import random
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.conf import settings
@@ -14,12 +15,13 @@ from django.utils import timezone
 
 from core import bulk
 from core.audit import audit
-from scans.models import Domain
+from scans.models import Domain, Zone
 from scans.scan_types import scan_types
-from schedules.models import Job, Run
+from schedules.models import Intake, Job, Run
 from schedules.planning import with_carriers
 
 OPEN = (Run.State.RUNNING, Run.State.PAUSED)
+INTAKE_PIECE = 10_000  # jobs in one transaction, which takes about a fifth of a second
 
 
 def checked_types(types: Iterable[str] | None) -> set[str]:
@@ -38,9 +40,9 @@ class NewJob(NamedTuple):
     urls: Collection[str] = ()  # reported pages
 
 
-def add_jobs(run: Run, jobs: Iterable[NewJob]) -> int:
+def add_jobs(run: Run, jobs: Iterable[NewJob], asked_at: datetime | None = None) -> int:
     """Adds jobs to a run, and gives their number. A domain that is in the run already is passed over."""
-    now = timezone.now()
+    now = asked_at or timezone.now()
     # A random place in the line keeps one hoster's or registrant's names from arriving together.
     rows = [
         (run.pk, domain_id, " ".join(types), "\n".join(urls), now - timedelta(seconds=1 + random.random()))
@@ -87,19 +89,63 @@ def start_by_hand(names: Iterable[str], types: Collection[str], started_by: str,
 
 
 def request_scan(
-    domains: Iterable[Domain], started_by: str, *, urgent: bool = False, types: Iterable[str] | None = None
+    domains: Iterable[Domain] | Zone, started_by: str, *, urgent: bool = False, types: Iterable[str] | None = None
 ) -> Run:
     """Makes a run that the dispatcher takes up once the operator is recorded. Raises ValueError.
 
-    The dispatcher gives an urgent run's domains their reported URLs.
+    Only the first piece of a large run gets its jobs here. The dispatcher adds the others, and gives an urgent run's
+    domains their reported URLs.
     """
     chosen = checked_types(types)
+    intake = Intake(types=" ".join(chosen))
+    if isinstance(domains, Zone):
+        intake.zone = domains
+        intake.left = Domain.objects.filter(zone=domains, active=True).count()
+    else:
+        intake.domain_ids = sorted({domain.pk for domain in domains})
+        intake.left = len(intake.domain_ids)
+    kind = Run.Kind.URGENT if urgent else Run.Kind.REQUESTED
     with transaction.atomic():
-        run = Run.objects.create(kind=Run.Kind.URGENT if urgent else Run.Kind.REQUESTED, started_by=started_by[:200])
-        for chunk in bulk.chunks((domain.pk for domain in domains), 2000):
-            add_jobs(run, [NewJob(domain_id, chosen) for domain_id in chunk])
+        run = intake.run = Run.objects.create(kind=kind, started_by=started_by[:200], total=intake.left)
+        intake.save()
+        add_next_jobs(run)
     run.refresh_from_db()
     return run
+
+
+def add_next_jobs(run: Run) -> None:
+    """Makes jobs for the next piece of a running run's intake, if it has one."""
+    if not Intake.objects.filter(run=run, run__state=Run.State.RUNNING).exists():
+        return
+    with transaction.atomic():
+        # Cancelling deletes the intake, and so waits for this lock.
+        intake = Intake.objects.filter(run=run).select_for_update(skip_locked=True).first()
+        if intake is None:
+            return
+        ids = _next_domain_ids(intake)
+        types = intake.types.split()
+        added = add_jobs(run, [NewJob(domain_id, types) for domain_id in ids], run.created_at)
+        is_last = len(ids) < INTAKE_PIECE
+        # The total held these already. Domains may have come or gone since it was counted.
+        counted = intake.left if is_last else min(added, intake.left)
+        Run.objects.filter(pk=run.pk).update(total=F("total") - counted)
+        if is_last:
+            intake.delete()
+        else:
+            Intake.objects.filter(run=run).update(after_id=ids[-1], left=intake.left - counted)
+
+
+def _next_domain_ids(intake: Intake) -> list[int]:
+    domains = Domain.objects.order_by("pk").values_list("pk", flat=True)
+    if intake.zone_id:
+        return list(domains.filter(zone=intake.zone_id, active=True, pk__gt=intake.after_id)[:INTAKE_PIECE])
+    found: list[int] = []
+    start = bisect_right(intake.domain_ids, intake.after_id)
+    for chunk in bulk.chunks(intake.domain_ids[start:], INTAKE_PIECE):
+        found += domains.filter(pk__in=chunk)  # some may have been erased
+        if len(found) >= INTAKE_PIECE:
+            break
+    return found[:INTAKE_PIECE]
 
 
 def pause_run(run: Run, actor: str) -> bool:
@@ -112,7 +158,9 @@ def resume_run(run: Run, actor: str) -> bool:
 
 def cancel_run(run: Run, actor: str) -> bool:
     """Stops a run. The dispatcher then gives what was measured its labels, and scheduled scans stay due."""
-    return _change(run, OPEN, Run.State.CANCELLED, actor, "cancelled a run")
+    with transaction.atomic():  # or the run could be closed as done in between
+        Intake.objects.filter(run=run).delete()
+        return _change(run, OPEN, Run.State.CANCELLED, actor, "cancelled a run")
 
 
 def _change(run: Run, before: Collection[str], after: str, actor: str, action: str) -> bool:
@@ -139,6 +187,8 @@ def if_empty(run: Run) -> Iterator[bool]:
 def close_finished(run: Run) -> bool:
     """Closes a run that has no job left. A day's run stays open until its day is over, and while it is paused."""
     if run.day and (run.day == timezone.now().date() or run.state == Run.State.PAUSED):
+        return False
+    if Intake.objects.filter(run=run).exists():
         return False
     still_open = Run.objects.filter(pk=run.pk, state__in=OPEN)
     with if_empty(run) as empty:

@@ -9,9 +9,9 @@ from django.db.models import Q, QuerySet
 
 from core import bulk
 from retention.holding import SLICE
-from retention.holdings import Attachment, Due, Rows, Subject, housekeeping, register
+from retention.holdings import Attachment, Due, Rows, Subject, exempt, housekeeping, register
 from retention.rows import delete_slice, holds_bytes, until_done
-from schedules.models import GroupResult, Job
+from schedules.models import GroupResult, Intake, Job
 
 
 def _restart(jobs: QuerySet[Job]) -> int:
@@ -55,6 +55,7 @@ _started = StartedJobs(Job, "content", "started_at", name="scans in progress", k
 _started.models = (Job, GroupResult)
 register(_started)
 register(WaitingJobs(Job, "web", "wake_at", domain=None, where=~Q(urls=""), name="reported URLs waiting for a scan"))
+exempt("Which of the registry's names a run has yet to queue. It holds nothing collected.", Intake)
 
 
 @housekeeping("results without a scan")

@@ -3,7 +3,7 @@ from schedules.models.controls import Host, Operator, Pause, Worker
 from schedules.models.crawls import Crawl, CrawledPage
 from schedules.models.outages import KnownServer, ScanOutage
 from schedules.models.public import AboutPage, Complaint, Conduct
-from schedules.models.runs import Batch, GroupResult, Job, Run
+from schedules.models.runs import Batch, GroupResult, Intake, Job, Run
 
 __all__ = [
     "AboutPage",
@@ -15,6 +15,7 @@ __all__ = [
     "CrawledPage",
     "GroupResult",
     "Host",
+    "Intake",
     "Interval",
     "Job",
     "KnownServer",

@@ -3,7 +3,7 @@
 from django.db import models
 from django.utils import timezone
 
-from scans.models import Domain
+from scans.models import Domain, Zone
 
 
 class Run(models.Model):
@@ -42,6 +42,23 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         return f"run {self.pk} ({self.get_kind_display()})"
+
+
+class Intake(models.Model):
+    """The domains of a requested run that have no job yet. The dispatcher adds them a piece at a time."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True)
+    types = models.CharField(max_length=500)  # separated by spaces
+    zone = models.ForeignKey(Zone, models.CASCADE, null=True, related_name="+")  # its active domains, or else these:
+    domain_ids = models.JSONField(default=list)  # in ascending order
+    after_id = models.BigIntegerField(default=0)  # domains up to this id have been added
+    left = models.BigIntegerField()  # as counted at the start, and included in the run's total
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"intake of run {self.run_id}"
 
 
 class Batch(models.Model):
