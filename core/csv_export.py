@@ -11,7 +11,7 @@ from django.contrib import admin
 from django.contrib.admin.utils import display_for_field, get_fields_from_path, label_for_field, lookup_field
 from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import ObjectDoesNotExist
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.utils import timezone
 from django.utils.html import strip_tags
@@ -101,6 +101,16 @@ class CsvExportMixin(admin.ModelAdmin[Any]):
         if field and field.choices:
             return display_for_field(value, field, "")
         return _plain(value)
+
+
+def csv_response(
+    request: HttpRequest, name: str, headings: Sequence[str], rows: QuerySet[Any, Any]
+) -> StreamingHttpResponse:
+    """Downloads rows that a page shows outside an admin list. `rows` is a `values_list`."""
+    audit(str(request.user), "list downloaded", name)
+    lines = chain([_BYTE_ORDER_MARK], csv_lines(headings, rows.iterator(CHUNK)))
+    headers = {"Content-Disposition": f'attachment; filename="{name}.csv"', "Cache-Control": "no-store"}
+    return StreamingHttpResponse(map("".join, chunks(lines, CHUNK)), "text/csv; charset=utf-8", headers=headers)
 
 
 def with_csv_export(admin_class: type[admin.ModelAdmin[Any]]) -> type[admin.ModelAdmin[Any]]:

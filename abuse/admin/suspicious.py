@@ -6,23 +6,30 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.helpers import AdminForm
 from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
+from django.urls import URLPattern, path, reverse
+from django.utils.html import format_html
 
-from abuse.models import Feed, FeedEntry, Report
-from abuse.suspicious.reporting import ReportingResult, report_text
+from abuse.models import Feed, FeedEntry, Report, ReportList
+from abuse.suspicious.background import store_list
+from abuse.suspicious.reporting import PIECE, ReportingResult, match_text, report
+from core.csv_export import PARAMETER, csv_response
 from scans.admin.fetched import FetchedAdmin, FetchedForm
 from scans.importers.rows import Unreadable
 from scans.limits import cutoffs
 
 _MAX_LISTED = 10_000
+_DROPPED_PER_PAGE = 100
 
 
 class PasteForm(forms.Form):
     text = forms.CharField(
         label="Names or URLs",
-        max_length=500_000,
         strip=False,
         widget=forms.Textarea({"class": "vLargeTextField", "rows": 12, "spellcheck": "false", "autofocus": True}),
         help_text="One a line. Defanged ones, such as hxxp://shop[.]test, are fine.",
@@ -71,17 +78,59 @@ class ReportAdmin(admin.ModelAdmin[Report]):
     def has_delete_permission(self, request: HttpRequest, obj: Report | None = None) -> bool:
         return False
 
+    def get_urls(self) -> list[URLPattern]:
+        list_page = path("lists/<int:pk>/", self.admin_site.admin_view(self.list_view), name="abuse_report_list")
+        return [list_page, *super().get_urls()]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        if self.has_view_permission(request) and PARAMETER not in request.GET:
+            for each in ReportList.objects.filter(is_stored=True, finished_at=None).order_by("pk")[:5]:
+                url = reverse("admin:abuse_report_list", args=[each.pk])
+                counts = f"{each.saved:,} of {each.total:,}"
+                text = format_html('<a href="{}">A list from {}</a> is being reported: {}.', url, each.source, counts)
+                self.message_user(request, text, messages.INFO)
+        return super().changelist_view(request, extra_context)
+
+    def list_view(self, request: HttpRequest, pk: int) -> HttpResponseBase:
+        """Shows the progress of a long list, and all that was dropped from it."""
+        lists = ReportList.objects.filter(is_stored=True, created_at__gte=cutoffs()["web"])
+        if not self.has_view_permission(request):
+            if not self.has_add_permission(request):
+                raise PermissionDenied
+            lists = lists.filter(source=str(request.user))
+        stored = get_object_or_404(lists, pk=pk)
+        dropped = stored.dropped_entries.filter(created_at__gte=cutoffs()["content"]).order_by("pk")
+        if PARAMETER in request.GET:
+            return csv_response(request, f"list-{pk}-dropped", ["Dropped"], dropped.values_list("text"))
+        context = {
+            **self.admin_site.each_context(request),
+            "opts": self.opts,
+            "title": f"Reported list {pk}",
+            "list": stored,
+            "page": Paginator(dropped, _DROPPED_PER_PAGE).get_page(request.GET.get("page")),
+        }
+        return TemplateResponse(request, "admin/abuse/report/list_progress.html", context)
+
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         if not self.has_add_permission(request):
             raise PermissionDenied
         form: Any = PasteForm(request.POST) if request.method == "POST" else PasteForm()
         outcome: ReportingResult | None = None
         if form.is_valid():
+            dropped: list[str] = []
+            result = ReportingResult(on_drop=dropped.append)
             try:
-                outcome = report_text(form.cleaned_data["text"], str(request.user), form.cleaned_data["note"])
+                found = match_text(form.cleaned_data["text"], result)
             except Unreadable as error:
                 form.add_error("text", str(error))
             else:
+                by = str(request.user)
+                note = form.cleaned_data["note"]
+                if len(found) > PIECE or len(dropped) > len(result.examples):
+                    stored = store_list(found, dropped, result, by, note)
+                    _start(stored)
+                    return redirect("admin:abuse_report_list", stored.pk)
+                outcome = report(found, by, note, result)
                 self.message_user(request, outcome.summary, messages.SUCCESS if outcome.reports else messages.WARNING)
                 form = PasteForm() if outcome.reports else form
         context = {
@@ -93,6 +142,12 @@ class ReportAdmin(admin.ModelAdmin[Report]):
             "outcome": outcome,
         }
         return TemplateResponse(request, "admin/abuse/report/paste.html", context)
+
+
+def _start(stored: ReportList) -> None:
+    from abuse.tasks.report_lists import start
+
+    start(stored)
 
 
 @admin.register(Feed)

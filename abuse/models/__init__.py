@@ -10,6 +10,7 @@ from abuse.models.notices import (
     Registrar,
     SentMark,
 )
+from abuse.models.report_lists import DroppedEntry, ReportList, WaitingReport
 from abuse.models.reports import Report
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "CaseEvent",
     "CaseTrait",
     "Disclosure",
+    "DroppedEntry",
     "Evidence",
     "EvidencePage",
     "Fault",
@@ -29,5 +31,7 @@ __all__ = [
     "Recipient",
     "Registrar",
     "Report",
+    "ReportList",
     "SentMark",
+    "WaitingReport",
 ]

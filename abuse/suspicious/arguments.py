@@ -9,7 +9,7 @@ from abuse.suspicious.lists import read_indicators
 from abuse.suspicious.reporting import UNREADABLE, ReportingResult
 from scans.importers.rows import Unreadable
 
-_FILE_ENDINGS = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".gz", ".bz2")  # none is a top-level domain
+_FILE_ENDINGS = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".gz", ".bz2")  # none is a top-level domain
 
 
 def read_arguments(arguments: Iterable[str], outcome: ReportingResult) -> Iterator[Indicator]:

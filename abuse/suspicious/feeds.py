@@ -9,8 +9,15 @@ from django.utils import timezone
 from abuse.models import Feed, FeedEntry, Report
 from abuse.suspicious.indicators import Indicator
 from abuse.suspicious.lists import MAX_BYTES, read_indicators
-from abuse.suspicious.reporting import UNREADABLE, MatchedIndicator, ReportingResult, match_indicators, save_reports
-from core.bulk import chunks
+from abuse.suspicious.reporting import (
+    PIECE,
+    UNREADABLE,
+    MatchedIndicator,
+    ReportingResult,
+    match_indicators,
+    save_reports,
+)
+from core.pieces import pieces
 from scans.importers.fetching import fetch_due, opened
 from scans.importers.rows import Unreadable
 
@@ -30,7 +37,7 @@ def fetch_feed(feed: Feed) -> ReportingResult:
         found = list(match_indicators(indicators, outcome, by_hand=False))
     if not found and set(outcome.dropped) == {UNREADABLE}:
         raise Unreadable("None of its entries is a URL or a host name.")
-    for chunk in chunks(found, 2000):
+    for chunk in pieces(found, PIECE):
         with transaction.atomic():
             Feed.objects.select_for_update().get(pk=feed.pk)
             _report_unseen(feed, chunk, outcome)

@@ -5,37 +5,24 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-import msgspec
-
 from abuse.suspicious.indicators import MAX_URL, Indicator, join_spaced_dots, parse_indicator, refang
+from scans.importers.bad_rows import BadRowLimit
 from scans.importers.cells import SEPARATORS, is_filler, split_rows
-from scans.importers.fields import fold
+from scans.importers.fields import fold, tidy
+from scans.importers.json_stream import json_entries, without_preamble
 from scans.importers.rows import Line, OnBadRow, Unreadable, quote
-from scans.importers.streams import File, TextReader
+from scans.importers.streams import File, TextReader, peek
 from scans.probes.names import BadName, is_address
-from scans.probes.text import clean
 
 MAX_BYTES = 256 * 2**20
 
 _TITLES = ("url", "urls", "domain", "domains", "domainname", "host", "hostname", "fqdn", "indicator", "ioc")
 _NOTE_TITLES = ("target", "threat", "note", "reason")
 _JSON = re.compile(r'[\s\ufeff]*(\[\s*[{"\]]|\{\s*["}])')
-_PREAMBLE = re.compile(r"(?:[\s\ufeff]*(?:#|//|```).*\n)*")
+_PEEK = 2**17
 _OWN_NAMES = re.compile(r"localhost(\.localdomain)?|local|broadcasthost|ip6-\w+|localhost[46](\.localdomain[46])?")
 _BULLET = re.compile(r"^([-*•]|\d+[.)])\s+")
 _NEXT_URL = re.compile(r"[,;](?=\[?h[tx]{2}ps?\W)", re.I)
-
-
-class _JsonEntry(msgspec.Struct):
-    """The keys that matter. The rest of PhishTank's large objects is never built."""
-
-    url: Any = None
-    domain: Any = None
-    host: Any = None
-    target: Any = None
-    threat: Any = None
-    online: Any = None
-    url_status: Any = None
 
 
 class _TableHeader(NamedTuple):
@@ -47,14 +34,12 @@ class _TableHeader(NamedTuple):
 def read_indicators(file: File, on_bad_row: OnBadRow, *, typed: bool = False) -> Iterator[Indicator]:
     """Yields the names and URLs of a list in any known format. Only what is `typed` is refanged. Raises Unreadable."""
     text = TextReader(file, max_bytes=MAX_BYTES)
-    rest = text.blocks()
-    start = "".join(islice(rest, 4))
-    blocks = chain([start], rest)
+    start, blocks = peek(text.blocks(), _PEEK)
     parser = _ListParser(on_bad_row, typed)
     if start.lstrip("\ufeff \r\n").lower().startswith(("<!doctype", "<html", "<?xml")):
         raise Unreadable("It is a web page or XML, not a list.")
-    if _JSON.match(_PREAMBLE.sub("", start, count=1)):
-        yield from parser.json(_PREAMBLE.sub("", "".join(blocks), count=1).strip("\ufeff` \r\n"))
+    if _JSON.match(without_preamble(start)):
+        yield from parser.json(blocks)
         return
     lines = ((number, line) for number, line in text.lines(blocks) if line.strip())
     head = list(islice(lines, 50))
@@ -85,7 +70,7 @@ def _is_offline(online: Any, status: Any) -> bool:
 
 class _ListParser:
     def __init__(self, on_bad_row: OnBadRow, typed: bool) -> None:
-        self.on_bad_row = on_bad_row
+        self.limit = BadRowLimit(on_bad_row)
         self.typed = typed
 
     def entry(self, number: int, text: str, note: str = "", offline: bool = False) -> Iterator[Indicator]:
@@ -93,27 +78,20 @@ class _ListParser:
         try:
             found = parse_indicator(refang(text) if self.typed and len(text) <= MAX_URL else text)
         except BadName as error:
-            self.on_bad_row(number, f"{quote(text)}: {error}")
+            self.limit.bad_row(number, f"{quote(text)}: {error}")
         else:
-            yield found._replace(note=clean(" ".join(note.split()), 200), offline=offline)
+            self.limit.good += 1
+            yield found._replace(note=tidy(note), offline=offline)
 
-    def json(self, text: str) -> Iterator[Indicator]:
+    def json(self, blocks: Iterator[str]) -> Iterator[Indicator]:
         """Reads an array, or JSON Lines. Its entries are numbered in place of lines."""
-        data = text.encode(errors="replace")
-        try:
-            if text.lstrip().startswith("["):
-                items = msgspec.json.decode(data, type=list[_JsonEntry | str | None])
+        for number, item in json_entries(blocks):
+            keys = item if isinstance(item, dict) else {"url": item}
+            if isinstance(value := keys.get("url") or keys.get("domain") or keys.get("host"), str):
+                note = str(keys.get("target") or keys.get("threat") or "")
+                yield from self.entry(number, value, note, _is_offline(keys.get("online"), keys.get("url_status")))
             else:
-                items = msgspec.json.Decoder(_JsonEntry | str | None).decode_lines(data)
-        except (msgspec.DecodeError, RecursionError) as error:
-            raise Unreadable(f"It is not a valid JSON list of entries ({clean(str(error), 200)}).") from None
-        for number, item in enumerate(items, 1):
-            item = item if isinstance(item, _JsonEntry) else _JsonEntry(url=item)
-            if isinstance(value := item.url or item.domain or item.host, str):
-                note = str(item.target or item.threat or "")
-                yield from self.entry(number, value, note, _is_offline(item.online, item.url_status))
-            else:
-                self.on_bad_row(number, 'the entry has no "url"')
+                self.limit.bad_row(number, 'the entry has no "url"')
 
     def table(self, lines: Iterable[Line], separator: str, titles: list[str]) -> Iterator[Indicator]:
         if len(titles) == 1:

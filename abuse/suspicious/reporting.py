@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from django.db import transaction
@@ -16,11 +16,15 @@ from abuse.suspicious.lists import read_indicators
 from abuse.suspicious.matching import match_hosts
 from core.audit import audit
 from core.bulk import chunks
+from core.pieces import pieces
 from scans import revision
+from scans.importers.rows import Unreadable
 from scans.models import Domain
 from scans.probes.text import clean
 from schedules.due_times import reschedule
 
+PIECE = 400  # reports in one transaction, which takes about half a second
+MAX_MATCHES = 500_000  # of one list, since they are held in memory
 _MAX_EXAMPLES = 100
 UNREADABLE = "unreadable"
 
@@ -43,11 +47,16 @@ class ReportingResult:
     reports: list[Report] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)  # by reason
     examples: list[str] = field(default_factory=list)  # the first that were dropped, each with its reason
+    on_drop: Callable[[str], None] | None = None  # is told of all of them
 
     def drop(self, reason: str, example: str = "") -> None:
         self.dropped[reason] += 1
-        if example and len(self.examples) < _MAX_EXAMPLES:
+        if not example:
+            return
+        if len(self.examples) < _MAX_EXAMPLES:
             self.examples.append(clean(example, 400))
+        if self.on_drop:
+            self.on_drop(clean(example, 400))
 
     def bad_row(self, line: int, cause: str) -> None:
         self.drop(UNREADABLE, f"line {line}: {cause}")
@@ -64,19 +73,32 @@ class ReportingResult:
 def report_text(text: str, by: str, note: str = "") -> ReportingResult:
     """Reports the names and URLs that a person pasted. Raises Unreadable."""
     outcome = ReportingResult()
+    return report(match_text(text, outcome), by, note, outcome)
+
+
+def match_text(text: str, outcome: ReportingResult) -> list[MatchedIndicator]:
+    """Reads what a person pasted, and finds its domains. It writes nothing. Raises Unreadable."""
     indicators = read_indicators(io.BytesIO(text.encode(errors="replace")), outcome.bad_row, typed=True)
-    return report(indicators, by, note, outcome)
+    return list(match_indicators(indicators, outcome, by_hand=True))
 
 
 def report(
-    indicators: Iterable[Indicator], by: str, note: str = "", outcome: ReportingResult | None = None
+    found: list[MatchedIndicator],
+    by: str,
+    note: str,
+    outcome: ReportingResult,
+    on_progress: Callable[[int], None] | None = None,
 ) -> ReportingResult:
-    """Saves a person's reports: all of them or, if reading `indicators` fails, none."""
-    outcome = outcome or ReportingResult()
-    found = list(match_indicators(indicators, outcome, by_hand=True))
-    if found:
-        with transaction.atomic():
-            outcome.reports = save_reports(found, by, note)
+    """Saves a person's reports in pieces. If it is stopped, the pieces before that stay, and are audited."""
+    try:
+        for piece in pieces(found, PIECE):
+            with transaction.atomic():
+                reports = save_reports(piece, by, note)
+            outcome.reports += reports
+            if on_progress:
+                on_progress(len(outcome.reports))
+    finally:
+        if outcome.reports:
             audit(by, "report", outcome.summary)
     return outcome
 
@@ -84,7 +106,7 @@ def report(
 def match_indicators(
     indicators: Iterable[Indicator], outcome: ReportingResult, *, by_hand: bool
 ) -> Iterator[MatchedIndicator]:
-    """Yields each indicator that is about a domain of ours once, with the page to fetch as its URL."""
+    """Yields each indicator about a domain of ours once, with the page to fetch as its URL. Raises Unreadable."""
     seen = set()
     for chunk in chunks(indicators, 5000):
         matches = match_hosts({each.host for each in chunk}, by_hand=by_hand)
@@ -100,6 +122,8 @@ def match_indicators(
                 indicator = indicator._replace(url=f"http://{indicator.host}/")
             if (match.name, indicator.url) not in seen:
                 seen.add((match.name, indicator.url))
+                if len(seen) > MAX_MATCHES:
+                    raise Unreadable(f"It would make over {MAX_MATCHES:,} reports, which is the limit for one list.")
                 yield MatchedIndicator(match.name, match.zone_id, indicator)
 
 

@@ -7,6 +7,7 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.helpers import AdminForm
 from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
@@ -15,17 +16,19 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
 from core.admin.badges import Badge
-from core.csv_export import CsvExportMixin
+from core.csv_export import PARAMETER, CsvExportMixin, csv_response
 from scans.admin.fetched import FetchedAdmin, FetchedForm, WriteOnly
 from scans.importers import uploads
 from scans.importers.decoding import check_encoding
 from scans.importers.reading import zone_name
 from scans.importers.rows import Hints, Unreadable
 from scans.importers.sources import DATABASE_SCHEMES
+from scans.limits import cutoffs
 from scans.list_services import czds_login_url
 from scans.models import Import, Source
 
 MAX_UPLOAD = 2**30
+_BAD_ROWS_PER_PAGE = 100
 _OPTIONS = ["column", "date_order", "encoding"]
 _CZDS_LOGIN = ["czds_user", "czds_password"]
 _BADGES = {"done": "good", "refused": "warning", "failed": "error"}
@@ -47,7 +50,7 @@ class _OptionsForm(forms.ModelForm[Any]):
 
 
 class UploadForm(_OptionsForm):
-    file = forms.FileField(help_text="A list, CSV, TSV, zone file or JSON Lines; also as gzip or zip. Up to 1 GiB.")
+    file = forms.FileField(help_text="A list, CSV, TSV, workbook, zone file or JSON; also as gzip or zip. Up to 1 GiB.")
 
     class Meta:
         model = Import
@@ -115,17 +118,20 @@ class ImportAdmin(CsvExportMixin):
             button="Import",
         )
 
-    def change_view(
-        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
-    ) -> HttpResponse:
+    def change_view(self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None) -> Any:
         if not self.has_view_permission(request):
             raise PermissionDenied
         record = get_object_or_404(Import, pk=int(object_id) if object_id.isdecimal() else 0)
+        bad_rows = record.all_bad_rows.filter(found_at__gte=cutoffs()["content"]).order_by("pk")
+        lines_and_causes = bad_rows.values_list("line", "cause")
+        if PARAMETER in request.GET:
+            return csv_response(request, f"import-{record.pk}-bad-rows", ["Line", "Cause"], lines_and_causes)
         return self._page(
             request,
             "admin/scans/import/record.html",
             title=str(record),
             original=record,
+            page=Paginator(lines_and_causes, _BAD_ROWS_PER_PAGE).get_page(request.GET.get("page")),
             badge=self.badge(record),
             may_decide=self.has_change_permission(request),
         )

@@ -10,6 +10,7 @@ from scans.access.api import Needs, Page, Paging, actor, inline
 from scans.admin.imports import MAX_UPLOAD
 from scans.importers import uploads
 from scans.importers.rows import Hints, Unreadable
+from scans.limits import cutoffs
 from scans.models import Import
 from scans.probes.text import clean
 from scans.tasks.imports import start
@@ -49,9 +50,14 @@ class ImportOut(Schema):
     updated: int
 
 
+class BadRowOut(Schema):
+    line: int
+    cause: str
+
+
 @router.post("/imports", response={202: ImportOut}, auth=Needs("import", "scans.add_import"))
 def start_import(request: HttpRequest, file: File[UploadedFile], options: Form[ImportIn]) -> Status[Import]:
-    """Takes a list, CSV, TSV, zone file or JSON Lines of up to 1 GiB, also as gzip or zip. A worker imports it."""
+    """Takes a list, CSV, TSV, workbook, zone file or JSON of up to 1 GiB, also as gzip or zip. A worker imports it."""
     if (file.size or 0) > MAX_UPLOAD:
         raise HttpError(413, "The file is larger than 1 GiB. Compress it, or use `zonewatch import`.")
     hints = Hints(clean(options.encoding), options.date_order, clean(options.column))
@@ -76,6 +82,14 @@ def list_imports(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
 @router.get("/imports/{int:id}", response=ImportOut, auth=_READ)
 def read_import(request: HttpRequest, id: int) -> Import:
     return get_object_or_404(Import, pk=id)
+
+
+@router.get("/imports/{int:id}/bad-rows", response=Page[BadRowOut], auth=_READ)
+def list_bad_rows(request: HttpRequest, id: int, paging: Query[Paging]) -> dict[str, Any]:
+    """All of an import's bad rows, in the order in which they were found."""
+    record = get_object_or_404(Import, pk=id)
+    rows, cursor = paging.cut(record.all_bad_rows.filter(found_at__gte=cutoffs()["content"]))
+    return {"items": rows, "next": cursor}
 
 
 @router.post("/imports/{int:id}/confirm", response=ImportOut, auth=_DECIDE)

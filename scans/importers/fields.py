@@ -29,6 +29,7 @@ _NOTHING = {"", "-", "--", "–", "—", "?", "n/a", "na", "#n/a", "null", "none
 _EMAIL = re.compile(r"(?:[^<>@]*<|mailto:)?([^\s@<>,;:\"\\]{1,64}@[\w.-]{1,180}\.[\w-]{2,})>?")
 _NOISE = re.compile(r"\x1b\[[\d;]*m|[\0\u200b\ufeff]")  # colour codes and padding
 _MAX_HELD = 50_000
+_MAX_VALUE = 1000  # characters of a cell that are held or cached
 
 
 class RawRow(NamedTuple):
@@ -68,7 +69,8 @@ def to_rows(records: Iterable[RawRow], hints: Hints, on_bad_row: OnBadRow) -> It
                 continue
             except AmbiguousDate:
                 pass
-        held.append(record)
+        line, name, *values = record
+        held.append(RawRow(line, name, *(value[:_MAX_VALUE] for value in values)))
         if parser.learn_order(record):
             yield from map(parser.row, held)
             held.clear()
@@ -79,6 +81,11 @@ def to_rows(records: Iterable[RawRow], hints: Hints, on_bad_row: OnBadRow) -> It
             f"The date {quote(held[0].date)} on line {held[0].line} could be day first or month first. "
             "Say which: --date-order dmy or --date-order mdy."
         )
+
+
+def tidy(text: str) -> str:
+    """Turns a cell into one short line, or into "" if it only says that there is no value."""
+    return _tidy(text[:_MAX_VALUE])
 
 
 @lru_cache(maxsize=4096)
@@ -106,7 +113,7 @@ class _RowParser:
     def row(self, record: RawRow) -> Row:
         registered_at = self._date(record.line, record.date.strip())
         contact = self._contact(record.line, record.contact.strip()) if record.contact else ""
-        return Row(record.name, registered_at, _tidy(record.registrar), _tidy(record.status), contact)
+        return Row(record.name, registered_at, tidy(record.registrar), tidy(record.status), contact)
 
     def _date(self, line: int, text: str) -> datetime | None:
         if text.lower() in _NOTHING:

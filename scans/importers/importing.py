@@ -9,21 +9,22 @@ from typing import Any
 from django.db import DatabaseError, IntegrityError, InterfaceError, OperationalError, connection, transaction
 from django.utils import timezone
 
+from core import bulk
 from core.audit import audit
-from core.bulk import chunks
 from scans.importers.decoding import check_encoding
 from scans.importers.merging import Changes, Merge
 from scans.importers.reading import Reading, zone_name
 from scans.importers.rows import Hints, OnBadRow, Row, Truncated, Unreadable
 from scans.importers.staging import CHUNK, staging
 from scans.importers.streams import File
-from scans.models import Import
+from scans.importers.www_rows import WwwRows
+from scans.models import BadRow, Import
 from scans.probes.text import clean
 
 State = Import.State
 OnProgress = Callable[[Import], None]
 
-KEPT_BAD_ROWS = 100
+BAD_ROWS_IN_RECORD = 100  # all of them are in the table of BadRow
 _PROGRESS_SECONDS = 1
 _DEADLOCK = "40P01"
 _OUTCOME = ("state", "fraction", "message", "notes", "bad_rows", "rows", "bad", "names", *asdict(Changes()))
@@ -79,6 +80,8 @@ class _ImportRun:
         self.on_progress = on_progress
         self.origin = zone_name(record.zone) if record.zone else None
         self.doubts: list[str] = []
+        self.www_rows = WwwRows(self.origin)
+        self.unsaved_bad_rows: list[tuple[int, str]] = []
         record.notes = []
         record.bad_rows = []
         record.rows = 0
@@ -97,8 +100,20 @@ class _ImportRun:
         values = {field: getattr(record, field) for field in (*_OUTCOME, "updated_at")}
         if not Import.objects.filter(pk=record.pk, attempt=record.attempt).exclude(state=State.DONE).update(**values):
             raise _TakenOver
+        self._save_bad_rows()
         if self.on_progress and record.is_running:
             self.on_progress(record)
+
+    def _save_bad_rows(self) -> None:
+        rows = [(self.record.pk, line, cause, self.record.started_at) for line, cause in self.unsaved_bad_rows]
+        self.unsaved_bad_rows = []
+        bulk.insert(BadRow, ["record", "line", "cause", "found_at"], rows)
+
+    def _drop_bad_rows(self) -> None:
+        """Deletes the bad rows of an earlier attempt, such as the one that was refused."""
+        earlier = BadRow.objects.filter(record=self.record)
+        while ids := list(earlier.values_list("pk", flat=True)[:CHUNK]):
+            BadRow.objects.filter(pk__in=ids).delete()
 
     def fail(self, message: str) -> None:
         self._count(Changes())
@@ -107,11 +122,12 @@ class _ImportRun:
     def perform(self, file: File) -> None:
         record = self.record
         self.save(State.READING)
+        self._drop_bad_rows()
         hints = Hints(record.encoding, record.date_order, record.column)
         reading = Reading(file, self._bad_row, self.origin, hints)
         with staging() as stage:
             saved = time.monotonic()
-            for rows in chunks(self._rows(reading), CHUNK):
+            for rows in bulk.chunks(self._rows(reading), CHUNK):
                 stage.add(rows)
                 record.rows, record.fraction = stage.rows, reading.text.fraction
                 if time.monotonic() - saved >= _PROGRESS_SECONDS:
@@ -121,22 +137,27 @@ class _ImportRun:
                 raise Unreadable(" ".join(self.doubts))
             if reading.doubt and self.origin is not None and not self.doubts:
                 self.doubts.append(reading.doubt)
-            record.notes, record.fraction = reading.notes, 1
+            record.notes = reading.notes + self.www_rows.notes
+            record.fraction = 1
             self.save(State.APPLYING)
             record.names = stage.finish()
             self._merge_with_retries()
 
     def _rows(self, reading: Reading) -> Iterator[Row]:
         try:
-            yield from reading
+            for row in reading:
+                yield row if reading.is_zone_file else self.www_rows.domain_row(row)
         except Truncated as error:
             self.doubts.append(str(error))
 
     def _bad_row(self, line: int, cause: str) -> None:
         self.record.bad += 1
         cause = clean(cause, 300)
-        if len(self.record.bad_rows) < KEPT_BAD_ROWS:
+        if len(self.record.bad_rows) < BAD_ROWS_IN_RECORD:
             self.record.bad_rows.append([line, cause])
+        self.unsaved_bad_rows.append((line, cause))
+        if len(self.unsaved_bad_rows) >= CHUNK:
+            self.save(State.READING)
         if self.on_bad_row:
             self.on_bad_row(line, cause)
 

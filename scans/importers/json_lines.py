@@ -1,4 +1,4 @@
-"""JSON Lines: on each line an object, or a name as a string."""
+"""JSON Lines and JSON arrays: for each domain an object, or its name as a string."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -9,13 +9,19 @@ import msgspec
 
 from scans.importers.cells import is_filler
 from scans.importers.fields import DETAILS, RawRow, columns_by_field, fold, to_rows
+from scans.importers.json_stream import json_entries
 from scans.importers.rows import Hints, Line, NameParser, OnBadRow, Row, Unreadable, quote
 from scans.importers.streams import MAX_LINE
 from scans.probes.names import BadName
 
 
 def read_json_lines(lines: Iterable[Line], origin: str | None, hints: Hints, on_bad_row: OnBadRow) -> Iterator[Row]:
-    return to_rows(_records(lines, NameParser(origin), hints, on_bad_row), hints, on_bad_row)
+    return to_rows(_records(_values(lines, on_bad_row), NameParser(origin), hints, on_bad_row), hints, on_bad_row)
+
+
+def read_json_array(blocks: Iterator[str], origin: str | None, hints: Hints, on_bad_row: OnBadRow) -> Iterator[Row]:
+    """Reads an array whose line may be of any length. Its entries are numbered in place of lines."""
+    return to_rows(_records(json_entries(blocks), NameParser(origin), hints, on_bad_row), hints, on_bad_row)
 
 
 @lru_cache(maxsize=256)
@@ -55,14 +61,21 @@ def _decode(text: str) -> Any:
         return json.loads(text)  # slower, but takes the NaN that Python and pandas write
 
 
-def _records(lines: Iterable[Line], names: NameParser, hints: Hints, on_bad_row: OnBadRow) -> Iterator[RawRow]:
+def _values(lines: Iterable[Line], on_bad_row: OnBadRow) -> Iterator[tuple[int, Any]]:
     for number, text in _objects(lines):
         try:
             value = _decode(text)
         except (ValueError, RecursionError):
             on_bad_row(number, "it is not valid JSON")
-            continue
-        for item in value if isinstance(value, list) else [value]:
+        else:
+            yield number, value
+
+
+def _records(
+    values: Iterable[tuple[int, Any]], names: NameParser, hints: Hints, on_bad_row: OnBadRow
+) -> Iterator[RawRow]:
+    for number, value in values:
+        for item in value if isinstance(value, list) and value else [value]:
             if isinstance(item, str):
                 item = {hints.column or "domain": item}
             if not isinstance(item, dict) or (keys := _keys(tuple(item), hints))[0] is None:

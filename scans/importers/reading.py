@@ -1,12 +1,15 @@
 """Reads domain names from a file of any supported format, as a stream. Nothing here uses the database."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 
+from scans.importers.bad_rows import BadRowLimit
 from scans.importers.cells import is_filler
-from scans.importers.json_lines import read_json_lines
+from scans.importers.json_lines import read_json_array, read_json_lines
+from scans.importers.json_stream import without_preamble
 from scans.importers.rows import Hints, Line, OnBadRow, Row, Truncated, Unreadable
-from scans.importers.streams import File, TextReader
+from scans.importers.streams import File, TextReader, peek
 from scans.importers.tables import read_table
 from scans.importers.zone_files import ZoneFile, is_zone_file
 from scans.probes.names import BadName, normalise
@@ -15,7 +18,9 @@ __all__ = ["Hints", "Reading", "Row", "Unreadable", "read_names", "zone_name"]
 
 _HEAD_LINES = 200
 _HEAD_CHARACTERS = 2**18
-_MAX_BAD_AT_START = 1000
+_PEEK = 4096
+# An array with one entry a line, or an indented one, is read by lines, so that a broken entry costs only itself.
+_DENSE_ARRAY = re.compile(r'\[[ \t]*[{"]|\[\s*[{"][^\r\n]{2000}')
 
 
 def read_names(
@@ -46,38 +51,33 @@ class Reading:
         self.origin = origin and zone_name(origin)
         self.notes: list[str] = []  # what was assumed
         self.doubt = ""  # why the file, though readable, seems to lack its end
-        self._on_bad_row = on_bad_row
-        self._found = False
-        self._bad = 0
-        self._first_bad = ""
+        self.is_zone_file = False
+        self._limit = BadRowLimit(on_bad_row)
 
     def __iter__(self) -> Iterator[Row]:
         try:
-            rows = self._rows()
-            first = next(rows, None)
-            if first is None:
-                raise self._no_names()
-            self._found = True
-            yield first
-            yield from rows
+            for row in self._rows():
+                self._limit.good += 1
+                yield row
+            if not self._limit.good:
+                raise Unreadable(f"It holds no domain names{self._limit.first}.")
         finally:
             self.notes += self.text.notes
 
-    def _no_names(self) -> Unreadable:
-        return Unreadable(f"It holds no domain names{self._first_bad}.")
-
     def _bad_row(self, line: int, cause: str) -> None:
-        self._bad += 1
-        self._first_bad = self._first_bad or f" (line {line}: {cause})"
         if line == self.text.unfinished_line:
             self.doubt = f"It breaks off in the middle of line {line}, so it seems truncated."
-        if self._bad > _MAX_BAD_AT_START and not self._found:
-            raise Unreadable(f"Its first {_MAX_BAD_AT_START:,} rows are all bad{self._first_bad}.")
-        self._on_bad_row(line, cause)
+        self._limit.bad_row(line, cause)
 
     def _rows(self) -> Iterator[Row]:
+        start, blocks = peek(self.text.blocks(), _PEEK)
+        if _DENSE_ARRAY.match(without_preamble(start)):
+            return read_json_array(blocks, self.origin, self.hints, self._bad_row)
+        return self._rows_of_lines(blocks)
+
+    def _rows_of_lines(self, blocks: Iterator[str]) -> Iterator[Row]:
         cut: list[Truncated] = []
-        rest = _until_cut(self.text.lines(), cut)
+        rest = _until_cut(self.text.lines(blocks), cut)
         head = _head(rest)
         lines = chain(head, rest)
         first = next((text.lstrip() for _, text in head if not is_filler(text)), "")
@@ -86,6 +86,7 @@ class Reading:
         if first.startswith(("{", "[{", '["')) or first.strip() == "[" or _mostly_objects(head):
             yield from read_json_lines(lines, self.origin, self.hints, self._bad_row)
         elif is_zone_file(head):
+            self.is_zone_file = True
             zone = ZoneFile(self.origin, self._bad_row)
             yield from zone.rows(lines)
             if zone.lacks_last_soa:

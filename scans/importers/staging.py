@@ -55,14 +55,15 @@ class StagingTable:
         self.rows += len(rows)
 
     def finish(self) -> int:
-        """Keeps each name's row with the latest date, else its last. Returns the number of names."""
+        """Keeps each name's row with the latest date, else its last with data. Returns the number of names."""
         postgresql = connection.vendor == "postgresql"
         name = 'name COLLATE "default" AS name' if postgresql else "name"  # as in the index on domains
         with connection.cursor() as cursor:
             cursor.execute(
                 f"""CREATE TEMPORARY TABLE import_rows AS SELECT {name}, {_COLUMNS} FROM (
                     SELECT *, row_number() OVER (
-                        PARTITION BY name ORDER BY registered_at DESC NULLS LAST, position DESC
+                        PARTITION BY name
+                        ORDER BY registered_at DESC NULLS LAST, registrar || status || contact = '', position DESC
                     ) AS place FROM import_raw
                 ) AS ranked WHERE place = 1"""
             )

@@ -10,22 +10,26 @@ import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from typing import IO, Any
 
+from scans.importers import workbooks
 from scans.importers.decoding import decode
 from scans.importers.rows import Line, Truncated, Unreadable, quote
+from scans.importers.size_limits import check_ratio, check_size, vetted
 
 File = str | os.PathLike[str] | IO[bytes]
 
 MAX_BYTES = 64 * 2**30  # unpacked; the largest zone has about half of that
 MAX_LINE = 2**20
-MAX_RATIO = 200  # zone files shrink about fivefold, and no real list a hundredfold
-_RATIO_FROM = 8 * 2**20
+_PACKED_READ = 2**13
+_MAX_WORKBOOK = 2**28
 _BLOCK = 2**16
 _BOM = "\ufeff"
-_SPREADSHEET = "It is a spreadsheet or another office document. Save it as CSV."
+_OFFICE_DOCUMENT = "It is an office document, but no workbook that can be read. Save it as CSV."
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}  # of .xlsx, .xlsb and .ods
+_XLS = b"\xd0\xcf\x11\xe0"
 
 
 class _CountingStream(io.RawIOBase):
@@ -35,6 +39,7 @@ class _CountingStream(io.RawIOBase):
         # read() would drop what it has when an archive breaks off.
         self._read_some = getattr(inner, "read1", inner.read)
         self.count = 0
+        self.max_read = _BLOCK
         self.start = b""
         while len(self.start) < 512 and (more := self._read_some(512)):
             self.start += more
@@ -44,7 +49,7 @@ class _CountingStream(io.RawIOBase):
         return True
 
     def read(self, size: int = -1, /) -> bytes:
-        size = _BLOCK if size < 0 else size
+        size = self.max_read if size < 0 else min(size, self.max_read)
         if self._unread:
             data = self._unread[:size]
             self._unread = self._unread[size:]
@@ -104,19 +109,15 @@ class TextReader:
             raise Unreadable(f"It cannot be read: {error.strerror or error}.") from None
 
     def _unpacked_blocks(self, stack: ExitStack) -> Iterator[bytes]:
-        stream, packed = self._unpack(stack)
+        stream, packed_position = self._unpack(stack)
         _require_text(stream.start)
-        while data := stream.read(_BLOCK):
-            self._check_size(stream.count)
-            _check_ratio(stream.count, self._size or packed.count)
+        blocks: Iterator[bytes] = iter(stream.read, b"")
+        for data in vetted(blocks, packed_position) if packed_position else blocks:
+            check_size(stream.count, self.max_bytes)
             yield data
 
-    def _check_size(self, size: int) -> None:
-        if size > self.max_bytes:
-            raise Unreadable(f"It is larger than the limit of {self.max_bytes / 2**20:,.0f} MiB.")
-
-    def _unpack(self, stack: ExitStack) -> tuple[_CountingStream, _CountingStream]:
-        """Opens the file. Returns the stream of its unpacked bytes, and that of its bytes as they are."""
+    def _unpack(self, stack: ExitStack) -> tuple[_CountingStream, Callable[[], int] | None]:
+        """Opens the file. Returns the stream of its unpacked bytes and, if it is packed, how far that has been read."""
         raw: Any = sys.stdin.buffer if self.file == "-" else self.file
         if isinstance(raw, str | os.PathLike):
             raw = stack.enter_context(open(raw, "rb"))  # noqa: SIM115
@@ -125,25 +126,52 @@ class TextReader:
             raw.seek(0, os.SEEK_END)
             self._size = raw.tell() - position
             raw.seek(position)
-            self._check_size(self._size)
+            check_size(self._size, self.max_bytes)
         stream = packed = self._progress = _CountingStream(raw)
-        if stream.start.startswith((b"PK\3\4", b"PK\5\6")):
+        if stream.start.startswith(_XLS):
+            return self._workbook(stream, stack), None
+        is_zip = stream.start.startswith((b"PK\3\4", b"PK\5\6"))
+        if is_zip:
             if not seekable:  # a zip file's index is at its end
-                raw = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-                while data := stream.read(_BLOCK):
-                    self._check_size(stream.count)
-                    raw.write(data)
-            stream = self._progress = self._member(stack.enter_context(zipfile.ZipFile(raw)), stack)
+                raw = self._spool(stream, self.max_bytes, stack)
+            archive = stack.enter_context(zipfile.ZipFile(raw))
+            if _WORKBOOK_PARTS & set(archive.namelist()):
+                parts = archive.infolist()
+                check_ratio(sum(part.file_size for part in parts), sum(part.compress_size for part in parts))
+                raw.seek(0)
+                return self._workbook(raw, stack), None
+            stream = self._progress = self._member(archive, stack)
         for _ in range(2):  # a web server may have compressed a compressed file
             if stream.start.startswith(b"\x1f\x8b"):
                 stream = _CountingStream(stack.enter_context(gzip.GzipFile(fileobj=stream, mode="rb")))
             elif re.match(rb"BZh\d1AY", stream.start):
                 stream = _CountingStream(stack.enter_context(bz2.BZ2File(stream)))
-        return stream, packed
+        if stream is packed:
+            return stream, None
+        packed.max_read = _PACKED_READ  # or the count would run far ahead of what has been unpacked
+        return stream, raw.tell if is_zip else lambda: packed.count
+
+    def _spool(self, stream: Any, max_bytes: int, stack: ExitStack) -> IO[bytes]:
+        copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        while data := stream.read(_BLOCK):
+            copy.write(data)
+            check_size(copy.tell(), max_bytes)
+        copy.seek(0)
+        return copy
+
+    def _workbook(self, stream: Any, stack: ExitStack) -> _CountingStream:
+        text = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        workbook = self._spool(stream, _MAX_WORKBOOK, stack)
+        workbooks.convert(workbook, text)
+        self._size = text.seek(0, os.SEEK_END)
+        check_ratio(self._size, workbook.seek(0, os.SEEK_END))  # many cells can share one long string
+        text.seek(0)
+        self._progress = _CountingStream(text)
+        return self._progress
 
     def _member(self, archive: zipfile.ZipFile, stack: ExitStack) -> _CountingStream:
         if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-            raise Unreadable(_SPREADSHEET)
+            raise Unreadable(_OFFICE_DOCUMENT)
         members = [
             each
             for each in archive.infolist()
@@ -154,21 +182,35 @@ class TextReader:
             colon = ":" if members else ""
             raise Unreadable(f"The zip file must hold one list, and holds {len(members)}{colon}{listed}.")
         self._size = members[0].file_size
-        self._check_size(self._size)
-        _check_ratio(self._size, members[0].compress_size)
+        check_size(self._size, self.max_bytes)
+        check_ratio(self._size, members[0].compress_size)
         try:
             return _CountingStream(stack.enter_context(archive.open(members[0])))
         except RuntimeError:
             raise Unreadable("The zip file is encrypted, or packed in an unusual way. Unpack it first.") from None
 
 
-def _check_ratio(unpacked_size: int, packed_size: int) -> None:
-    if unpacked_size > max(_RATIO_FROM, MAX_RATIO * packed_size):
-        raise Unreadable(f"It unpacks to over {MAX_RATIO} times its size, which is the limit.")
+def peek(blocks: Iterator[str], size: int) -> tuple[str, Iterator[str]]:
+    """Returns about `size` characters from the start of the blocks, and all the blocks again."""
+    start = ""
+    cut: Truncated | None = None
+    try:
+        while len(start) < size and (block := next(blocks, None)) is not None:
+            start += block
+    except Truncated as error:
+        cut = error
+
+    def again() -> Iterator[str]:
+        yield start
+        if cut:
+            raise cut
+        yield from blocks
+
+    return start, again()
 
 
 def _require_text(start: bytes) -> None:
-    if start.startswith(b"\xd0\xcf\x11\xe0"):
-        raise Unreadable(_SPREADSHEET)
+    if start.startswith((_XLS, b"PK\3\4")):
+        raise Unreadable("It holds a workbook or another archive. Unpack it first.")
     if start.startswith((b"%PDF", b"\xfd7zXZ", b"7z\xbc\xaf", b"\x28\xb5\x2f\xfd")):  # the last is Zstandard
         raise Unreadable("It is not text, nor text packed with gzip, bzip2 or zip.")

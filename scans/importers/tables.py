@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from scans.importers.cells import SEPARATORS, is_filler, split_rows
+from scans.importers.dates import parse_date
 from scans.importers.fields import DETAILS, RawRow, columns_by_field, fold, to_rows
 from scans.importers.rows import Hints, Line, NameParser, OnBadRow, Row, Unreadable, quote
 from scans.probes.names import BadName
@@ -15,6 +16,7 @@ _COMMENT = re.compile(r"\s+(#|//|; ).*")
 _SEPARATOR = re.compile(r"[\s,;|]+")
 _BULLET = re.compile(r"^\s*([-*•]|\d+[.)])\s+")
 _HEADER_WITHIN = 30  # lines that are not filler
+_MAX_NAMED_TITLES = 3  # rows with a name that may stand above the header
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +24,7 @@ class _Layout:
     separator: str
     header_line: int  # 0 for none
     titles: list[str]
+    named_above: dict[int, list[str]]  # by line: the rows above the header that hold a name
     rows: list[list[str]]  # the sample below the header
     hits: Counter[int]  # by column: how many of its cells are names
 
@@ -40,7 +43,10 @@ def read_table(
     if origin and not layout.hits and not _best_layout(head, NameParser(None), hints).hits:
         names = NameParser(origin, bare=True)
         layout = _best_layout(head, names, hints)
-    body = ((number, text) for number, text in lines if number > layout.header_line)
+    records_above = {number for number, cells in layout.named_above.items() if _is_record(cells, layout.titles, names)}
+    for number in sorted(layout.named_above.keys() - records_above):
+        notes.append(f"Line {number} stands above the header, so it was read as a title and not as a domain.")
+    body = ((number, text) for number, text in lines if number > layout.header_line or number in records_above)
     if _is_list(layout, names, hints):
         return _read_list(body, names, on_bad_row)
     column = _name_column(layout, hints)
@@ -65,6 +71,7 @@ def _layout(head: list[Line], separator: str, names: NameParser, hints: Hints) -
     best = 0  # how many titles of the best header so far are known
     seen = 0  # rows that are not filler
     named = 0  # rows with a name, since that header
+    named_rows: dict[int, list[str]] = {}
     for number, cells in rows:
         filler = is_filler(separator.join(cells))
         holds_name = not filler and any(names.fits(cell) for cell in cells)
@@ -72,7 +79,8 @@ def _layout(head: list[Line], separator: str, names: NameParser, hints: Hints) -
         if (not names.bare and not holds_name) or (names.bare and not named and (len(cells) > 1 or not seen)):
             known = len(columns_by_field(cells)) + any(fold(cell) == fold(hints.column) != "" for cell in cells)
             prose = filler or (separator == " " and known < len(cells))
-            if known > max(best, prose) or (known == best > prose and not named):
+            is_better = known > max(best, prose) or (known == best > prose and not named)
+            if is_better and (not named or (not prose and _outranks_names(cells, named, hints))):
                 header_line = number
                 titles = cells
                 best = known
@@ -80,13 +88,35 @@ def _layout(head: list[Line], separator: str, names: NameParser, hints: Hints) -
                 holds_name = False
         seen += not filler
         named += holds_name
-        if named > 1 or seen > _HEADER_WITHIN:
+        if holds_name:
+            named_rows[number] = cells
+        if named > (1 if names.bare else _MAX_NAMED_TITLES) or seen > _HEADER_WITHIN:
             break
-        if named and not names.bare and "." + cells[0].rpartition(".")[2].lower() not in (".csv", ".txt", ".xlsx"):
-            break  # only a file's name may stand above the header
+    named_above = {number: cells for number, cells in named_rows.items() if number < header_line and not names.bare}
     sample = [cells for number, cells in rows if number > header_line and not is_filler(separator.join(cells))]
     hits = Counter(index for cells in sample for index, cell in enumerate(cells[:200]) if _is_name(cell, names))
-    return _Layout(separator, header_line, titles, sample, hits)
+    return _Layout(separator, header_line, titles, named_above, sample, hits)
+
+
+def _outranks_names(cells: list[str], names_above: int, hints: Hints) -> bool:
+    """Is this row so clearly a header that the rows with names above it do not start the table?"""
+    titles = [fold(cell) for cell in cells if cell.strip()]
+    if len(titles) == 1:
+        return names_above == 1 and titles[0].startswith(("dom", "fqdn"))
+    return "name" in columns_by_field(cells) or fold(hints.column) in filter(None, titles)
+
+
+def _is_record(cells: list[str], titles: list[str], names: NameParser) -> bool:
+    """Is a row above the header one of the table's own, as happens when a file is sorted with its header?"""
+    columns = {field: found[0] for field, found in columns_by_field(titles).items()}
+    if "name" not in columns or len(cells) != len(titles) or sum(bool(cell.strip()) for cell in cells) < 2:
+        return False
+    if "registered_at" in columns and (date := cells[columns["registered_at"]].strip()):
+        try:
+            parse_date(date, "dmy")
+        except ValueError:
+            return False
+    return _is_name(cells[columns["name"]], names)
 
 
 def _is_name(cell: str, names: NameParser) -> bool:

@@ -1,10 +1,11 @@
 from scans.models.domains import Domain, Zone
-from scans.models.imports import Coverage, Import, Source
+from scans.models.imports import BadRow, Coverage, Import, Source
 from scans.models.limits import Limit
 from scans.models.measurements import Capture, Certificate, Observation, SharedMeasurement
 from scans.models.revision import Revision
 
 __all__ = [
+    "BadRow",
     "Capture",
     "Certificate",
     "Coverage",

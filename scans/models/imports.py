@@ -174,6 +174,21 @@ class Import(ImportOptions):
         return f"{self.names:,} {'name' if self.names == 1 else 'names'}: {changes}"
 
 
+class BadRow(models.Model):
+    """A row that an import could not use, or not all of. Its cause quotes the file, so it is content."""
+
+    record = models.ForeignKey(Import, models.CASCADE, related_name="all_bad_rows")
+    line = models.BigIntegerField()
+    cause = models.TextField()
+    found_at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        default_permissions = ()  # whoever may see the import sees these
+
+    def __str__(self) -> str:
+        return f"line {self.line}"
+
+
 class Coverage(models.Model):
     """Which whole zone's file lists the names of a zone: `example` may list those of `co.example` too."""
 

@@ -15,7 +15,7 @@ _PROGRESS_SECONDS = 2
 
 
 class Command(commands.Command):
-    help = "Add domains from a list, a table, a zone file or JSON Lines."
+    help = "Add domains from a list, a table, a workbook, a zone file or JSON."
     needs_clock = True
 
     def add_arguments(self, parser: CommandParser) -> None:

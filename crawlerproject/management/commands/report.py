@@ -3,9 +3,10 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from abuse.suspicious.arguments import read_arguments
-from abuse.suspicious.reporting import UNREADABLE, ReportingResult, report
+from abuse.suspicious.reporting import UNREADABLE, ReportingResult, match_indicators, report
 from core import commands
 from core.audit import shell_user
+from core.progress import Progress
 from scans.importers.rows import Unreadable
 
 
@@ -20,13 +21,18 @@ class Command(commands.Command):
         parser.add_argument("--note", default="", help="why, for the analyst")
 
     def handle(self, *_: Any, targets: list[str], note: str, **options: Any) -> None:
-        outcome = ReportingResult()
+        outcome = ReportingResult(on_drop=lambda entry: self.warn(f"Dropped {entry}"))
         try:
-            report(read_arguments(targets, outcome), shell_user(), note, outcome)
+            found = list(match_indicators(read_arguments(targets, outcome), outcome, by_hand=True))
         except Unreadable as error:
             raise CommandError(f"{error} Nothing was reported.") from None
-        for example in outcome.examples:
-            self.warn(f"Dropped {example}")
+        progress = Progress()
+        try:
+            report(found, shell_user(), note, outcome, lambda saved: progress.show(saved, len(found), 0))
+        finally:
+            progress.clear()
+            if len(outcome.reports) < len(found):
+                self.warn(f"Stopped after the first {len(outcome.reports):,} of {len(found):,} reports.")
         for each in outcome.reports:
             self.stdout.write(f"{each.domain.name}\t{each.url}".rstrip())
         self.stdout.write(outcome.summary)

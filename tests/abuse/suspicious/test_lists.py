@@ -27,13 +27,14 @@ def read(content, typed=False):
         (f'[{{"phish_id":"1","url":"{URL}","online":"yes","target":"Bank","details":[{{}}]}}]', "Bank"),
         (bz2.compress(f'# today\n[{{"url":"{URL}"}}]'.encode()), ""),
         (f"\n{URL}\n\n", ""),
+        (f'url,target\n"{URL}",\x1b[32mBank\x1b[0m\0\n', "Bank"),
         (
             f'###\n# URL list #\n# id,dateadded,url,url_status,threat,tags\n"1","x","{URL}","online","bad","a,b"\n',
             "bad",
         ),
         (f'# Dateadded (UTC),URL,URL_status,Threat,Host\n"x","{URL}","online","bad","a.test"\n', "bad"),
     ],
-    ids=["PhishTank", "PhishTank JSON", "bzip2", "OpenPhish", "URLhaus", "URLhaus by TLD"],
+    ids=["PhishTank", "PhishTank JSON", "bzip2", "OpenPhish", "padded", "URLhaus", "URLhaus by TLD"],
 )
 @pytest.mark.parametrize("typed", [False, True])
 def test_feed_formats(content, note, typed):
