@@ -32,7 +32,7 @@ def test_serve_behind_tls(installation):
         assert {site.get(file, headers=proxied).status_code for file in files} == {200}
     assert site.log_in(headers=proxied | {"Origin": "https://other.test"}).status_code == 403
     logged_in = site.log_in(headers=proxied)
-    assert {cookie.name for cookie in logged_in.cookies if cookie.secure} == {"sessionid", "csrftoken"}
+    assert {cookie.name for cookie in logged_in.cookies if cookie.secure} == {"sessionid", "csrftoken", "known_browser"}
 
     site.process.terminate()
     assert site.process.wait(30) == 0
