@@ -18,9 +18,9 @@ class NamedLookupsMixin(admin.ModelAdmin[Any]):
     """
 
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
-        if "\0" in value:  # PostgreSQL cannot compare such text
-            return False
-        return lookup in getattr(self, "allowed_lookups", ()) or lookup in self._filter_parameters(request)
+        if lookup in getattr(self, "allowed_lookups", ()):
+            return "\0" not in value  # PostgreSQL cannot compare such text
+        return lookup in self._filter_parameters(request)
 
     def _filter_parameters(self, request: HttpRequest) -> Iterator[str | None]:
         for each in self.get_list_filter(request):

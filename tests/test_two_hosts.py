@@ -18,10 +18,12 @@ from tests.support.servers import program, wait_until
 pytestmark = pytest.mark.full
 
 DELAY = 0.5
-NUMBERS = range(10)
-# Each domain is a batch of its own, and leads to its own page on one site.
+WARES = ["apples", "books", "cheese", "dyes", "eggs", "fish", "grain", "hats", "ink", "jam"]
+NUMBERS = range(len(WARES))
+# Each domain is a batch of its own, and leads to its own page on one site. The pages differ, or they would be sampled.
+STALLS = {f"/{n}": Reply(html(f"Stall {n}", f"<p>{ware}</p>"), delay=0.05) for n, ware in enumerate(WARES)}
 DOMAINS = [
-    PracticeDomain("hub.test", pages={f"/{n}": Reply(html(f"Stall {n}"), delay=0.05) for n in NUMBERS}),
+    PracticeDomain("hub.test", pages=STALLS),
     *(PracticeDomain(f"stall{n}.test", pages={"/": redirect(f"http://hub.test/{n}")}) for n in NUMBERS),
 ]
 

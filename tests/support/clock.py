@@ -16,7 +16,12 @@ def follow_test_clock():
         offset = float(os.environ[OFFSET])
         traveller = time_machine.travel(time.time() + offset).start()
         if PUT_RIGHT in os.environ:
-            threading.Thread(target=_put_right, args=[traveller, offset], daemon=True).start()
+
+            def watch():
+                threading.Thread(target=_put_right, args=[traveller, offset], daemon=True).start()
+
+            watch()
+            os.register_at_fork(after_in_child=watch)  # a worker forks another for its express queues
 
 
 def _put_right(traveller, offset):

@@ -92,7 +92,7 @@ class Postgres(Server):
 class PgBouncer(Server):
     """Pools the connections to the server in TEST_DATABASE_URL."""
 
-    stop_signal = signal.SIGQUIT  # SIGINT waits for the clients
+    stop_signal = signal.SIGKILL  # it keeps nothing, and its versions differ on which other signal waits for clients
 
     def __init__(self, mode, round_robin=False):
         super().__init__()

@@ -3,7 +3,8 @@
 The days are fixed and long past, so a test that depends on the real date fails at once.
 """
 
-# ruff: noqa: E402
+# The order of the imports is that of the release's packages, some of which are gone today.
+# ruff: noqa: E402, I001
 import io
 import json
 import socket
