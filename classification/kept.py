@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from classification.outdated import scan_type_by_classifier
+from classification.profiles import label_owners
 from classification.records import Record
 
 
@@ -16,6 +18,12 @@ class KeptDates:
 
     def of_label(self, name: str) -> str:
         return as_of(self._labels.get(name))
+
+    def is_past(self, label: str) -> bool:
+        """Is the label of something that has since stopped answering, or has opted out?"""
+        classifier = label_owners()[label].classifier
+        scan = self._record["scans"].get(scan_type_by_classifier()[classifier], {})
+        return scan.get("status") == "opted_out" or "outdated" in self._record["classifiers"].get(classifier, {})
 
     def of_finding(self, code: str) -> str:
         return as_of(self._findings.get(code))

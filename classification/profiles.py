@@ -11,6 +11,7 @@ from django.db.models.functions import Cast
 from django.utils import timezone
 
 from classification.models import Profile
+from classification.outdated import outdated_classifiers
 from classification.registry import classifiers
 from classification.results import SEVERITIES, Severity
 from classification.runner import Result
@@ -157,6 +158,13 @@ def is_kept(current: Current, classifier: str) -> bool:
     return current.sources.results[classifier].at < int(current.scanned_at.timestamp())
 
 
+def outdated(current: Current) -> set[str]:
+    """Names the classifiers whose kept results describe something that has since stopped answering."""
+    times = {name: stamp.at for name, stamp in current.sources.results.items()}
+    skipped = {name for name, (status, _) in current.sources.notes.items() if status == "skipped"}
+    return outdated_classifiers(current.labels, times, skipped)
+
+
 def kept_values(current: Current, classifier: str) -> dict[str, list[str]]:
     """Names a classifier's labels and findings, as the record lists them."""
     specs = classifiers()[classifier].labels.values() if classifier in classifiers() else ()
@@ -204,6 +212,7 @@ def save(profiles: Mapping[int, Current]) -> None:
         oldest_at = datetime.fromtimestamp(oldest, UTC)
         quoted_at = None if quoted is None else datetime.fromtimestamp(quoted, UTC)
         values = plain, quotes, current.findings, codes, bulk.to_json(current.sources), current.unconfirmed
-        rows.append((domain_id, current.scanned_at, *values, oldest_at, quoted_at))
+        outdated_names = "".join(f" {name} " for name in sorted(outdated(current)))
+        rows.append((domain_id, current.scanned_at, *values, oldest_at, quoted_at, outdated_names))
     names = ["scanned_at", "labels", "quotes", "findings", "codes", "sources", "unconfirmed", "oldest_at", "quoted_at"]
-    bulk.upsert(Profile, ["domain"], names, rows)
+    bulk.upsert(Profile, ["domain"], [*names, "outdated"], rows)

@@ -7,11 +7,11 @@ from typing import Any
 import msgspec
 
 from classification import profiles
+from classification.opt_outs import opted_out_types
 from classification.profiles import Current
 from classification.reported_urls import PublicView, public_labels
 from scans.models import Domain
 from scans.observations import StoredObservation, read_observations
-from scans.opt_outs import OptOutList
 from scans.scan_types import ScanType, scan_types
 
 Record = dict[str, Any]
@@ -23,10 +23,10 @@ def records(domains: Sequence[Domain], *, hide_reported: bool = False) -> list[R
     stored = read_observations(
         [(domain_id, at, kind) for domain_id, each in current.items() for kind, at in each.sources.observed.items()]
     )
-    opt_outs = OptOutList()
+    opted_out = opted_out_types(domains, current)
     if hide_reported:
         _hide_reported_urls(stored)
-    found = [_record(domain, current.get(domain.pk), stored[domain.pk], opt_outs) for domain in domains]
+    found = [_record(domain, current.get(domain.pk), stored[domain.pk], opted_out[domain.pk]) for domain in domains]
     return [each | {"labels": public_labels(each["labels"])} for each in found] if hide_reported else found
 
 
@@ -47,14 +47,16 @@ def _outcome(scan_type: ScanType, stored: StoredObservation) -> dict[str, Any]:
 
 
 def _record(
-    domain: Domain, current: Current | None, stored: dict[str, StoredObservation], opt_outs: OptOutList
+    domain: Domain, current: Current | None, stored: dict[str, StoredObservation], opted_out: Sequence[str]
 ) -> Record:
     scans: dict[str, Any] = {}
     for kind, scan_type in scan_types().items():
         if current and kind in stored:
             scans[kind] = _outcome(scan_type, stored[kind]) | {"at": current.sources.observed[kind]}
         else:
-            scans[kind] = {"status": "opted_out" if opt_outs.covers(kind, domain.name, "") else "not_scanned"}
+            scans[kind] = {"status": "not_scanned"}
+        if kind in opted_out:  # what was measured before that stays, with its time
+            scans[kind] = {"status": "opted_out"} | {key: at for key, at in scans[kind].items() if key == "at"}
     findings = current.findings if current else []
     return {
         "domain": domain.name,
@@ -72,10 +74,13 @@ def _record(
 def _classifiers(current: Current) -> dict[str, dict[str, Any]]:
     """Describes each classifier's last run. Values from an earlier scan than the latest are named as kept."""
     found: dict[str, dict[str, Any]] = {}
+    outdated = profiles.outdated(current)
     for name, (version, at) in current.sources.results.items():
         found[name] = {"status": "done", "version": version, "at": datetime.fromtimestamp(at, UTC)}
-        if profiles.is_kept(current, name):
+        if name in outdated or profiles.is_kept(current, name):
             found[name] |= profiles.kept_values(current, name)
+        if name in outdated:
+            found[name]["outdated"] = True
     for name, (status, reason) in current.sources.notes.items():
         found[name] = found.get(name, {}) | {"status": status, "reason": reason}
     return found

@@ -148,3 +148,12 @@ def label_specs() -> dict[str, LabelSpec]:
 def finding_kinds() -> dict[str, FindingKind]:
     kinds = (kind for each in classifiers().values() for kind in each.findings)
     return {kind.code: kind for kind in sorted(kinds, key=lambda kind: kind.code)}
+
+
+def finding_owners() -> dict[str, set[str]]:
+    """Gives, by code, the classifiers that can report the finding."""
+    owners: dict[str, set[str]] = {}
+    for name, each in classifiers().items():
+        for kind in each.findings:
+            owners.setdefault(kind.code, set()).add(name)
+    return owners

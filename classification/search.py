@@ -1,15 +1,16 @@
 """Finds domains by name, label and finding, in ways that an index can serve."""
 
-import json
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
 
 from django.db import connection
 from django.db.models import Q, QuerySet
 
-from classification.models.profiles import has_finding, has_label
-from classification.registry import label_specs
+from classification.label_values import readings
+from classification.models.profiles import has_finding, has_label, is_up_to_date
+from classification.profiles import label_owners
+from classification.registry import finding_owners
 from scans.limits import cutoffs
 from scans.models import Domain
 from scans.probes.names import BadName, normalise
@@ -18,27 +19,34 @@ from scans.probes.text import clean
 _SMALL = 100_000  # domains; up to here a list may read every name
 
 
-def label_condition(text: str) -> Q:
-    """Turns NAME:VALUE into a filter on domains. Raises ValueError."""
-    name, colon, value = clean(text).partition(":")
-    spec = label_specs().get(name)
-    if not colon or not spec or spec.quotes_page:
-        raise ValueError(f"{clean(text, 100)!r} is not a label and its value, such as web.status:ok")
-    condition = has_label(name, value, "profile__")
-    with suppress(ValueError):  # "4.96" may be a version's text or a number
-        typed: Any = json.loads(value, parse_constant=str)
-        if isinstance(typed, bool | int | float) and abs(typed) < 2**53:
-            condition |= has_label(name, typed, "profile__")
-    return condition
+def _label_conditions(texts: Iterable[str]) -> list[Q]:
+    """Turns each NAME:VALUE into a filter on domains. Values of one label are alternatives. Raises ValueError."""
+    owners = label_owners()
+    by_label: dict[str, Q] = defaultdict(Q)
+    for text in texts:
+        name, colon, value = clean(text).partition(":")
+        if not colon or name not in owners or owners[name].quotes_page:
+            raise ValueError(f"{clean(text, 100)!r} is not a label and its value, such as web.status:ok")
+        for reading in readings(value):
+            by_label[name] |= has_label(name, reading, "profile__")
+    return [either & is_up_to_date(owners[name].classifier, "profile__") for name, either in by_label.items()]
 
 
-def with_results(domains: QuerySet[Domain], labels: Iterable[str], findings: Iterable[str]) -> QuerySet[Domain]:
-    """Keeps the domains that have all these labels and findings. Raises ValueError."""
-    conditions = [*map(label_condition, labels), *(has_finding(clean(code), "profile__") for code in findings)]
+def _finding_condition(code: str) -> Q:
+    owners = sorted(finding_owners().get(code, ()))
+    return has_finding(code, "profile__") & Q(*(is_up_to_date(owner, "profile__") for owner in owners))
+
+
+def with_results(
+    domains: QuerySet[Domain], labels: Iterable[str], findings: Iterable[str], match_any: bool = False
+) -> QuerySet[Domain]:
+    """Keeps the domains that now have all these labels and findings, or any of them. Raises ValueError."""
+    conditions = [*_label_conditions(labels), *(_finding_condition(clean(code)) for code in findings)]
     if not conditions:
         return domains
+    wanted = Q(*conditions, _connector=Q.OR if match_any else Q.AND)
     # A filter would give away an expired label that the purge has not reached yet.
-    return domains.filter(*conditions, profile__oldest_at__gte=cutoffs()["web"])
+    return domains.filter(wanted, profile__oldest_at__gte=cutoffs()["web"])
 
 
 def profiled_after(domain_id: int) -> Q:

@@ -1,6 +1,6 @@
 """Downloads a list of the admin as CSV when its query has `_csv`. The admin site gives every list this mixin."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from html import unescape
@@ -11,7 +11,7 @@ from django.contrib import admin
 from django.contrib.admin.utils import display_for_field, get_fields_from_path, label_for_field, lookup_field
 from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import ObjectDoesNotExist
-from django.db.models import Model, QuerySet
+from django.db.models import Manager, Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.utils import timezone
 from django.utils.html import strip_tags
@@ -36,7 +36,7 @@ class CsvColumn:
 class CsvExportMixin(admin.ModelAdmin[Any]):
     """Writes every page of the list, with its search, filters and order.
 
-    The list's own view runs first and chooses the columns, so a user gets no row or column that it would hide.
+    The list's own view runs first and chooses the columns and filters, so a user gets nothing that it would hide.
     Subclass it to set `csv_fields` or `prepare_rows`.
     """
 
@@ -45,6 +45,10 @@ class CsvExportMixin(admin.ModelAdmin[Any]):
 
     def prepare_rows(self, rows: Sequence[Any]) -> None:
         """Loads what the columns need for one chunk of rows. Override it to avoid a query for each row."""
+
+    def csv_fields_of(self, column: Any) -> Sequence[Any]:
+        """Gives what holds a column's data. Override it for columns that are made for each request."""
+        return self.csv_fields.get(column, [column])
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         if request.method != "GET" or PARAMETER not in request.GET:
@@ -58,28 +62,24 @@ class CsvExportMixin(admin.ModelAdmin[Any]):
         context = getattr(page, "context_data", None) or {}
         if "cl" not in context:
             raise Http404("This page is not a list.")
-        audit(str(request.user), "list downloaded", self.opts.label)
-        filename = f"{self.opts.model_name}-{timezone.now():%Y-%m-%d}.csv"
-        headers = {"Content-Disposition": f'attachment; filename="{filename}"', "Cache-Control": "no-store"}
-        download = StreamingHttpResponse(self._csv_text(context["cl"]), "text/csv; charset=utf-8", headers=headers)
-        return cast(HttpResponse, download)  # Django's stubs do not expect an admin view to stream
-
-    def _csv_text(self, changelist: ChangeList) -> Iterator[str]:
-        columns = self._csv_columns(changelist)
-        lines = csv_lines([column.heading for column in columns], self._csv_rows(changelist, columns))
-        for chunk in chunks(chain([_BYTE_ORDER_MARK], lines), CHUNK):
-            yield "".join(chunk)
+        columns = self._csv_columns(context["cl"])
+        headings = [column.heading for column in columns]
+        return csv_download(request, self.opts, headings, self._csv_rows(context["cl"], columns))
 
     def _csv_columns(self, changelist: ChangeList) -> list[CsvColumn]:
         columns = []
         for shown in changelist.list_display:
             if shown == "action_checkbox":
                 continue
-            fields = self.csv_fields.get(shown, [shown])
+            fields = self.csv_fields_of(shown)
             if len(fields) == 1:
                 columns.append(CsvColumn(self._csv_heading(shown), fields[0]))
             else:
                 columns += [CsvColumn(self._csv_heading(field), field) for field in fields]
+        for field in _filtered_fields(changelist):
+            heading = self._csv_heading(field)
+            if not any(field == each.field or heading == each.heading for each in columns):
+                columns.append(CsvColumn(heading, field))
         return columns
 
     def _csv_heading(self, field: Any) -> str:
@@ -100,7 +100,18 @@ class CsvExportMixin(admin.ModelAdmin[Any]):
             return None
         if field and field.choices:
             return display_for_field(value, field, "")
-        return _plain(value)
+        return value
+
+
+def csv_download(request: HttpRequest, opts: Any, headings: list[str], rows: Iterable[Sequence[Any]]) -> HttpResponse:
+    """Streams rows as a file that is named after a model, and audits that. For a list that has a view of its own."""
+    audit(str(request.user), "list downloaded", opts.label)
+    filename = f"{opts.model_name}-{timezone.now():%Y-%m-%d}.csv"
+    headers = {"Content-Disposition": f'attachment; filename="{filename}"', "Cache-Control": "no-store"}
+    lines = csv_lines(headings, ([_plain(value) for value in row] for row in rows))
+    text = ("".join(chunk) for chunk in chunks(chain([_BYTE_ORDER_MARK], lines), CHUNK))
+    download = StreamingHttpResponse(text, "text/csv; charset=utf-8", headers=headers)
+    return cast(HttpResponse, download)  # Django's stubs do not expect an admin view to stream
 
 
 def csv_response(
@@ -120,7 +131,17 @@ def with_csv_export(admin_class: type[admin.ModelAdmin[Any]]) -> type[admin.Mode
     return type(admin_class.__name__, (CsvExportMixin, admin_class), {"__module__": admin_class.__module__})
 
 
+def _filtered_fields(changelist: ChangeList) -> Iterator[str]:
+    """Names the fields behind the filters in force. A filter of our own names its field in `csv_field`."""
+    for spec in changelist.filter_specs:
+        field = getattr(spec, "csv_field", None) or getattr(spec, "field_path", None)
+        if field and getattr(spec, "used_parameters", None):
+            yield field
+
+
 def _plain(value: Any) -> Any:
+    if isinstance(value, Manager):  # of a many-to-many field
+        value = list(value.all())
     if isinstance(value, SafeData):  # the column of a plug-in that declares no `csv_fields`
         return unescape(strip_tags(str(value).replace("<br>", " "))).strip()
     if isinstance(value, datetime):

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from core.audit import audit
 from scans.models import Domain, Zone
+from scans.scan_types import scan_types
 from schedules import runs
 from schedules.models import Run
 from schedules.operations import controls, hosts
@@ -28,6 +29,8 @@ def idle_reason() -> str:
         return "nobody has recorded the operator and the approval"
     if controls.everything_paused():
         return "everything is paused"
+    if controls.paused_scopes() >= scan_types().keys():
+        return "every scan type is paused"
     reasons = {controls.unavailable_reason(worker.host) for worker in hosts.live_workers()}
     if "" in reasons:  # one worker is enough
         return ""

@@ -50,6 +50,12 @@ def test_wrong_usage_and_a_dead_resolver_record_nothing(practising, practice):
     assert "no scan of a.test" in practising.run("show", "a.test", expect=1).stderr
 
 
+def test_a_paused_scan_type_is_named(practising, practice):
+    practice.add(PracticeDomain("a.test"))
+    practising.run("shell", "-c", "from schedules.operations import controls; controls.pause('smtp', 'test')")
+    assert "Paused, and so left out: smtp." in practising.run("scan", "a.test", "--types", "dns,smtp").stderr
+
+
 def test_ctrl_c_keeps_what_was_measured(practising, practice):
     slow = {"/robots.txt": "User-agent: *\nCrawl-delay: 600\n", "/": Misbehaviour.HANG}
     practice.add(PracticeDomain("quick.test"), PracticeDomain("slow.test", pages=slow, mail=[PracticeMail()]))

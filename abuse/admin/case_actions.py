@@ -18,7 +18,7 @@ from abuse.models import Case, Disclosure, Notice
 from abuse.models.cases import DECIDED
 from abuse.models.notices import NOT_DELIVERED
 from schedules.models import Job
-from schedules.runs import request_scan
+from schedules.scan_now import scan_now
 
 
 def user_of(request: HttpRequest) -> User:
@@ -80,7 +80,12 @@ def scan_again(request: HttpRequest, pk: int) -> HttpResponse:
     desk.require(request, desk.VIEW, desk.DECIDE)
     case = get_case(pk)
     with transaction.atomic():
-        job = Job.objects.get(run=request_scan([case.domain], str(request.user), urgent=True))
+        try:
+            started = scan_now([case.domain], str(request.user))
+        except ValueError as error:
+            messages.error(request, f"Nothing was started: {error}.")
+            return redirect(desk.case_url(pk))
+        job = Job.objects.get(run=started.run)
         # Its report may be verified by now, or a crawl may have found it.
         if not case.is_about_main_page and (url := case.page_url):
             job.urls = "\n".join(dict.fromkeys([url, *job.urls.splitlines()]))
@@ -90,6 +95,8 @@ def scan_again(request: HttpRequest, pk: int) -> HttpResponse:
         messages.warning(request, waiting)
     else:
         messages.success(request, "It is on the urgent queue. A polite scan takes a few minutes.")
+    for sentence in started.left_out:
+        messages.warning(request, sentence)
     return redirect(desk.case_url(pk))
 
 

@@ -27,6 +27,7 @@ def _two_lines(first: str, *details: str) -> str:
 class StateFilter(admin.SimpleListFilter):
     title = "state"
     parameter_name = "show"
+    csv_field = "state"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         return [("overdue", "Overdue"), *((each.value, each.label.capitalize()) for each in CaseState), ("all", "All")]
@@ -49,6 +50,7 @@ class StateFilter(admin.SimpleListFilter):
 class OwnerFilter(admin.SimpleListFilter):
     title = "owner"
     parameter_name = "whose"
+    csv_field = "owner"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         return [("mine", "Mine"), ("nobody", "Nobody's")]

@@ -18,6 +18,7 @@ from abuse.models import Fault
 class FaultFilter(admin.SimpleListFilter):
     title = "state"
     parameter_name = "show"
+    csv_field = "mended_at"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         return [("untold", "Present, with no notice"), ("all", "All, fixed ones too")]

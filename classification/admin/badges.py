@@ -29,6 +29,9 @@ HEADLINES = {
 }
 
 
-def badge(name: str, value: Any) -> str:
-    tone = HEADLINES[name].tones.get(value, "")
-    return Badge(str(value).replace("_", " "), tone).html()
+def badge(name: str, value: Any, is_past: bool = False) -> str:
+    """Renders a headline's value. One that may no longer hold says so, and has no colour."""
+    text = str(value).replace("_", " ")
+    if is_past:
+        return Badge(f"was {text}").html()
+    return Badge(text, HEADLINES[name].tones.get(value, "")).html()

@@ -1,27 +1,27 @@
 """What the page of one domain shows: its labels first, and under each heading the measurements behind them."""
 
-from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 
 from classification.admin.badges import HEADLINES, badge
+from classification.admin.columns import state_badges
+from classification.admin.recent_scans import recent_scans
 from classification.kept import KeptDates
 from classification.records import records
 from classification.registry import finding_kinds, label_specs
 from classification.reported_urls import stored_content
 from classification.wording import group_labels, label_text
-from core.clock import horizon, is_ahead
+from core.clock import is_ahead
 from scans.limits import cutoffs
-from scans.models import Domain, Observation
+from scans.models import Domain
 from scans.probes.dns.facts import Answer, DnsFacts
 from scans.probes.smtp.facts import Session, SmtpFacts
 from scans.probes.tls import TlsSession
 from scans.probes.web.facts import Route, WebFacts
 from scans.scan_types import scan_types
 
-_HISTORY = 30  # scans
 _UNKNOWN = {"nodata": "none", "nxdomain": "no such name", "cname_loop": "CNAME loop"}
 
 
@@ -40,7 +40,9 @@ def context(domain: Domain, *, hide_reported: bool) -> dict[str, Any]:
     titles = {code: kind.title for code, kind in finding_kinds().items()}
     labels = record["labels"]
     kept = KeptDates(record)
-    measured = {kind: bytes(record[kind]) for kind, scan in record["scans"].items() if scan["status"] == "done"}
+    opted_out = [kind for kind, scan in record["scans"].items() if scan["status"] == "opted_out"]
+    stored = [kind for kind, scan in record["scans"].items() if scan["status"] in ("done", "opted_out")]
+    measured = {kind: data for kind in stored if (data := bytes(record[kind] or b"null")) != b"null"}
     tables: dict[str, list[DetailTable]] = {}
     for kind, data in measured.items():
         for heading, found in _tables_of(kind, data).items():
@@ -49,9 +51,10 @@ def context(domain: Domain, *, hide_reported: bool) -> dict[str, Any]:
     return {
         "domain": domain,
         "record": record,
+        "states": [each.html() for each in state_badges(domain, opted_out)],
         "misdated": bool(record["scanned_at"]) and is_ahead(record["scanned_at"]),
         "headlines": [
-            (headline.title, badge(name, labels[name]) if name in labels else None, kept.of_label(name))
+            (headline.title, _headline_badge(name, labels, kept), kept.of_label(name))
             for name, headline in HEADLINES.items()
         ],
         "findings": [
@@ -72,8 +75,12 @@ def context(domain: Domain, *, hide_reported: bool) -> dict[str, Any]:
             name: note for name, note in record["classifiers"].items() if note["status"] in ("skipped", "failed")
         },
         "captures": stored_content(domain.pk, hide_reported=hide_reported).order_by("-pk")[:60],
-        "changes": list(_changes(domain, limits["web"]))[::-1],
+        "recent_scans": recent_scans(domain, limits["web"]),
     }
+
+
+def _headline_badge(name: str, labels: dict[str, Any], kept: KeptDates) -> str:
+    return badge(name, labels[name], kept.is_past(name)) if name in labels else ""
 
 
 def _tables_of(kind: str, data: bytes) -> dict[str, list[DetailTable]]:
@@ -84,27 +91,6 @@ def _tables_of(kind: str, data: bytes) -> dict[str, list[DetailTable]]:
         return {}
     fields = [(key, label_text(value)) for key, value in msgspec.json.decode(data).items()]
     return {kind.capitalize(): [DetailTable("Measured", ["Field", "Value"], fields, open=True)]}
-
-
-def _changes(domain: Domain, cutoff: datetime) -> Iterator[tuple[datetime, list[str] | None]]:
-    """Yields, for each recent scan from the oldest on, which of the filterable labels it changed."""
-    scans = Observation.objects.filter(domain=domain, kind=Observation.LABELS, data_class="web")
-    recent = (
-        scans.filter(collected_at__range=(cutoff, horizon()))
-        .order_by("-collected_at")
-        .values_list("collected_at", "data")
-    )
-    specs = {name: spec for name, spec in label_specs().items() if spec.facet}
-    known: dict[str, Any] = {}
-    for number, (at, data) in enumerate(reversed(list(recent[:_HISTORY]))):
-        labels = {name: value for name, value in msgspec.json.decode(data)["labels"].items() if name in specs}
-        changed = [
-            f"{specs[name].title}: {label_text(known[name])} → {label_text(value)}"
-            for name, value in labels.items()
-            if known.get(name, value) != value
-        ]
-        yield at, changed if number else None
-        known |= labels
 
 
 def _answer(answer: Answer) -> str:

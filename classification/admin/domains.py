@@ -1,111 +1,39 @@
 """The domain list, and the views of one domain."""
 
-from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, partial
 from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.admin.views.main import PAGE_VAR, ChangeList
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.template.defaultfilters import pluralize
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html_join
 
-from classification import profiles, reported_urls, search
+from classification import label_values, reported_urls, search
 from classification.admin import domain_page
-from classification.admin.badges import HEADLINES, badge
+from classification.admin.badges import HEADLINES
+from classification.admin.columns import LabelColumn, attach_results, problem_badges, results_of, state_badges
+from classification.admin.filters import ResultFilter, ZoneFilter, filtered_labels, registrars
 from classification.records import records
-from classification.registry import finding_kinds, label_specs
-from core.admin.badges import Badge
+from classification.registry import label_specs
 from core.admin.base import COUNT_LIMIT, CappedPaginator
 from core.audit import audit
 from core.bulk import to_json
 from core.csv_export import CsvExportMixin
 from scans.admin import panels
 from scans.events import registry_data_changed
-from scans.models import Domain, Zone
+from scans.models import Domain
 from scans.warc import read_capture
 
 _COUNT_AHEAD = 1000  # rows of a large zone's list, from the page that is shown
 _FILTERS = ("label", "label_value", "finding", "registrar", "zone")
-
-
-class ResultFilter(admin.ListFilter):
-    """Filters by any number of labels and findings, and by registrar."""
-
-    title = "result"
-    template = "admin/scans/domain/result_filter.html"
-
-    def __init__(self, request: HttpRequest, params: dict[str, list[str]], model: Any, model_admin: Any) -> None:
-        super().__init__(request, params, model, model_admin)
-        self.chosen = {key: params.pop(key, []) for key in self.expected_parameters()}
-        # The filter's form sends a label's name and its value apart.
-        names = self.chosen.pop("label_name")
-        values = self.chosen.pop("label_value")
-        if names and values:
-            self.chosen["label"].append(f"{names[0]}:{values[0].strip()}")
-
-    def has_output(self) -> bool:
-        return True
-
-    def expected_parameters(self) -> list[Any]:
-        return ["label", "finding", "registrar", "label_name", "label_value"]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Domain]) -> QuerySet[Domain]:
-        for registrar in self.chosen["registrar"]:
-            queryset = queryset.filter(registrar=registrar.replace("\0", ""))
-        try:
-            return search.with_results(queryset, self.chosen["label"], self.chosen["finding"])
-        except ValueError as error:
-            messages.error(request, f"{error}.")
-            return queryset.none()
-
-    def choices(self, changelist: ChangeList) -> Iterator[Any]:
-        def link(key: str, values: list[str]) -> str:
-            wanted: dict[str, Any] = {name: each or None for name, each in (self.chosen | {key: values}).items()}
-            return changelist.get_query_string(wanted, ["label_"])
-
-        def option(key: str, value: str, text: str) -> dict[str, str]:
-            same_label = value.partition(":")[0] + ":"
-            other_labels = [chosen for chosen in self.chosen[key] if not chosen.startswith(same_label)]
-            return {"text": text, "link": link(key, [*other_labels, value])}
-
-        groups = {
-            headline.title: [option("label", f"{name}:{value}", value.replace("_", " ")) for value in headline.tones]
-            for name, headline in HEADLINES.items()
-        }
-        groups["Abuse"] = [option("label", "abuse.flagged:true", "flagged")]
-        groups["Finding"] = [option("finding", code, kind.title) for code, kind in finding_kinds().items()]
-        others = {key: values for key, values in changelist.filter_params.items() if not key.startswith("label_")}
-        yield {
-            "active": [
-                {"text": value, "link": link(key, [other for other in values if other != value])}
-                for key, values in self.chosen.items()
-                for value in values
-            ],
-            "groups": groups,
-            "labels": [spec for spec in label_specs().values() if spec.facet],
-            "kept": [(key, value) for key, values in (others | self.chosen).items() for value in values],
-        }
-
-
-class ZoneFilter(admin.SimpleListFilter):
-    title = parameter_name = "zone"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [*((str(zone.pk), str(zone)) for zone in Zone.objects.order_by("pk")[:30]), ("0", "scanned by hand")]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Domain]) -> QuerySet[Domain]:
-        if (value := self.value()) is None:
-            return queryset
-        if not value.isdecimal() or len(value) >= 18:
-            return queryset.none()
-        return queryset.filter(zone=int(value) or None)
+_FILTER_COLUMNS = {"finding": "finding_codes", "registrar": "registrar", "zone": "zone"}
+_ACTED_ON_AT_MOST = 10_000  # domains, since an action is done within its request
 
 
 class DomainList(ChangeList):
@@ -124,66 +52,20 @@ class DomainList(ChangeList):
     def get_results(self, request: HttpRequest) -> None:
         super().get_results(request)
         self.result_list = list(self.result_list)
-        _attach_profiles(self.result_list)
+        attach_results(self.result_list)
 
 
-def _attach_profiles(domains: Sequence[Any]) -> None:
-    current = profiles.load([domain.pk for domain in domains])
-    for domain in domains:
-        domain.current = current.get(domain.pk)
-
-
-def _current(domain: Domain) -> profiles.Current | None:
-    return getattr(domain, "current", None)
-
-
-class HeadlineColumn:
-    """Shows one label in the list, with its date if it was kept from an earlier scan."""
-
-    def __init__(self, label: str) -> None:
-        self.label = label
-        self.short_description = HEADLINES[label].title
-        self.__name__ = label.replace(".", "_")
-
-    def __call__(self, domain: Domain) -> str:
-        current = _current(domain)
-        if not current or self.label not in current.labels:
-            return "–"
-        shown = badge(self.label, current.labels[self.label])
-        if day := self._kept_since(current):
-            return format_html('{} <span class="quiet nowrap">{}</span>', shown, day)
-        return shown
-
-    def value(self, domain: Domain) -> str:
-        current = _current(domain)
-        if not current or self.label not in current.labels:
-            return ""
-        return f"{current.labels[self.label]} {self._kept_since(current)}".strip()
-
-    def _kept_since(self, current: profiles.Current) -> str:
-        classifier = profiles.label_owners()[self.label].classifier
-        if not profiles.is_kept(current, classifier):
-            return ""
-        seen_at = current.sources.results[classifier].at
-        return f"{datetime.fromtimestamp(seen_at, UTC):%Y-%m-%d}"
-
-
-_HEADLINE_COLUMNS = [HeadlineColumn(label) for label in HEADLINES]
-
-
-def _problem_badges(current: profiles.Current) -> list[Badge]:
-    badges = [Badge("abuse", "error")] if current.labels.get("abuse.flagged") else []
-    severities = [finding.severity for finding in current.findings]
-    for severity in ("error", "warning"):
-        if count := severities.count(severity):
-            badges.append(Badge(f"{count} {severity}{pluralize(count)}", severity))
-    return badges
+def _apply(action: panels.DomainAction, _: Any, request: HttpRequest, chosen: QuerySet[Domain]) -> None:
+    domains = list(chosen.order_by().only("name")[: _ACTED_ON_AT_MOST + 1])
+    if len(domains) > _ACTED_ON_AT_MOST:
+        messages.error(request, f"Nothing was done: choose at most {_ACTED_ON_AT_MOST:,} domains at a time.")
+    elif domains:
+        action.apply(request, domains)
 
 
 @admin.register(Domain)
 class DomainAdmin(CsvExportMixin):
-    list_display = ["domain", "problems", *_HEADLINE_COLUMNS, "scanned"]
-    csv_fields = {"problems": ["problems_text"], **{column: [column.value] for column in _HEADLINE_COLUMNS}}
+    csv_fields = {"domain": ["full_name", "active", "opted_out"], "problems": ["problems_text"]}
     list_filter = [ResultFilter, ZoneFilter, ("active", admin.BooleanFieldListFilter)]
     list_per_page = 50
     ordering = ["name"]
@@ -194,27 +76,56 @@ class DomainAdmin(CsvExportMixin):
     fields = ["name", "registered_at", "registrar", "status", "contact"]
     readonly_fields = ["name"]
 
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
+        """Gives the usual columns, and one for each other thing that the list is filtered by."""
+        labels = [*HEADLINES, *(name for name in filtered_labels(request) if name not in HEADLINES)]
+        filtered_by = [column for key, column in _FILTER_COLUMNS.items() if key in request.GET]
+        return ["domain", "problems", *map(LabelColumn, labels), *filtered_by, "scanned"]
+
+    def csv_fields_of(self, column: Any) -> Sequence[Any]:
+        return [column.value] if isinstance(column, LabelColumn) else super().csv_fields_of(column)
+
+    def prepare_rows(self, rows: Sequence[Domain]) -> None:
+        attach_results(rows)
+
     @admin.display(description="Domain")
     def domain(self, domain: Domain) -> str:
+        states = [each.html() for each in state_badges(domain, results_of(domain).opted_out)]
+        return format_html_join(" ", "{}", ([part] for part in (self.full_name(domain), *states)))
+
+    @admin.display(description="Domain")
+    def full_name(self, domain: Domain) -> str:
         return domain.name + ("" if domain.unicode_name == domain.name else f" ({domain.unicode_name})")
+
+    @admin.display(description="Opted out of")
+    def opted_out(self, domain: Domain) -> str:
+        return ", ".join(results_of(domain).opted_out)
 
     @admin.display(description="Findings")
     def problems(self, domain: Domain) -> str:
-        if not (current := _current(domain)):
+        if not (current := results_of(domain).current):
             return "–"
-        return format_html_join(" ", "{}", ([each.html()] for each in _problem_badges(current))) or "none"
+        return format_html_join(" ", "{}", ([each.html()] for each in problem_badges(current))) or "none"
 
     def problems_text(self, domain: Domain) -> str:
-        if not (current := _current(domain)):
+        if not (current := results_of(domain).current):
             return ""
-        return ", ".join(each.text for each in _problem_badges(current)) or "none"
+        return ", ".join(each.text for each in problem_badges(current)) or "none"
 
-    def prepare_rows(self, rows: Sequence[Domain]) -> None:
-        _attach_profiles(rows)
+    @admin.display(description="Finding codes")
+    def finding_codes(self, domain: Domain) -> str:
+        current = results_of(domain).current
+        return ", ".join(sorted({finding.code for finding in current.findings})) if current else ""
 
     @admin.display(description="Scanned")
     def scanned(self, domain: Domain) -> str:
-        return f"{current.scanned_at:%Y-%m-%d}" if (current := _current(domain)) else "not yet"
+        current = results_of(domain).current
+        return f"{current.scanned_at:%Y-%m-%d}" if current else "not yet"
+
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        offered = [action for provider in panels.domain_actions for action in provider(request)]
+        # Django fills a title in with the % operator.
+        return {each.name: (partial(_apply, each), each.name, each.title.replace("%", "%%")) for each in offered}
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -250,6 +161,7 @@ class DomainAdmin(CsvExportMixin):
     def get_urls(self) -> list[URLPattern]:
         wrap = self.admin_site.admin_view
         return [
+            path("values.json", wrap(self.values_view), name="scans_domain_values"),
             path("<int:domain_id>/edit/", wrap(self.edit_view), name="scans_domain_edit"),
             path("<int:domain_id>/record.json", wrap(self.record_view), name="scans_domain_record"),
             path("<int:domain_id>/content/<int:capture_id>/", wrap(self.content_view), name="scans_domain_content"),
@@ -270,7 +182,7 @@ class DomainAdmin(CsvExportMixin):
         context = self.admin_site.each_context(request)
         context |= domain_page.context(domain, hide_reported=reported_urls.hidden_from(request))
         context |= {
-            "title": self.domain(domain),
+            "title": self.full_name(domain),
             "opts": self.opts,
             "buttons": panels.domain_buttons.render(request, domain),
             "cards": panels.domain_cards.render(request, domain),
@@ -284,6 +196,18 @@ class DomainAdmin(CsvExportMixin):
 
     def response_post_save_change(self, request: HttpRequest, obj: Domain) -> Any:
         return redirect("admin:scans_domain_change", obj.pk)
+
+    def values_view(self, request: HttpRequest) -> HttpResponse:
+        """Lists the values that a filter offers: the registrars, or those of one label."""
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        name = request.GET.get("of", "")
+        if name == "registrar":
+            return JsonResponse({"values": registrars()})
+        spec = label_specs().get(name)
+        if not spec or not spec.facet:
+            raise Http404
+        return JsonResponse({"values": label_values.values_in_use(name)})
 
     def record_view(self, request: HttpRequest, domain_id: int) -> HttpResponse:
         [record] = records([self._viewed(request, domain_id)], hide_reported=reported_urls.hidden_from(request))

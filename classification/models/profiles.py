@@ -18,6 +18,11 @@ def has_finding(code: str, prefix: str = "") -> models.Q:
     return models.Q(**{f"{prefix}codes__icontains": f'"{code}"'})
 
 
+def is_up_to_date(classifier: str, prefix: str = "") -> models.Q:
+    """Builds a filter that leaves out the profiles in which this classifier's result is outdated."""
+    return ~models.Q(**{f"{prefix}outdated__contains": f" {classifier} "})
+
+
 class Profile(models.Model):
     """What is known of a domain now. Each classifier's result has its own age, so read it with `profiles.load`."""
 
@@ -29,6 +34,8 @@ class Profile(models.Model):
     codes = models.JSONField(default=list)  # of the findings, to filter by
     sources = models.TextField(default="{}")  # profiles.Sources, as JSON
     unconfirmed = models.BooleanField(default=False)  # a transient failure is going to be tried again
+    # The classifiers whose results are outdated, to filter by. Each name has a space on either side.
+    outdated = models.TextField(db_default="")
     # The ages that the purge looks at.
     oldest_at = models.DateTimeField(db_index=True)
     quoted_at = models.DateTimeField(null=True, db_index=True)

@@ -11,17 +11,19 @@ from django.template.loader import render_to_string
 from django.urls import URLPattern
 from kombu.exceptions import OperationalError
 
+from core.csv_export import PARAMETER as CSV_PARAMETER
+from core.csv_export import csv_download
 from reports.admin.base import ReportPagesAdmin, link
 from reports.counts import freshness, reading
 from reports.counts.charts import Chart, chart
-from reports.counts.measures import DOMAINS, TOPICS, Measure, as_text, caption, measures, topics
-from reports.counts.members import BarFilter, members
+from reports.counts.measures import DOMAINS, TOPICS, Measure, caption, measures, topics
+from reports.counts.members import BarFilter, all_members, members
 from reports.counts.reading import Cell, Scope
 from reports.counts.size import is_small
 from reports.models import Snapshot, Tally
 from reports.models.counts import TallyState
 from scans.admin.panels import overview_cards
-from scans.models import Zone
+from scans.models import Domain, Zone
 
 _BARS = 8  # on a dashboard; a chart's own page has them all
 _PERIODS = {"30": "30 days", "90": "90 days", "365": "1 year", "all": "everything"}
@@ -165,11 +167,13 @@ class DashboardAdmin(ReportPagesAdmin):
         product = chosen.cleaned_data["product"] if measure.versions else ""
         snapshot = freshness.latest_snapshot()
         bar_filter = BarFilter(measure, Cell(state), snapshot.day if snapshot else date.min, product)
+        if CSV_PARAMETER in request.GET:
+            lines = (
+                [each.name, each.registrar, bar_filter.detail(each)] for each in all_members(bar_filter, chosen.scope)
+            )
+            return csv_download(request, Domain._meta, ["Domain", "Registrar", measure.title], lines)
         found = members(bar_filter, chosen.scope, chosen.cleaned_data["after"] or 0)
-        rows = []
-        for entry in found.entries:
-            _, reason = entry.notes.get(measure.classifier, ("", ""))
-            rows.append((entry, as_text(entry.labels.get(bar_filter.label, reason))))
+        rows = [(entry, bar_filter.detail(entry)) for entry in found.entries]
         again = {"state": state, "product": product or None, **chosen.kept}
         what = "scanned" if state == TallyState.VALUE else state.label
         return self.page(

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from classification.inputs import Page
-from classification.registry import Classifier, classifiers, finding_kinds
-from classification.runner import Runner
+from classification.outdated import scan_type_by_classifier
+from classification.registry import classifiers, finding_kinds
 from reports.models import Tally
-from scans.scan_types import scan_types
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,20 +46,13 @@ DOMAINS = Measure(Tally.DOMAINS, "Domains")
 FINDINGS = Measure(Tally.FINDINGS, "Findings")
 
 
-def _scan_type(classifier: Classifier, runner: Runner) -> str:
-    used = [name for name, each in scan_types().items() if runner.reaches(classifier, each.facts)]
-    if runner.reaches(classifier, Page):
-        return "web"
-    return used[-1] if used else ""
-
-
 def label_measures() -> dict[str, Measure]:
     return _label_measures(tuple(classifiers()))
 
 
 @cache
 def _label_measures(names: tuple[str, ...]) -> dict[str, Measure]:
-    runner = Runner()
+    rests_on = scan_type_by_classifier()
     found = {}
     for classifier in (classifiers()[name] for name in names):
         specs = {spec.name: spec for spec in classifier.labels.values() if not spec.quotes_page}
@@ -69,7 +60,7 @@ def _label_measures(names: tuple[str, ...]) -> dict[str, Measure]:
             is_version = name.endswith(VERSION) and name.removesuffix(VERSION) in specs
             if spec.facet and not is_version:
                 versions = name + VERSION if name + VERSION in specs else ""
-                found[name] = Measure(name, spec.title, classifier.name, _scan_type(classifier, runner), versions)
+                found[name] = Measure(name, spec.title, classifier.name, rests_on[classifier.name], versions)
     return found
 
 

@@ -1,6 +1,7 @@
 """The domains behind a bar, found by the same rules that counted them."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 
@@ -37,6 +38,11 @@ class BarFilter:
             cells = figures(Scope(), [self.label], [day], product)[self.label][day]
             self.listed = {each.value for each in cells if each.state == TallyState.VALUE}
 
+    def detail(self, entry: CountedDomain) -> str:
+        """Gives the domain's value, or the reason why it has none."""
+        _, reason = entry.notes.get(self.measure.classifier, ("", ""))
+        return as_text(entry.labels.get(self.label, reason))
+
     def holds(self, entry: CountedDomain) -> bool:
         state, value = self.cell
         if self.label == Tally.DOMAINS:
@@ -65,6 +71,11 @@ def _domains(scope: Scope) -> QuerySet[Domain]:
     if scope.registrar is not None:
         domains = domains.filter(registrar=scope.registrar)
     return domains
+
+
+def all_members(bar_filter: BarFilter, scope: Scope) -> Iterator[CountedDomain]:
+    for entries in ZoneReader().slices(_domains(scope)):
+        yield from filter(bar_filter.holds, entries)
 
 
 def members(bar_filter: BarFilter, scope: Scope, after: int = 0) -> Members:

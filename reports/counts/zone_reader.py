@@ -11,6 +11,7 @@ from django.db.models.functions import Cast
 
 from classification import profiles
 from classification.models import Profile
+from classification.registry import finding_owners
 from reports.counts.measures import Measure, label_measures
 from reports.models import Tally
 from reports.models.counts import TallyState
@@ -21,6 +22,7 @@ from scans.scan_types import scan_types
 
 SLICE = 2000  # domains per query, so that no transaction lasts long
 _NOT_SCANNED = "not scanned"
+_OUTDATED = ("skipped", "it has stopped answering")
 
 
 @dataclass(slots=True)
@@ -37,7 +39,7 @@ _sources = msgspec.json.Decoder(_Sources)
 
 
 class CountedDomain(NamedTuple):
-    """One domain, without anything that has expired."""
+    """One domain, without anything that has expired or is outdated."""
 
     domain_id: int
     name: str
@@ -54,6 +56,7 @@ class _ProfileJson(NamedTuple):
     sources: str = "{}"
     labels: str = "{}"
     codes: str = "[]"
+    outdated: str = ""
 
 
 _NO_PROFILE = _ProfileJson()
@@ -61,8 +64,8 @@ _NO_PROFILE = _ProfileJson()
 
 def _profiles_as_json(ids: list[int]) -> dict[int, _ProfileJson]:
     as_text = [Cast(column, TextField()) for column in ("labels", "codes")]
-    rows = Profile.objects.filter(pk__in=ids).values_list("pk", "sources", *as_text)
-    return {pk: _ProfileJson(sources, labels, codes) for pk, sources, labels, codes in rows}
+    rows = Profile.objects.filter(pk__in=ids).values_list("pk", "sources", *as_text, "outdated")
+    return {pk: _ProfileJson(*columns) for pk, *columns in rows}
 
 
 class ZoneReader:
@@ -70,6 +73,8 @@ class ZoneReader:
         self.cutoffs = cutoffs(now)
         self.opt_outs = OptOutList()
         self.measures = label_measures()
+        self.label_owners = {name: owner.classifier for name, owner in profiles.label_owners().items()}
+        self.finding_owners = finding_owners()
 
     def slices(self, domains: QuerySet[Domain] | None = None, after: int = 0) -> Iterator[list[CountedDomain]]:
         rows = (Domain.objects.all() if domains is None else domains).filter(active=True).order_by("pk")
@@ -82,7 +87,10 @@ class ZoneReader:
                 self._entry(pk, name, zone, registrar, stored.get(pk, _NO_PROFILE))
                 for pk, name, zone, registrar in found
             ]
-            yield self._unexpired(entries)
+            yield [
+                self._without(entry, set(stored.get(entry.domain_id, _NO_PROFILE).outdated.split()))
+                for entry in self._unexpired(entries)
+            ]
             after = ids[-1]
 
     def _entry(self, pk: int, name: str, zone: int | None, registrar: str, profile: _ProfileJson) -> CountedDomain:
@@ -100,6 +108,17 @@ class ZoneReader:
             results=sources.results,
             notes=sources.notes,
             opted_out=opted_out,
+        )
+
+    def _without(self, entry: CountedDomain, outdated: set[str]) -> CountedDomain:
+        """Drops what these classifiers found before the site, its mail or its DNS stopped answering."""
+        if not outdated:
+            return entry
+        return entry._replace(
+            labels={name: value for name, value in entry.labels.items() if self.label_owners.get(name) not in outdated},
+            codes=[code for code in entry.codes if outdated.isdisjoint(self.finding_owners.get(code, ()))],
+            results={name: stamp for name, stamp in entry.results.items() if name not in outdated},
+            notes=entry.notes | dict.fromkeys(outdated & entry.results.keys(), _OUTDATED),
         )
 
     def _unexpired(self, entries: list[CountedDomain]) -> list[CountedDomain]:

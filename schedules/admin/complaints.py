@@ -1,5 +1,6 @@
 """The page that answers a complaint."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -10,11 +11,22 @@ from django.urls import URLPattern
 from django.utils import timezone
 
 from core.admin.base import ReadOnlyAdmin
+from core.csv_export import PARAMETER as CSV_PARAMETER
+from core.csv_export import csv_download
 from scans.probes.names import BadName
 from schedules.models import Complaint
-from schedules.operations.complaints import ComplaintTarget, Search
+from schedules.operations.complaints import ComplaintTarget, Search, SentRequest
 
 _MINUTES = "%Y-%m-%dT%H:%M"
+_CSV_COLUMNS = {
+    "When (UTC)": "at",
+    "Protocol": "protocol",
+    "Host": "host",
+    "Address": "address",
+    "What": "what",
+    "Answer": "outcome",
+    "In the scan of": "domain",
+}
 
 
 def _moment(label: str) -> forms.DateTimeField:
@@ -22,7 +34,7 @@ def _moment(label: str) -> forms.DateTimeField:
 
 
 class ComplaintForm(forms.Form):
-    target = forms.CharField(label="Address or site", max_length=2000, widget=forms.TextInput({"size": 30}))
+    target = forms.CharField(label="Address, network or site", max_length=2000, widget=forms.TextInput({"size": 30}))
     since = _moment("From (UTC)")
     until = _moment("Until")
     after = forms.DateTimeField(required=False)
@@ -32,7 +44,9 @@ class ComplaintForm(forms.Form):
         try:
             return ComplaintTarget.of(self.cleaned_data["target"])
         except BadName as error:
-            raise forms.ValidationError(f"That is neither an IP address nor a site's name: {error}.") from None
+            raise forms.ValidationError(
+                f"That is neither an IP address, a network nor a site's name: {error}."
+            ) from None
 
     def clean(self) -> None:
         given = self.cleaned_data
@@ -42,6 +56,11 @@ class ComplaintForm(forms.Form):
         given["since"] = given.get("since") or given["until"] - timedelta(days=1)
         if given["since"] >= given["until"]:
             raise forms.ValidationError("The start must be before the end.")
+
+
+def _all_sent(search: Search) -> Iterator[SentRequest]:
+    while not search.is_finished:
+        yield from search.next_page()
 
 
 @admin.register(Complaint)
@@ -57,6 +76,9 @@ class ComplaintAdmin(ReadOnlyAdmin):
         if form.is_valid():
             given = form.cleaned_data
             search = Search(given["target"], given["since"], given["until"], given["after"], given["shown"].split())
+            if CSV_PARAMETER in request.GET:
+                rows = ([getattr(each, name) for name in _CSV_COLUMNS.values()] for each in _all_sent(search))
+                return csv_download(request, self.opts, list(_CSV_COLUMNS), rows)
             context |= {"sent": search.next_page(), "search": search, "continued": given["after"]}
             if search.after and not search.is_finished:
                 onward = request.GET.copy()

@@ -82,6 +82,8 @@ def scanning_card(request: HttpRequest) -> str:
         idle_reason=progress.idle_reason(),
         needs_operator=not controls.current_operator(),
         held=held.order_by("-id")[:5],
+        held_days=held.exclude(day=None).order_by("kind", "id"),
+        some_paused=bool(stopped),
         under_way=Job.objects.filter(batch__isnull=False, judged=False).count(),
         rate=health.scans_per_hour(),
         **recent.aggregate(finished=Sum("finished", default=0), failed=Sum("failed", default=0)),

@@ -16,6 +16,7 @@ from scans.models import Domain
 from scans.scan_types import scan_types
 from schedules import progress, runs
 from schedules.admin.categories import NamesField
+from schedules.admin.domain_actions import scan_and_report
 from schedules.choosing import domains_for_run
 from schedules.models import Run
 from schedules.operations import controls
@@ -90,16 +91,7 @@ class RunAdmin(ReadOnlyAdmin):
         return self.page(request, "admin/schedules/run/start.html", "Start a run", adminform=fields, button="Start")
 
     def scan_now(self, request: HttpRequest, pk: int) -> HttpResponse:
-        domain = get_object_or_404(Domain, pk=pk)
-        try:
-            run = progress.start_run([domain], str(request.user), urgent=True)
-        except ValueError as error:
-            self.message_user(request, f"Nothing was started: {error}.", messages.ERROR)
-        else:
-            if reason := progress.waiting_for(run):
-                self.message_user(request, f"The scan of {domain} is queued, but waits: {reason}.", messages.WARNING)
-            else:
-                self.message_user(request, f"{domain} is being scanned. At the usual delay that takes a few minutes.")
+        scan_and_report(request, [get_object_or_404(Domain, pk=pk)])
         if self.admin_site.is_registered(Domain):
             return redirect("admin:scans_domain_change", pk)
         return redirect("admin:schedules_run_changelist")

@@ -1,11 +1,13 @@
-"""What did we send to this address or site, and when? Answered from what is stored, a bounded slice at a time."""
+"""What did we send to this address, network or site, and when? Answered from what is stored, a slice at a time."""
 
 import hashlib
 import ipaddress
+import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from itertools import takewhile
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -16,6 +18,7 @@ from scans.models import Capture, Domain, Observation
 from scans.observations import class_of
 from scans.probes.dns.facts import DnsFacts
 from scans.probes.names import is_address, normalise
+from scans.probes.policy import Network
 from scans.probes.smtp.facts import SmtpFacts
 from scans.probes.typed import host_in
 from scans.probes.web.facts import ContentFacts, WebFacts
@@ -33,18 +36,37 @@ _TICK = timedelta(microseconds=1)
 @dataclass(frozen=True, slots=True)
 class ComplaintTarget:
     text: str
-    is_address: bool
+    network: Network | None = None  # also for a single address
 
     @staticmethod
     def of(typed: str) -> "ComplaintTarget":
-        """Reads an address, a name or a URL. Raises BadName."""
+        """Reads an address, a network, a name or a URL. Raises BadName."""
         host = host_in(typed)
-        if is_address(host):
-            return ComplaintTarget(str(ipaddress.ip_address(host)), is_address=True)
-        return ComplaintTarget(normalise(host), is_address=False)
+        try:
+            network = ipaddress.ip_network(host, strict=False)
+        except ValueError:
+            return ComplaintTarget(normalise(host))
+        return ComplaintTarget(str(network if network.num_addresses > 1 else network[0]), network)
 
     def covers(self, host: str, address: str = "") -> bool:
-        return address == self.text if self.is_address else f".{host}".endswith(f".{self.text}")
+        if self.network is None:
+            return f".{host}".endswith(f".{self.text}")
+        return is_address(address) and ipaddress.ip_address(address) in self.network
+
+    def is_mentioned_in(self, data: str) -> bool:
+        """Checks a match of `_quoted_start`, which lets the network's neighbours through too."""
+        return self.network is None or any(self.covers("", each) for each in re.findall(r'"([0-9a-f.:]+)"', data))
+
+
+def _quoted_start(network: Network) -> str:
+    """Gives the text with which each address of the network starts in stored JSON."""
+    if network.num_addresses == 1:
+        return f'"{network[0]}"'
+    separator, bits = (".", 8) if network.version == 4 else (":", 16)
+    groups = network[0].exploded.split(separator)[: network.prefixlen // bits]
+    if network.version == 6:  # from the first group of zeros on, an address may be shortened
+        groups = list(takewhile(bool, (group.lstrip("0") for group in groups)))
+    return '"' + "".join(group + separator for group in groups)
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +118,7 @@ class Search:
             end = _end_within(rows, end, SEARCHED)
         matching = [rows.filter(self._mentions()).exclude(kind=Observation.LABELS) for rows in stores]
         crawled = captures.exclude(crawl=None)  # a scan's own pages are among its exchanges
-        if not self.target.is_address:
+        if self.target.network is None:
             crawled = crawled.filter(url__contains=self.target.text)
         for rows in (*matching, crawled):
             end = _end_within(rows, end, READ)
@@ -110,8 +132,8 @@ class Search:
         return [each for each in sent if self.since <= each.at <= self.until]
 
     def _mentions(self) -> Q:
-        if self.target.is_address:
-            return Q(data__contains=f'"{self.target.text}"')
+        if self.target.network is not None:
+            return Q(data__contains=_quoted_start(self.target.network))
         own = Domain.objects.filter(name=self.target.text).values_list("pk", flat=True)
         return Q(data__contains=self.target.text) | Q(domain_id__in=list(own))
 
@@ -133,7 +155,8 @@ def _end_within(rows: QuerySet[Any], end: datetime, count: int) -> datetime:
 def _sent_in(row: Observation, target: ComplaintTarget) -> Iterator[SentRequest]:
     domain, at = row.domain.name, row.collected_at
     if row.failure or row.kind not in scan_types():
-        yield SentRequest(at, row.kind, "", "", "a scan that left no details", row.failure, domain)
+        if target.is_mentioned_in(row.data):
+            yield SentRequest(at, row.kind, "", "", "a scan that left no details", row.failure, domain)
         return
     facts = scan_types()[row.kind].decode(row.data)
     if isinstance(facts, DnsFacts):
@@ -148,7 +171,7 @@ def _sent_in(row: Observation, target: ComplaintTarget) -> Iterator[SentRequest]
                 yield SentRequest(
                     _time(each.at), "HTTP", host, each.address, what, str(each.status or each.error), domain
                 )
-    else:
+    elif target.is_mentioned_in(row.data):
         yield SentRequest(at, row.kind, "", "", "a scan whose result mentions it: see the domain's record", "", domain)
 
 

@@ -6,10 +6,13 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 
-from scans.models import Observation
+from scans.models import Domain, Observation
+from scans.scan_types import scan_types
 from schedules.due_times import due_domains
-from schedules.models import Category
-from schedules.planning import Planner
+from schedules.models import Category, Job, Run
+from schedules.models.outages import postponed_types
+from schedules.operations.controls import paused_scopes
+from schedules.planning import Plan, Planner
 
 OVERDUE_AFTER = timedelta(hours=1)
 COUNTED = 100_000  # due domains, from the index alone
@@ -29,33 +32,51 @@ class CategoryBacklog:
 class Backlog:
     categories: dict[Category, CategoryBacklog]
     total: int  # up to COUNTED
+    is_partial: bool  # some waiting domains may be missing from the categories' figures
+    is_capped: bool  # and from the total too
 
-    @property
-    def is_partial(self) -> bool:
-        """Were some due domains left out of the categories' figures?"""
-        return self.total > PLACED
 
-    @property
-    def is_capped(self) -> bool:
-        return self.total >= COUNTED
+def _held_back(some_paused: bool) -> list[Domain]:
+    """Gives domains that may be waiting though their due time does not say so."""
+    stopped = Run.objects.filter(day__isnull=False, finished_at=None).exclude(state=Run.State.RUNNING)
+    claimed = Job.objects.filter(run__in=stopped, judged=False).values_list("domain_id", flat=True)
+    domains = list(Domain.objects.filter(pk__in=list(claimed[:PLACED])))
+    if some_paused:  # due times are worked out without those scan types
+        domains += Domain.objects.filter(active=True).order_by("pk")[:PLACED]
+    return domains
 
 
 def backlog() -> Backlog:
+    """Counts the domains whose scan is due, those that a pause or a cancelled run holds back included."""
     now = timezone.now()
     due = due_domains(now).order_by("due_at")
-    domains = list(due[:PLACED])
-    planner = Planner([domain.pk for domain in domains])
+    longest_due = list(due[:PLACED])
+    held_back = _held_back(bool(paused_scopes() & scan_types().keys()))
+    domains = {domain.pk: domain for domain in (*longest_due, *held_back)}
+    running = Job.objects.filter(domain__in=list(domains), run__state=Run.State.RUNNING, batch__isnull=False)
+    under_way = set(running.values_list("domain_id", flat=True)) if held_back else set()
+    planner = Planner(domains.keys())
+    planner.paused = postponed_types()
     categories = {category: CategoryBacklog() for category in planner.table}
-    for domain in domains:
+    for domain in domains.values():
         plan = planner.plan(domain, now)
-        if plan.category and domain.due_at and plan.due_by(now):
+        if plan.category and plan.due_by(now) and domain.pk not in under_way:
+            since = _due_since(domain, plan, now)
             waiting = categories[plan.category]
             waiting.due += 1
-            waiting.overdue += now - domain.due_at > OVERDUE_AFTER
-            waiting.since = waiting.since or domain.due_at
-    if len(domains) < PLACED:
-        return Backlog(categories, sum(each.due for each in categories.values()))
-    return Backlog(categories, due.values("due_at")[:COUNTED].count())
+            waiting.overdue += now - since > OVERDUE_AFTER
+            waiting.since = min(since, waiting.since or since)
+    total = sum(each.due for each in categories.values())
+    if len(longest_due) == PLACED:
+        total = max(total, due.values("due_at")[:COUNTED].count())
+    is_sampled = len(held_back) >= PLACED
+    return Backlog(categories, total, is_partial=is_sampled or total > PLACED, is_capped=is_sampled or total >= COUNTED)
+
+
+def _due_since(domain: Domain, plan: Plan, now: datetime) -> datetime:
+    if domain.due_at and domain.due_at <= now:
+        return domain.due_at
+    return min(plan.due.values())
 
 
 def scans_per_hour() -> int:

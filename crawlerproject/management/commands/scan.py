@@ -17,6 +17,7 @@ from scans.importers.reading import Hints, Unreadable, read_names
 from scans.probes.names import BadName, normalise
 from scans.probes.text import clean
 from schedules import runs
+from schedules.operations import controls
 
 _FILE_ENDINGS = (".txt", ".csv", ".tsv", ".gz", ".json", ".jsonl")  # none is a top-level domain
 
@@ -67,6 +68,8 @@ class Command(commands.Command):
             reason = foreground.wait_for_run(run, take, progress, stop)
         if summary.count and not options["json"]:
             self.stdout.write("\n".join(summary.lines()))
+        if paused := sorted(types & controls.paused_scopes()):
+            self.warn(f"Paused, and so left out: {', '.join(paused)}.")
         for line in blockers.left_out(types, run.created_at):
             self.warn(line)
         if summary.no_mail_server_answered():

@@ -1,16 +1,20 @@
 """The look-up is held against the practice servers' own logs."""
 
+import ipaddress
 from collections import Counter
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
+from hypothesis import given
+from hypothesis import strategies as st
 
 from demo.practice import PracticeDomain, PracticeMail, addresses, html, redirect
 from scans import warc
 from scans.models import Capture, Domain
 from scans.probes.contract import Document
 from schedules.operations import complaints
+from tests.core.test_csv_export import rows
 
 URL = "/admin/schedules/complaint/"
 
@@ -87,3 +91,22 @@ def test_bad_questions_get_a_reason(admin_client):
     assert "neither an IP address" in admin_client.get(URL, {"target": "a b"}).text
     assert "before the end" in admin_client.get(URL, {"target": "a.test", "since": "2999-01-01"}).text
     assert "too long ago" in admin_client.get(URL, {"target": "a.test", "until": "0001-01-01"}).text
+
+
+def test_a_network_covers_its_addresses_and_the_csv_has_them_all(scanned, look_up, admin_client):
+    sent = look_up(addresses.WEB)
+    network = ipaddress.ip_network(f"{addresses.WEB}/31", strict=False)
+    assert sent
+    assert [each for each in look_up(str(network)) if each.address == addresses.WEB] == sent
+    assert all(ipaddress.ip_address(each.address) in network for each in look_up(str(network)))
+    assert {each.protocol for each in look_up("0.0.0.0/0")} == {"DNS", "SMTP", "HTTP"}
+    assert look_up("2001:db8:ffff::/48") == []
+    assert f"network={network[0]}/31" in admin_client.get(URL, {"target": str(network)}).text
+    found = rows(admin_client.get(URL, {"target": addresses.WEB, "_csv": 1}))
+    assert [row["What"] for row in found] == [each.what for each in sent]
+
+
+@given(st.ip_addresses() | st.ip_addresses(network="2001:0:a::/112"), st.integers(0, 128))
+def test_the_search_text_of_a_network_misses_none_of_its_addresses(address, length):
+    network = ipaddress.ip_network((address, min(length, address.max_prefixlen)), strict=False)
+    assert f'"{address}"'.startswith(complaints._quoted_start(network))
