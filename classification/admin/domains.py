@@ -78,9 +78,9 @@ class DomainAdmin(CsvExportMixin):
 
     def get_list_display(self, request: HttpRequest) -> list[Any]:
         """Gives the usual columns, and one for each other thing that the list is filtered by."""
-        labels = [*HEADLINES, *(name for name in filtered_labels(request) if name not in HEADLINES)]
+        labels = [LabelColumn(name) for name in filtered_labels(request) if name not in HEADLINES]
         filtered_by = [column for key, column in _FILTER_COLUMNS.items() if key in request.GET]
-        return ["domain", "problems", *map(LabelColumn, labels), *filtered_by, "scanned"]
+        return ["domain", *labels, *filtered_by, "problems", *map(LabelColumn, HEADLINES), "scanned"]
 
     def csv_fields_of(self, column: Any) -> Sequence[Any]:
         return [column.value] if isinstance(column, LabelColumn) else super().csv_fields_of(column)

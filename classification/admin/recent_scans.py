@@ -61,6 +61,8 @@ class _Replay:
             if name not in self.labels:
                 if value is not None and value is not False:
                     yield f"{spec.title}: {_shown(name, value)} (first result)"
+            elif value is None and isinstance(self.labels[name], bool):  # "none" would read as "no"
+                yield f"{spec.title}: {_shown(name, self.labels[name])} → not known"
             elif value != self.labels[name]:
                 yield f"{spec.title}: {_shown(name, self.labels[name])} → {_shown(name, value)}"
             self.labels[name] = value

@@ -118,7 +118,7 @@ class ZoneReader:
             labels={name: value for name, value in entry.labels.items() if self.label_owners.get(name) not in outdated},
             codes=[code for code in entry.codes if outdated.isdisjoint(self.finding_owners.get(code, ()))],
             results={name: stamp for name, stamp in entry.results.items() if name not in outdated},
-            notes=entry.notes | dict.fromkeys(outdated & entry.results.keys(), _OUTDATED),
+            notes={**entry.notes, **dict.fromkeys(outdated & entry.results.keys(), _OUTDATED)},
         )
 
     def _unexpired(self, entries: list[CountedDomain]) -> list[CountedDomain]:
