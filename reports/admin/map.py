@@ -1,6 +1,6 @@
 """The map: the most depended-on servers, a search, and each object's page."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import Any
 
@@ -12,6 +12,8 @@ from django.urls import URLPattern
 from django.utils import timezone
 from django.utils.html import format_html
 
+from core.csv_export import PARAMETER as CSV_PARAMETER
+from core.csv_export import csv_download
 from reports.admin.base import ReportPagesAdmin, link
 from reports.map import hubs
 from reports.map.drawing import amount, draw
@@ -24,6 +26,7 @@ from scans.admin.panels import domain_buttons
 from scans.models import Domain
 
 _PAGE = 100  # dependents on a page of their own
+_CSV_CHUNK = 1000  # dependents
 _PREVIEW = 10  # dependents on an object's page
 _HUBS = 10  # of each kind
 
@@ -71,6 +74,20 @@ def _dependents(view: MapView, node: Node, after: str, limit: int) -> tuple[list
         for domain, (_, ways) in zip(domains[:limit], found, strict=False)
     ]
     return rows, found[limit - 1][0] if len(found) > limit else ""
+
+
+def _all_users(view: MapView, node: Node, kind: str) -> Iterator[list[Any]]:
+    after = ""
+    while links := view.users(node, kind, after, _CSV_CHUNK):
+        yield from ([each.source.name, each.first_seen, each.last_seen] for each in links)
+        after = links[-1].source.name
+
+
+def _all_dependents(view: MapView, node: Node) -> Iterator[list[Any]]:
+    after = ""
+    while found := view.dependent_domains(node, after, _CSV_CHUNK):
+        yield from ([name, node in ways, [way.name for way in ways if way != node]] for name, ways in found.items())
+        after = list(found)[-1]
 
 
 @admin.register(Relation)
@@ -152,6 +169,12 @@ class MapAdmin(ReportPagesAdmin):
         after = form.cleaned_data["after"]
         view = MapView(day)
         node = form.node
+        if CSV_PARAMETER in request.GET:
+            if kind:
+                return csv_download(
+                    request, self.opts, ["Name", "First seen", "Last seen"], _all_users(view, node, kind)
+                )
+            return csv_download(request, self.opts, ["Domain", "Directly", "Through"], _all_dependents(view, node))
         if kind:
             links = view.users(node, kind, after, _PAGE + 1)
             shown = _shown((each.source for each in links), day)

@@ -19,6 +19,7 @@ from scans.events import registered_again
 from scans.limits import cutoffs
 from scans.models import Domain, Limit
 from scans.probes.dns.facts import DnsFacts
+from tests.core.test_csv_export import rows
 
 OLD, NEW = {"ns.old.example": "192.0.2.1"}, {"ns.new.example": "198.51.100.1"}
 A = Node("domain", "a.test")
@@ -259,3 +260,13 @@ def test_search_bad_input_and_rights(sighted, admin_client, client_of):
 )
 def test_names_as_people_type_them(typed, stored):
     assert stored_name(typed) == stored
+
+
+def test_all_dependents_as_csv(sighted, admin_client, monkeypatch):
+    monkeypatch.setattr("reports.admin.map._CSV_CHUNK", 2)
+    names = ["a.test", "b.test", "c.test"]
+    sighted(names, OLD)
+    found = rows(admin_client.get(f"{MAP}dependents/?kind=address&name=192.0.2.1&_csv=1"))
+    assert found == [{"Domain": name, "Directly": "no", "Through": "ns.old.example"} for name in names]
+    found = rows(admin_client.get(f"{MAP}dependents/?kind=name_server&name=ns.old.example&of=domain&_csv=1"))
+    assert [row["Name"] for row in found] == names
