@@ -1,8 +1,10 @@
+from typing import Any
+
 from django.db import migrations
 from django.db.models import Exists, F, OuterRef
 
 
-def date_quoted_urls(apps, schema_editor):
+def date_quoted_urls(apps: Any, schema_editor: Any) -> None:
     """Dates the crawled URLs in earlier messages from their case, which is no younger than its page."""
     notices = apps.get_model("abuse", "Notice").objects
     notices.filter(case__url_in_evidence=True).update(quoted_at=F("collected_at"))

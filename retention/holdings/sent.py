@@ -43,13 +43,12 @@ class CrawledUrls(Rows):
     def remove_slice(self, rows: QuerySet[Any]) -> int:
         messages = list(rows.select_related("case")[:_SLICE])
         for message in messages:
+            site = message.case.url
             if isinstance(message, Notice):
-                edited = {"subject": _text_without_paths(message.subject, message.case.url)}
-                edited["body"] = _text_without_paths(message.body, message.case.url)
+                edited = {"subject": _text_without_paths(message.subject, site)}
+                edited["body"] = _text_without_paths(message.body, site)
             elif message.recipient_id:
-                edited = {
-                    "what": json.dumps(_event_without_paths(json.loads(message.what), message.case.url), indent=2)
-                }
+                edited = {"what": json.dumps(_event_without_paths(json.loads(message.what), site), indent=2)}
             else:
                 edited = {"what": _DIGEST_PATH.sub(r"\1/", message.what)}
             rows.model.objects.filter(pk=message.pk).update(quoted_at=None, **edited)

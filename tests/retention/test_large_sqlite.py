@@ -28,6 +28,7 @@ def fill(database):
         database.executemany(
             f"INSERT INTO scans_domain (id, name, {others}) SELECT ?, ?, {others} FROM scans_domain WHERE id = 1", names
         )
+    now = int(time.time())
     keys = list(range(1, DOMAINS * 12))
     for start in range(0, len(keys), 6000):
         with database:
@@ -39,12 +40,11 @@ def fill(database):
                     domain, word = 1, "erased-marker"
                 database.execute(
                     "INSERT INTO scans_observation (rowid, domain_id, collected_at, kind, data_class, failure, data) "
-                    "VALUES (?, ?, datetime('now', ?, ?), 'dns', 'dns', '', ?)",
+                    "VALUES (?, ?, datetime(?, 'unixepoch'), 'dns', 'dns', '', ?)",
                     [
                         key,
                         domain,
-                        f"-{days} days",
-                        f"-{key} seconds",
+                        now - days * 86400 - key,
                         f'{{"txt": "{word} {"x" * dice.randrange(1800)}"}}',
                     ],
                 )
