@@ -3,7 +3,7 @@ import os
 import zipfile
 
 import pytest
-from django.contrib.auth.models import Permission
+from django.contrib.auth.models import Group, Permission
 from django.urls import reverse
 
 from frontier.models import OptOut
@@ -133,8 +133,11 @@ def test_a_double_click_on_erase_gives_one_receipt(admin_client, owner):
 
 @pytest.mark.full
 @pytest.mark.django_db(transaction=True)
-def test_an_officers_day_in_a_browser(admin_page, live_server, owner):
+def test_an_officers_day_in_a_browser(admin_page, admin_user, live_server, owner):
     page = admin_page
+    admin_user.is_superuser = False
+    admin_user.save()
+    admin_user.groups.add(Group.objects.get(name="retention officer"))
 
     def look(name):
         for width in (390, 1366):

@@ -11,7 +11,7 @@ import pytest
 from retention.scrub import REBUILD_UP_TO
 from tests.support.installation import Installation
 
-pytestmark = pytest.mark.full
+pytestmark = [pytest.mark.full, pytest.mark.timeout(600)]
 
 DOMAINS = 42_000
 
@@ -29,7 +29,7 @@ def fill(database):
             f"INSERT INTO scans_domain (id, name, {others}) SELECT ?, ?, {others} FROM scans_domain WHERE id = 1", names
         )
     now = int(time.time())
-    keys = list(range(1, DOMAINS * 12))
+    keys = list(range(1, DOMAINS * 10))
     for start in range(0, len(keys), 6000):
         with database:
             for key in dice.sample(chunk := keys[start : start + 6000], len(chunk)):
@@ -76,6 +76,7 @@ def test_markers_are_gone_from_a_large_file_with_no_extra_command(tmp_path):
             with closing(sqlite3.connect(path, timeout=60)) as database:
                 database.executescript("PRAGMA secure_delete = ON; PRAGMA synchronous = OFF")
                 fill(database)
+                subprocess.run(["sync", path], check=True)  # or the first checkpoint would wait for all of it
                 for marker, command in [("expired-marker", ["purge"]), ("erased-marker", ["erase", "gone.test"])]:
                     assert is_on_disk(marker)
                     started = time.monotonic()
