@@ -11,7 +11,7 @@ from django.contrib import admin
 from django.contrib.admin.utils import display_for_field, get_fields_from_path, label_for_field, lookup_field
 from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import ObjectDoesNotExist
-from django.db.models import Manager, Model, QuerySet
+from django.db.models import Manager, Model
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.utils import timezone
 from django.utils.html import strip_tags
@@ -112,16 +112,6 @@ def csv_download(request: HttpRequest, opts: Any, headings: list[str], rows: Ite
     text = ("".join(chunk) for chunk in chunks(chain([_BYTE_ORDER_MARK], lines), CHUNK))
     download = StreamingHttpResponse(text, "text/csv; charset=utf-8", headers=headers)
     return cast(HttpResponse, download)  # Django's stubs do not expect an admin view to stream
-
-
-def csv_response(
-    request: HttpRequest, name: str, headings: Sequence[str], rows: QuerySet[Any, Any]
-) -> StreamingHttpResponse:
-    """Downloads rows that a page shows outside an admin list. `rows` is a `values_list`."""
-    audit(str(request.user), "list downloaded", name)
-    lines = chain([_BYTE_ORDER_MARK], csv_lines(headings, rows.iterator(CHUNK)))
-    headers = {"Content-Disposition": f'attachment; filename="{name}.csv"', "Cache-Control": "no-store"}
-    return StreamingHttpResponse(map("".join, chunks(lines, CHUNK)), "text/csv; charset=utf-8", headers=headers)
 
 
 def with_csv_export(admin_class: type[admin.ModelAdmin[Any]]) -> type[admin.ModelAdmin[Any]]:

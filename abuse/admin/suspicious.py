@@ -18,7 +18,7 @@ from django.utils.html import format_html
 from abuse.models import Feed, FeedEntry, Report, ReportList
 from abuse.suspicious.background import store_list
 from abuse.suspicious.reporting import PIECE, ReportingResult, match_text, report
-from core.csv_export import PARAMETER, csv_response
+from core.csv_export import PARAMETER, csv_download
 from scans.admin.fetched import FetchedAdmin, FetchedForm
 from scans.importers.rows import Unreadable
 from scans.limits import cutoffs
@@ -101,7 +101,7 @@ class ReportAdmin(admin.ModelAdmin[Report]):
         stored = get_object_or_404(lists, pk=pk)
         dropped = stored.dropped_entries.filter(created_at__gte=cutoffs()["content"]).order_by("pk")
         if PARAMETER in request.GET:
-            return csv_response(request, f"list-{pk}-dropped", ["Dropped"], dropped.values_list("text"))
+            return csv_download(request, dropped.model._meta, ["Dropped"], dropped.values_list("text").iterator())
         context = {
             **self.admin_site.each_context(request),
             "opts": self.opts,

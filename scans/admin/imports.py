@@ -16,7 +16,7 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
 from core.admin.badges import Badge
-from core.csv_export import PARAMETER, CsvExportMixin, csv_response
+from core.csv_export import PARAMETER, CsvExportMixin, csv_download
 from scans.admin.fetched import FetchedAdmin, FetchedForm, WriteOnly
 from scans.importers import uploads
 from scans.importers.decoding import check_encoding
@@ -125,7 +125,7 @@ class ImportAdmin(CsvExportMixin):
         bad_rows = record.all_bad_rows.filter(found_at__gte=cutoffs()["content"]).order_by("pk")
         lines_and_causes = bad_rows.values_list("line", "cause")
         if PARAMETER in request.GET:
-            return csv_response(request, f"import-{record.pk}-bad-rows", ["Line", "Cause"], lines_and_causes)
+            return csv_download(request, lines_and_causes.model._meta, ["Line", "Cause"], lines_and_causes.iterator())
         return self._page(
             request,
             "admin/scans/import/record.html",
