@@ -4,24 +4,18 @@ import json
 import os
 import shutil
 import signal
-import socket
 import subprocess
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from tests.support.servers import Server, wait_until
+from tests.support.servers import Server, free_port, wait_until
 
 _TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "zonewatch" / "seaweedfs" / "bin"
 _PORTS = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
-
-
-def _free_ports(count):
-    with ExitStack() as held:
-        return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
 class SeaweedFs(Server):
@@ -36,7 +30,7 @@ class SeaweedFs(Server):
     def __init__(self, address="127.0.0.1"):
         super().__init__()
         self.address = address
-        self.ports = dict(zip(_PORTS, _free_ports(len(_PORTS)), strict=True))
+        self.ports = {name: free_port() for name in _PORTS}
         self.port = self.ports["s3.port"]
         self.endpoint = f"http://{address}:{self.port}"
         self.env = {

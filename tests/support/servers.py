@@ -1,7 +1,9 @@
 """Throwaway PostgreSQL, PgBouncer and Redis. As a program: run a command beside them, for `bin/test --full`."""
 
 import glob
+import itertools
 import os
+import random
 import shutil
 import signal
 import socket
@@ -9,16 +11,23 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from psycopg2.extensions import parse_dsn
 
+# The kernel hands out ports from 32768 up, and may give one to another socket before our server has bound it.
+# So each test process goes through a block of its own below that.
+_FIRST_PORT = 20_000 + 1000 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw-1").removeprefix("gw")) % 12)
+_ports = itertools.cycle(random.SystemRandom().sample(range(_FIRST_PORT, _FIRST_PORT + 1000), 1000))
+
 
 def free_port():
-    with socket.socket() as sock:
-        sock.bind(("127.0.0.1", 0))
-        return sock.getsockname()[1]
+    for port in itertools.islice(_ports, 1000):
+        with socket.socket() as sock, suppress(OSError):
+            sock.bind(("127.0.0.1", port))
+            return port
+    raise OSError("no port is free")
 
 
 def wait_until(condition, what, seconds=60):

@@ -69,7 +69,8 @@ def test_two_workers_crawl_a_looping_site_each_page_once_and_keep_the_delay(clus
     for name in ("one", "two"):
         cluster.start("worker", "--concurrency", 1, env={"ZONEWATCH_HOST_NAME": name})
     with Redis.from_url(cluster.env["ZONEWATCH_BROKER_URL"].replace("redis+socket", "unix")) as broker:
-        wait_until(lambda: [each["cmd"] for each in broker.client_list()].count("brpop") == 2, "both workers")
+        # Each listens twice, the second time for its express queues.
+        wait_until(lambda: [each["cmd"] for each in broker.client_list()].count("brpop") == 4, "both workers")
 
     listed = cluster.run("crawl", "shop.test", "--delay", 0.3, "--json").stdout
 
