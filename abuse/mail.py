@@ -10,6 +10,7 @@ from email.utils import formatdate, make_msgid, parseaddr
 
 from django.conf import settings
 
+from abuse.refusals import is_our_fault
 from scans import probe_setup
 from scans.probes.names import BadName, normalise
 from scans.probes.smtp.helo import address_literal
@@ -26,6 +27,10 @@ class NotSent(Exception):
         super().__init__(clean(reason, 300))
         self.is_permanent = is_permanent
         self.server_down = server_down
+
+
+class Refused(NotSent):
+    """The server works, but its policy is against us or our message. That is not the recipient's fault."""
 
 
 class MaybeSent(Exception):
@@ -52,15 +57,30 @@ def _sender_address() -> str:
     return address
 
 
-def _compose(to: str, subject: str, body: str) -> bytes:
+def _attach_xarf(message: EmailMessage, report: str) -> None:
+    """Makes the message an abuse report (RFC 5965), in the way that XARF asks for."""
+    message.make_mixed()
+    fields = f"Feedback-Type: xarf\r\nUser-Agent: zonewatch/{settings.ZONEWATCH_VERSION}\r\nVersion: 1\r\n"
+    feedback = EmailMessage(message.policy)
+    feedback["Content-Type"] = "message/feedback-report"
+    feedback.set_payload(fields)
+    message.attach(feedback)
+    message.add_attachment(report.encode(), "application", "json", filename="xarf.json")
+    message.replace_header("Content-Type", "multipart/report; report-type=feedback-report")
+
+
+def _compose(to: str, subject: str, body: str, local_id: str, xarf: str) -> bytes:
+    domain = _sender_address().rpartition("@")[2]
     message = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
     message["From"] = settings.ZONEWATCH_MAIL_FROM
     message["To"] = to
     message["Subject"] = subject
     message["Date"] = formatdate(usegmt=True)
-    message["Message-ID"] = make_msgid(domain=_sender_address().rpartition("@")[2])
+    message["Message-ID"] = f"<{local_id}@{domain}>" if local_id else make_msgid(domain=domain)
     message["Auto-Submitted"] = "auto-generated"
     message.set_content(body, cte="quoted-printable")
+    if xarf:
+        _attach_xarf(message, xarf)
     return message.as_bytes()
 
 
@@ -89,14 +109,19 @@ def _check_reply(code: int, text: bytes | str, *, server_down: bool = False) -> 
     if not 200 <= code < 300:
         # Users who may not see contacts can read this text.
         answer = re.sub(r"\S+@\S+", "(address)", from_wire(text) if isinstance(text, bytes) else text)
-        is_permanent = code >= 500 and not server_down
-        raise NotSent(f"The mail server answered {code} {answer}", is_permanent=is_permanent, server_down=server_down)
+        reason = f"The mail server answered {code} {answer}"
+        if server_down or code < 400:
+            raise NotSent(reason, server_down=True)
+        if is_our_fault(code, answer):
+            raise Refused(reason)
+        raise NotSent(reason, is_permanent=code >= 500)
 
 
-def send(address: str, subject: str, body: str) -> None:
+def send(address: str, subject: str, body: str, local_id: str = "", xarf: str = "") -> None:
+    """Sends one message. `local_id` is the start of its Message-ID, and `xarf` a report to attach, as JSON."""
     if not (to := mailbox(address)):
         raise NotSent("The address is not one plain e-mail address.", is_permanent=True)
-    message = _compose(to, subject, body)
+    message = _compose(to, subject, body, local_id, xarf)
     with contextlib.ExitStack() as stack:
         try:
             client = _connect(stack)

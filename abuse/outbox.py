@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from abuse import digests, mail, notices
+from abuse import digests, mail, message_ids, notices
 from abuse.models import CaseEvent, Disclosure, Notice
 from abuse.models.notices import Delivery
 from abuse.notice_templates import Kind, MailText
@@ -24,6 +24,8 @@ RETRY_DELAYS = tuple(timedelta(minutes=minutes) for minutes in (1, 5, 30, 120, 3
 CLAIM_TIMEOUT = timedelta(minutes=15)
 SECONDS_PER_ROUND = 20
 _ALARM = "desk mail"
+_REFUSED_ALARM = "desk mail refused"
+_HELD = "It waits until the mail server accepts it."
 
 
 @transaction.atomic
@@ -93,7 +95,7 @@ def _mark_and_send(notice: Notice, text: MailText, sent_log: SentLog) -> None:
         messages = list(notice.lines.filter(state=Delivery.QUEUED).select_related("domain", "case", "fault"))
     marks = sent_log.mark(messages)
     try:
-        mail.send(notice.to, text.subject, text.body)
+        mail.send(notice.to, text.subject, text.body, message_ids.local_part(notice))
     except mail.NotSent:
         with suppress(JournalError):
             sent_log.unmark(marks)
@@ -119,6 +121,13 @@ def _send(notice: Notice, sent_log: SentLog) -> bool:
         _finish(notice, Delivery.CANCELLED, str(refusal))
     except mail.MaybeSent as error:
         _finish(notice, Delivery.UNCERTAIN, str(error))
+    except mail.Refused as error:
+        # The policy may be against this mail alone, so the others are still tried.
+        _requeue(notice, RETRY_DELAYS[1], f"{_HELD} {error}", is_attempt=False)
+        advice = "Check the login in ZONEWATCH_SMTP_URL, and that the server relays for ZONEWATCH_MAIL_FROM"
+        raise_alarm(
+            _REFUSED_ALARM, f"Notices are waiting, because the mail server refuses them. {advice}. See Notices."
+        )
     except mail.NotSent as error:
         if error.server_down:
             _requeue(notice, RETRY_DELAYS[0], str(error), is_attempt=False)
@@ -146,7 +155,7 @@ def send_notices(may_send: Callable[[], bool] = lambda: True) -> None:
     due = Notice.objects.filter(state=Delivery.QUEUED, attempt_at__lte=now, collected_at__gte=cutoffs()["web"])
     for pk in list(due.order_by("attempt_at").values_list("pk", flat=True)[:1000]):
         if time.monotonic() > stop_at or not may_send():
-            return
+            break
         claimed = due.filter(pk=pk).update(state=Delivery.SENDING, attempt_at=timezone.now())
         notice = Notice.objects.filter(pk=pk).first() if claimed else None
         if not notice:
@@ -154,3 +163,5 @@ def send_notices(may_send: Callable[[], bool] = lambda: True) -> None:
         server_is_up = _send(notice, sent_log)
         if not server_is_up:
             return
+    if not Notice.objects.filter(state__in=(Delivery.QUEUED, Delivery.SENDING), trouble__startswith=_HELD).exists():
+        clear_alarm(_REFUSED_ALARM)
