@@ -32,7 +32,7 @@ def _label_conditions(texts: Iterable[str]) -> list[Q]:
     return [either & is_up_to_date(owners[name].classifier, "profile__") for name, either in by_label.items()]
 
 
-def _finding_condition(code: str) -> Q:
+def finding_condition(code: str) -> Q:
     owners = sorted(finding_owners().get(code, ()))
     return has_finding(code, "profile__") & Q(*(is_up_to_date(owner, "profile__") for owner in owners))
 
@@ -41,7 +41,7 @@ def with_results(
     domains: QuerySet[Domain], labels: Iterable[str], findings: Iterable[str], match_any: bool = False
 ) -> QuerySet[Domain]:
     """Keeps the domains that now have all these labels and findings, or any of them. Raises ValueError."""
-    conditions = [*_label_conditions(labels), *(_finding_condition(clean(code)) for code in findings)]
+    conditions = [*_label_conditions(labels), *(finding_condition(clean(code)) for code in findings)]
     if not conditions:
         return domains
     wanted = Q(*conditions, _connector=Q.OR if match_any else Q.AND)

@@ -18,6 +18,8 @@ _NOT_FOR_RESEARCH = {
     "schedules.scanoutage",
     "schedules.worker",
 }
+# A crawl is an analyst's look at a suspect, and often starts at a reported URL.
+_CRAWLS = {"frontier.queue", "frontier.queuedcrawl", "frontier.queuedurl", "schedules.crawl"}
 # They decide what is fetched, or sent without anyone looking, so they are the admin's to change.
 _DESK_SETTINGS = {
     "feed",
@@ -50,15 +52,16 @@ def _only_views(model: str, codename: str) -> bool:
 def _researcher(app: str, model: str, codename: str) -> bool:
     if app == "classification":  # its brands and thresholds are the abuse desk's
         return codename == "view_profile"
-    open_to_research = (
-        app in ("frontier", "reports", "scans", "schedules") and f"{app}.{model}" not in _NOT_FOR_RESEARCH
-    )
-    return open_to_research and _only_views(model, codename)
+    if f"{app}.{model}" in _NOT_FOR_RESEARCH | _CRAWLS:
+        return False
+    return app in ("frontier", "reports", "scans", "schedules") and _only_views(model, codename)
 
 
 def _analyst(app: str, model: str, codename: str) -> bool:
     if app in ("abuse", "classification"):
         return model not in _DESK_SETTINGS or _only_views(model, codename)
+    if f"{app}.{model}" in _CRAWLS and _only_views(model, codename):
+        return True
     return _researcher(app, model, codename) or f"{app}.{codename}" in _FOR_ANALYSTS
 
 

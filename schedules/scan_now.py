@@ -1,12 +1,16 @@
-"""Starts a scan that someone asks for at once, and says what it leaves out."""
+"""Starts a run that someone asks for, and says what it leaves out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scans.models import Domain
-from scans.opt_outs import OptOutList
+from classification import profiles
+from classification.opt_outs import opted_out_types
+from core import bulk
+from core.audit import audit
+from frontier.models import OptOut
+from scans.models import Domain, Zone
 from scans.scan_types import scan_types
-from schedules import progress
+from schedules import runs
 from schedules.models import Run
 from schedules.operations import controls
 
@@ -17,24 +21,51 @@ class StartedScan:
     left_out: list[str]  # sentences
 
 
-def scan_now(domains: Sequence[Domain], actor: str, urgent: bool = True) -> StartedScan:
-    """Starts a run of what is neither paused nor opted out. Raises ValueError if that is nothing."""
+def scan_now(
+    domains: Sequence[Domain] | Zone, actor: str, *, urgent: bool = True, types: list[str] | None = None
+) -> StartedScan:
+    """Starts a run of what is neither paused nor opted out, and audits that.
+
+    Raises ValueError if that is nothing, or if a scan type that was asked for by name is paused.
+    """
+    chosen = runs.checked_types(types)
     stopped = controls.paused_scopes()
-    paused = [kind for kind in scan_types() if kind in stopped]
-    types = [kind for kind in scan_types() if kind not in stopped]
-    if not types:
+    paused = [kind for kind in scan_types() if kind in chosen and kind in stopped]
+    unpaused = [kind for kind in scan_types() if kind in chosen and kind not in stopped]
+    if paused and (types or not unpaused):  # a worker would pass over them, and the run would seem done
         raise ValueError(f"these scan types are paused: {', '.join(paused)}")
-    opt_outs = OptOutList()
-    refused = {domain: [kind for kind in types if opt_outs.covers(kind, domain.name, "")] for domain in domains}
-    refused = {domain: kinds for domain, kinds in refused.items() if kinds}
-    willing = [domain for domain in domains if refused.get(domain) != types]
-    if not willing:
-        who = f"{domains[0]} has" if len(domains) == 1 else "these domains have"
-        raise ValueError(f"{who} opted out" + (" of all that is not paused" if paused else ""))
     left_out = [f"Paused, and so left out: {', '.join(paused)}."] if paused else []
-    if len(refused) == 1:
-        ((domain, kinds),) = refused.items()
-        left_out.append(f"Left out, since {domain} has opted out: {', '.join(kinds)}.")
-    elif refused:
-        left_out.append(f"{len(refused):,} domains have opted out of some or all scan types, which are left out.")
-    return StartedScan(progress.start_run(willing, actor, urgent=urgent, types=types), left_out)
+
+    if not isinstance(domains, Zone):
+        refused = _opted_out(domains, unpaused)
+        willing = [domain for domain in domains if refused.get(domain) != unpaused]
+        if not willing:
+            who = f"{domains[0]} has" if len(domains) == 1 else "these domains have"
+            raise ValueError(f"{who} opted out" + (" of all that is not paused" if paused else ""))
+        if refused:
+            left_out.append(_describe_opt_outs(refused))
+        domains = willing
+
+    run = runs.request_scan(domains, actor, urgent=urgent, types=unpaused)
+    audit(actor, "started a run", f"{run}: {run.total:,} domain{'s' * (run.total != 1)}")
+    return StartedScan(run, left_out)
+
+
+def _opted_out(domains: Sequence[Domain], types: list[str]) -> dict[Domain, list[str]]:
+    """Gives the domains that have opted out of any of these scan types, each with those types."""
+    needs_addresses = OptOut.objects.filter(domain="").exists()
+    refused = {}
+    for chunk in bulk.chunks(domains, 5000):
+        current = profiles.load([domain.pk for domain in chunk]) if needs_addresses else {}
+        opted_out = opted_out_types(chunk, current)
+        for domain in chunk:
+            if kinds := [kind for kind in types if kind in opted_out[domain.pk]]:
+                refused[domain] = kinds
+    return refused
+
+
+def _describe_opt_outs(refused: dict[Domain, list[str]]) -> str:
+    if len(refused) > 1:
+        return f"{len(refused):,} domains have opted out of some or all scan types, which are left out."
+    ((domain, kinds),) = refused.items()
+    return f"Left out, since {domain} has opted out: {', '.join(kinds)}."

@@ -156,7 +156,8 @@ def test_what_the_groups_may_do():
     assert private.isdisjoint(rights("researcher") | rights("auditor"))
     assert {"scans.view_domain", "scans.view_observation"} <= rights("researcher")
     assert {"retention.view_proof", "core.view_auditentry", "frontier.view_optout"} <= rights("auditor")
-    assert not [right for right in rights("auditor") if "crawl" in right]
+    assert not [right for right in rights("auditor") | rights("researcher") if "crawl" in right]
+    assert {"schedules.view_crawl", "frontier.view_queue"} <= rights("abuse analyst") - rights("researcher")
     assert {"abuse.add_report", "schedules.add_run"} <= rights("abuse analyst")
     assert {"schedules.change_interval", "abuse.add_feed", "auth.view_user"}.isdisjoint(rights("abuse analyst"))
 

@@ -8,9 +8,9 @@ from ninja import Field, Schema
 from ninja.errors import HttpError
 
 from classification import profiles
-from classification.models.profiles import has_finding, has_label
+from classification.models.profiles import has_label, is_up_to_date
 from classification.registry import classifiers
-from classification.search import profiled_after
+from classification.search import finding_condition, profiled_after
 from scans.importers.reading import zone_name
 from scans.importers.rows import Unreadable
 from scans.models import Domain
@@ -49,11 +49,12 @@ class DomainFilter(Schema):
             domains = domains.filter(profiled_after(after))
         for name, values in self._labels():
             domains = domains.filter(Q(*(has_label(name, value, "profile__") for value in values), _connector=Q.OR))
+            domains = domains.filter(is_up_to_date(profiles.label_owners()[name].classifier, "profile__"))
         for code in self.finding:
             codes = {kind.code for each in classifiers().values() for kind in each.findings}
             if code not in codes:
                 raise HttpError(400, f"There is no such finding. Choose from: {', '.join(sorted(codes))}.")
-            domains = domains.filter(has_finding(code, "profile__"))
+            domains = domains.filter(finding_condition(code))
         if self.zone is not None:
             try:
                 domains = domains.filter(zone__name=zone_name(self.zone))

@@ -20,6 +20,7 @@ from schedules.admin.domain_actions import scan_and_report
 from schedules.choosing import domains_for_run
 from schedules.models import Run
 from schedules.operations import controls
+from schedules.scan_now import scan_now
 
 _BADGES = {"running": "good", "paused": "warning"}
 _STEPS = {"pause": runs.pause_run, "resume": runs.resume_run, "cancel": runs.cancel_run}
@@ -82,11 +83,13 @@ class RunAdmin(ReadOnlyAdmin):
             given = form.cleaned_data
             try:
                 domains = domains_for_run(given["names"], given["zone"])
-                run = progress.start_run(domains, str(request.user), urgent=given["urgent"], types=given["types"])
+                started = scan_now(domains, str(request.user), urgent=given["urgent"], types=given["types"])
             except ValueError as error:
                 form.add_error(None, f"Nothing was started: {error}.")
             else:
-                return redirect("admin:schedules_run_change", run.pk)
+                for sentence in started.left_out:
+                    messages.warning(request, sentence)
+                return redirect("admin:schedules_run_change", started.run.pk)
         fields = AdminForm(form, [(None, {"fields": list(form.fields)})], {})
         return self.page(request, "admin/schedules/run/start.html", "Start a run", adminform=fields, button="Start")
 

@@ -11,6 +11,7 @@ from scans.access.api import Needs, Page, Paging, actor, inline
 from schedules import progress, runs
 from schedules.choosing import domains_for_run
 from schedules.models import Run
+from schedules.scan_now import scan_now
 
 router = Router(tags=["runs"])
 _READ = Needs("read", "schedules.view_run")
@@ -28,7 +29,7 @@ class RunIn(Schema):
     urgent: bool = False
 
 
-class RunOut(Schema):
+class RunFields(Schema):
     id: int
     kind: RunKind
     state: RunState
@@ -40,18 +41,25 @@ class RunOut(Schema):
     failed: int = Field(description="Of the finished: a probe or a classifier broke.")
     waiting_for: str = Field(description="Why it is not moving. Empty if nothing holds it up.")
 
+
+class RunOut(RunFields):
     @staticmethod
     def resolve_waiting_for(run: Run) -> str:
         return progress.waiting_for(run)
 
 
-@router.post("/runs", response={201: RunOut}, auth=Needs("scan", "schedules.add_run"))
-def start_run(request: HttpRequest, wanted: RunIn) -> Status[Run]:
+class StartedRunOut(RunFields):
+    left_out: list[str] = Field(description="What will not be scanned, because of a pause or an opt-out.")
+
+
+@router.post("/runs", response={201: StartedRunOut}, auth=Needs("scan", "schedules.add_run"))
+def start_run(request: HttpRequest, wanted: RunIn) -> Status[dict[str, Any]]:
     try:
         domains = domains_for_run(wanted.names, wanted.zone)
-        return Status(201, progress.start_run(domains, actor(request), urgent=wanted.urgent, types=wanted.types))
+        started = scan_now(domains, actor(request), urgent=wanted.urgent, types=wanted.types)
     except ValueError as error:
         raise HttpError(400, f"Nothing was started: {error}.") from None
+    return Status(201, dict(RunOut.from_orm(started.run), left_out=started.left_out))
 
 
 @router.get("/runs", response=Page[RunOut], auth=_READ)

@@ -44,11 +44,12 @@ def headlines(client):
     [{"delegation": "lame"}, {"delegation": "absent", "types": ["dns"]}, {"pages": {"*": Misbehaviour.RESET}}],
     ids=["no longer resolves", "deleted, and only DNS scanned", "server gone"],
 )
-def test_a_dead_site_is_not_counted_as_wordpress_until_it_is_back(rescan, admin_client, death):
+def test_a_dead_site_is_not_counted_as_wordpress_until_it_is_back(rescan, admin_client, api_client_of, death):
     assert counted("content.cms") == {"wordpress": 1}
     record = rescan(**death)
     assert counted("content.cms") == {"<failed>": 1}
     assert listed(admin_client, "?label=content.cms:wordpress") == []
+    assert api_client_of("researcher").get("/api/v1/domains?label=content.cms:wordpress").json()["items"] == []
     assert record["labels"]["content.cms"] == "wordpress"
     assert record["classifiers"]["content_software"]["outdated"]
     assert ("ok" in counted("mail.status")) == ("pages" in death)

@@ -2,9 +2,10 @@ import pytest
 
 from pipeline import dispatch
 from scans.models import Domain
-from schedules import progress, runs
+from schedules import runs
 from schedules.choosing import domains_for_run
 from schedules.models import Intake, Job, Run
+from schedules.scan_now import scan_now
 
 NAMES = [f"n{number}.test" for number in range(7)]
 
@@ -16,7 +17,7 @@ def small_pieces(monkeypatch, load):
 
 
 def start(names=(), zone=""):
-    return progress.start_run(domains_for_run(list(names), zone), "ann", types=["dns"])
+    return scan_now(domains_for_run(list(names), zone), "ann", urgent=False, types=["dns"]).run
 
 
 def queued(run):

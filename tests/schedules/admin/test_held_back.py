@@ -6,7 +6,7 @@ from django.utils import timezone
 from lxml import html
 
 from abuse.models import Case
-from demo.practice import PracticeDomain
+from demo.practice import PracticeDomain, addresses
 from frontier.models import OptOut
 from pipeline import dispatch
 from scans.scan_types import scan_types
@@ -42,6 +42,27 @@ def test_scan_now_names_what_it_leaves_out(press_scan):
     assert "Paused, and so left out: web, content." in said
     assert "a.test has opted out: smtp." in said
     assert "web" not in Job.objects.get().todo
+
+
+def test_a_run_from_the_form_or_the_api_names_what_it_leaves_out(admin_client, api_client_of, add_domains):
+    add_domains("a.test", "b.test")
+    OptOut.objects.create(domain="a.test")
+    api = api_client_of("admin")
+    refused = api.post("/api/v1/runs", {"names": ["a.test"]}, content_type="application/json")
+    assert (refused.status_code, refused.json()["detail"]) == (400, "Nothing was started: a.test has opted out.")
+    form = {"names": "a.test\nb.test", "types": ["dns"]}
+    assert "since a.test has opted out: dns." in admin_client.post("/admin/schedules/run/add/", form, follow=True).text
+    controls.pause("smtp", "test")
+    started = api.post("/api/v1/runs", {"names": ["b.test"]}, content_type="application/json").json()
+    assert started["left_out"] == ["Paused, and so left out: smtp."]
+    assert set(Job.objects.values_list("domain__name", flat=True)) == {"b.test"}
+
+
+def test_scan_now_names_an_opt_out_by_network(press_scan, scanner, practice):
+    practice.add(PracticeDomain("a.test"))
+    scanner.tick()
+    OptOut.objects.create(network=addresses.WEB)
+    assert "a.test has opted out: web, content" in press_scan()
 
 
 def front_page(client):
