@@ -1,16 +1,13 @@
-"""Fits the models that classification.pages.model and classification.spelling read."""
+"""Fits the models that classification.pages.model reads."""
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-
-from classification.spelling import LETTERS
 
 # The corpus has a stand-in for each mail address, and none of a live page's scripts or generator tags.
 _ARTEFACTS = frozenset({"someone", "example", "test", "generator", "javascript", "void"})
@@ -76,20 +73,3 @@ def fit_linear(
             for (name, vocabulary), part in zip(vocabularies.items(), parts, strict=True)
         },
     }
-
-
-def fit_spelling(words: Iterable[str]) -> dict[str, list[float]]:
-    """Works out the bits that each letter takes after each two. Names join words, so any word may follow any."""
-    counts: Counter[str] = Counter()
-    for word in words:
-        padded = f"^^{word}"
-        counts.update(padded[at - size : at + 1] for at in range(2, len(padded)) for size in (0, 1, 2))
-
-    def chances(context: str) -> Any:
-        seen = np.array([counts[context + letter] for letter in LETTERS[1:]], dtype=float)
-        if not context:
-            return (seen + 1) / (seen + 1).sum()
-        return (seen + 10 * chances(context[1:])) / (seen.sum() + 10)
-
-    contexts = ("".join(pair) for pair in product(LETTERS, repeat=2))
-    return {pair: (-np.log2(0.93 * chances(pair) + 0.07 * chances("^^"))).round(1).tolist() for pair in contexts}

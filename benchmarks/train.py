@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from benchmarks.corpus import Example, examples
-from benchmarks.fitting import TrainingSample, fit_linear, fit_spelling
+from benchmarks.fitting import TrainingSample, fit_linear
 from benchmarks.small_pages import shrink
 from classification.classifiers.content_site_type import by_suffix
 from classification.datafiles import FOLDER
@@ -28,7 +28,6 @@ from classification.pages.outline import host_of
 from classification.pages.phishing_features import PhishingFeatures, phishing_features
 from classification.pages.site_types import site_features
 from classification.pages.software import products
-from classification.pages.words import unaccented
 from classification.saved_pages import PageClassifier, labels_of
 
 Answer = tuple[dict[str, str], dict[str, Any]]  # the right labels, and those given
@@ -42,7 +41,6 @@ class Prepared:
     phishing: list[TrainingSample]
     shrunk: Page | None
     site_type: TrainingSample | None
-    words: frozenset[str]  # of a legitimate page
 
 
 def _terms(bags: model.Bags) -> dict[str, list[str]]:
@@ -80,9 +78,7 @@ def prepare(example: Example) -> Prepared:
         phishing.append(_phishing_sample(group, phishing_features(shrunk), "legitimate"))
     if answer := labels.get("content.site_type") or (labels.get("abuse.phishing") != "true" and _evident_type(page)):
         site_type = TrainingSample(group, _terms(site_features(outline, shop=False, forum=False).bags), {}, answer)
-    return Prepared(
-        example, group, phishing, shrunk, site_type, frozenset(outline.words.distinct if legitimate else ())
-    )
+    return Prepared(example, group, phishing, shrunk, site_type)
 
 
 def fit(pages: Sequence[Prepared]) -> dict[str, Any]:
@@ -141,11 +137,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--into", type=Path, default=FOLDER, help="where to write the models")
     options = parser.parse_args(arguments)
     pages = [prepare(example) for example in examples(options.corpus)]
-    counts = Counter(unaccented(word) for page in pages for word in page.words)
-    words = (
-        word for word, count in counts.items() if count > 1 and len(word) > 3 and word.isascii() and word.isalpha()
-    )
-    for name, data in (fit(pages) | {"spelling": fit_spelling(words)}).items():
+    for name, data in fit(pages).items():
         text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
         (options.into / f"{name}.model.json").write_text(f"{text}\n", encoding="utf-8")
     if options.folds:

@@ -24,7 +24,7 @@ def test_training_is_repeatable_and_its_models_tell_the_classes_apart(tmp_path, 
     for folds in ("2", "0"):
         train.main([str(tmp_path), "--into", str(tmp_path), "--folds", folds])
         made.append({path.name: path.read_bytes() for path in tmp_path.glob("*.model.json")})
-    assert made[0] == made[1] and len(made[0]) == 3
+    assert made[0] == made[1] and len(made[0]) == 2
     assert "36 of 36" in next(line for line in capsys.readouterr().out.splitlines() if "phishing found" in line)
     model = Model(json.loads(made[0]["phishing.model.json"]))
     good, bad = (phishing_features(saved_page(html.encode())) for html in (BAKERY, PHISH))
