@@ -15,7 +15,8 @@ from core.audit import audit
 from retention.holding import Attachment, Subject
 from retention.registry import holdings
 from scans.limits import cutoffs
-from scans.models import Domain
+from scans.models import Domain, Registration
+from scans.models.domains import HOLDER_FIELDS
 
 _REGISTRATION = ("name", "active", "added_at", "registered_at", "cancelled_at", "registrar", "status", "contact")
 _encoder = msgspec.json.Encoder(enc_hook=str)
@@ -38,6 +39,7 @@ def write_download(domain: Domain, actor: str, target: IO[bytes]) -> None:
     subject = Subject(domain)
     limits = cutoffs()
     registration: dict[str, Any] = {name: getattr(domain, name) for name in _REGISTRATION}
+    registration |= Registration.objects.filter(domain=domain).values(*HOLDER_FIELDS).first() or {}
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("domain.json", _encoder.encode(registration | {"downloaded_at": timezone.now()}))
         for holding in holdings():

@@ -21,7 +21,7 @@ from retention.models import Erasure
 from retention.registry import holdings
 from retention.scrub import scrub
 from scans import revision
-from scans.models import Capture, Domain, Zone
+from scans.models import Capture, Domain, Registration, Zone
 from scans.probes.names import is_public_suffix
 
 ALARM = "erasure unfinished"
@@ -118,6 +118,7 @@ def _run_pending_steps(receipt: Erasure) -> None:
         _mark_done(receipt, _AUDIT_TRAIL)
     if _CONTACT in receipt.pending:
         Domain.objects.filter(pk__in=subject.ids).update(contact="", reported_at=None, history="")
+        Registration.objects.filter(pk__in=subject.ids).delete()
         _mark_done(receipt, _CONTACT)
     revision.advance()
     if receipt.error or not receipt.tried_at or receipt.total > before:

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from abuse.suspicious.indicators import MAX_URL, Indicator, join_spaced_dots, parse_indicator, refang
 from scans.importers.bad_rows import BadRowLimit
 from scans.importers.cells import SEPARATORS, is_filler, split_rows
-from scans.importers.fields import fold, tidy
+from scans.importers.fields import tidy
 from scans.importers.json_stream import json_entries, without_preamble
 from scans.importers.rows import Line, OnBadRow, Unreadable, quote
 from scans.importers.streams import File, TextReader, peek
+from scans.importers.titles import fold
 from scans.probes.names import BadName, is_address
 
 MAX_BYTES = 256 * 2**20

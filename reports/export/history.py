@@ -55,13 +55,13 @@ def _pages(kind: Kind, start: datetime) -> Iterator[dict[str, list[Row]]]:
         if not (page := list(rest.values_list("domain_id", "collected_at", "data", "failure")[:PAGE])):
             return
         owners = Domain.objects.filter(pk__in={row[0] for row in page})
-        about = {row.pk: row for row in owners.values_list("pk", "name", "zone__name", "registrar", named=True)}
+        details = owners.values_list("pk", "name", "zone__name", "registrar", "registered_at")
+        about = {row[0]: row[1:] for row in details}
         public = PublicView(list(about) if kind.name == "content" else [])  # exports are for researchers
         rows = defaultdict(list)
         for last_id, at, data, failure in page:
-            owner = about[last_id]
             data = public.measurements(last_id, kind.name, data)
-            observation = ObservationRow(last_id, at, owner.name, owner.zone__name, owner.registrar, data, failure)
+            observation = ObservationRow(last_id, at, *about[last_id], data, failure)
             for table, row in kind.rows(observation):
                 rows[table].append((observation.domain, at, *row))
         yield rows

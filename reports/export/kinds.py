@@ -19,6 +19,7 @@ LABELS_HEAD = (
     Column("zone", "string", "Null for a name that was only scanned by hand"),
     Column("registrar", "string", "As last imported when this row was written"),
     Column("classifiers", "json", "Those that reached a verdict, with their versions. Their null labels mean absent"),
+    Column("registered_at", "timestamp", "The registration date, as last imported when this row was written"),
 )
 FINDINGS = Table(
     "findings",
@@ -39,6 +40,7 @@ class ObservationRow(NamedTuple):
     domain: str
     zone: str | None
     registrar: str
+    registered_at: datetime | None
     data: str
     failure: str
 
@@ -81,7 +83,8 @@ class LabelTables:
     def rows(self, observation: ObservationRow) -> Iterator[tuple[str, Row]]:
         entry = msgspec.json.decode(observation.data)
         found = entry.get("labels", {})
-        head = observation.zone, observation.registrar or None, fitted(entry.get("classifiers"), "json")
+        versions = fitted(entry.get("classifiers"), "json")
+        head = observation.zone, observation.registrar or None, versions, observation.registered_at
         yield "labels", (*head, *[fitted(found.get(label), wanted) for label, wanted in self.labels])
         for finding in entry.get("findings", ()):
             yield "findings", (finding["code"], finding["severity"], finding["message"])

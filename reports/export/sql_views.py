@@ -153,7 +153,7 @@ def _history() -> list[View]:
     chosen = f"WHERE o.kind = 'labels' AND o.data_class = 'web' AND o.collected_at >= {_cutoff('web')}"
     head = [*_OWNER, (SCAN[1], "o.collected_at")]
     plain = [each for each in label_columns(column.name for column in LABELS_HEAD) if not each.quotes_page]
-    labels = [(LABELS_HEAD[4], "entry -> 'classifiers'")]
+    labels = [(LABELS_HEAD[4], "entry -> 'classifiers'"), (LABELS_HEAD[5], "d.registered_at")]
     labels += [(each.column, _label(each, "entry -> 'labels'")) for each in plain]
     facts = [
         (Column("scan_type", "string", "dns, smtp, web, content, or that of a plug-in"), "o.kind"),

@@ -8,10 +8,11 @@ from classification.models import Threshold, WatchedBrand
 from core.models import Alarm, AuditEntry
 from frontier.models import AddressRate, OptOut
 from retention.holdings import exempt
-from scans.models import Domain, Limit, Revision, Zone
+from scans.models import Domain, Limit, Registration, Revision, Zone
 from schedules.models import Batch, Category, Host, Interval, Membership, Operator, Pause, Replan, Run, Worker
 
 exempt("The registry's own list of names, with their schedule. Erasure clears the contact.", Domain, Zone)
+exempt("What the registry knows of a name's holder. Erasure removes it, and the download has it.", Registration)
 exempt("A request to be left alone, which has to last until it is withdrawn.", OptOut)
 exempt("Settings that an admin chose.", AddressRate, Category, Interval, Limit, Membership, Operator, Pause)
 exempt("What admins decided about the abuse signals.", Threshold, WatchedBrand)

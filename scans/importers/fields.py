@@ -1,30 +1,18 @@
-"""The titles that columns and JSON keys go by, and the registration data under them."""
+"""Parses the registration data in a row's cells."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
+from scans.importers import holder_values
 from scans.importers.dates import AmbiguousDate, parse_date
-from scans.importers.rows import Hints, OnBadRow, Row, Unreadable, quote
+from scans.importers.rows import HOLDER_DATES, Hints, Holder, OnBadRow, Row, Unreadable, quote
 from scans.probes.text import clean
 
-# Each field's titles, the most telling first. Case, accents, spaces and punctuation do not count.
-TITLES = {
-    "name": "domain domainname domains domainnames fqdn ldhname alabel domein domeinnaam domaine nomdedomaine dominio "
-    "domena domaene name hostname host website site",
-    "registered_at": "registeredat registered registrationdate registeredon registereddate dateregistered "
-    "dateofregistration registration regdate createdat created creationdate createdon createddate createdate "
-    "datecreated crdate date",
-    "registrar": "registrar registrarname sponsoringregistrar registrarid clid",
-    "status": "status domainstatus eppstatus statuses",
-    "contact": "contact contactemail registrantemail holderemail owneremail email emailaddress mail abusecontact "
-    "abuseemail adminemail",
-}
-_RANKS = {title: (field, rank) for field, titles in TITLES.items() for rank, title in enumerate(titles.split())}
-DETAILS = ("registered_at", "registrar", "status", "contact")
 _NOTHING = {"", "-", "--", "–", "—", "?", "n/a", "na", "#n/a", "null", "none", "nan", "unknown", "\\n"}
 _EMAIL = re.compile(r"(?:[^<>@]*<|mailto:)?([^\s@<>,;:\"\\]{1,64}@[\w.-]{1,180}\.[\w-]{2,})>?")
 _NOISE = re.compile(r"\x1b\[[\d;]*m|[\0\u200b\ufeff]")  # colour codes and padding
@@ -41,21 +29,18 @@ class RawRow(NamedTuple):
     registrar: str
     status: str
     contact: str
+    holder: Sequence[str] = ()  # a cell for each field of Holder, if the file has any of them
 
+    @property
+    def dates(self) -> list[str]:
+        return [text.strip() for text in (self.date, *self.holder[-len(HOLDER_DATES) :])]
 
-@lru_cache(maxsize=1024)
-def fold(title: str) -> str:
-    """Strips a title of case, accents, spaces, punctuation and anything in brackets."""
-    return re.sub(r"[\W_]|\(.*\)", "", unicodedata.normalize("NFKD", title[:100]).casefold())
-
-
-def columns_by_field(titles: Sequence[str]) -> dict[str, list[int]]:
-    """Lists for each field the columns whose title fits it, best first."""
-    found: dict[str, list[int]] = {}
-    known = [(_RANKS[fold(title)], index) for index, title in enumerate(titles) if fold(title) in _RANKS]
-    for (field, _), index in sorted(known):
-        found.setdefault(field, []).append(index)
-    return found
+    def shortened(self) -> "RawRow":
+        date, registrar, status, contact = (
+            value[:_MAX_VALUE] for value in (self.date, self.registrar, self.status, self.contact)
+        )
+        holder = [value[:_MAX_VALUE] for value in self.holder]
+        return RawRow(self.line, self.name, date, registrar, status, contact, holder)
 
 
 def to_rows(records: Iterable[RawRow], hints: Hints, on_bad_row: OnBadRow) -> Iterator[Row]:
@@ -69,18 +54,26 @@ def to_rows(records: Iterable[RawRow], hints: Hints, on_bad_row: OnBadRow) -> It
                 continue
             except AmbiguousDate:
                 pass
-        line, name, *values = record
-        held.append(RawRow(line, name, *(value[:_MAX_VALUE] for value in values)))
+        held.append(record.shortened())
         if parser.learn_order(record):
             yield from map(parser.row, held)
             held.clear()
         elif len(held) > _MAX_HELD:
             break
     if held:
+        date = next(filter(_is_ambiguous, held[0].dates), held[0].date)
         raise Unreadable(
-            f"The date {quote(held[0].date)} on line {held[0].line} could be day first or month first. "
+            f"The date {quote(date)} on line {held[0].line} could be day first or month first. "
             "Say which: --date-order dmy or --date-order mdy."
         )
+
+
+def _is_ambiguous(text: str) -> bool:
+    try:
+        parse_date(text)
+    except (AmbiguousDate, ValueError) as error:
+        return isinstance(error, AmbiguousDate)
+    return False
 
 
 def tidy(text: str) -> str:
@@ -103,17 +96,49 @@ class _RowParser:
         self.order_line = 0  # the line whose date showed the order; 0 if the user gave it
 
     def learn_order(self, record: RawRow) -> bool:
-        try:
-            self.order = parse_date(record.date.strip()).order
-        except (AmbiguousDate, ValueError):
-            return False
+        for text in record.dates:
+            with suppress(AmbiguousDate, ValueError):
+                self.order = self.order or parse_date(text).order
         self.order_line = record.line
         return bool(self.order)
 
     def row(self, record: RawRow) -> Row:
+        if record.holder and not self.order:
+            self._check_dates(record)
         registered_at = self._date(record.line, record.date.strip())
         contact = self._contact(record.line, record.contact.strip()) if record.contact else ""
-        return Row(record.name, registered_at, tidy(record.registrar), tidy(record.status), contact)
+        holder = self._holder(record.line, record.holder) if record.holder else None
+        return Row(record.name, registered_at, tidy(record.registrar), tidy(record.status), contact, holder)
+
+    def _check_dates(self, record: RawRow) -> None:
+        """Raises AmbiguousDate before any bad value is reported, since the row will then be parsed again."""
+        if any(text and _is_ambiguous(text) for text in record.dates):
+            raise AmbiguousDate
+
+    def _holder(self, line: int, cells: Sequence[str]) -> Holder | None:
+        *texts, expires, deleted = cells
+        holder_id, name, organisation, country, phone, verification, tech = (
+            text and holder_values.disclosed(tidy(text)) for text in texts
+        )
+        holder = Holder(
+            holder_id,
+            name,
+            organisation,
+            holder_values.country(country),
+            self._phone(line, phone),
+            holder_values.verification(verification),
+            tech,
+            self._date(line, expires.strip()),
+            self._date(line, deleted.strip()),
+        )
+        return holder if any(holder) else None
+
+    def _phone(self, line: int, text: str) -> str:
+        try:
+            return holder_values.phone_number(text)
+        except ValueError:
+            self.on_bad_row(line, "the phone is not one whole phone number; the name was taken without it")
+            return ""
 
     def _date(self, line: int, text: str) -> datetime | None:
         if text.lower() in _NOTHING:

@@ -141,7 +141,7 @@ class _ImportRun:
             record.fraction = 1
             self.save(State.APPLYING)
             record.names = stage.finish()
-            self._merge_with_retries()
+            self._merge_with_retries(stage.has_holders)
 
     def _rows(self, reading: Reading) -> Iterator[Row]:
         try:
@@ -161,21 +161,21 @@ class _ImportRun:
         if self.on_bad_row:
             self.on_bad_row(line, cause)
 
-    def _merge_with_retries(self) -> None:
+    def _merge_with_retries(self, has_holders: bool) -> None:
         """Merges, and tries again after a collision: scans write to the same rows, and may add one of the names."""
         for tries_left in (2, 1, 0):
             try:
-                return self._merge()
+                return self._merge(has_holders)
             except (IntegrityError, OperationalError) as error:
                 collided = isinstance(error, IntegrityError) or getattr(error.__cause__, "pgcode", "") == _DEADLOCK
                 if not (collided and tries_left):
                     raise
 
-    def _merge(self) -> None:
+    def _merge(self, has_holders: bool) -> None:
         record = self.record
         with transaction.atomic(), connection.cursor() as cursor:
             Import.objects.select_for_update().get(pk=record.pk)  # shows that this attempt is alive
-            merge = Merge(cursor, self.origin, timezone.now())
+            merge = Merge(cursor, self.origin, timezone.now(), has_holders)
             merge.plan(record.names)
             self._count(merge.changes)
             doubts = self.doubts + merge.doubts

@@ -8,10 +8,11 @@ from typing import Any
 import msgspec
 
 from scans.importers.cells import is_filler
-from scans.importers.fields import DETAILS, RawRow, columns_by_field, fold, to_rows
+from scans.importers.fields import RawRow, to_rows
 from scans.importers.json_stream import json_entries
 from scans.importers.rows import Hints, Line, NameParser, OnBadRow, Row, Unreadable, quote
 from scans.importers.streams import MAX_LINE
+from scans.importers.titles import columns_by_field, detail_columns, fold
 from scans.probes.names import BadName
 
 
@@ -26,10 +27,22 @@ def read_json_array(blocks: Iterator[str], origin: str | None, hints: Hints, on_
 
 @lru_cache(maxsize=256)
 def _keys(keys: tuple[str, ...], hints: Hints) -> list[str | None]:
-    """Finds the key of the name, then that of each of DETAILS."""
-    fields = {field: keys[columns[0]] for field, columns in columns_by_field(keys).items()}
-    name = next((key for key in keys if fold(key) == fold(hints.column)), None) if hints.column else fields.get("name")
-    return [name, *(None if hints.names_only else fields.get(field) for field in DETAILS)]
+    """Finds the key of the name, and then those that `detail_columns` gives."""
+    if hints.column:
+        column = next((index for index, key in enumerate(keys) if fold(key) == fold(hints.column)), -1)
+    else:
+        column = columns_by_field(keys).get("name", [-1])[0]
+    details = detail_columns([] if hints.names_only else keys, column)
+    return [keys[index] if index >= 0 else None for index in (column, *details)]
+
+
+def _flat(item: dict[str, Any]) -> dict[str, Any]:
+    """Reads {"holder": {"id": 1}} as {"holder.id": 1}."""
+    if dict not in map(type, item.values()):
+        return item
+    plain = {key: value for key, value in item.items() if not isinstance(value, dict)}
+    objects = {key: value for key, value in item.items() if isinstance(value, dict)}
+    return plain | {f"{key}.{inner}": value for key, each in objects.items() for inner, value in each.items()}
 
 
 def _text(value: Any) -> str:
@@ -78,11 +91,13 @@ def _records(
         for item in value if isinstance(value, list) and value else [value]:
             if isinstance(item, str):
                 item = {hints.column or "domain": item}
+            elif isinstance(item, dict):
+                item = _flat(item)
             if not isinstance(item, dict) or (keys := _keys(tuple(item), hints))[0] is None:
                 on_bad_row(number, f"it has no key {quote(hints.column or 'domain')}")
                 continue
-            name, date, registrar, status, contact = (_text(item.get(key)) for key in keys)
+            name, date, registrar, status, contact, *holder = (_text(item.get(key)) for key in keys)
             try:
-                yield RawRow(number, names.read(name), date, registrar, status, contact)
+                yield RawRow(number, names.read(name), date, registrar, status, contact, holder)
             except BadName as error:
                 on_bad_row(number, f"{quote(name)}: {error}")

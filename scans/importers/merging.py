@@ -9,7 +9,8 @@ from django.db import connection
 
 from scans import revision
 from scans.events import registered_again, registry_data_changed
-from scans.models import Coverage, Zone
+from scans.importers import holder_merging
+from scans.models import Coverage, Registration, Zone
 
 NEW_FOR = timedelta(days=30)
 # Two spellings of one moment differ by less: one may be a date without a time, in another time zone.
@@ -58,10 +59,11 @@ class Merge:
     `plan` already adds zones, so roll back if `apply` is not to follow.
     """
 
-    def __init__(self, cursor: Any, origin: str | None, now: datetime) -> None:
+    def __init__(self, cursor: Any, origin: str | None, now: datetime, has_holders: bool = False) -> None:
         self.cursor = cursor
         self.origin = origin
         self.now = now
+        self.has_holders = has_holders
         self.changes = Changes()
         self.doubts: list[str] = []
         self.notes: list[str] = []
@@ -117,8 +119,8 @@ class Merge:
         known = names - changes.added
         if changes.registered_again > 10 and is_implausible(changes.registered_again, known):
             self.doubts.append(
-                f"It gives {changes.registered_again:,} of {known:,} known names a later registration date, "
-                "which would clear their verdicts and contacts."
+                f"It gives {changes.registered_again:,} of {known:,} known names a later registration date "
+                "or another holder ID, which would clear their verdicts and contacts."
             )
         if self.origin is not None:
             [(changes.gone,)] = self._fetch_all(f"SELECT count(*) FROM scans_domain WHERE {_GONE}")
@@ -148,6 +150,12 @@ class Merge:
 
     def _plan_changes(self) -> None:
         differs = " OR ".join(f"(r.{field} <> '' AND r.{field} <> d.{field})" for field in _DETAILS)
+        holder_joins = ""
+        is_another_holder = "false"
+        if self.has_holders:
+            differs += f" OR {holder_merging.DIFFERS}"
+            holder_joins = holder_merging.JOINS
+            is_another_holder = holder_merging.IS_ANOTHER_HOLDER
         self._run(
             f"""CREATE TEMPORARY TABLE import_changes AS
             SELECT r.*, CASE WHEN kind = 'adopted' THEN {_NEW_AT}
@@ -159,10 +167,12 @@ class Merge:
                     WHEN {_later("r.registered_at", "coalesce(d.registered_at, d.redelegated_at, d.added_at)")}
                         THEN 'again'
                     WHEN {_later("d.registered_at", "r.registered_at")} THEN 'outdated'
+                    WHEN {is_another_holder} THEN 'again'
                     WHEN d.zone_id <> z.id OR (d.registered_at IS NULL AND r.registered_at IS NOT NULL) OR {differs}
                         THEN 'updated'
                 END AS kind
                 FROM import_rows r JOIN scans_domain d ON d.name = r.name JOIN scans_zone z ON z.name = r.parent
+                {holder_joins}
             ) AS r WHERE kind IS NOT NULL"""
         )
         self._analyse("import_changes")
@@ -180,6 +190,8 @@ class Merge:
                 FROM import_rows r JOIN scans_zone z ON z.name = r.parent
                 WHERE NOT EXISTS (SELECT 1 FROM scans_domain d WHERE d.name = r.name)"""
             )
+        if self.has_holders:
+            self._run(holder_merging.STORE)
         if self.origin is not None:
             Zone.objects.filter(name=self.origin).update(listed_at=self.now)
             self._run(
@@ -217,4 +229,6 @@ class Merge:
         with connection.chunked_cursor() as cursor:
             cursor.execute("SELECT domain_id FROM import_changes WHERE kind IN ('back', 'again') ORDER BY domain_id")
             while found := cursor.fetchmany(5000):
-                registered_again.send(Merge, domain_ids=[row[0] for row in found])
+                domain_ids = [row[0] for row in found]
+                Registration.objects.filter(pk__in=domain_ids).delete()
+                registered_again.send(Merge, domain_ids=domain_ids)

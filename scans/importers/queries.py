@@ -6,8 +6,8 @@ from typing import IO
 import msgspec
 import psycopg2
 
-from scans.importers.fields import columns_by_field
 from scans.importers.rows import Unreadable
+from scans.importers.titles import columns_by_field
 from scans.probes.text import clean
 
 _TIMEOUT = "1h"

@@ -12,12 +12,30 @@ OnBadRow = Callable[[int, str], None]  # line number, cause
 Line = tuple[int, str]  # number, text without the line end
 
 
+class Holder(NamedTuple):
+    """A row's personal data, besides its contact. The model `Registration` stores it."""
+
+    holder_id: str = ""
+    holder_name: str = ""
+    holder_organisation: str = ""
+    holder_country: str = ""
+    holder_phone: str = ""
+    verification: str = ""
+    tech_contact: str = ""
+    expires_at: datetime | None = None
+    deleted_at: datetime | None = None
+
+
+HOLDER_DATES = ("expires_at", "deleted_at")
+
+
 class Row(NamedTuple):
     name: str
     registered_at: datetime | None = None
     registrar: str = ""
     status: str = ""
     contact: str = ""
+    holder: Holder | None = None
 
 
 @dataclass(frozen=True, slots=True)

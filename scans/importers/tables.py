@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from scans.importers.cells import SEPARATORS, is_filler, split_rows
 from scans.importers.dates import parse_date
-from scans.importers.fields import DETAILS, RawRow, columns_by_field, fold, to_rows
+from scans.importers.fields import RawRow, to_rows
 from scans.importers.rows import Hints, Line, NameParser, OnBadRow, Row, Unreadable, quote
+from scans.importers.titles import columns_by_field, detail_columns, fold
 from scans.probes.names import BadName
 
 _WRAPPING = " \t\xa0\"'“”‘’"
@@ -50,8 +51,7 @@ def read_table(
     if _is_list(layout, names, hints):
         return _read_list(body, names, on_bad_row)
     column = _name_column(layout, hints)
-    fields = {} if hints.names_only else columns_by_field(layout.titles)
-    details = [fields.get(field, [-1])[0] for field in DETAILS]
+    details = detail_columns([] if hints.names_only else layout.titles, column)
     if not layout.titles and not hints.names_only:
         notes.append(f"There is no header, so only the names in column {column + 1} were read.")
     unused = [title for index, title in enumerate(layout.titles) if title.strip() and index not in (column, *details)]
@@ -186,7 +186,7 @@ def _untidy_line(number: int, text: str, names: NameParser, on_bad_row: OnBadRow
 def _records(
     lines: Iterable[Line], layout: _Layout, column: int, details: list[int], names: NameParser, on_bad_row: OnBadRow
 ) -> Iterator[RawRow]:
-    date, registrar, status, contact = details
+    date, registrar, status, contact, *holder_columns = details
     width = max(column, *details) + 1
     for number, cells in split_rows(lines, layout.separator):
         cells += [""] * max(width - len(cells), 1)  # a missing field has the column -1, so that one must be empty
@@ -199,4 +199,5 @@ def _records(
             if not is_filler(",".join(cells)) and cells[: len(layout.titles) or None] != layout.titles:
                 on_bad_row(number, f"{quote(text)}: {error}" if text else f"column {column + 1} has no name")
             continue
-        yield RawRow(number, name, cells[date], cells[registrar], cells[status], cells[contact])
+        holder = [cells[index] for index in holder_columns] if holder_columns else ()
+        yield RawRow(number, name, cells[date], cells[registrar], cells[status], cells[contact], holder)

@@ -1,4 +1,4 @@
-from scans.models.domains import Domain, Zone
+from scans.models.domains import Domain, Registration, Zone
 from scans.models.imports import BadRow, Coverage, Import, Source
 from scans.models.limits import Limit
 from scans.models.measurements import Capture, Certificate, Observation, SharedMeasurement
@@ -13,6 +13,7 @@ __all__ = [
     "Import",
     "Limit",
     "Observation",
+    "Registration",
     "Revision",
     "SharedMeasurement",
     "Source",

@@ -31,7 +31,7 @@ def test_duckdb_reads_real_scans(scanner, practice, folder):
         PracticeDomain("shop.test", dnssec="signed", mail=[PracticeMail()], pages={"/": page, "/logo.png": b"PNG"}),
         PracticeDomain("old.test", cert="expired", delegation="half_lame", records=['@ TXT "=1+1; DROP"']),
     )
-    Domain.objects.filter(pk=store.domain("shop.test").pk).update(registrar="Acme")
+    Domain.objects.filter(pk=store.domain("shop.test").pk).update(registrar="Acme", registered_at="2024-03-25T12:00Z")
     records = scanner.scan("shop.test", "old.test", "absent.test")
 
     assert "+3 rows" in export(folder)
@@ -46,6 +46,7 @@ def test_duckdb_reads_real_scans(scanner, practice, folder):
             assert (json.loads(value) if isinstance(wanted, list | dict) else value) == wanted, name
     assert query(folder, "SELECT count(*) FROM labels WHERE web_status = 'ok'") == [(2,)]
     assert rows("zone, registrar, scan_date", "labels") == [("test", "Acme", timezone.now().date())]
+    assert rows("epoch(registered_at)", "labels") == [(1711368000,)]
     assert rows("typeof(web_redirects), typeof(mail_starttls)", "labels") == [("BIGINT", "BOOLEAN")]
     found = {(name, each["code"]) for name, record in records.items() for each in record["findings"]}
     assert set(rows("domain, code", "findings", "true")) == found > {("old.test", "dns.lame_server")}
@@ -100,7 +101,8 @@ def test_impala_gets_times_that_no_session_zone_moves(folder):
     view = script.partition("CREATE VIEW zonewatch.labels (")[2].partition("\nAS ")[2].partition(";")[0]
     # DuckDB stands in, and is given the numbers that Impala reads from a column declared as BIGINT.
     rows = pq.read_table(folder / "labels")
-    rows = rows.set_column(rows.column_names.index("collected_at"), "collected_at", rows["collected_at"].cast("int64"))
+    for name in ("collected_at", "registered_at"):
+        rows = rows.set_column(rows.column_names.index(name), name, rows[name].cast("int64"))
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
         database.execute("CREATE MACRO unix_micros_to_utc_timestamp(micros) AS make_timestamp(micros)")
         database.register("files", rows)
