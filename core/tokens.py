@@ -15,7 +15,7 @@ from core.text import clean
 
 SCOPES = {
     "read": "read domains, records, history, runs, imports and the proof of retention",
-    "contacts": "see domains' contacts as well",
+    "contacts": "see domains' contacts and holders as well",
     "scan": "start, pause, resume and cancel runs",
     "import": "import domains, and confirm or discard a refused import",
     "report": "report suspicious domains",

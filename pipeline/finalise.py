@@ -96,8 +96,9 @@ def _plan_next_scans(scans: list[MeasuredScan], domains: Mapping[int, Domain]) -
     for scan in scans:
         domain = domains[scan.domain.pk]
         history, failed = History.of(domain), scan.transient_failures()
+        undelegated = due_times.awaits_delegation(domain, scan.facts.get("dns"), now)
         for kind in scan.kinds:
-            history.note(kind, scan.at.timestamp(), kind in failed)
+            history.note(kind, scan.at.timestamp(), kind in failed, undelegated)
         schedules[scan.job_id] = Schedule(domain.pk, history, planner.plan(domain, now, history))
     return schedules
 

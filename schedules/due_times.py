@@ -13,7 +13,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from core import bulk
+from scans.importers.merging import NEW_FOR
 from scans.models import Domain
+from scans.probes.dns.facts import DnsFacts
 from schedules.models import Replan
 from schedules.operations.controls import request_replan
 from schedules.planning import History, Plan, Planner
@@ -34,6 +36,12 @@ class Schedule:
         return any(kind in self.plan.due for kind in self.history.retries)
 
 
+def awaits_delegation(domain: Domain, dns: DnsFacts | None, now: datetime) -> bool:
+    """Is it a new name that the zone does not publish yet? The registry's database is ahead of its name servers."""
+    is_new = any(since and now - since < NEW_FOR for since in (domain.new_at, domain.redelegated_at))
+    return is_new and dns is not None and dns.status == "nxdomain"
+
+
 def due_domains(moment: datetime) -> QuerySet[Domain]:
     return Domain.objects.filter(due_at__lte=moment)
 
@@ -50,6 +58,7 @@ def assuming_success(
     """Plans for a domain whose scan of these types starts now. The scan enters the history only when it ends."""
     expected = History(history.last | dict.fromkeys(kinds, now.timestamp()))
     expected.retries = {kind: retry for kind, retry in history.retries.items() if kind not in kinds}
+    expected.undelegated = {kind: misses for kind, misses in history.undelegated.items() if kind not in kinds}
     return Schedule(domain.pk, history, planner.plan(domain, now, expected))
 
 

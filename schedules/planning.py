@@ -1,5 +1,6 @@
 """Works out which category a domain is in, and when each of its scans is due."""
 
+import math
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -18,6 +19,8 @@ from schedules.operations.controls import paused_scopes
 
 DAY = 86400
 RETRY_AFTER = (3600, 5 * 3600)  # one hour after the failure, and six
+# Between the scans of a new name that the zone does not publish yet. After them it is left to its schedule.
+UNDELEGATED_MINUTES = (15, 30, 45, 60, 120, 240, 480)
 
 _WATCH_STARTS = {
     Category.Rule.REPORTED: "reported_at",
@@ -33,6 +36,7 @@ class History:
     last: dict[str, float] = field(default_factory=dict)
     retries: dict[str, tuple[int, float]] = field(default_factory=dict)  # which try is next, and when
     failing: set[str] = field(default_factory=set)  # failed on every try, and not tried again until they recover
+    undelegated: dict[str, tuple[int, float]] = field(default_factory=dict)  # scans that missed a new name; the last
 
     @staticmethod
     def of(domain: Domain) -> "History":
@@ -43,6 +47,7 @@ class History:
             del history.last[kind]
             history.retries.pop(kind, None)
             history.failing.discard(kind)
+            history.undelegated.pop(kind, None)
         return history
 
     def will_retry(self, kind: str, at: float) -> bool:
@@ -50,7 +55,8 @@ class History:
         number, due = self.retries.get(kind, (0, 0))
         return kind not in self.failing and (at < due or number < len(RETRY_AFTER))
 
-    def note(self, kind: str, at: float, failed: bool) -> None:
+    def note(self, kind: str, at: float, failed: bool, undelegated: bool = False) -> None:
+        self._note_delegation(kind, at, undelegated)
         self.last[kind] = max(at, self.last.get(kind, 0))
         number, due = self.retries.get(kind, (0, 0))
         if not failed:
@@ -61,6 +67,21 @@ class History:
             self.failing.add(kind)
         elif at >= due:
             self.retries[kind] = (number + 1, at + RETRY_AFTER[number])
+
+    def _note_delegation(self, kind: str, at: float, undelegated: bool) -> None:
+        if not undelegated:
+            self.undelegated.pop(kind, None)
+        elif kind not in self.undelegated:
+            self.undelegated[kind] = (1, at)
+        elif at >= self.next_look(kind):  # a scan by hand in between does not use up a try
+            self.undelegated[kind] = (self.undelegated[kind][0] + 1, at)
+
+    def next_look(self, kind: str) -> float:
+        """Gives the time at which to look again for a new name that was not in the DNS, or infinity."""
+        misses, last = self.undelegated.get(kind, (0, 0))
+        if not 0 < misses <= len(UNDELEGATED_MINUTES):
+            return math.inf
+        return last + UNDELEGATED_MINUTES[misses - 1] * 60
 
 
 _history = msgspec.json.Decoder(History)
@@ -160,4 +181,5 @@ def _due(name: str, history: History, kind: str, days: float) -> datetime | None
     if kind not in history.last:
         return None
     slot = next_slot(name, history.last[kind], days)
-    return datetime.fromtimestamp(min(slot, history.retries.get(kind, (0, slot))[1]), UTC)
+    _, retry_at = history.retries.get(kind, (0, slot))
+    return datetime.fromtimestamp(min(slot, retry_at, history.next_look(kind)), UTC)

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from django.contrib import admin, messages
-from django.contrib.admin.views.main import PAGE_VAR, ChangeList
+from django.contrib.admin.views.main import PAGE_VAR, SEARCH_VAR, ChangeList
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
@@ -15,7 +15,7 @@ from django.urls import URLPattern, path
 from django.utils.html import format_html_join
 
 from classification import label_values, reported_urls, search
-from classification.admin import domain_page
+from classification.admin import domain_page, holders
 from classification.admin.badges import HEADLINES
 from classification.admin.columns import LabelColumn, attach_results, problem_badges, results_of, state_badges
 from classification.admin.filters import ResultFilter, ZoneFilter, filtered_labels, registrars
@@ -56,7 +56,7 @@ class DomainList(ChangeList):
 
 
 def _apply(action: panels.DomainAction, _: Any, request: HttpRequest, chosen: QuerySet[Domain]) -> None:
-    domains = list(chosen.order_by().only("name")[: _ACTED_ON_AT_MOST + 1])
+    domains = list(chosen.order_by().select_related(None).only("name")[: _ACTED_ON_AT_MOST + 1])
     if len(domains) > _ACTED_ON_AT_MOST:
         messages.error(request, f"Nothing was done: choose at most {_ACTED_ON_AT_MOST:,} domains at a time.")
     elif domains:
@@ -80,9 +80,13 @@ class DomainAdmin(CsvExportMixin):
         """Gives the usual columns, and one for each other thing that the list is filtered by."""
         labels = [LabelColumn(name) for name in filtered_labels(request) if name not in HEADLINES]
         filtered_by = [column for key, column in _FILTER_COLUMNS.items() if key in request.GET]
+        if holders.may_see(request) and holders.finds_holders(request.GET.get(SEARCH_VAR, "")):
+            filtered_by += holders.columns()
         return ["domain", *labels, *filtered_by, "problems", *map(LabelColumn, HEADLINES), "scanned"]
 
     def csv_fields_of(self, column: Any) -> Sequence[Any]:
+        if column == "contact":  # the CSV has room for all of the holder's data
+            return [column, *holders.csv_columns()]
         return [column.value] if isinstance(column, LabelColumn) else super().csv_fields_of(column)
 
     def prepare_rows(self, rows: Sequence[Domain]) -> None:
@@ -137,7 +141,15 @@ class DomainAdmin(CsvExportMixin):
         return DomainList
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Domain], search_term: str) -> Any:
-        return (search.by_name(queryset, search_term) if search_term else queryset), False
+        if not search_term:
+            return queryset, False
+        if not holders.may_see(request):
+            return search.by_name(queryset, search_term), False
+        try:
+            return holders.by_holder_or_name(queryset.select_related("registration"), search_term), False
+        except ValueError as error:
+            messages.error(request, f"Nothing was searched: {error}.")
+            return queryset.none(), False
 
     def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *_: Any, **__: Any) -> CappedPaginator:
         """Counts a fixed number of rows past the page that is shown, so that every row can be reached."""
@@ -184,6 +196,7 @@ class DomainAdmin(CsvExportMixin):
         context |= {
             "title": self.full_name(domain),
             "opts": self.opts,
+            "holder": holders.facts(domain) if holders.may_see(request) else [],
             "buttons": panels.domain_buttons.render(request, domain),
             "cards": panels.domain_cards.render(request, domain),
         }

@@ -8,13 +8,14 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router, Schema
 from ninja.errors import HttpError
 
-from classification.api.filters import DomainFilter
+from classification.api.filters import DomainFilter, HolderFilter
 from classification.records import records
 from classification.reported_urls import PublicView, hidden_from
 from core.bulk import to_json
 from scans.access.api import Needs, Page, Paging, cursor_at, domain_or_404, may
 from scans.limits import cutoffs
-from scans.models import Domain, Observation
+from scans.models import Domain, Observation, Registration
+from scans.models.domains import HOLDER_FIELDS
 from scans.scan_types import scan_types
 
 router = Router(tags=["domains"])
@@ -35,6 +36,15 @@ class DomainOut(Schema):
     registrar: str
     status: str
     contact: str | None = Field(None, description="Left out without the scope `contacts` and scans.view_contact.")
+    holder_id: str | None = Field(None, description="From here on: as `contact`, and only if imported.")
+    holder_name: str | None = None
+    holder_organisation: str | None = None
+    holder_country: str | None = None
+    holder_phone: str | None = None
+    verification: str | None = None
+    tech_contact: str | None = None
+    expires_at: datetime | None = None
+    deleted_at: datetime | None = None
 
 
 class FindingOut(Schema):
@@ -67,21 +77,32 @@ def _as_json(value: Any) -> HttpResponse:
     return HttpResponse(to_json(value), content_type="application/json")
 
 
+def _may_see_holders(request: HttpRequest) -> bool:
+    return may(request, "contacts", "scans.view_contact")
+
+
 def _describe(request: HttpRequest, domains: list[Domain]) -> list[dict[str, Any]]:
     fields = ["active", "added_at", "registered_at", "cancelled_at", "registrar", "status"]
-    if may(request, "contacts", "scans.view_contact"):
+    holders = {}
+    if _may_see_holders(request):
         fields.append("contact")
+        rows = Registration.objects.filter(domain__in=domains).values("pk", *HOLDER_FIELDS)
+        holders = {row.pop("pk"): row for row in rows}
     return [
         {"domain": each.name, "unicode": each.unicode_name, "zone": str(each.zone) if each.zone else None}
         | {field: getattr(each, field) for field in fields}
+        | holders.get(each.pk, {})
         for each in domains
     ]
 
 
 @router.get("/domains", response=Page[DomainOut], auth=_DOMAINS, exclude_unset=True)
-def list_domains(request: HttpRequest, filters: Query[DomainFilter], paging: Query[Paging]) -> dict[str, Any]:
+def list_domains(
+    request: HttpRequest, filters: Query[DomainFilter], holder: Query[HolderFilter], paging: Query[Paging]
+) -> dict[str, Any]:
     """What the registry knows of its names, in the order in which they were added."""
-    domains, cursor = paging.cut(filters.candidates(paging.position()))
+    wanted = holder.narrow(filters.candidates(paging.position()), is_allowed=_may_see_holders(request))
+    domains, cursor = paging.cut(wanted)
     return {"items": _describe(request, filters.confirmed(domains)), "next": cursor}
 
 
@@ -91,9 +112,12 @@ def read_domain(request: HttpRequest, name: str) -> dict[str, Any]:
 
 
 @router.get("/records", response=Page[RecordOut], auth=_RESULTS)
-def list_records(request: HttpRequest, filters: Query[DomainFilter], paging: Query[Paging]) -> HttpResponse:
+def list_records(
+    request: HttpRequest, filters: Query[DomainFilter], holder: Query[HolderFilter], paging: Query[Paging]
+) -> HttpResponse:
     """Current labels, findings and measurements."""
-    domains, cursor = paging.cut(filters.candidates(paging.position()))
+    wanted = holder.narrow(filters.candidates(paging.position()), is_allowed=_may_see_holders(request))
+    domains, cursor = paging.cut(wanted)
     items = records(filters.confirmed(domains), hide_reported=hidden_from(request))
     return _as_json({"items": items, "next": cursor})
 

@@ -11,6 +11,7 @@ from classification import profiles
 from classification.models.profiles import has_label, is_up_to_date
 from classification.registry import classifiers
 from classification.search import finding_condition, profiled_after
+from scans import holder_search
 from scans.importers.reading import zone_name
 from scans.importers.rows import Unreadable
 from scans.models import Domain
@@ -77,3 +78,27 @@ class DomainFilter(Schema):
             and all(name in profile.labels for name, _ in labels)
             and {finding.code for finding in profile.findings}.issuperset(self.finding)
         ]
+
+
+class HolderFilter(Schema):
+    """Each takes a whole value in any case, or with a * a part. They need the scope `contacts`."""
+
+    contact: str | None = None
+    holder_id: str | None = None
+    holder_name: str | None = None
+    holder_organisation: str | None = None
+    holder_country: str | None = None
+    holder_phone: str | None = None
+    verification: str | None = None
+    tech_contact: str | None = None
+    expires_at: str | None = Field(None, description="A year, month or day, such as 2027-03.")
+    deleted_at: str | None = Field(None, description="A year, month or day.")
+
+    def narrow(self, domains: QuerySet[Domain], *, is_allowed: bool) -> QuerySet[Domain]:
+        wanted = self.model_dump(exclude_none=True)
+        if wanted and not is_allowed:
+            raise HttpError(403, "Searching by holder needs the scope 'contacts' and scans.view_contact.")
+        try:
+            return domains.filter(*(holder_search.condition(field, text) for field, text in wanted.items()))
+        except ValueError as error:
+            raise HttpError(400, f"That is not a date: {error}.") from None
