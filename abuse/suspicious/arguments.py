@@ -9,7 +9,17 @@ from abuse.suspicious.lists import read_indicators
 from abuse.suspicious.reporting import UNREADABLE, ReportingResult
 from scans.importers.rows import Unreadable
 
-_FILE_ENDINGS = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".gz", ".bz2")  # none is a top-level domain
+_FILE_ENDINGS = (
+    ".txt",
+    ".csv",
+    ".tsv",
+    ".json",
+    ".jsonl",
+    ".xlsx",
+    ".gz",
+    ".bz2",
+    ".eml",
+)  # none is a top-level domain
 
 
 def read_arguments(arguments: Iterable[str], outcome: ReportingResult) -> Iterator[Indicator]:
@@ -17,10 +27,12 @@ def read_arguments(arguments: Iterable[str], outcome: ReportingResult) -> Iterat
     for argument in arguments:
         try:
             if _is_file(argument):
-                yield from read_indicators(argument, outcome.bad_row, typed=True)
+                yield from read_indicators(argument, outcome.bad_row, typed=True, on_left_out=outcome.left_out)
             else:
                 text = io.BytesIO(os.fsencode(argument))
-                yield from read_indicators(text, lambda _, cause: outcome.drop(UNREADABLE, cause), typed=True)
+                yield from read_indicators(
+                    text, lambda _, cause: outcome.drop(UNREADABLE, cause), typed=True, on_left_out=outcome.left_out
+                )
         except Unreadable as error:
             raise Unreadable(f"{argument}: {error}") from None
 

@@ -5,21 +5,23 @@ import string
 from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
+from abuse.suspicious.wrapped_links import unwrap
 from scans.probes.names import BadName, is_address, normalise
 
 MAX_URL = 8192
 
-_DOT = r" ?[\[({] ?(?:\.|dot) ?[\])}] ?|\\\."
+_DOT = r" ?[\[({] ?(?:\.|dot) ?[\])}] ?|\\\.|(?<=\w)(?:\[\.|\.\])(?=\w)"
 _FANGS = [
     (re.compile(pattern, re.I), plain)
     for pattern, plain in (
         (_DOT, "."),
-        (r"\[://\]|\[:\]//|\[:/\]/|:\[//\]", "://"),
+        (r"\[://\]|\[:\]//|\[:/\]/|:\[//\]|\(:\)//", "://"),
         (r"\[:\]", ":"),
         (r"\[/\]", "/"),
         (r"\[@\]|\[at\]|\(at\)", "@"),
         (r"^\[(\w+)\](?=://)", r"\1"),
-        (r"^h(?:xx|\*\*|\[tt\]|\[xx\]|xt|tx)p(?:\[?(s)\]?)?(?=://)", r"http\1"),
+        (r"^h(?:xx|\*\*|__|\[tt\]|\[xx\]|\[t\]t|xt|tx)p(?:\[?(s)\]?)?(?=://)", r"http\1"),
+        (r"^http\[s\](?=://)", "https"),
         (r"^fxp(?=://)", "ftp"),
     )
 ]
@@ -34,6 +36,17 @@ class Indicator(NamedTuple):
     url: str = ""  # only ever http or https
     note: str = ""
     offline: bool = False  # according to the feed
+    threat: str = ""  # in the source's own words
+
+
+class Entry(NamedTuple):
+    """What a list says, before its text has been read as an indicator."""
+
+    text: str
+    note: str = ""
+    offline: bool = False
+    threat: str = ""
+    left_out: str = ""  # the reason, for a bystander
 
 
 def join_spaced_dots(text: str) -> str:
@@ -44,11 +57,20 @@ def join_spaced_dots(text: str) -> str:
 def refang(text: str) -> str:
     """Undoes `hxxp`, `[.]` and the like. If scheme and host have none, brackets in the path are real and stay."""
     start = _UP_TO_PATH.match(text)
+    if start and text.lower().startswith(("http://", "https://")) and "@" in start[0].replace("[@]", ""):
+        return text  # a phisher may write anything before the @, such as a bystander's name
     if not any(pattern.search(start[0] + "/]" if start else text) for pattern, _ in _FANGS):
         return text
     for pattern, plain in _FANGS:
         text = pattern.sub(plain, text)
     return text
+
+
+def read_indicator(text: str) -> Indicator:
+    """Reads a name or URL that may be defanged, escaped for HTML, or wrapped by a mail filter. Raises BadName."""
+    if len(text) <= MAX_URL:
+        text = unwrap(re.sub(r"&(?:amp;|#0?38;)+", "&", refang(text)))
+    return parse_indicator(text)
 
 
 def parse_indicator(text: str) -> Indicator:

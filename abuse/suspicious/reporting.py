@@ -27,6 +27,7 @@ PIECE = 400  # reports in one transaction, which takes about half a second
 MAX_MATCHES = 500_000  # of one list, since they are held in memory
 _MAX_EXAMPLES = 100
 UNREADABLE = "unreadable"
+BYSTANDER = "named but not accused"
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +62,9 @@ class ReportingResult:
     def bad_row(self, line: int, cause: str) -> None:
         self.drop(UNREADABLE, f"line {line}: {cause}")
 
+    def left_out(self, text: str, reason: str) -> None:
+        self.drop(BYSTANDER, f"{text[:200]}: {reason}")
+
     @property
     def summary(self) -> str:
         reports = len(self.reports)
@@ -78,7 +82,8 @@ def report_text(text: str, by: str, note: str = "") -> ReportingResult:
 
 def match_text(text: str, outcome: ReportingResult) -> list[MatchedIndicator]:
     """Reads what a person pasted, and finds its domains. It writes nothing. Raises Unreadable."""
-    indicators = read_indicators(io.BytesIO(text.encode(errors="replace")), outcome.bad_row, typed=True)
+    file = io.BytesIO(text.encode(errors="replace"))
+    indicators = read_indicators(file, outcome.bad_row, typed=True, on_left_out=outcome.left_out)
     return list(match_indicators(indicators, outcome, by_hand=True))
 
 

@@ -38,7 +38,8 @@ def read(content, typed=False):
 )
 @pytest.mark.parametrize("typed", [False, True])
 def test_feed_formats(content, note, typed):
-    assert read(content, typed) == ([Indicator("a.test", URL, note)], [])
+    [found], bad = read(content, typed)
+    assert (found.host, found.url, found.note, bad) == ("a.test", URL, note, [])
 
 
 def test_hosts_file():
@@ -77,8 +78,9 @@ def test_several_on_a_line_and_bad_lines():
     assert [line for line, _ in bad] == [2, 4]
 
 
-def test_a_feed_is_never_refanged():
-    assert read("hxxp://shop[.]test\n")[0] == []
+def test_a_feed_is_refanged_but_not_into_a_bystander():
+    assert read("hxxp://shop[.]test\n")[0] == [Indicator("shop.test", "http://shop.test/")]
+    assert [each.host for each in read("http://bank(.)test(at)x@evil.test/a(.)b\n")[0]] == ["evil.test"]
 
 
 @pytest.mark.parametrize("content", ["<html>Please log in to feed.test", '[{"url": "http://a.test/"}, {"u'])
