@@ -29,7 +29,8 @@ _GENUINE_AFTER = re.compile(
 )
 _REFERENCE = re.compile(
     r"(?:^\W*(?:brand|target|victim|ref(?:erences?)?|reporter|reported by|screenshots?|analysis|ticket|contact)\s*:"
-    r"|\b(?:more|further) (?:information|info|details),?(?: [\w,]+){0,3}:?|\b(?:unsubscribe|privacy policy)[\w ]{0,20}:?"
+    r"|\b(?:more|further) (?:information|info|details),?(?: [\w,]+){0,3}:?"
+    r"|\b(?:unsubscribe|privacy policy)[\w ]{0,20}:?"
     r"|\b(?:screenshots?|our (?:analysis|report|policy|ticket))(?: is| are)?(?: at| on|:))\s*[(<\[]*$",
     re.I,
 )
