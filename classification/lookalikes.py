@@ -1,12 +1,14 @@
 """Finds brands in domain names and titles. The cost depends on the name's length, not on the number of brands."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from classification.datafiles import rules
+from classification.ordinary_words import ordinary_words
 from classification.pages.words import Phrases, Words, entries, split, unaccented
 from scans.probes.names import owner_of
 
@@ -29,6 +31,7 @@ class BrandMatch(NamedTuple):
     score: float
     brand: str
     reason: str
+    is_exact: bool = False  # the name is the brand's keyword and nothing else
 
 
 @cache
@@ -44,7 +47,16 @@ def skeleton(text: str) -> str:
 
 @cache
 def _lures() -> dict[str, str]:
-    return {skeleton(word): word for word in entries(rules("names")["lures"])}
+    return {skeleton(word): word for word in (*entries(rules("names")["lures"]), *_login_lures())}
+
+
+@cache
+def _login_lures() -> frozenset[str]:
+    return frozenset(entries(rules("names")["login_lures"]))
+
+
+def _score_beside(lure: str) -> float:
+    return 0.95 if lure in _login_lures() else 0.85
 
 
 def decode_label(label: str) -> str:
@@ -68,6 +80,13 @@ def _one_typo(word: str, keyword: str) -> bool:
     if rest[1:] == wanted or rest == wanted[1:] or rest[1::-1] + rest[2:] == wanted:
         return True
     return at > 0 and rest[1:] == wanted[1:]
+
+
+def _is_word_of_its_own(word: str, keyword: str) -> bool:
+    """Is it an ordinary word? A keyword with a letter doubled or undoubled is none, though word lists have some."""
+    same_letters = [letter for letter, _ in groupby(word)] == [letter for letter, _ in groupby(keyword)]
+    is_doubling = same_letters and len(word) != len(keyword)
+    return not is_doubling and unaccented(word) != keyword and unaccented(word) in ordinary_words()
 
 
 def _lure_at_end(text: str) -> str:
@@ -160,29 +179,48 @@ class BrandIndex:
                 plain = spelled.isascii() and spelled[start:end].isalpha()
                 if (not stands_out and len(keyword) < _DISTINCTIVE) or (disguised and plain and len(keyword) < 5):
                     continue
+                if disguised and spelled[start:end].isalpha() and _is_word_of_its_own(spelled[start:end], keyword):
+                    continue
                 lure = lure_before or lure_after or _other_lure(shapes, shape)
                 how = "imitates, with look-alike characters," if disguised else "contains"
                 what = f'The name {how} "{keyword}" ({brand.name})'
                 if lure:
-                    yield BrandMatch(0.95 if disguised else 0.85, brand.name, f'{what} beside the word "{lure}".')
-                elif disguised and (shape == whole or (not plain and len(keyword) >= 5)):
+                    score = 0.95 if disguised else _score_beside(lure)
+                    yield BrandMatch(score, brand.name, f'{what} beside the word "{lure}".')
+                elif disguised and (shape == whole or (not plain and len(keyword) >= 5 and not (before and after))):
                     yield BrandMatch(0.9, brand.name, f"{what}.")
                 elif shape == whole:
-                    yield BrandMatch(0.8, brand.name, f"{what} alone, but is not listed as that brand's.")
+                    yield BrandMatch(
+                        0.8, brand.name, f"{what} alone, but is not listed as that brand's.", is_exact=True
+                    )
                 else:  # resellers, fans and critics do this too
                     yield BrandMatch(0.5 if stands_out else 0.3, brand.name, f"{what} among other words.")
 
     def _mistyped(self, parts: list[str]) -> Iterator[BrandMatch]:
         whole = "".join(parts)
-        for word in {whole, *parts}:
+        joined_lures = dict.fromkeys((whole, *parts), "") | dict(pair for part in parts for pair in _without_lure(part))
+        for word, joined_lure in joined_lures.items():
             candidates = {found for variant in _deletions(word) for found in self._by_deletion.get(variant, ())}
             for keyword, _, brand in candidates:
-                if _one_typo(word, keyword):
-                    what = f'"{word}" is one typo away from "{keyword}" ({brand.name})'
-                    if lure := _other_lure([skeleton(part) for part in parts], skeleton(word)):
-                        yield BrandMatch(0.85, brand.name, f'{what}, beside the word "{lure}".')
-                    else:
-                        yield BrandMatch(0.75 if word == whole else 0.4, brand.name, f"{what}.")
+                if not _one_typo(word, keyword) or _is_word_of_its_own(word, keyword):
+                    continue
+                what = f'"{word}" is one typo away from "{keyword}" ({brand.name})'
+                if lure := joined_lure or _other_lure([skeleton(part) for part in parts], skeleton(word)):
+                    yield BrandMatch(_score_beside(lure), brand.name, f'{what}, beside the word "{lure}".')
+                else:
+                    yield BrandMatch(0.75 if word == whole else 0.4, brand.name, f"{what}.")
+
+
+@cache
+def _joined_lure() -> re.Pattern[str]:
+    lures = "|".join(sorted((lure for lure in _lures().values() if len(lure) > 3), key=len, reverse=True))
+    return re.compile(f"^(?:{lures})|(?:{lures})$")
+
+
+def _without_lure(part: str) -> Iterator[tuple[str, str]]:
+    """Gives the rest and the lure word, for a lure word that starts the part and for one that ends it."""
+    for lure in _joined_lure().finditer(part):
+        yield part[: lure.start()] + part[lure.end() :], lure[0]
 
 
 def _other_lure(shapes: list[str], keyword: str) -> str:

@@ -5,7 +5,7 @@ from classification.classifiers.abuse_fast_flux import FastFlux
 from classification.inputs import Subject
 from classification.results import label
 from classification.signals import AbusePolicy, Clue, Scored, abuse_signal, counted
-from classification.spelling import bits_per_letter, digit_switches
+from classification.spelling import SUSPECT, spelling_model
 
 
 @dataclass(frozen=True)
@@ -17,22 +17,17 @@ class GeneratedName(Scored):
 
 def spelling_clue(name: str) -> Clue | None:
     first = name.partition(".")[0]
-    word = max(first.split("-"), key=len)
-    if first.startswith("xn--") or len(word) < 8:
-        return None  # abbreviations look random too
-    if len(word) >= 10 and (switches := digit_switches(word)) >= 5:
-        return Clue(0.7, f'"{word}" goes between letters and digits {switches} times.')
-    letters = sum(map(str.isalpha, word))
-    if letters >= 8 and (bits := bits_per_letter(word)) >= 5.4:
-        weight = 0.7 if letters >= 10 and bits >= 5.8 else 0.4
-        return Clue(
-            weight, f'"{word}" is spelled like no language: {bits:.1f} bits a letter, where words take under 5.'
-        )
-    return None
+    surplus = spelling_model().evidence(first) - SUSPECT
+    if surplus < -4:
+        return None
+    # From SUSPECT on, one more sign takes the score to the default threshold.
+    if surplus >= 0:
+        return Clue(min(0.75, 0.67 + surplus / 100), f'"{first}" is spelled like random letters, and like no language.')
+    return Clue(0.64 + surplus / 20, f'"{first}" is spelled more like random letters than like words.')
 
 
 @abuse_signal(
-    "generated_name", version=3, threshold=0.8, usual_abuse="botnet", origin_clue=Clue(2, "The name looks generated.")
+    "generated_name", version=4, threshold=0.8, usual_abuse="botnet", origin_clue=Clue(2, "The name looks generated.")
 )
 def classify(subject: Subject, flux: FastFlux | None, policy: AbusePolicy) -> GeneratedName:
     """Was the name made by a program, as botnets make theirs?

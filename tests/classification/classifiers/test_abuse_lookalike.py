@@ -5,6 +5,7 @@ import pytest
 from classification.lookalikes import Brand
 from classification.signals import DEFAULT_POLICY
 from tests.classification.classifiers.sample_pages import labels, subject
+from tests.support.dns_facts import dns_facts
 
 
 def puny(label):
@@ -14,7 +15,13 @@ def puny(label):
 @pytest.mark.parametrize(
     "name",
     [
-        *("paypal-login-check.test", "securepaypal.test", "mijnrabobank.test", "abn-amro-inloggen.test", "paypal.test"),
+        *(
+            "paypal-login-check.test",
+            "securepaypal.test",
+            "mijnrabobank.test",
+            "abn-amro-inloggen.test",
+            "netflxlogin.test",
+        ),
         *(
             "paypa1.test",
             "rnicrosoft.test",
@@ -51,3 +58,34 @@ def test_the_admins_list_replaces_the_default():
     assert labels(subject("zlutabanka-ucet.test"), policy)["abuse.lookalike"] is True
     assert labels(subject("zlutabanka.test"), policy)["abuse.lookalike"] is False
     assert labels(subject("paypal-login.test"), policy)["abuse.lookalike"] is False
+
+
+@pytest.mark.parametrize(
+    "word", ["cloud", "mining", "revolt", "re-volt", "goggle", "amazone", "my-cloud", "cloud-login", "fjällexpressen"]
+)
+def test_an_ordinary_word_is_no_typo(word):
+    name = f"{word}.test" if word.isascii() else puny(word)
+    assert labels(subject(name, age=0))["abuse.lookalike"] is False
+
+
+@pytest.mark.parametrize(
+    ("name", "when_new", "when_undated", "when_old"),
+    [
+        ("paypal.test", True, False, False),
+        ("rab0bank.test", True, True, False),
+        ("gooogle.test", True, True, False),
+        ("postnlpakketservice.test", True, True, False),
+        ("paypal-login.test", True, True, True),
+    ],
+)
+def test_an_old_name_is_taken_for_the_brands_own(name, when_new, when_undated, when_old):
+    fired = [labels(subject(name, age=age))["abuse.lookalike"] for age in (3, None, 4000)]
+    assert fired == [when_new, when_undated, when_old]
+
+
+@pytest.mark.parametrize(
+    ("servers", "fires"),
+    [(["ns1.markmonitor.com", "ns2.markmonitor.com"], False), (["ns1.markmonitor.com", "ns.kit.test"], True)],
+)
+def test_a_name_that_only_a_brand_protection_firm_serves_is_exempt(servers, fires):
+    assert labels(subject("paypal-login.test", age=3), dns_facts(ns=servers))["abuse.lookalike"] is fires
