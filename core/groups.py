@@ -35,6 +35,8 @@ _FOR_ANALYSTS = {"scans.view_contact", "schedules.add_run", "schedules.add_crawl
 # They hold what people wrote to us, or URLs and titles from pages.
 _NOT_FOR_AUDITORS = {"schedules.complaint", "schedules.crawl", "schedules.crawledpage", "schedules.knownserver"}
 _TRAIL_AND_CONTROLS = {
+    "django_celery_beat.crontabschedule",
+    "django_celery_beat.intervalschedule",
     "django_celery_beat.periodictask",
     "frontier.addressrate",
     "frontier.optout",

@@ -1,6 +1,8 @@
 import json
+import socket
 from contextlib import closing
 from textwrap import dedent
+from urllib.parse import urlsplit
 
 import psycopg2
 import pytest
@@ -24,6 +26,10 @@ def test_serve_behind_tls(installation):
     assert site.url.startswith("http://127.0.0.1:")
     assert site.get("/admin/").headers["Location"] == f"{PUBLIC}/admin/"
     assert [site.get(path).status_code for path in ("/healthz", "/readyz", "/metrics")] == [200, 200, 401]
+    with socket.create_connection(("127.0.0.1", urlsplit(site.url).port)) as probe:
+        probe.sendall(b"HEAD /healthz HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n")
+        head, _, body = probe.makefile("rb").read().partition(b"\r\n\r\n")
+    assert (head.split()[1], body) == (b"200", b"")
     assert site.get("/about/", headers=proxied | {"Host": "other.test"}).status_code == 400
     for path in ("/admin/login/", "/about/", "/api/v1/docs"):
         page = site.get(path, headers=proxied)
