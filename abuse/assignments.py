@@ -9,7 +9,7 @@ from django.db import transaction
 from abuse.history import add_event
 from abuse.lifecycle import lock_cases
 from abuse.models import Case
-from abuse.models.cases import CaseState
+from abuse.models.cases import UNDECIDED, CaseState
 
 
 @transaction.atomic
@@ -25,9 +25,10 @@ def assign(case_ids: Collection[int], owner: User | None, actor: str) -> list[Ca
 @transaction.atomic
 def set_deadline(case: Case, deadline: datetime, on_hold: bool, actor: str) -> None:
     """Sets the deadline of an undecided case, and puts it on hold or takes it off."""
+    lock_cases(Case.objects.all(), [case.pk])
     row = Case.objects.undecided().filter(pk=case.pk)
     if row.exclude(deadline=deadline).update(deadline=deadline):
         add_event([case], f"Moved the deadline to {deadline:%Y-%m-%d %H:%M} UTC.", actor=actor)
     state = CaseState.ON_HOLD if on_hold else CaseState.OPEN
-    if row.exclude(state=state).update(state=state):
+    if row.filter(state__in=UNDECIDED).exclude(state=state).update(state=state):
         add_event([case], "Put on hold." if on_hold else "Taken off hold.", actor=actor)

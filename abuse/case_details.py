@@ -3,15 +3,19 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from abuse import differences, evidence, related, snapshots
+from abuse import case_urls, differences, evidence, ranking, related, snapshots, verdicts
 from abuse.differences import Difference
 from abuse.domain_scans import DomainScan, latest_scans
-from abuse.models import Case, Evidence, EvidencePage
+from abuse.models import Case, CaseSignal, CaseUrl, Evidence, EvidencePage, Report
+from abuse.models.case_items import KEPT_OUT
+from abuse.models.cases import Verdict
 from abuse.snapshots import ScanSnapshot
 from classification.policy import current_thresholds
-from classification.signals import REPORTED, abuse_signals
+from classification.signals import abuse_signals
+from scans.limits import cutoffs
 
 _COUNT_LIMIT = 200
+MAX_LISTED = 200  # URLs that wait for a verdict, other URLs, and reports
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,10 +34,22 @@ class RelatedCount:
 
 
 @dataclass(frozen=True, slots=True)
+class ListedUrl:
+    row: CaseUrl
+    page: EvidencePage | None  # the latest that was kept
+    is_picked: bool  # confirming the case confirms it, unless the analyst unticks it
+
+
+@dataclass(frozen=True, slots=True)
 class CaseDetails:
+    urls: list[ListedUrl]
+    urls_left_out: int
+    signals: list[CaseSignal]
+    reports: list[Report]
+    seen: verdicts.Seen
+    kept_out: list[CaseUrl]
     scanned_at: datetime | None  # None while a report waits for its scan
     snapshot: ScanSnapshot
-    reasons: list[str]
     origin_reasons: list[str]
     pages: list[EvidencePage]  # the one that the case is about comes first
     content_gone: bool
@@ -43,24 +59,44 @@ class CaseDetails:
     scores: list[SignalScore]
     related_counts: list[RelatedCount]
 
+    @property
+    def reasons(self) -> list[str]:
+        """Lists the reasons of the leading page, and then those that quote no page."""
+        quotes = self.pages[0].reasons if self.pages else []
+        return list(dict.fromkeys([*quotes, *(reason for signal in self.signals for reason in signal.reasons)]))
+
+    @property
+    def waiting_urls(self) -> list[ListedUrl]:
+        return [each for each in self.urls if not each.row.verdict]
+
 
 def load(case: Case) -> CaseDetails:
-    stored = case.unexpired_evidence()
+    """Loads a case that was read before this call, so that its revision claims no more than is shown."""
+    reports = list(case.domain.reports.filter(reported_at__gte=cutoffs()["web"]).order_by("-pk")[:MAX_LISTED])
+    all_urls = case_urls.urls_of(case)
+    waiting = sorted((url for url in all_urls if not url.verdict), key=lambda url: url.pk)[:MAX_LISTED]
+    urls = case_urls.worst_first(waiting) + [url for url in all_urls if url.verdict][:MAX_LISTED]
+    picks = verdicts.usual_picks(waiting)
+    pages = _sorted_pages(case, urls)
+    latest_pages = {page.case_url_id: page for page in reversed(pages) if page.url}
+    stored = evidence.unexpired(case)
     then = snapshots.decode(stored.snapshot) if stored else ScanSnapshot()
     rescan = _rescan(case, stored) if stored else None
     now = snapshots.take(case.domain.name, rescan.facts, rescan.current.labels) if rescan else ScanSnapshot()
-    pages = _sorted_pages(case)
-    page_reasons = pages[0].reasons if pages else []
-    has_scanned_page = any(page.source != EvidencePage.Source.CRAWL for page in pages)
     return CaseDetails(
+        urls=[ListedUrl(url, latest_pages.get(url.pk), url in picks) for url in urls],
+        urls_left_out=len(all_urls) - len(urls),
+        signals=ranking.leading_first(list(case.signals.all())),
+        reports=reports,
+        seen=verdicts.Seen(case.revision, waiting[-1].pk if waiting else 0, reports[0].pk if reports else 0),
+        kept_out=[url for url in urls if url.obstacle in KEPT_OUT and url.verdict != Verdict.DISMISSED],
         scanned_at=stored.scanned_at if stored else None,
         snapshot=then,
-        reasons=page_reasons or (stored.reasons if stored else []),
         origin_reasons=then.labels.get("abuse.origin_reasons", []),
         pages=[page for page in pages if page.url],
-        content_gone=bool(stored and stored.had_content and not has_scanned_page),
+        content_gone=bool(stored and stored.had_content and not pages),
         rescanned_at=rescan.current.scanned_at if rescan else None,
-        page_skipped=bool(rescan and not case.is_about_main_page and not now.chain_from(case.page_url)),
+        page_skipped=bool(rescan and urls and not urls[0].is_main_page and not now.chain_from(urls[0].url)),
         changes=differences.between(then, now),
         scores=_scores(then, now),
         related_counts=_related_counts(case, then),
@@ -75,11 +111,10 @@ def _rescan(case: Case, stored: Evidence) -> DomainScan | None:
     return None
 
 
-def _sorted_pages(case: Case) -> list[EvidencePage]:
-    """Sorts the pages: those with reasons first, then a reported case's reported ones, then by score."""
-    preferred = EvidencePage.Source.REPORT if case.problem == REPORTED else None
-    pages = evidence.pages_of(case)
-    return sorted(pages, key=lambda page: (not page.reasons, page.source != preferred, -(page.score or 0)))
+def _sorted_pages(case: Case, urls: list[CaseUrl]) -> list[EvidencePage]:
+    """Sorts the pages as their URLs are, with the latest of each URL first, and the background last."""
+    places: dict[int | None, int] = {url.pk: place for place, url in enumerate(urls)}
+    return sorted(evidence.pages_of(case), key=lambda page: (places.get(page.case_url_id, len(urls)), -page.pk))
 
 
 def _scores(then: ScanSnapshot, now: ScanSnapshot) -> list[SignalScore]:

@@ -7,9 +7,9 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from abuse import mail, notice_templates, notices
+from abuse import case_urls, mail, notice_templates, notices
 from abuse.defang import defang
-from abuse.models import Case, Disclosure, Fault, Notice, NoticeSettings, Registrar
+from abuse.models import Case, CaseUrl, Disclosure, Fault, Notice, NoticeSettings, Registrar
 from abuse.models.cases import CaseState, Origin
 from abuse.models.notices import NOT_DELIVERED
 from abuse.notice_templates import Kind
@@ -29,18 +29,18 @@ def new_lines(registrar: Registrar) -> list[Disclosure]:
     of_registrar &= ~Q(domain__profile__unconfirmed=True)
 
     cases = Case.objects.filter(of_registrar, state=CaseState.CONFIRMED, opened_at__gte=cutoff)
-    cases = cases.filter(~Exists(disclosed.filter(case=OuterRef("pk"))))
+    cases = cases.filter(~Exists(disclosed.filter(case=OuterRef("pk"), confirmation=OuterRef("confirmation"))))
     cases = cases.select_related("domain").order_by("domain__name", "pk")
     faults = Fault.objects.filter(of_registrar, mended_at=None, seen_at__gte=cutoff)
     faults = faults.filter(~Exists(disclosed.filter(fault=OuterRef("pk"))))
     faults = faults.select_related("domain").order_by("domain__name", "pk")
 
     lines = []
-    incidents: dict[tuple[int, str], Case] = {}  # a report and a signal may be two cases of one incident
     for case in cases[:MAX_LINES]:
-        first = incidents.setdefault((case.domain_id, case.abuse), case)
-        line = Disclosure(domain=case.domain, case=case, what=_describe_case(first), collected_at=case.opened_at)
-        line.quoted_at = first.url_quoted_at
+        urls = case_urls.urls_up(case)
+        line = Disclosure(domain=case.domain, case=case, what=_describe_case(case, urls), collected_at=case.opened_at)
+        line.confirmation = case.confirmation
+        line.quoted_at = case_urls.quoted_at(urls)
         lines.append(line)
     for fault in faults[:MAX_LINES]:
         text = f"{fault.domain.name}: {notices.fault_title(fault.code)}, seen on {fault.seen_at:%Y-%m-%d}"
@@ -48,13 +48,13 @@ def new_lines(registrar: Registrar) -> list[Disclosure]:
     return lines
 
 
-def _describe_case(case: Case) -> str:
+def _describe_case(case: Case, urls: Sequence[CaseUrl]) -> str:
     text = f"{defang(case.domain.name)}: {case.get_abuse_display()}"
     if case.origin != Origin.UNKNOWN:
         text += f" ({case.get_origin_display()})"
     text += f", seen on {case.opened_at:%Y-%m-%d}, case {case.pk}"
-    if case.url:
-        text += f", at {defang(case.best_url)}"
+    if urls:
+        text += ", at " + " ".join(defang(each.url) for each in urls)
     return text
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from abuse import evidence
+from abuse import case_urls, evidence
 from abuse.models import Case, Recipient
 from abuse.models.cases import Abuse, Origin
 
@@ -26,9 +26,13 @@ _INTELMQ_CLASSES: dict[str, tuple[str, str]] = {
 class Incident:
     case: Case
     id: uuid.UUID
-    url: str
+    urls: list[str]  # those that are confirmed and up, the worst first
     address: str
     sender: str  # the operator's name
+
+    @property
+    def url(self) -> str:
+        return self.urls[0] if self.urls else ""
 
     @property
     def summary(self) -> str:
@@ -66,18 +70,22 @@ def _intelmq(incident: Incident) -> dict[str, Any]:
         "extra.case_id": str(case.pk),
         "extra.event_id": str(incident.id),
         "extra.origin": case.origin,
+        "extra.other_urls": incident.urls[1:],
     }
     return {key: value for key, value in event.items() if value}
+
+
+def _has_path(url: str) -> bool:
+    return bool(url.partition("://")[2].partition("/")[2])
 
 
 def _misp(incident: Incident) -> dict[str, Any]:
     case = incident.case
     is_malicious = case.origin == Origin.MALICIOUS
-    has_path = bool(incident.url.partition("://")[2].partition("/")[2])
     # A hacked domain and its front page are a victim's, and an address may be shared, so those are not to be blocked.
     attributes = [
         MispAttribute("domain", case.domain.name, to_ids=is_malicious),
-        MispAttribute("url", incident.url, to_ids=is_malicious or has_path),
+        *(MispAttribute("url", url, to_ids=is_malicious or _has_path(url)) for url in incident.urls),
         MispAttribute("ip-dst", incident.address, to_ids=False),
     ]
     return {
@@ -93,7 +101,7 @@ def _misp(incident: Incident) -> dict[str, Any]:
             "Tag": [{"name": "tlp:amber"}],
             "Attribute": [
                 {
-                    "uuid": str(uuid.uuid5(incident.id, attribute.type)),
+                    "uuid": str(uuid.uuid5(incident.id, f"{attribute.type} {attribute.value}")),
                     "type": attribute.type,
                     "category": "Network activity",
                     "value": attribute.value,
@@ -117,6 +125,7 @@ def _webhook(incident: Incident) -> dict[str, Any]:
         "abuse": case.abuse,
         "origin": case.origin,
         "url": incident.url or None,
+        "urls": incident.urls,
         "address": incident.address or None,
         "seen_at": _time(case.opened_at),
         "confirmed_at": _time(case.decided_at),
@@ -132,7 +141,7 @@ _WRITERS: dict[str, Callable[[Incident], dict[str, Any]]] = {
 
 
 def event(case: Case, format: str, event_id: uuid.UUID, sender: str) -> dict[str, Any]:
-    url = case.best_url
-    address = evidence.snapshot_of(case).address_of(url)
-    incident = Incident(case, event_id, url, address, sender)
+    urls = [each.url for each in case_urls.urls_up(case)]
+    address = evidence.snapshot_of(case).address_of(urls[0] if urls else "")
+    incident = Incident(case, event_id, urls, address, sender)
     return _WRITERS[format](incident)

@@ -14,11 +14,11 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from abuse import formats
+from abuse import case_urls, formats
 from abuse.history import add_event
 from abuse.models import Case, Disclosure, Recipient
 from abuse.models.notices import NOT_DELIVERED, Delivery
-from abuse.notices import ONE_INCIDENT, NotSendable, why_outdated
+from abuse.notices import NotSendable, why_outdated
 from abuse.outbox import CLAIM_TIMEOUT, RETRY_DELAYS, SECONDS_PER_ROUND
 from abuse.sent_log import SENT_BEFORE_RESTORE, SentLog
 from core.alarms import clear_alarm, raise_alarm
@@ -45,6 +45,8 @@ def _addressee(recipient: Recipient) -> str:
 def event_id(case: Case, recipient: Recipient) -> uuid.UUID:
     """Returns an id that is the same for the preview and every attempt, and differs between installations."""
     name = f"{case.domain.name} {case.pk} {case.opened_at.timestamp()} {recipient.pk}"
+    if case.confirmation > 1:  # further URLs, or a return, make another event
+        name += f" {case.confirmation}"
     return uuid.uuid5(uuid.NAMESPACE_DNS, name)
 
 
@@ -55,14 +57,14 @@ def payload(case: Case, recipient: Recipient, sender: str) -> str:
 
 def why_not_sendable(case: Case, recipient: Recipient) -> str:
     """Says why the case cannot be handed to this recipient now. Returns "" if it can."""
-    if case.disclosures.filter(recipient=recipient).exclude(state__in=NOT_DELIVERED).exists():
+    if (
+        case.disclosures.filter(recipient=recipient, confirmation=case.confirmation)
+        .exclude(state__in=NOT_DELIVERED)
+        .exists()
+    ):
         return f"This case is already handed to {recipient.name}."
     if reason := why_outdated(case):
         return reason
-    same_abuse = case.domain.disclosures.filter(recipient=recipient, case__abuse=case.abuse, case__ended_at=None)
-    recent = same_abuse.filter(queued_at__gt=timezone.now() - ONE_INCIDENT)
-    if other := recent.exclude(state__in=NOT_DELIVERED).first():
-        return f"This incident is already handed to {recipient.name}, under case {other.case_id}."
     return "" if recipient.active else f"{recipient.name} is not active."
 
 
@@ -86,7 +88,8 @@ def queue(case: Case, recipient: Recipient, ground: str, actor: str, sender: str
         ground=ground.strip(),
         what=payload(case, recipient, sender),
         collected_at=case.opened_at,
-        quoted_at=case.url_quoted_at,
+        confirmation=case.confirmation,
+        quoted_at=case_urls.quoted_at(case_urls.urls_up(case)),
         queued_by=actor,
     )
 

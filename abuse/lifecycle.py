@@ -1,94 +1,73 @@
-"""Opens, finds, locks and ends the rows of cases. `abuse.cases` decides when."""
+"""Finds, locks, closes and ends the rows of cases. Whoever changes a case holds its domain's lock."""
 
-from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from datetime import datetime
 
-from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from abuse import evidence
-from abuse.domain_scans import DomainScan
+from abuse import follow_ups
 from abuse.history import add_event
-from abuse.models import Case, CaseEvent
-from abuse.models.cases import CaseState, Origin
-from abuse.ranking import deadline_for, rank_of
+from abuse.models import Case, CaseUrl, MergedCase
+from abuse.models.cases import CaseState, Outcome
 from scans.limits import cutoffs
 from scans.models import Domain
 
 
-def end_cases(cases: QuerySet[Case], reason: str) -> None:
-    ids = list(cases.filter(ended_at=None).values_list("pk", flat=True))
-    ended = Case.objects.filter(pk__in=ids)
-    ended.undecided().update(state=CaseState.LAPSED)
-    ended.update(ended_at=timezone.now())
-    CaseEvent.objects.bulk_create(CaseEvent(case_id=pk, what=reason) for pk in ids)
+def find_case(number: int) -> Case | None:
+    """Finds the unexpired case that has this number, or that the one with this number was merged into."""
+    merged_into = MergedCase.objects.filter(pk=number).values_list("case", flat=True).first()
+    return Case.objects.unexpired().select_related("domain", "owner").filter(pk=merged_into or number).first()
 
 
-def _fill_from_scan(case: Case, scan: DomainScan) -> None:
-    origin = scan.labels.get("abuse.origin")
-    if case.is_undecided and origin in Origin.values:
-        case.origin = origin
-    if not case.url and (chain := evidence.flagged_chain(case, scan)):
-        case.url = chain.start_url
-    case.has_evidence = True
+def close(case: Case, state: CaseState, outcome: Outcome, mitigated_at: datetime | None = None) -> None:
+    case.state = state
+    case.outcome = outcome
+    case.needs_verdict = False
+    case.mitigated_at = mitigated_at
+    case.closed_at = timezone.now()
+    case.save(update_fields=["state", "outcome", "needs_verdict", "mitigated_at", "closed_at"])
+    follow_ups.case_closed(case)
 
 
-def update_from_scan(case: Case, scan: DomainScan) -> None:
-    """Saves the origin, URL and rank that follow from new evidence."""
-    _fill_from_scan(case, scan)
-    case.rank = rank_of(case, scan.domain)
-    case.save(update_fields=["origin", "url", "rank"])
+def end_cases(cases: Iterable[Case], outcome: Outcome, reason: str) -> None:
+    """Ends current cases whose domain has a new holder, or that have expired. Their URLs are no longer checked."""
+    ended = list(cases)
+    Case.objects.filter(pk__in=[case.pk for case in ended]).update(ended_at=timezone.now())
+    CaseUrl.objects.filter(case__in=ended).update(check_at=None)
+    add_event(ended, reason)
+    for case in ended:
+        if case.is_live:
+            close(case, CaseState.LAPSED, outcome)
 
 
-def open_case(
-    case: Case,
-    reason: str,
-    *,
-    scan: DomainScan | None = None,
-    replaces: Case | None = None,
-    actor: str = "",
-    found_by_crawl: bool = False,
-) -> bool:
-    """Saves a new case with the scan as its evidence. Returns False if another process has just opened it."""
-    if scan:
-        if not found_by_crawl:  # a crawl's case shows the last scan only as background
-            case.opened_at = min(case.opened_at, scan.at)
-        _fill_from_scan(case, scan)
-    case.deadline = deadline_for(case.problem)
-    case.rank = rank_of(case, case.domain)
-    try:
-        with transaction.atomic():
-            if replaces:
-                end_cases(Case.objects.filter(pk=replaces.pk), "A new case has taken its place.")
-            case.save()
-    except IntegrityError:
-        return False
-    add_event([case], reason, actor=actor)
-    if scan:
-        evidence.store(case, scan)
-    return True
-
-
-def current_cases(domain_ids: Collection[int]) -> dict[int, dict[str, Case]]:
-    """Returns the current cases by domain id and problem. It ends those that have expired and wait for the purge."""
-    found: dict[int, dict[str, Case]] = defaultdict(dict)
+def current_cases(domain_ids: Collection[int]) -> dict[int, Case]:
+    """Returns the current cases by domain id. It ends those that have expired and wait for the purge."""
     cases = list(Case.objects.current().filter(domain_id__in=domain_ids))
     if not cases:
-        return found
+        return {}
     cutoff = cutoffs()["web"]
-    for case in cases:
-        if case.opened_at < cutoff:
-            end_cases(Case.objects.filter(pk=case.pk), "It has expired.")
-        else:
-            found[case.domain_id][case.problem] = case
-    return found
+    if expired := [case for case in cases if case.opened_at < cutoff]:
+        end_cases(expired, Outcome.EXPIRED, "It has expired.")
+    return {case.domain_id: case for case in cases if case.opened_at >= cutoff}
+
+
+def of_present_holder() -> Q:
+    """Selects the signals or URLs whose verdicts still count."""
+    return Q(case__former_holder=False, case__opened_at__gte=cutoffs()["web"])
+
+
+def lock_domains(domain_ids: Iterable[int]) -> list[Domain]:
+    """Locks domains by id, as a scan does, to avoid a deadlock."""
+    return list(Domain.objects.filter(pk__in=domain_ids).order_by("pk").select_for_update(no_key=True))
 
 
 def lock_cases(cases: QuerySet[Case], ids: Collection[int]) -> list[Case]:
-    """Locks the unexpired cases with these ids. Their domains come first, by id as in a scan, to avoid a deadlock."""
-    domain_ids = Case.objects.filter(pk__in=ids).values("domain")
-    domains = Domain.objects.filter(pk__in=domain_ids).order_by("pk")
-    list(domains.select_for_update(no_key=True).values_list("pk"))
+    """Locks the unexpired cases with these ids, and before them their domains."""
+    domain_ids = Case.objects.filter(pk__in=ids).values_list("domain", flat=True)
+    domains = {domain.pk: domain for domain in lock_domains(domain_ids)}
     chosen = cases.filter(pk__in=ids, opened_at__gte=cutoffs()["web"])
-    return list(chosen.select_for_update().order_by("pk"))
+    locked = list(chosen.select_for_update().order_by("pk"))
+    for case in locked:
+        case.domain = domains[case.domain_id]
+    return locked

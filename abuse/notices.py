@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from abuse import mail, notice_templates
+from abuse import case_urls, mail, notice_templates
 from abuse.defang import defang
 from abuse.history import add_event
 from abuse.models import Case, Fault, Notice, NoticeSettings
@@ -26,7 +26,7 @@ AUTOMATIC = "automatic sending"
 NO_MAIL = "No mail server is set up (ZONEWATCH_SMTP_URL and ZONEWATCH_MAIL_FROM), so nothing is sent."
 UNCONFIRMED = "The latest scan had a failure that may be temporary. No notice goes out until it has been retried."
 TIME_TO_REVERSE = timedelta(minutes=15)
-ONE_INCIDENT = timedelta(days=7)  # within this time, a domain's cases of the same abuse are sent once
+ONE_INCIDENT = timedelta(days=7)  # after a restore, a case found again within this time is not sent again
 
 CaseOrFault = Case | Fault
 
@@ -57,7 +57,7 @@ def draft(subject: CaseOrFault) -> MailDraft:
         values |= {
             "domain": defang(domain.name),
             "abuse": subject.get_abuse_display(),
-            "url": defang(subject.best_url or domain.name),
+            "url": "\n    ".join(defang(each.url) for each in case_urls.urls_up(subject)) or defang(domain.name),
             "date": f"{subject.opened_at:%Y-%m-%d}",
             "reference": f"case {subject.pk}",
         }
@@ -89,6 +89,8 @@ def why_outdated(subject: CaseOrFault) -> str:
     if isinstance(subject, Case):
         if subject.ended_at:
             return "This case has ended."
+        if subject.state == CaseState.MITIGATED:
+            return "The abuse has stopped."
         if subject.state != CaseState.CONFIRMED:
             return "Only a confirmed case can be sent to anyone."
         return ""
@@ -100,7 +102,7 @@ def why_outdated(subject: CaseOrFault) -> str:
 
 def _notices_of(subject: CaseOrFault) -> QuerySet[Notice]:
     if isinstance(subject, Case):
-        return Notice.objects.filter(case=subject)
+        return Notice.objects.filter(case=subject, confirmation=subject.confirmation)
     return Notice.objects.filter(fault=subject)
 
 
@@ -119,11 +121,6 @@ def why_not_sendable(subject: CaseOrFault) -> str:
         return "The domain's contact is not one plain e-mail address."
     if is_unconfirmed(domain.pk):
         return UNCONFIRMED
-    if isinstance(subject, Case) and subject.decided_at:
-        same_abuse = Notice.objects.filter(domain=domain, case__abuse=subject.abuse, case__ended_at=None)
-        recent = same_abuse.filter(to=domain.contact, queued_at__gt=subject.decided_at - ONE_INCIDENT)
-        if other := recent.exclude(state__in=NOT_DELIVERED).first():
-            return f"The contact is notified of this under case {other.case_id}."
     return "" if mail.is_set_up() else NO_MAIL
 
 
@@ -141,7 +138,8 @@ def queue(subject: CaseOrFault, actor: str) -> Notice:
     if isinstance(subject, Case):
         notice.case = subject
         notice.collected_at = subject.opened_at
-        notice.quoted_at = subject.url_quoted_at
+        notice.confirmation = subject.confirmation
+        notice.quoted_at = case_urls.quoted_at(case_urls.urls_up(subject))
         add_event([subject], "Queued a notice to the contact.", actor=actor)
     else:
         notice.fault = subject
@@ -159,12 +157,15 @@ def queue_automatically() -> int:
     waiting: list[QuerySet[Case] | QuerySet[Fault]] = []
     if settings.automatic_abuse and settings.automatic_abuse_since:
         period = (settings.automatic_abuse_since, timezone.now() - TIME_TO_REVERSE)
-        waiting.append(Case.objects.filter(state=CaseState.CONFIRMED, decided_at__range=period, opened_at__gte=cutoff))
+        tried = Notice.objects.filter(case=OuterRef("pk"), confirmation=OuterRef("confirmation"))
+        confirmed = Case.objects.filter(state=CaseState.CONFIRMED, confirmed_at__range=period, opened_at__gte=cutoff)
+        waiting.append(confirmed.filter(~Exists(tried)))
     if settings.automatic_faults:
-        waiting.append(Fault.objects.filter(mended_at=None, code__in=settings.fault_codes, seen_at__gte=cutoff))
+        faults = Fault.objects.filter(mended_at=None, code__in=settings.fault_codes, seen_at__gte=cutoff)
+        waiting.append(faults.filter(notice=None))
     queued = 0
     for subjects in waiting:
-        reachable = subjects.filter(ended_at=None, notice=None, domain__active=True).exclude(domain__contact="")
+        reachable = subjects.filter(ended_at=None, domain__active=True).exclude(domain__contact="")
         for pk in list(reachable.values_list("pk", flat=True)):
             try:
                 queue(subjects.model.objects.get(pk=pk), AUTOMATIC)

@@ -3,12 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import Count
+from django.db.models import Count, Q
 
-from abuse.models import Case
-from abuse.models.cases import CaseState
+from abuse.models import CaseSignal
+from abuse.models.cases import Verdict
 from classification.policy import current_thresholds
 from classification.signals import abuse_signals
+from scans.limits import cutoffs
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,17 +29,19 @@ class Precision:
 
 
 def precision_by_signal() -> list[Precision]:
-    rows = Case.objects.unexpired().values_list("problem", "state").annotate(count=Count("pk")).order_by()
-    counts = Counter({(problem, state): count for problem, state, count in rows})
+    signals = CaseSignal.objects.filter(~Q(verdict="") | Q(case__needs_verdict=True))
+    signals = signals.filter(case__opened_at__gte=cutoffs()["web"])
+    rows = signals.values_list("name", "verdict").annotate(count=Count("pk")).order_by()
+    counts = Counter({(name, verdict): count for name, verdict, count in rows})
     thresholds = current_thresholds()
     return [
         Precision(
             signal=name,
             title=signal.title,
             threshold=thresholds[name],
-            confirmed=counts[name, CaseState.CONFIRMED],
-            dismissed=counts[name, CaseState.DISMISSED],
-            undecided=counts[name, CaseState.OPEN] + counts[name, CaseState.ON_HOLD],
+            confirmed=counts[name, Verdict.CONFIRMED],
+            dismissed=counts[name, Verdict.DISMISSED],
+            undecided=counts[name, ""],
         )
         for name, signal in abuse_signals().items()
     ]

@@ -1,14 +1,14 @@
-"""Works out a case's place in the queue and its deadline."""
+"""Works out what leads a case, its place in the queue and its deadline."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from abuse.models import Case
-from abuse.models.cases import Origin
-from classification.signals import REPORTED, abuse_signals
-from scans.models import Domain
+from abuse.models import Case, CaseSignal
+from abuse.models.cases import Abuse, Origin, Verdict
+from classification.signals import RELATED, REPORTED, abuse_signals
 
 _NEW_REGISTRATION = timedelta(days=30)
 _BONUS = 10
@@ -20,25 +20,45 @@ class Urgency:
     deadline_days: int
 
 
-def _urgency(problem: str) -> Urgency:
-    if signal := abuse_signals().get(problem):
+def _urgency(name: str) -> Urgency:
+    if signal := abuse_signals().get(name):
         return Urgency(signal.rank_weight, signal.deadline_days)
-    if problem == REPORTED:
+    if name == REPORTED:
         return Urgency(rank_weight=60, deadline_days=1)
-    return Urgency(rank_weight=25, deadline_days=7)  # a related domain, or a signal whose plug-in was removed
+    return Urgency(rank_weight=25, deadline_days=7)  # a related domain, a rule, or a plug-in that was removed
 
 
-def deadline_for(problem: str) -> datetime:
-    return timezone.now() + timedelta(days=_urgency(problem).deadline_days)
+def _weight(signal: CaseSignal) -> int:
+    return round(_urgency(signal.name).rank_weight * (1 if signal.score is None else signal.score))
 
 
-def rank_of(case: Case, domain: Domain) -> int:
-    """Ranks a case from 0 to 100: its weight times its score, plus a bonus for a reported, new or malicious name."""
-    score = 1 if case.score is None else case.score
-    rank = round(_urgency(case.problem).rank_weight * score)
-    if case.problem != REPORTED and domain.reported_at is not None:
+def leading_first(signals: Sequence[CaseSignal]) -> list[CaseSignal]:
+    """Sorts signals by how much they say of the incident. A report says only that there is one."""
+
+    def order(signal: CaseSignal) -> tuple[bool, bool, int, str]:
+        is_dismissed = signal.verdict == Verdict.DISMISSED
+        return is_dismissed, signal.name in (REPORTED, RELATED), -_weight(signal), signal.name
+
+    return sorted(signals, key=order)
+
+
+def usual_abuse(signals: Sequence[CaseSignal]) -> str:
+    """Returns the kind of abuse that a case is confirmed as, unless the analyst chooses another."""
+    kinds = [signal.abuse for signal in leading_first(signals) if signal.abuse not in ("", Abuse.OTHER)]
+    # A name like a brand's says less than what a report says is done with it.
+    return min(kinds, key=lambda kind: kind == Abuse.IMPERSONATION, default=Abuse.OTHER)
+
+
+def deadline_for(name: str) -> datetime:
+    return timezone.now() + timedelta(days=_urgency(name).deadline_days)
+
+
+def rank_of(case: Case, signals: Sequence[CaseSignal]) -> int:
+    """Ranks a case from 0 to 100: its weightiest signal, plus a bonus for a second ground, a new or malicious name."""
+    rank = max(map(_weight, signals), default=0)
+    if len(signals) > 1:
         rank += _BONUS
-    registered_at = domain.redelegated_at or domain.registered_at or domain.new_at
+    registered_at = case.domain.registered_at or case.domain.redelegated_at or case.domain.new_at
     if registered_at and timezone.now() - registered_at < _NEW_REGISTRATION:
         rank += _BONUS
     if case.origin == Origin.MALICIOUS:

@@ -7,9 +7,8 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from abuse import page_index
+from abuse import case_urls, page_index
 from abuse.models import Case, CaseTrait, PageTraits
-from abuse.models.cases import UNDECIDED
 from abuse.snapshots import ScanSnapshot
 from classification import profiles
 from scans.limits import cutoffs
@@ -57,7 +56,7 @@ class RelatedIds:
 
 def pivots_of(case: Case, snapshot: ScanSnapshot) -> list[Pivot]:
     # The main page of a hacked site is the victim's, and copies of it have nothing to do with the abuse.
-    labels = snapshot.labels if case.is_about_main_page else {}
+    labels = snapshot.labels if case_urls.is_about_main_page(case) else {}
     values: dict[str, Sequence[Any]] = {
         "page": [labels.get(page_index.FINGERPRINT)],
         "favicon": [labels.get(page_index.FAVICON)],
@@ -100,7 +99,7 @@ def find(case: Case, pivot: Pivot, *, after: int = 0, undecided: bool = False, l
         rows = rows.filter(case__ended_at=None, case__opened_at__gte=cutoff).exclude(domain=case.domain_id)
         rows = rows.exclude(case__evidence__scanned_at__lt=cutoff)
         if undecided:
-            rows = rows.filter(case__state__in=UNDECIDED)
+            rows = rows.filter(case__needs_verdict=True)
         return _first_page(rows, limit)
     pages = PageTraits.objects.filter(pk__gt=after, collected_at__gte=cutoff, domain__active=True)
     pages = pages.exclude(pk=case.domain_id)
@@ -120,7 +119,7 @@ class RelatedDomain:
 
     @property
     def can_be_decided(self) -> bool:
-        return not self.cases or any(case.is_undecided for case in self.cases)
+        return not self.cases or any(case.needs_verdict for case in self.cases)
 
 
 def describe(domain_ids: Sequence[int]) -> list[RelatedDomain]:

@@ -5,14 +5,13 @@ from datetime import datetime
 from typing import Any
 
 from abuse.models import Case
-from abuse.models.cases import DECIDED
 
 # By column of the export: the field of Case that it holds.
 COLUMNS = {
     "case": "pk",
     "domain": "domain__name",
     "problem": "problem",
-    "verdict": "state",
+    "verdict": "verdict",
     "abuse": "abuse",
     "origin": "origin",
     "score": "score",
@@ -29,6 +28,6 @@ def _as_json(value: Any) -> Any:
 
 def rows() -> Iterator[dict[str, Any]]:
     """Yields each decided case, with the keys of COLUMNS."""
-    cases = Case.objects.unexpired().filter(state__in=DECIDED).order_by("pk")
+    cases = Case.objects.unexpired().exclude(verdict="").order_by("pk")
     for case in cases.values(*COLUMNS.values()).iterator(2000):
         yield {column: _as_json(case[field]) for column, field in COLUMNS.items()}

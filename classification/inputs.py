@@ -37,6 +37,13 @@ class Previous:
     scanned_at: datetime
 
 
+@dataclass(frozen=True, slots=True)
+class ConfirmedAbuse:
+    """What the abuse desk knows of the domain."""
+
+    is_up: bool  # a page that an analyst has confirmed is still there
+
+
 @dataclass(frozen=True)
 class Page:
     """The main page, whatever its status. A saved file has an empty URL and no headers."""

@@ -1,7 +1,8 @@
 """Runs one group of classifiers over a batch, and leaves their results for `finalise`."""
 
+from abuse.still_up import ConfirmedPages
 from classification import profiles
-from classification.inputs import Previous
+from classification.inputs import ConfirmedAbuse, Previous
 from classification.policy import current_policy
 from classification.runner import Result, Runner
 from classification.scan_inputs import PAGES, group_members, scan_inputs
@@ -32,6 +33,7 @@ def classify_group(batch_id: int, token: str, group: str) -> None:
         scans = read_scans(lease)
         current = profiles.load([scan.domain.pk for scan in scans])
         runner, members, policy = Runner(), group_members(group), current_policy()
+        confirmed = ConfirmedPages([scan.domain.pk for scan in scans] if group == PAGES else [], policy)
         gave_up = {each.name: Result(each.version, "failed", GAVE_UP) for each in members}
         encoded = {scan.job_id: bulk.to_json(gave_up) for scan in scans if scan.is_poison}
         for chunk in bulk.chunks([scan for scan in scans if not scan.is_poison], _PAGES_AT_ONCE):
@@ -41,6 +43,8 @@ def classify_group(batch_id: int, token: str, group: str) -> None:
                 doubtful = _awaiting_retry(scan, lease.batch.run)
                 inputs = scan_inputs(scan.domain, scan.at, scan.facts, scan.failures, pages[scan.job_id], doubtful)
                 inputs[AbusePolicy] = policy
+                web = scan.facts.get("web")
+                inputs[ConfirmedAbuse] = confirmed.after_scan(scan.domain, scan.at, web, pages[scan.job_id])
                 if previous := scan.labels_before(current.get(scan.domain.pk)):
                     inputs[Previous] = previous
                 wanted = [] if group == PAGES and scan.pages_judged else members

@@ -1,4 +1,4 @@
-"""Turns due domains and reports into jobs, and jobs into batches. Any number of dispatchers may run at once."""
+"""Turns due domains, reports and checks into jobs, and jobs into batches. Any number of dispatchers may run at once."""
 
 from datetime import datetime, timedelta
 
@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from abuse.models import Report
-from abuse.suspicious.watching import open_report_urls, open_url_reports
+from abuse.suspicious.watching import claim_urls, due_checks, watched_urls
 from pipeline import batches
 from pipeline.cancelling import wind_up
 from scans.models import Domain
@@ -20,6 +20,8 @@ from schedules.models import Batch, Intake, Job, Replan, Run
 from schedules.operations import controls, hosts
 from schedules.planning import History, Planner
 from schedules.runs import NewJob
+
+_CHECK_TYPES = ("dns", "web")
 
 
 def todays_run(kind: str) -> Run:
@@ -66,6 +68,7 @@ class DueWork:
             Replan.objects.exists()
             or Intake.objects.filter(run__in=self.runs).exists()
             or (reports.exists() and not _held_back(Run.Kind.URGENT))
+            or (due_checks(self.due_by).exists() and not _held_back(Run.Kind.URGENT))
             or (due_domains(self.due_by).exists() and not _held_back(Run.Kind.SCHEDULED))
         ):
             self.last_job = None
@@ -84,20 +87,19 @@ def feed(run: Run) -> list[Batch]:
     slots = hosts.capacity(controls.manual_host(run)).slots
     if not slots:
         return []
-    if run.kind == Run.Kind.URGENT and not run.day:
-        _add_reported_urls(run)
+    if not run.day:
+        _add_watched_urls(run)
     return batches.recover([run]) + batches.form(run, batches.room(run, slots))
 
 
-def _add_reported_urls(run: Run) -> None:
-    """Gives the scans that someone asked for as urgent their domains' reported pages, before they start."""
-    unstarted = Job.objects.filter(run=run, batch=None, started_at=None, domain__in=open_url_reports().values("domain"))
-    jobs = list(unstarted.only("domain_id", "urls"))
-    reported = open_report_urls([job.domain_id for job in jobs])
-    for job in jobs:
-        urls = "\n".join(dict.fromkeys([*job.urls.splitlines(), *reported.get(job.domain_id, ())]))
-        if urls != job.urls:
-            Job.objects.filter(pk=job.pk).update(urls=urls)
+def _add_watched_urls(run: Run) -> None:
+    """Gives the scans that someone asked for the watched pages of their domains' cases, before they start."""
+    watched = watched_urls().values("case__domain")
+    unstarted = Job.objects.filter(run=run, batch=None, started_at=None, urls="", todo__contains="web")
+    jobs = list(unstarted.filter(domain__in=watched).values_list("pk", "domain_id"))
+    urls = claim_urls([domain_id for _, domain_id in jobs]) if jobs else {}
+    for pk, domain_id in jobs:
+        Job.objects.filter(pk=pk).update(urls="\n".join(urls.get(domain_id, ())))
 
 
 def dispatch(due_by: datetime | None = None) -> list[Batch]:
@@ -108,6 +110,7 @@ def dispatch(due_by: datetime | None = None) -> list[Batch]:
     slots = hosts.capacity(None).slots
     if slots and not controls.everything_paused():
         claim_reports()
+        claim_checks(slots, due_by or timezone.now())
         claim_due(slots, due_by or timezone.now())
     to_send = []
     for run in unattended_runs().order_by("pk"):
@@ -138,7 +141,7 @@ def claim_reports() -> None:
         # The domains' locks keep a second dispatcher from claiming them too, as reported or as due.
         locked = list(_locked(Domain.objects.filter(pk__in=reported)).values_list("pk", flat=True))
         ids = list(set(waiting_reports().filter(domain__in=locked).values_list("domain_id", flat=True)))
-        now, urls = timezone.now(), open_report_urls(ids)
+        now, urls = timezone.now(), claim_urls(ids)
         Report.objects.filter(domain__in=ids, dispatched_at=None).update(dispatched_at=now)
         planner = Planner(ids)
         domains = Domain.objects.filter(pk__in=ids)
@@ -148,6 +151,22 @@ def claim_reports() -> None:
         # The new scan does all that these would, and they would take half of its turns at the site.
         runs.drop_jobs(Job.objects.filter(domain__in=ids, run__day__isnull=False))
         runs.add_jobs(run, [NewJob(domain_id, scan_types(), urls.get(domain_id, ())) for domain_id in ids])
+
+
+def claim_checks(slots: int, moment: datetime) -> None:
+    """Makes an urgent job for each domain with a URL that is due for a check, but leaves room for reports."""
+    if not due_checks(moment).exists() or _held_back(Run.Kind.URGENT):
+        return
+    run = todays_run(Run.Kind.URGENT)
+    limit = slots * settings.ZONEWATCH_BATCH_SIZE
+    wanted = limit - Job.objects.filter(run=run)[:limit].count()
+    under_way = Job.objects.filter(run__kind=Run.Kind.URGENT, run__day__isnull=False, domain=OuterRef("case__domain"))
+    due = due_checks(moment).filter(~Exists(under_way)).order_by("check_at").values_list("case__domain", flat=True)
+    with transaction.atomic():
+        locked = list(_locked(Domain.objects.filter(pk__in=set(due[:wanted]))).values_list("pk", flat=True))
+        ids = set(due.filter(case__domain__in=locked))  # another dispatcher may have claimed some
+        urls = claim_urls(ids)
+        runs.add_jobs(run, [NewJob(domain_id, _CHECK_TYPES, urls.get(domain_id, ())) for domain_id in ids])
 
 
 def _locked(domains: QuerySet[Domain]) -> QuerySet[Domain]:
@@ -188,6 +207,6 @@ def _claim(run: Run, count: int, moment: datetime) -> int | None:
         schedules.append(due_times.assuming_success(planner, domain, history, due, now))
     due_times.save(schedules)
     # A suspect page is watched along with its domain.
-    urls = open_report_urls([domain.pk for domain in domains if domain.reported_at])
+    urls = claim_urls([domain_id for domain_id, types in types_to_scan.items() if "web" in types])
     jobs = [NewJob(domain_id, types, urls.get(domain_id, ())) for domain_id, types in types_to_scan.items()]
     return runs.add_jobs(run, jobs)

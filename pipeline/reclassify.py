@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import msgspec
 from django.db import transaction
 
+from abuse.still_up import ConfirmedPages
 from classification import profiles
-from classification.inputs import Page, Previous, Sample
+from classification.inputs import ConfirmedAbuse, Page, Previous, Sample
 from classification.judged import Judged
 from classification.policy import current_policy
 from classification.profiles import Current
@@ -40,13 +41,14 @@ def reclassify(domains: Sequence[Domain]) -> Reclassified:
     stored = read_observations(
         [(pk, at, kind) for pk, current in before.items() for kind, at in current.sources.observed.items()]
     )
+    confirmed = ConfirmedPages(before.keys(), policy)
     judged = [
         each
         for domain in domains
         # The facts of an unconfirmed failure have not become labels yet, and must not here.
         if domain.pk in before and not before[domain.pk].unconfirmed
         if not is_ahead(before[domain.pk].scanned_at)  # only a new scan repairs that
-        for each in _judge(domain, before[domain.pk], stored[domain.pk], policy, limits)
+        for each in _judge(domain, before[domain.pk], stored[domain.pk], policy, confirmed, limits)
     ]
     with transaction.atomic():
         list(Domain.objects.filter(pk__in=before).order_by("pk").select_for_update(no_key=True).values_list("pk"))
@@ -69,6 +71,7 @@ def _judge(
     before: Current,
     stored: Mapping[str, StoredObservation],
     policy: AbusePolicy,
+    confirmed: ConfirmedPages,
     limits: Mapping[str, datetime],
 ) -> Iterator[Judged]:
     """Judges each of the scans that the latest observations come from, the oldest first."""
@@ -84,6 +87,7 @@ def _judge(
         failures = {kind: each.failure for kind, each in observations.items() if each.failure}
         inputs = scan_inputs(domain, at, facts, failures, pages or ())
         inputs[AbusePolicy] = policy
+        inputs[ConfirmedAbuse] = confirmed.after_scan(domain, at, None, ())
         if previous := _previous(domain, at, limits["web"]):
             inputs[Previous] = previous
         # What was judged with a page that has since been dropped cannot be judged as well again.

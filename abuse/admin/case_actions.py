@@ -9,14 +9,14 @@ from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
-from abuse import assignments, cases, verdicts
-from abuse.admin import desk
+from abuse import assignments, case_urls, cases, mitigation, verdicts
+from abuse.admin import desk, seen
 from abuse.admin.case_forms import NoteForm, PlanForm, VerdictForm
 from abuse.admin.case_pages import get_case
 from abuse.history import add_event
 from abuse.models import Case, Disclosure, Notice
-from abuse.models.cases import DECIDED
 from abuse.models.notices import NOT_DELIVERED
+from abuse.suspicious.watching import MAX_URLS_A_SCAN
 from schedules.models import Job
 from schedules.scan_now import scan_now
 
@@ -85,11 +85,9 @@ def scan_again(request: HttpRequest, pk: int) -> HttpResponse:
         except ValueError as error:
             messages.error(request, f"Nothing was started: {error}.")
             return redirect(desk.case_url(pk))
-        job = Job.objects.get(run=started.run)
-        # Its report may be verified by now, or a crawl may have found it.
-        if not case.is_about_main_page and (url := case.page_url):
-            job.urls = "\n".join(dict.fromkeys([url, *job.urls.splitlines()]))
-            job.save(update_fields=["urls"])
+        # Also those that no scan fetches by itself: crawled ones, and dismissed ones.
+        urls = [each.url for each in case_urls.urls_of(case) if not each.is_main_page and not each.has_lost_path]
+        Job.objects.filter(run=started.run).update(urls="\n".join(urls[:MAX_URLS_A_SCAN]))
     add_event([case], "Asked for a scan.", actor=str(request.user))
     if waiting := desk.why_sending_waits():
         messages.warning(request, waiting)
@@ -105,8 +103,9 @@ def decide(request: HttpRequest) -> HttpResponse:
     desk.require(request, desk.VIEW, desk.DECIDE)
     if request.method != "POST":
         chosen = desk.selected_cases(request)
-        ready = [case for case in chosen if case.is_undecided]
+        ready = [case for case in chosen if case.needs_verdict]
         context = {"cases": ready, "skipped": len(chosen) - len(ready), "verdict_form": VerdictForm(label_suffix="")}
+        context["listed"] = seen.list_cases(ready).values()
         return desk.render(request, "decide", Case, title=f"Decide {count_cases(len(ready))}", **context)
     form = VerdictForm(request.POST)
     actor = str(request.user)
@@ -115,17 +114,39 @@ def decide(request: HttpRequest) -> HttpResponse:
     source = desk.parse_ids(request.POST.getlist("case"))
     if not _is_valid(request, form):
         return _redirect_back(request)
+    shown = seen.from_form(request)
+    if "has_ticks" in request.POST and not request.POST.get("urls") and form.cleaned_data["verdict"] == "confirmed":
+        messages.error(request, "Nothing was changed. Tick the URLs that are abusive.")
+        return _redirect_back(request)
     with transaction.atomic():
         if domains and source:
-            ids += [case.pk for case in cases.cases_to_decide(domains, get_case(source[0]), actor)]
-        decided = verdicts.decide(ids, actor=actor, **form.cleaned_data)
+            had_case = set(Case.objects.current().filter(domain__in=domains).values_list("pk", flat=True))
+            for case in cases.cases_to_decide(domains, get_case(source[0]), actor):
+                ids.append(case.pk)
+                if shown and case.pk in had_case:  # it may have been opened since the page was shown
+                    shown.setdefault(case.pk, verdicts.Seen(0, 0, 0))
+        decided = verdicts.decide(ids, actor=actor, seen=shown, **form.cleaned_data)
     if decided:
         messages.success(request, f"{form.cleaned_data['verdict'].capitalize()} {count_cases(len(decided))}.")
+    if unfinished := sum(case.needs_verdict for case in decided):
+        messages.warning(request, f"In {count_cases(unfinished)}, something that was not shown still needs a verdict.")
     if late := len(set(ids)) - len(decided):
-        messages.warning(request, f"{count_cases(late)} had been decided or ended meanwhile, and did not change.")
+        messages.warning(request, f"{count_cases(late)} had changed or been decided meanwhile, and got no verdict.")
     elif not decided:
         messages.warning(request, "Nothing was ticked that could be decided.")
     return _redirect_back(request)
+
+
+@require_POST
+def close_by_hand(request: HttpRequest, pk: int) -> HttpResponse:
+    desk.require(request, desk.VIEW, desk.DECIDE)
+    form = NoteForm(request.POST)
+    if _is_valid(request, form):
+        if mitigation.close_by_hand([get_case(pk).pk], str(request.user), **form.cleaned_data):
+            messages.success(request, "Closed as mitigated.")
+        else:
+            messages.warning(request, "Only a confirmed case in which nothing waits for a verdict can be closed.")
+    return redirect(desk.case_url(pk))
 
 
 def _was_anything_sent(about: list[Case]) -> bool:
@@ -138,7 +159,7 @@ def reverse(request: HttpRequest) -> HttpResponse:
     desk.require(request, desk.VIEW, desk.DECIDE)
     if request.method != "POST":
         chosen = desk.selected_cases(request)
-        ready = [case for case in chosen if case.state in DECIDED]
+        ready = [case for case in chosen if case.verdict]
         context = {"cases": ready, "skipped": len(chosen) - len(ready), "note_form": NoteForm(label_suffix="")}
         return desk.render(
             request, "decide", Case, title=f"Reverse the verdict on {count_cases(len(ready))}", **context

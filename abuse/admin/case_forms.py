@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from django.db.models import Q
 
 from abuse.models import Recipient
-from abuse.models.cases import DECIDED, Abuse, Origin
+from abuse.models.cases import Abuse, Origin, Verdict
 
 MAX_NOTE = 10_000
 
@@ -15,7 +15,7 @@ class NoteForm(forms.Form):
 
 
 class VerdictForm(NoteForm):
-    verdict = forms.ChoiceField(choices=[(each, each) for each in DECIDED])
+    verdict = forms.ChoiceField(choices=Verdict.choices)
     abuse = forms.ChoiceField(label="If confirmed, it is", choices=[("", "as flagged"), *Abuse.choices], required=False)
     origin = forms.ChoiceField(label="Origin", choices=[("", "as each case says"), *Origin.choices], required=False)
 

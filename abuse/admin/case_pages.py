@@ -6,15 +6,16 @@ from urllib.parse import urlencode
 
 from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from abuse import case_details, evidence, notices, related, verdict_export, verdicts
+from abuse import case_details, case_urls, evidence, notices, ranking, related, verdict_export
 from abuse import preview as previews
-from abuse.admin import desk
+from abuse.admin import desk, seen
 from abuse.admin.case_forms import NoteForm, PlanForm, VerdictForm
-from abuse.models import Case, EvidencePage, Notice
+from abuse.lifecycle import find_case
+from abuse.models import Case, CaseSignal, EvidencePage, Notice
 from abuse.models.cases import CaseState
 from abuse.precision import precision_by_signal
 from core.audit import audit
@@ -31,14 +32,15 @@ def get_case(pk: int) -> Case:
 
 def _next_case(request: HttpRequest, case: Case) -> Case | None:
     """Finds the next open case in the queue that is not a colleague's. After the last one, it starts at the top."""
-    free = Case.objects.unexpired().filter(Q(owner=None) | Q(owner=request.user.pk), state=CaseState.OPEN)
-    free = free.exclude(pk=case.pk).order_by("-rank", "id")
+    free = Case.objects.unexpired().undecided().filter(Q(owner=None) | Q(owner=request.user.pk))
+    free = free.exclude(pk=case.pk).exclude(state=CaseState.ON_HOLD).order_by("-rank", "id")
     below = free.filter(Q(rank__lt=case.rank) | Q(rank=case.rank, pk__gt=case.pk))
     return below.first() or free.first()
 
 
-def _verdict_form(case: Case) -> VerdictForm:
-    form = VerdictForm(initial={"abuse": verdicts.usual_abuse(case.problem), "origin": case.origin}, label_suffix="")
+def _verdict_form(case: Case, signals: list[CaseSignal]) -> VerdictForm:
+    abuse = case.abuse or ranking.usual_abuse(signals)
+    form = VerdictForm(initial={"abuse": abuse, "origin": case.origin}, label_suffix="")
     for name in ("abuse", "origin"):
         field: Any = form.fields[name]
         field.choices = field.choices[1:]  # the empty choice is for deciding many cases
@@ -48,16 +50,14 @@ def _verdict_form(case: Case) -> VerdictForm:
 @require_safe
 def case_page(request: HttpRequest, pk: int) -> HttpResponse:
     desk.require(request, desk.VIEW)
-    case = get_case(pk)
+    if not (case := find_case(pk)):
+        raise Http404("There is no such case.")
+    if case.pk != pk:
+        return redirect(desk.case_url(case.pk))
     domain = case.domain
     details = case_details.load(case)
     shown = next((page for page in details.pages if str(page.pk) == request.GET.get("page")), None)
     others = list(Case.objects.unexpired().filter(domain=domain).exclude(pk=pk).order_by("-pk")[:_MAX_LISTED])
-    siblings = [other for other in others if other.is_undecided]
-    form = _verdict_form(case)
-    if not case.score and (flagged := next((each for each in siblings if each.score), None)):
-        form = _verdict_form(flagged)  # a report does not say what the abuse is
-    reports = domain.reports.filter(reported_at__gte=cutoffs()["web"]).order_by("-reported_at")[:_MAX_LISTED]
     return desk.render(
         request,
         "case",
@@ -70,18 +70,19 @@ def case_page(request: HttpRequest, pk: int) -> HttpResponse:
         in_zone=desk.related_panels.render(request, case, details.snapshot),
         shown=shown or next(iter(details.pages), None),
         others=others,
-        siblings=siblings,
-        decided_with=[other for other in others if case.decided_at and other.decided_at == case.decided_at],
-        reports=reports,
+        seen=seen.encode(case, details.seen),
+        is_about_main_page=case_urls.is_about_main_page(case),
         events=list(case.events.order_by("-at", "-pk")[:200]),
-        notice=Notice.objects.filter(case=case).first(),
+        notices=list(Notice.objects.filter(case=case).order_by("pk")),
         no_notice=notices.why_not_sendable(case),
         disclosures=list(case.disclosures.order_by("pk")),
         waiting=desk.why_sending_waits(),
         scanning=Job.objects.filter(domain=domain, judged=False).exists(),
         next_case=_next_case(request, case),
         buttons=desk.case_buttons.render(request, case),
-        verdict_form=form,
+        panels=desk.case_panels.render(request, case),
+        evidence_panels=desk.evidence_panels.render(request, case),
+        verdict_form=_verdict_form(case, details.signals),
         note_form=NoteForm(auto_id="new_%s"),
         plan_form=PlanForm(
             initial={"owner": case.owner, "deadline": case.deadline, "on_hold": case.state == CaseState.ON_HOLD}
@@ -100,7 +101,10 @@ def related_page(request: HttpRequest, pk: int) -> HttpResponse:
     show_all = "all" in request.GET
     after = next(iter(desk.parse_ids(request.GET.getlist("after"))), 0)
     found = related.find(case, pivot, after=after, undecided=not show_all)
-    abuse = case.abuse or verdicts.usual_abuse(case.problem)
+    abuse = case.abuse or ranking.usual_abuse(list(case.signals.all()))
+    described = related.describe(found.domain_ids)
+    undecided = [each for one in described for each in one.cases if each.needs_verdict]
+    listed = seen.list_cases([case, *undecided])
     return desk.render(
         request,
         "related",
@@ -108,13 +112,13 @@ def related_page(request: HttpRequest, pk: int) -> HttpResponse:
         title=f"Related to {case.domain.unicode_name}: {pivot.title.lower()}",
         case=case,
         pivot=pivot,
-        own_cases=Case.objects.unexpired().undecided().filter(domain=case.domain).order_by("-rank"),
+        own=listed[case.pk],
         query=urlencode({"kind": pivot.kind, "value": pivot.value}),
         show_all=show_all,
         after=after,
         next_after=found.next_after,
         domain_pages=bool(desk.domain_url(request, case.domain_id)),
-        related_domains=related.describe(found.domain_ids),
+        related_domains=[(each, listed.get(each.cases[0].pk) if each.cases else None) for each in described],
         verdict_form=VerdictForm(initial={"abuse": abuse}, label_suffix=""),
     )
 

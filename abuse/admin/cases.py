@@ -6,7 +6,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.humanize.templatetags.humanize import naturaltime
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 from django.utils import timezone
@@ -14,8 +14,8 @@ from django.utils.html import format_html
 
 from abuse import assignments
 from abuse.admin import case_actions, case_pages, desk, sending
-from abuse.models import Case
-from abuse.models.cases import UNDECIDED, CaseState, Origin
+from abuse.models import Case, CaseSignal, MergedCase
+from abuse.models.cases import CaseState, Origin, problems
 from core.admin.base import COUNT_LIMIT
 from scans.probes.names import BadName, normalise
 
@@ -40,11 +40,24 @@ class StateFilter(admin.SimpleListFilter):
         if self.value() in CaseState.values:
             return queryset.filter(state=self.value())
         if self.value() == "overdue":
-            return queryset.filter(state__in=UNDECIDED, deadline__lt=timezone.now())
+            return queryset.filter(needs_verdict=True, deadline__lt=timezone.now())
         # Whoever searches for a name wants its decided cases too.
         if self.value() == "all" or request.GET.get("q"):
             return queryset
-        return queryset.filter(state__in=UNDECIDED)
+        return queryset.filter(needs_verdict=True)
+
+
+class SignalFilter(admin.SimpleListFilter):
+    title = "signal"
+    parameter_name = "problem__exact"
+    csv_field = "problem"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return list(problems().items())
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Case]) -> QuerySet[Case]:
+        signals = CaseSignal.objects.filter(case=OuterRef("pk"), name=self.value())
+        return queryset.filter(Exists(signals)) if self.value() else queryset
 
 
 class OwnerFilter(admin.SimpleListFilter):
@@ -71,7 +84,7 @@ class CaseAdmin(desk.ExpiringRowsAdmin[Case]):
         "due": ["deadline"],
     }
     list_display_links = None
-    list_filter = [StateFilter, "problem", OwnerFilter, "origin"]
+    list_filter = [StateFilter, SignalFilter, OwnerFilter, "origin"]
     list_select_related = ["domain", "owner"]
     ordering = ["-rank", "id"]
     sortable_by = ["rank", "due"]
@@ -92,6 +105,7 @@ class CaseAdmin(desk.ExpiringRowsAdmin[Case]):
             self._path("<int:pk>/plan/", case_actions.plan, "plan"),
             self._path("<int:pk>/take/", case_actions.take, "take"),
             self._path("<int:pk>/rescan/", case_actions.scan_again, "rescan"),
+            self._path("<int:pk>/close/", case_actions.close_by_hand, "close"),
             self._path("decide/", case_actions.decide, "decide"),
             self._path("reverse/", case_actions.reverse, "reverse"),
             self._path("notify/", sending.notify_of_cases, "notify"),
@@ -111,7 +125,7 @@ class CaseAdmin(desk.ExpiringRowsAdmin[Case]):
             name = normalise(name)
         found = Q(domain__name__contains=name) | Q(domain__registrar__icontains=term)
         if desk.is_id(term):
-            found |= Q(pk=int(term))
+            found |= Q(pk=int(term)) | Q(pk__in=MergedCase.objects.filter(pk=int(term)).values("case"))
         return queryset.filter(found) if term else queryset, False
 
     @admin.display(description="Domain")
@@ -128,7 +142,8 @@ class CaseAdmin(desk.ExpiringRowsAdmin[Case]):
 
     @admin.display(description="State and owner")
     def status(self, case: Case) -> str:
-        return _two_lines(desk.badge(case.state, case.get_state_display()), str(case.owner or ""))
+        news = "has a new URL" if case.needs_verdict and case.verdict else ""
+        return _two_lines(desk.badge(case.state, case.get_state_display()), news, str(case.owner or ""))
 
     @admin.display(description="Deadline", ordering="deadline")
     def due(self, case: Case) -> str:
@@ -136,7 +151,7 @@ class CaseAdmin(desk.ExpiringRowsAdmin[Case]):
         when = when.partition(",")[0]  # the largest unit is enough
         if case.is_overdue:
             return format_html('<span class="badge error">{} late</span>', when)
-        return f"in\xa0{when}" if case.is_undecided else "–"
+        return f"in\xa0{when}" if case.needs_verdict else "–"
 
     def has_decide_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm(desk.DECIDE)

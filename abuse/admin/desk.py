@@ -25,6 +25,8 @@ from schedules.operations.controls import everything_paused
 M = TypeVar("M", bound=Model)
 
 case_buttons = Slot()  # (request, case): an <a class="button">, or a small form, at the top of a case's page
+case_panels = Slot()  # (request, case): a <section class="card"> under the verdict
+evidence_panels = Slot()  # (request, case): a <section class="card"> under the stored page
 related_panels = Slot()  # (request, case, snapshot): more under "Related domains" on that page
 
 VIEW = "abuse.view_case"
@@ -36,6 +38,7 @@ _BADGE_CLASSES = {
     "open": "warning",
     "confirmed": "error",
     "dismissed": "good",
+    "mitigated": "good",
     "sent": "good",
     "uncertain": "warning",
     "failed": "error",

@@ -1,4 +1,6 @@
-from abuse.models.cases import Case, CaseEvent, CaseTrait, Evidence, EvidencePage, PageTraits
+from abuse.models.case_items import CaseSignal, CaseUrl
+from abuse.models.cases import Case, CaseEvent, MergedCase
+from abuse.models.evidence import CaseTrait, Evidence, EvidencePage, PageTraits
 from abuse.models.feeds import Feed, FeedEntry
 from abuse.models.notices import (
     Disclosure,
@@ -16,7 +18,9 @@ from abuse.models.reports import Report
 __all__ = [
     "Case",
     "CaseEvent",
+    "CaseSignal",
     "CaseTrait",
+    "CaseUrl",
     "Disclosure",
     "DroppedEntry",
     "Evidence",
@@ -24,6 +28,7 @@ __all__ = [
     "Fault",
     "Feed",
     "FeedEntry",
+    "MergedCase",
     "Notice",
     "NoticeSettings",
     "NoticeTemplate",

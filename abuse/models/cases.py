@@ -1,6 +1,4 @@
-"""Abuse cases. A case is one incident with one verdict: when the problem comes back, a new case follows it."""
-
-from datetime import datetime
+"""Abuse cases. A case is one incident on one domain, from its first report or signal until it is closed."""
 
 from django.conf import settings
 from django.db import models
@@ -9,7 +7,6 @@ from django.utils import timezone
 from classification.signals import RELATED, REPORTED, abuse_signals
 from scans.limits import cutoffs
 from scans.models import Domain
-from scans.models.measurements import domain_key
 
 
 def problems() -> dict[str, str]:
@@ -18,16 +15,47 @@ def problems() -> dict[str, str]:
     return titles | {REPORTED: "Reported", RELATED: "Related to another case"}
 
 
+def signal_title(name: str) -> str:
+    """Returns a signal's title, or its name in words if no classifier has that name."""
+    return problems().get(name) or name.replace("_", " ").capitalize()
+
+
 class CaseState(models.TextChoices):
     OPEN = "open", "open"
     ON_HOLD = "on_hold", "on hold"
     CONFIRMED = "confirmed", "confirmed"
+    MITIGATED = "mitigated", "mitigated"
     DISMISSED = "dismissed", "dismissed"
-    LAPSED = "lapsed", "ended undecided"
+    LAPSED = "lapsed", "ended"
 
 
 UNDECIDED = (CaseState.OPEN, CaseState.ON_HOLD)
-DECIDED = (CaseState.CONFIRMED, CaseState.DISMISSED)
+LIVE = (*UNDECIDED, CaseState.CONFIRMED)
+
+
+class Verdict(models.TextChoices):
+    CONFIRMED = "confirmed", "confirmed"
+    DISMISSED = "dismissed", "dismissed"
+
+
+class Source(models.TextChoices):
+    """What opened a case."""
+
+    SIGNAL = "signal", "a signal"
+    FEED = "feed", "a feed"
+    PERSON = "person", "a person"
+    FORM = "form", "the public form"
+    MAIL = "mail", "the mailbox"
+
+
+class Outcome(models.TextChoices):
+    DISMISSED = "dismissed", "dismissed"
+    REMOVED = "removed", "the pages are gone"
+    SUSPENDED = "suspended", "the name was suspended"
+    LEFT_ZONE = "left_zone", "the name left the zone"
+    BY_HAND = "by_hand", "closed by an analyst"
+    NEW_HOLDER = "new_holder", "the name has a new holder"
+    EXPIRED = "expired", "it expired"
 
 
 class Abuse(models.TextChoices):
@@ -52,89 +80,82 @@ class CaseQuerySet(models.QuerySet["Case"]):
         return self.filter(opened_at__gte=cutoffs()["web"])
 
     def current(self) -> "CaseQuerySet":
+        """Selects each domain's latest case under its present holder, even if that is closed."""
         return self.filter(ended_at=None)
 
+    def live(self) -> "CaseQuerySet":
+        return self.filter(state__in=LIVE)
+
     def undecided(self) -> "CaseQuerySet":
-        return self.filter(state__in=UNDECIDED)
+        return self.filter(needs_verdict=True)
 
 
 class Case(models.Model):
     domain = models.ForeignKey(Domain, models.CASCADE, related_name="cases")
-    problem = models.CharField(max_length=30, choices=problems)
     state = models.CharField(max_length=10, choices=CaseState, default=CaseState.OPEN)
+    needs_verdict = models.BooleanField(default=True)  # it is open, or has got a new URL since it was confirmed
+    revision = models.PositiveIntegerField(default=0)  # goes up whenever there is something new to look at
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+")
     deadline = models.DateTimeField(db_index=True)
     rank = models.PositiveSmallIntegerField(default=0)
     # The time of the scan, report or crawl that opened it. All of it expires from then, and older evidence sooner.
     opened_at = models.DateTimeField(default=timezone.now, db_index=True)
-    ended_at = models.DateTimeField(null=True, blank=True)  # the holder changed, or a later case took its place
+    source = models.CharField(max_length=10, choices=Source, default=Source.SIGNAL)
+    registrar = models.CharField(max_length=200, blank=True)  # when it was opened
 
+    # The leading signal and URL, for lists. A crawled page's URL is content, so this one then ends at the host.
+    problem = models.CharField(max_length=30, choices=problems)
     score = models.FloatField(null=True, blank=True)
     url = models.TextField(blank=True)
-    # A crawled page's URL is content, so only the evidence has it, and `url` ends at the host.
-    url_in_evidence = models.BooleanField(default=False)
     origin = models.CharField(max_length=30, choices=Origin, default=Origin.UNKNOWN)
-    firing = models.BooleanField(default=False)  # its signal fired in the latest scan that could tell
     has_evidence = models.BooleanField(default=False)
 
+    verdict = models.CharField(max_length=10, choices=Verdict, blank=True)
     abuse = models.CharField(max_length=20, choices=Abuse, blank=True)  # what was confirmed
     decided_at = models.DateTimeField(null=True, blank=True, db_index=True)
     decided_by = models.CharField(max_length=200, blank=True)
+    # Goes up when further URLs are confirmed and when the abuse returns. Each value is worth one notice.
+    confirmation = models.PositiveIntegerField(default=0)
+    confirmed_at = models.DateTimeField(null=True, blank=True)  # when it last went up
+
+    outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
+    mitigated_at = models.DateTimeField(null=True, blank=True)
+    closed_at = models.DateTimeField(null=True, blank=True)
+    ended_at = models.DateTimeField(null=True, blank=True)  # the holder changed, or a later case took its place
+    former_holder = models.BooleanField(default=False)  # its verdicts say nothing of the present holder's pages
 
     objects = CaseQuerySet.as_manager()
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["domain", "problem"], condition=models.Q(ended_at=None), name="one_case")
+            models.UniqueConstraint(fields=["domain"], condition=models.Q(ended_at=None), name="one_current_case")
         ]
         indexes = [
             models.Index(fields=["-rank", "id"], name="case_rank"),
             models.Index(fields=["state", "-rank", "id"], name="case_queue"),
+            models.Index(fields=["-rank", "id"], condition=models.Q(needs_verdict=True), name="case_to_decide"),
         ]
 
     def __str__(self) -> str:
         return f"{self.domain.name}: {self.get_problem_display().lower()}"
 
     def get_problem_display(self) -> str:  # type: ignore[no-redef]
-        """Returns the problem's title, or its name in words if its plug-in has been removed."""
-        return problems().get(self.problem) or self.problem.replace("_", " ").capitalize()
+        return signal_title(self.problem)
 
     @property
-    def is_undecided(self) -> bool:
-        return self.state in UNDECIDED
+    def is_live(self) -> bool:
+        return self.state in LIVE
 
     @property
-    def is_about_main_page(self) -> bool:
-        """Tells a main page from a reported or crawled one, which an ordinary scan does not fetch."""
-        host_and_path = self.url.partition("://")[2].removesuffix("/")
-        return not self.url_in_evidence and host_and_path in ("", self.domain.name, f"www.{self.domain.name}")
-
-    @property
-    def page_url(self) -> str:
-        """Returns the full URL of the case's page. That of a crawled page is empty once the page has expired."""
-        if not self.url_in_evidence:
-            return self.url
-        return self._crawled_pages().values_list("url", flat=True).first() or ""
-
-    @property
-    def url_quoted_at(self) -> datetime | None:
-        """Returns when `page_url` was collected, if it is content. A message that holds it loses it by that time."""
-        return self._crawled_pages().values_list("collected_at", flat=True).first() if self.url_in_evidence else None
-
-    def _crawled_pages(self) -> "models.QuerySet[EvidencePage]":
-        pages = self.pages.filter(source=EvidencePage.Source.CRAWL, collected_at__gte=cutoffs()["content"])
-        return pages.order_by("pk")
-
-    @property
-    def best_url(self) -> str:
-        return self.page_url or self.url
-
-    def unexpired_evidence(self) -> "Evidence | None":
-        return Evidence.objects.filter(case=self, scanned_at__gte=cutoffs()["web"]).first()
+    def public_state(self) -> str:
+        """Returns the state as the command and the API give it."""
+        if self.state in UNDECIDED:
+            return "open"
+        return "confirmed" if self.is_live else "closed"
 
     @property
     def is_overdue(self) -> bool:
-        return self.is_undecided and self.deadline < timezone.now()
+        return self.needs_verdict and self.deadline < timezone.now()
 
 
 class CaseEvent(models.Model):
@@ -150,76 +171,15 @@ class CaseEvent(models.Model):
         return self.what
 
 
-class Evidence(models.Model):
-    """The domain as it was when flagged, without anything that quotes a page."""
+class MergedCase(models.Model):
+    """A case of an earlier release that is now part of another. Notices and replies may still quote its number."""
 
-    case = models.OneToOneField(Case, models.CASCADE, primary_key=True)
-    scanned_at = models.DateTimeField(db_index=True)
-    snapshot = models.TextField()  # abuse.snapshots.ScanSnapshot, as JSON
-    reasons = models.JSONField(default=list)
-    had_content = models.BooleanField(default=False)  # tells a page that has expired from one that we never had
-
-    def __str__(self) -> str:
-        return f"evidence of case {self.pk}"
-
-
-class EvidencePage(models.Model):
-    """A page of a case, with the reasons that quote it. It expires with other content."""
-
-    class Source(models.TextChoices):
-        SCAN = "scan", "main page"
-        REPORT = "report", "reported page"
-        CRAWL = "crawl", "found by a crawl"
-
-    case = models.ForeignKey(Case, models.CASCADE, related_name="pages")
-    collected_at = models.DateTimeField(db_index=True)
-    source = models.CharField(max_length=10, choices=Source)
-    url = models.TextField(blank=True)  # empty: there are quotes, but the page itself was not kept
-    status = models.PositiveSmallIntegerField(default=0)
-    content_type = models.CharField(max_length=200, blank=True)
-    body = models.BinaryField(default=b"")
-    title = models.TextField(blank=True)
-    score = models.FloatField(null=True, blank=True)
-    reasons = models.JSONField(default=list)
-
-    def __str__(self) -> str:
-        return self.url
-
-
-class CaseTrait(models.Model):
-    """A stored pivot: an address, name server, certificate or page that a case's domain had when flagged."""
-
-    case = models.ForeignKey(Case, models.CASCADE, related_name="traits")
-    domain = domain_key()
-    kind = models.CharField(max_length=20)
-    value = models.CharField(max_length=253)
+    id = models.BigIntegerField(primary_key=True)
+    case = models.ForeignKey(Case, models.CASCADE, related_name="merged")
+    record = models.JSONField()  # its columns and its snapshot, as they were
 
     class Meta:
-        indexes = [models.Index(fields=["kind", "value", "domain"], name="case_trait")]
+        default_permissions = ()
 
     def __str__(self) -> str:
-        return f"{self.kind} {self.value}"
-
-
-class PageTraits(models.Model):
-    """Indexes every domain's main page, to find near-duplicates. The numbers are 60 bits of a hash."""
-
-    BANDS = ("band0", "band1", "band2", "band3")
-
-    domain = models.OneToOneField(Domain, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="+")
-    collected_at = models.DateTimeField(db_index=True)
-    fingerprint = models.CharField(max_length=64, blank=True)
-    favicon = models.BigIntegerField(null=True)
-    band0 = models.BigIntegerField(null=True)
-    band1 = models.BigIntegerField(null=True)
-    band2 = models.BigIntegerField(null=True)
-    band3 = models.BigIntegerField(null=True)
-
-    class Meta:
-        indexes = [
-            models.Index(fields=[key, "domain"], name=f"page_{key}", condition=models.Q(**{f"{key}__isnull": False}))
-            for key in ("favicon", "band0", "band1", "band2", "band3")
-        ]
-
-    def __str__(self) -> str:
-        return f"page index of domain {self.pk}"
+        return f"case {self.pk}"

@@ -111,7 +111,8 @@ class Notice(models.Model):
     """One mail, about a case or a fault, or a digest."""
 
     domain = models.ForeignKey(Domain, models.CASCADE, null=True, related_name="notices")
-    case = models.OneToOneField(Case, models.CASCADE, null=True)
+    case = models.ForeignKey(Case, models.CASCADE, null=True)
+    confirmation = models.PositiveIntegerField(default=0)  # the case's, when this was written
     fault = models.OneToOneField(Fault, models.CASCADE, null=True)
     registrar = models.ForeignKey(Registrar, models.SET_NULL, null=True)
     kind = models.CharField(max_length=10, choices=NoticeTemplate.Kind)
@@ -168,6 +169,7 @@ class Disclosure(models.Model):
 
     domain = models.ForeignKey(Domain, models.CASCADE, related_name="disclosures")
     case = models.ForeignKey(Case, models.CASCADE, null=True, related_name="disclosures")
+    confirmation = models.PositiveIntegerField(default=0)  # the case's, when this was written
     fault = models.ForeignKey(Fault, models.CASCADE, null=True, related_name="disclosures")
     recipient = models.ForeignKey(Recipient, models.PROTECT, null=True)
     digest = models.ForeignKey(Notice, models.SET_NULL, null=True, related_name="lines")

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from abuse.models import Feed, FeedEntry, Report
+from abuse.models.cases import Source
 from abuse.suspicious.indicators import Indicator
 from abuse.suspicious.lists import MAX_BYTES, read_indicators
 from abuse.suspicious.reporting import (
@@ -62,6 +63,7 @@ def _report_unseen(feed: Feed, found: list[MatchedIndicator], outcome: Reporting
 
     names = {match.name for match in unseen.values()}
     recently_verified = Report.objects.filter(domain__name__in=names, verified_at__gte=now - VERDICT_STANDS)
+    recently_verified = recently_verified.filter(source=feed.name[:200])  # another source's word is news
     verified = set()
     domain_ids = {}
     for name, url, domain_id in recently_verified.values_list("domain__name", "url", "domain_id"):
@@ -74,7 +76,7 @@ def _report_unseen(feed: Feed, found: list[MatchedIndicator], outcome: Reporting
             outcome.drop("already verified")
         else:
             to_report.append(match)
-    reports = save_reports(to_report, feed.name)
+    reports = save_reports(to_report, feed.name, channel=Source.FEED)
     outcome.reports += reports
     domain_ids |= {report.domain.name: report.domain_id for report in reports}
     FeedEntry.objects.bulk_create(

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from abuse import cases
 from abuse.models import Report
+from abuse.models.cases import Source
 from abuse.suspicious.indicators import Indicator
 from abuse.suspicious.lists import read_indicators
 from abuse.suspicious.matching import match_hosts
@@ -140,7 +141,9 @@ def _lock_domains(names: Iterable[str]) -> None:
         list(ids.filter(pk__in=chunk).order_by("pk").select_for_update(no_key=True))
 
 
-def save_reports(found: list[MatchedIndicator], source: str, note: str = "") -> list[Report]:
+def save_reports(
+    found: list[MatchedIndicator], source: str, note: str = "", channel: str = Source.PERSON
+) -> list[Report]:
     """Saves reports, makes their domains due and opens their cases. Call it in a transaction."""
     now = timezone.now()
     zones = {match.name: match.zone_id for match in found}
@@ -167,5 +170,5 @@ def save_reports(found: list[MatchedIndicator], source: str, note: str = "") -> 
         for match in found
     ]
     for chunk in chunks(reports, 2000):
-        cases.add_reports(Report.objects.bulk_create(chunk))
+        cases.add_reports(Report.objects.bulk_create(chunk), channel)
     return reports

@@ -1,4 +1,5 @@
 from abuse.tasks import (
+    cases,  # noqa: F401
     desk,  # noqa: F401
     feeds,  # noqa: F401
     report_lists,  # noqa: F401

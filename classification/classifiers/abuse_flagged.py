@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from classification.inputs import Previous
+from classification.inputs import ConfirmedAbuse, Previous
 from classification.registry import classifier, classifiers_returning
 from classification.results import CouldNotTell, Missing, label
 from classification.signals import AbuseSignal, Scored, abuse_signals
@@ -26,9 +26,11 @@ def _is_page_judged(results: list[Scored | Missing]) -> bool:
     return has_result and not has_doubt
 
 
-@classifier("abuse_flagged", version=2)
-def classify(web: WebFacts | None, previous: Previous | None, *results: Scored | Missing) -> Flagged:
-    """Does any abuse signal fire?
+@classifier("abuse_flagged", version=3)
+def classify(
+    web: WebFacts | None, previous: Previous | None, confirmed: ConfirmedAbuse | None, *results: Scored | Missing
+) -> Flagged:
+    """Does any abuse signal fire, or is a page that an analyst has confirmed still up?
 
     It is false only when the main page, and any reported one, was read whole. A scan that did not ask for the
     page leaves it as it was, unless a name or DNS signal starts or stops firing.
@@ -43,6 +45,8 @@ def classify(web: WebFacts | None, previous: Previous | None, *results: Scored |
             firing.add(signal.name)
         if signal.judges_page:
             page_results.append(result)
+    if confirmed and confirmed.is_up:
+        return Flagged(True, frozenset(firing))
     if firing or _is_page_judged(page_results):
         return Flagged(bool(firing), frozenset(firing))
     if web or (previous and previous.labels.get("abuse.flagged")):

@@ -6,14 +6,18 @@ from typing import Any
 
 from django.db.models import F, Q, QuerySet
 
+from abuse.case_urls import without_expired_paths
 from abuse.models import (
     Case,
     CaseEvent,
+    CaseSignal,
     CaseTrait,
+    CaseUrl,
     Disclosure,
     Evidence,
     EvidencePage,
     Fault,
+    MergedCase,
     Notice,
     NoticeSettings,
     NoticeTemplate,
@@ -41,11 +45,34 @@ class Pages(Rows):
             yield Attachment(name, body)
 
 
+def _crawled_urls_on(subject: Subject) -> Q:
+    elsewhere = CaseUrl.objects.filter(site__contains=subject.domain.name).values_list("pk", "site")
+    return Q(pk__in=[pk for pk, site in elsewhere if subject.owns_url(site)])
+
+
+class CrawledUrls(Rows):
+    """The path of a crawled page. The row stays with its verdict, and names only the site from then on."""
+
+    def remove_slice(self, rows: QuerySet[Any]) -> int:
+        chosen = rows.filter(pk__in=rows.values("pk")[:_SLICE])
+        return chosen.update(url=F("site"), quoted_at=None)
+
+    def download(self, subject: Subject, cutoff: datetime) -> list[Attachment]:
+        return []  # they are handed out with their cases
+
+
+def _url_row(url: CaseUrl) -> dict[str, Any]:
+    return {field.attname: getattr(url, field.attname) for field in CaseUrl._meta.concrete_fields}
+
+
 class Cases(Rows):
     def download(self, subject: Subject, cutoff: datetime) -> Iterator[dict[str, Any]]:
         for row in self.about(subject).filter(opened_at__gte=cutoff).order_by("pk").values():
             yield row | {
                 "evidence": list(Evidence.objects.filter(case=row["id"], scanned_at__gte=cutoff).values()),
+                "signals": list(CaseSignal.objects.filter(case=row["id"]).order_by("pk").values()),
+                "urls": [_url_row(url) for url in without_expired_paths(CaseUrl.objects.filter(case=row["id"]))],
+                "merged": list(MergedCase.objects.filter(case=row["id"]).values()),
                 "history": list(CaseEvent.objects.filter(case=row["id"]).order_by("pk").values()),
             }
 
@@ -60,7 +87,7 @@ class EarlierScans(Rows):
 
 
 _cases = Cases(Case, "web", "opened_at", name="abuse cases, with their evidence and history", position=55)
-_cases.models = (Case, CaseEvent, CaseTrait, Evidence)
+_cases.models = (Case, CaseEvent, CaseSignal, CaseTrait, CaseUrl, Evidence, MergedCase)
 register(_cases)
 register(
     EarlierScans(
@@ -71,6 +98,16 @@ register(
         where=Q(scanned_at__lt=F("case__opened_at")),
         name="earlier scans in abuse cases",
         position=56,
+    )
+)
+register(
+    CrawledUrls(
+        CaseUrl,
+        "content",
+        "quoted_at",
+        domain=_crawled_urls_on,
+        where=Q(quoted_at__isnull=False),
+        name="crawled URLs in abuse cases",
     )
 )
 register(Pages(EvidencePage, "content", domain=_pages_about, name="pages and quotes in abuse cases"))

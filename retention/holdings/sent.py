@@ -10,13 +10,11 @@ from django.db.models import Q, QuerySet
 
 from abuse import sent_log
 from abuse.defang import defang
-from abuse.models import Case, Disclosure, Notice, SentMark
+from abuse.models import CaseUrl, Disclosure, Notice, SentMark
 from core.journal import time_of
 from retention.holdings import Attachment, Due, Holding, Rows, Subject, register
 
 _SLICE = 200
-# A digest's line ends in its only URL, which may be that of another case of the same incident.
-_DIGEST_PATH = re.compile(r"(\[://\][^\s/?#]*)[/?#]\S*$")
 
 
 def _text_without_paths(text: str, site: str) -> str:
@@ -41,16 +39,16 @@ class CrawledUrls(Rows):
     """The URL of a crawled page in a message. The message stays, and names only the site from then on."""
 
     def remove_slice(self, rows: QuerySet[Any]) -> int:
-        messages = list(rows.select_related("case")[:_SLICE])
+        messages = list(rows[:_SLICE])
         for message in messages:
-            site = message.case.url
-            if isinstance(message, Notice):
-                edited = {"subject": _text_without_paths(message.subject, site)}
-                edited["body"] = _text_without_paths(message.body, site)
-            elif message.recipient_id:
-                edited = {"what": json.dumps(_event_without_paths(json.loads(message.what), site), indent=2)}
-            else:
-                edited = {"what": _DIGEST_PATH.sub(r"\1/", message.what)}
+            texts = ("subject", "body") if isinstance(message, Notice) else ("what",)
+            edited = {name: getattr(message, name) for name in texts}
+            crawled = CaseUrl.objects.filter(case__domain=message.domain_id, source=CaseUrl.Source.CRAWL)
+            for site in set(crawled.values_list("site", flat=True)):
+                if isinstance(message, Disclosure) and message.recipient_id:
+                    edited["what"] = json.dumps(_event_without_paths(json.loads(edited["what"]), site), indent=2)
+                else:
+                    edited = {name: _text_without_paths(text, site) for name, text in edited.items()}
             rows.model.objects.filter(pk=message.pk).update(quoted_at=None, **edited)
         return len(messages)
 
@@ -60,7 +58,8 @@ class CrawledUrls(Rows):
 
 def _on_its_site(subject: Subject) -> Q:
     """Selects the messages about other domains' cases whose page lies on this one."""
-    sites = Case.objects.filter(url_in_evidence=True, url__contains=subject.domain.name).values_list("pk", "url")
+    crawled = CaseUrl.objects.filter(source=CaseUrl.Source.CRAWL, site__contains=subject.domain.name)
+    sites = crawled.values_list("case", "site")
     return Q(case__in=[pk for pk, url in sites if subject.owns_url(url)])
 
 

@@ -52,19 +52,18 @@ def crawl(domain, url, html):
     return cases.add_page_evidence(domain, page, crawled_pages.judge(domain, Page(page), current_policy()))
 
 
-def test_a_flag_opens_one_case_per_problem_and_keeps_its_first_evidence(scan_site, time_machine):
+def test_flags_join_one_case_which_keeps_each_page_that_was_flagged(scan_site, time_machine):
     time_machine.move_to(timezone.now())
     scan_site("clean.test", BAKERY)
     first_score = score_of(scan_site("a.test"))
     first_reasons = Profile.objects.get(domain__name="a.test").quotes["abuse.phishing_reasons"]
     time_machine.shift(timedelta(days=1))
-    scan_site("a.test", OTHER_PHISHING, address="192.0.2.2")
     last_score = score_of(scan_site("a.test", FAKE_SHOP, address="192.0.2.2"))
-    assert states() == [("phishing", "open"), ("fake_shop", "open")]
-    assert states("clean.test") == []
-    found = case_details.load(Case.objects.get(problem="phishing"))
-    assert found.reasons == first_reasons and "PayPal" in " ".join(found.reasons)
-    assert [page.title for page in found.pages] == ["Log in to your PayPal account"]
+    assert (states(), states("clean.test")) == ([("phishing", "open")], [])
+    found = case_details.load(Case.objects.get())
+    assert [signal.name for signal in found.signals] == ["phishing", "fake_shop"]
+    shop, kit = found.pages
+    assert (kit.title, kit.reasons) == ("Log in to your PayPal account", first_reasons) and shop.reasons
     assert found.changes == [
         Difference("Main page", "as previewed", "a different page"),
         Difference("Addresses", "192.0.2.1", "192.0.2.2"),
@@ -118,10 +117,10 @@ def test_confirmed_abuse_that_stops_and_returns_later_is_a_new_case(scan_site, t
     decide("confirmed")
     for page in (PHISHING, BAKERY, PHISHING, BAKERY):
         scan_site("a.test", page)
-    assert states() == [("phishing", "confirmed")]
+    assert states() == [("phishing", "mitigated")]
     time_machine.shift(timedelta(days=40))
     scan_site("a.test")
-    assert states() == [("phishing", "confirmed"), ("phishing", "open")]
+    assert states() == [("phishing", "mitigated"), ("phishing", "open")]
 
 
 def test_a_report_gets_its_evidence_from_the_next_scan_and_a_verdict_ends_its_watching(scan_site):
@@ -143,34 +142,6 @@ def test_a_report_gets_its_evidence_from_the_next_scan_and_a_verdict_ends_its_wa
     assert Domain.objects.get().reported_at == reported_at
     assert Report.objects.filter(verified_at=None).count() == 2
     assert states() == [("reported", "open")]
-
-
-@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
-def test_reports_stay_verified_until_the_last_verdict_is_reversed(scan_site, order):
-    scan_site("a.test")
-    report_text("a.test", "feed")
-    both = list(Case.objects.values_list("pk", flat=True))
-    for pk in both:
-        verdicts.decide([pk], "dismissed", "analyst")
-    verdicts.reverse([both[order[0]]], "analyst")
-    assert Domain.objects.get().reported_at is None
-    verdicts.reverse([both[order[1]]], "analyst")
-    assert Domain.objects.get().reported_at == Report.objects.get().reported_at
-
-
-def test_a_dismissed_report_returns_only_for_another_url_or_a_changed_page(scan_site):
-    scan_site("a.test", BAKERY)
-    report_text("http://a.test/x", "feed")
-    scan_site("a.test", BAKERY)
-    decide("dismissed")
-    report_text("http://a.test/x", "feed")
-    scan_site("a.test", BAKERY)
-    assert states() == [("reported", "dismissed")]
-    scan_site("a.test", LIBRARY)
-    assert states()[1:] == [("reported", "open")]
-    decide("dismissed")
-    report_text("http://a.test/y", "feed")
-    assert states()[2:] == [("reported", "open")]
 
 
 def test_crawled_pages_join_the_case_and_respect_a_dismissal(scan_site):
@@ -198,7 +169,7 @@ def test_a_crawled_case_dates_from_the_crawl_and_its_parts_expire_by_their_own_a
     crawl(domain, url, PHISHING)
     decide("confirmed")
     case = Case.objects.get()
-    assert (case.opened_at, case.url, case.is_about_main_page) == (timezone.now(), "https://www.a.test/", False)
+    assert (case.opened_at, case.url) == (timezone.now(), "https://www.a.test/")
     assert formats.event(case, "webhook", uuid.uuid4(), "us")["url"] == url
     assert "deep?id=7" in notices.draft(case).body
 

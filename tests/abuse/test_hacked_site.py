@@ -23,18 +23,18 @@ def test_a_planted_page_is_followed_from_its_report_until_it_is_gone(scanner, pr
     scanner.scan("same-theme.test", types=["dns", "web"])
     report_text(URL, "feed")
     scanner.tick()
-    for case in (Case.objects.get(problem="reported"), Case.objects.get(problem="phishing")):
-        found = case_details.load(case)
-        assert (case.url, case.origin, found.pages[0].url, found.related_counts) == (URL, "hacked", URL, [])
+    case = Case.objects.get()
+    found = case_details.load(case)
+    assert (case.url, case.origin, found.pages[0].url, found.related_counts) == (URL, "hacked", URL, [])
     assert "max-width:60em" in preview.render(found.pages[1])  # the main page, with its stored style sheet
     verdicts.decide_domains([site.name], "confirmed", "analyst")
     assert "hxxps[://]florist[.]test/wp-content/login[.]php" in notices.draft(Case.objects.get(pk=case.pk)).body
 
-    scanner.scan(site.name, types=["dns", "web"])
-    assert case_details.load(case).page_skipped and not case.events.filter(what__contains="no longer").exists()
+    assert scanner.scan(site.name, types=["dns", "web"])[site.name]["labels"]["abuse.flagged"] is True
 
     practice.add(replace(site, pages=honest))
     admin_client.post(f"/admin/abuse/case/{case.pk}/rescan/")
     scanner.tick()
     found = case_details.load(case)
     assert not found.page_skipped and Difference("Reported page", "status 200", "status 404") in found.changes
+    assert Case.objects.get().state == "mitigated"

@@ -119,9 +119,8 @@ def test_a_recipients_secret_is_kept_hidden_and_stays_with_its_url(admin_client,
     assert "whole URL" in admin_client.post(url, form | {"url": "https://[", "secret": SECRET}).text
 
 
-def test_two_cases_of_one_incident_are_handed_over_once(case, scan_site, receiver):
-    scan_site("a.test", FAKE_SHOP)
-    [second] = verdicts.decide([Case.objects.get(problem="fake_shop").pk], "confirmed", "analyst", abuse="phishing")
+def test_a_second_signal_on_the_same_page_is_not_handed_over_again(case, scan_site, receiver):
     handover.queue(case, recipient(receiver), "Law", "analyst")
-    with pytest.raises(NotSendable, match=f"under case {case.pk}"):
-        handover.queue(second, Recipient.objects.get(), "Law", "analyst")
+    scan_site("a.test", FAKE_SHOP)
+    with pytest.raises(NotSendable, match="already handed"):
+        handover.queue(Case.objects.get(), Recipient.objects.get(), "Law", "analyst")

@@ -211,7 +211,6 @@ def test_a_digest_holds_only_that_registrars_news_and_is_registered(case, scan_s
     Domain.objects.filter(name="theirs.test").update(registrar="Registrar Two")
     verdicts.decide_domains(["theirs.test", "reversed.test"], "confirmed", "analyst")
     scan_site("a.test", FAKE_SHOP)
-    verdicts.decide([Case.objects.get(problem="fake_shop").pk], "confirmed", "analyst", abuse="phishing")
     faults.find_faults()
     registrar = Registrar.objects.create(name="Registrar One", address="abuse@one.test")
     digests.queue(registrar, "analyst")

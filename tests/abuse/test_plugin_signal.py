@@ -125,4 +125,4 @@ def test_its_cases_outlive_the_package(package, scan_site, admin_client):
         assert admin_client.get(url).status_code == 200
     assert scan_site("a.test", BAKERY).profile.labels["abuse.flagged"] is False
     admin_client.post(f"{CASES}/decide/", {"ids": case.pk, "verdict": "confirmed"})
-    assert Case.objects.get(state="confirmed").abuse == "other"
+    assert Case.objects.get(state="confirmed").abuse == "malware"

@@ -123,14 +123,14 @@ def test_a_case_follows_later_scans_and_gets_a_deadline_again(clock, scan_site):
     clock.shift(-FAR)
     scan_site("a.test", BAKERY)
     case = Case.objects.get()
-    assert not case.firing
+    assert case.urls.get().state == "gone"
     assert case.opened_at <= timezone.now() < case.deadline < timezone.now() + timedelta(days=2)
 
 
 def test_an_import_with_the_clock_ahead_hides_no_case(clock, scan_site, add_domains):
     add_domains("a.test", redelegated_at=timezone.now() + FAR)
     scan_site("a.test")
-    assert Case.objects.get().firing
+    assert Case.objects.get().urls.get().signals == ["phishing"]
 
 
 def test_nobody_is_told_what_only_the_wrong_clock_found(clock, scan_site, mail_server):

@@ -92,10 +92,7 @@ def test_a_reports_evidence_comes_first_and_is_completed_later(scanner, practice
     scanner.tick()
     labels = scanner.record("shop.test")["labels"]
     assert (labels["web.status"], labels["mail.status"], paths(practice).count("/login")) == ("ok", "ok", 1)
-    assert sorted(Case.objects.values_list("problem", "state")) == [
-        ("phishing", "dismissed"),
-        ("reported", "dismissed"),
-    ]
+    assert list(Case.objects.values_list("problem", "state")) == [("phishing", "dismissed")]
     for case in Case.objects.all():
         assert [page.url for page in case_details.load(case).pages] == [URL, "http://shop.test/"]
 
@@ -105,7 +102,7 @@ def test_a_report_does_not_wait_for_the_assets_of_an_earlier_scan(scanner, pract
     for url in ("https://shop.test/gone", URL):
         report_text(url, "feed")
         to_next_verdict()
-        assert Case.objects.get(problem="reported").pages.filter(url=url).exists()
+        assert Case.objects.get().pages.filter(url=url).exists()
     assert (Job.objects.count(), paths(practice).count("/a.png")) == (1, 0)
     scanner.tick()
     assert all(run.finished == run.total for run in Run.objects.all())

@@ -2,10 +2,7 @@
 
 import json
 from datetime import timedelta
-from importlib import import_module
 
-import pytest
-from django.apps import apps
 from django.utils import timezone
 
 from abuse import digests, handover, notices, verdicts
@@ -15,10 +12,7 @@ from tests.abuse.test_cases import crawl
 from tests.support.sites import BAKERY, PHISHING
 
 
-@pytest.mark.parametrize("from_the_release", [False, True])
-def test_messages_keep_the_site_and_lose_the_path(
-    scan_site, mail_server, time_machine, content_store, from_the_release
-):
+def test_messages_keep_the_site_and_lose_the_path(scan_site, mail_server, time_machine, content_store):
     time_machine.move_to(timezone.now(), tick=False)
     crawl(scan_site("a.test", BAKERY), "https://www.a.test/deep.php?id=7&to=http://b.test/deep", PHISHING)
     (case,) = verdicts.decide_domains(["a.test"], "confirmed", "analyst")
@@ -27,10 +21,6 @@ def test_messages_keep_the_site_and_lose_the_path(
     digests.queue(Registrar.objects.create(name="Registrar One", address="abuse@one.test"), "analyst")
     for format in Recipient.Format:
         handover.queue(case, Recipient.objects.create(name=format, format=format), "Law", "analyst")
-    if from_the_release:
-        for model in (Notice, Disclosure):
-            model.objects.update(quoted_at=None)
-        import_module("abuse.migrations.0003_date_quoted_urls").date_quoted_urls(apps, None)
 
     def texts():
         assert purge("test").error == ""

@@ -3,7 +3,7 @@
 import hashlib
 import random
 import string
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import msgspec
 from django.utils import timezone
@@ -46,22 +46,31 @@ class Site:
     address: str = "192.0.2.1"
     icon: bytes = b""
     dnssec: Dnssec = field(default_factory=lambda: Dnssec("insecure"))
+    # The other URLs that the scan asked for: each gives a page, a (status, page), or an End such as ("robots_denied",).
+    others: dict = field(default_factory=dict)
+
+    def documents(self, name):
+        replies = {url: (200, found) if isinstance(found, str) else found for url, found in self.others.items()}
+        others = [document(url, found[1], found[0]) for url, found in replies.items() if len(found) == 2]
+        return [document(f"http://{name}/", self.page), *others]
 
     def facts(self, name):
         url = f"http://{name}/"
         reply = Exchange(url, self.address, timezone.now().timestamp(), 200, _HEADERS)
         others = (f"https://{name}/", f"http://www.{name}/", f"https://www.{name}/")
         routes = (Route((url,), "reply"), *(Route((other,), "no_reply") for other in others))
+        replies = {each.url: replace(reply, url=each.url, status=each.status) for each in self.documents(name)}
+        reported = tuple(Route((url,), "reply" if url in replies else end[0]) for url, end in self.others.items())
         icon = Asset(f"{url}favicon.ico", "reply", 200, hashlib.sha256(self.icon).hexdigest(), icon=True)
         return {
             "dns": dns_facts(hosts={name: host(self.address)}, dnssec=self.dnssec),
-            "web": WebFacts(routes, exchanges=(reply,)),
+            "web": WebFacts(routes, reported=reported, exchanges=tuple(replies.values())),
             "content": ContentFacts((url,), (icon,) if self.icon else ()),
         }
 
 
-def document(url, page):
-    return Document(url, 200, _HEADERS, page.encode())
+def document(url, page, status=200):
+    return Document(url, status, _HEADERS, page.encode())
 
 
 def classify_and_finalise(sites):
@@ -75,7 +84,7 @@ def classify_and_finalise(sites):
         measured = [NewObservation(domain.pk, now, kind, each) for kind, each in facts.items()]
         observations.prepare_partitions(measured)
         observations.store_observations(measured)
-        pages = msgspec.msgpack.encode([document(f"http://{domain.name}/", site.page)])
+        pages = msgspec.msgpack.encode(site.documents(domain.name))
         jobs.filter(domain=domain).update(todo="", done=" ".join(facts), started_at=now, pages=pages)
     for batch in batches.form(run, len(sites)):
         for group in GROUPS:

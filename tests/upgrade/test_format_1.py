@@ -37,10 +37,12 @@ GROWING_TABLES = {
     "auth_group",
     "auth_group_permissions",
     "auth_permission",
+    "classification_caseevent",
     "classification_threshold",
     "django_content_type",
     "django_migrations",
 }
+MERGED_TABLES = {"classification_case", "classification_casetrait", "classification_evidence"}  # see the cases' test
 RETIRED_TASKS = {"Check that port 25 is open on the way out"}  # the scans now notice that themselves
 CHANGED_BY_LOOKING = {"counted_at"}
 OPEN_ERASURE, ERASED_TODAY = "slowmiles.test", "harbour-joinery.test"
@@ -145,6 +147,8 @@ def losses(old, new, path=""):
 
 def test_no_row_is_lost_or_doubled(upgrade):
     for table, count in upgrade.released["rows"].items():
+        if table in MERGED_TABLES:
+            continue
         found = upgrade.today["rows"].get(RENAMED_TABLES.get(table, table), 0)
         count -= len(RETIRED_TASKS) if table == "django_celery_beat_periodictask" else 0
         assert found >= count if table in GROWING_TABLES else found == count, table
@@ -222,3 +226,10 @@ def test_stored_pages_are_read_and_erased(upgrade):
     assert upgrade.released["downloaded"]
     assert upgrade.after.downloaded == upgrade.released["downloaded"]
     assert [table for table, names in upgrade.after.exported_after_erasure.items() if ERASED_TODAY in names] == []
+
+
+def test_a_domains_cases_are_merged_and_none_is_lost(upgrade):
+    rows = upgrade.today["rows"]
+    assert rows["abuse_mergedcase"] > 0
+    assert rows["abuse_case"] + rows["abuse_mergedcase"] == upgrade.released["rows"]["classification_case"]
+    assert rows["abuse_evidence"] == rows["abuse_case"]

@@ -54,7 +54,7 @@ def test_a_list_goes_on_where_its_worker_died(admin_client, monkeypatch, time_ma
     stored = ReportList.objects.get()
     background.report_piece(stored.pk)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(cases, "add_reports", lambda _: 1 / 0)
+        patch.setattr(cases, "add_reports", lambda *_: 1 / 0)
         report_list(stored.pk)
     assert len(reported()) == 3
     time_machine.move_to(timezone.now() + timedelta(minutes=1))
@@ -96,11 +96,11 @@ def test_a_list_through_the_api(api_client_of):
 def test_the_command_commits_each_piece_and_says_where_it_stopped(monkeypatch, capsys):
     add_reports = cases.add_reports
 
-    def stop_at_the_last(reports):
+    def stop_at_the_last(reports, source):
         assert connection.in_atomic_block
         if len(reports) == 1:
             raise KeyboardInterrupt
-        add_reports(reports)
+        add_reports(reports, source)
 
     monkeypatch.setattr(cases, "add_reports", stop_at_the_last)
     with pytest.raises((KeyboardInterrupt, SystemExit)):

@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from abuse import cases
-from abuse.models import Case, Feed, Report
+from abuse.models import Case, Feed, FeedEntry, Report
 from abuse.suspicious.feeds import fetch_due_feeds
 from abuse.suspicious.reporting import report_text
 from core.models import Alarm
@@ -36,7 +36,7 @@ def test_a_report_makes_its_domain_due_and_opens_a_case(load):
 
 def test_reporting_is_one_transaction(load, monkeypatch):
     load(["shop.test"])
-    monkeypatch.setattr(cases, "add_reports", lambda _: 1 / 0)
+    monkeypatch.setattr(cases, "add_reports", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         report_text("shop.test\nnew.test", "ann")
     assert reports() == [] and Domain.objects.get().reported_at is None
@@ -103,15 +103,24 @@ def test_a_feeds_entry_is_reported_once(load, list_server):
     Report.objects.update(verified_at=timezone.now())
     Domain.objects.update(reported_at=None)
     Feed.objects.create(name="second", address=list_server.url, every_minutes=60)
-    assert "1 already verified" in fetch_after(1).summary
+    assert fetch_after(1).summary == summary  # another source's word is news
+    Report.objects.update(verified_at=timezone.now())
+    Domain.objects.update(reported_at=None)
+    FeedEntry.objects.filter(feed__name="second").delete()
+    assert "1 already verified" in fetch_after(2).summary
     assert "1 seen before" in fetch_after(24 * 40).summary
-    assert len(reports()) == 1 and not Domain.objects.exclude(reported_at=None).exists()
+    assert len(reports()) == 2 and not Domain.objects.exclude(reported_at=None).exists()
 
     load(["late.test"])
     Feed.objects.filter(name="second").delete()
     list_server.replies["/"] = listed + b"http://a.test/2,\n"
     fetch_after(24 * 41)
-    assert [url for _, url in reports()] == ["http://a.test/1", "http://a.test/2", "http://late.test/"]
+    assert [url for _, url in reports()] == [
+        "http://a.test/1",
+        "http://a.test/1",
+        "http://a.test/2",
+        "http://late.test/",
+    ]
 
 
 def test_a_broken_feed_raises_an_alarm_and_the_next_is_still_fetched(load, list_server):
