@@ -19,7 +19,7 @@ SYMBOLS = 27  # the edge of a word, and a to z
 ORDER = 4
 TABLE_SIZE: int = SYMBOLS**ORDER
 STEPS_PER_BIT = 2
-SUSPECT = 9.4  # bits of evidence that about one real name in 10,000 reaches
+SUSPECT = 9.7  # bits of evidence that about one real name in 10,000 reaches
 
 _SHORTEST = 6
 _VOWELS = "aeiouy"
