@@ -11,6 +11,7 @@ _NOT_FOR_RESEARCH = {
     "reports.exporttarget",
     "scans.import",  # a bad row may quote a contact
     "scans.source",
+    "scans.trafficsource",
     "schedules.aboutpage",
     "schedules.complaint",
     "schedules.host",

@@ -21,7 +21,7 @@ from core.models import Alarm
 from crawlerproject import checkup
 from pipeline.tasks.graph import all_queues
 from retention.models import Purge
-from scans.models import Import, Source
+from scans.models import Import, Source, TrafficSource
 from scans.scan_types import scan_types, stages
 from schedules.models import Batch, Host, Pause, Run
 from schedules.operations import controls, health, hosts, outages
@@ -124,7 +124,7 @@ def _ages() -> Iterator[Metric]:
     yield _gauge("last_purge_timestamp_seconds", "When a purge last finished; 0 if never.", _unix(purged))
     imported = Import.objects.filter(state=Import.State.DONE).aggregate(at=Max("started_at"))["at"]
     yield _gauge("last_import_timestamp_seconds", "When the last good import began; 0 if never.", _unix(imported))
-    for kind, model in (("source", Source), ("feed", Feed)):
+    for kind, model in (("source", Source), ("feed", Feed), ("traffic_source", TrafficSource)):
         enabled = list(model.objects.filter(enabled=True))
         times = {each.name: _unix(each.succeeded_at) for each in enabled}
         yield _gauges(f"{kind}_success_timestamp_seconds", "When it was last fetched; 0 if never.", "name", times)

@@ -3,7 +3,7 @@
 from typing import Any
 
 _SECTIONS: dict[str, list[str]] = {
-    "Domains": ["scans.domain", "scans.zone", "scans.import", "scans.source"],
+    "Domains": ["scans.domain", "scans.zone", "scans.import", "scans.source", "scans.trafficsource"],
     "Abuse desk": ["abuse.case", "abuse.report", "abuse.notice"],
     "Research": [],
     "Scanning": ["schedules.interval", "schedules.category", "schedules.run", "schedules.crawl"],

@@ -26,6 +26,7 @@ ZONEWATCH_CA_BUNDLE = (env.files("CA_BUNDLE") or [certifi.where()])[0]
 ZONEWATCH_MMDB = env.files("MMDB")
 ZONEWATCH_DELAY = env.number("DELAY", 20)
 ZONEWATCH_ADDRESS_RATE = env.number("ADDRESS_RATE", 20)
+ZONEWATCH_MUCH_VISITED = env.number("MUCH_VISITED", 10_000)
 ZONEWATCH_TIMEOUT = env.number("TIMEOUT", 20, minimum=0.1)
 ZONEWATCH_GREETING_TIMEOUT = env.number("GREETING_TIMEOUT", 60, minimum=0.1)
 ZONEWATCH_MAX_ASSETS = int(env.number("MAX_ASSETS", 30))

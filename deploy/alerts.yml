@@ -62,7 +62,7 @@ groups:
         annotations:
           summary: No purge has finished for three hours.
       - alert: ZonewatchInputFailing
-        expr: zonewatch_source_failing == 1 or zonewatch_feed_failing == 1
+        expr: zonewatch_source_failing == 1 or zonewatch_feed_failing == 1 or zonewatch_traffic_source_failing == 1
         for: 1h
         labels: {severity: warning}
         annotations:

@@ -7,3 +7,6 @@ registered_again = Signal()
 
 # domain_ids: list[int]. These names have another zone, registrar or age, and so perhaps another schedule.
 registry_data_changed = Signal()
+
+# day: date; queries: dict[int, int], by domain id. These query counts have been stored.
+queries_counted = Signal()

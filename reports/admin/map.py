@@ -14,6 +14,7 @@ from django.utils.html import format_html
 
 from core.csv_export import PARAMETER as CSV_PARAMETER
 from core.csv_export import csv_download
+from reports.admin import atlas
 from reports.admin.base import ReportPagesAdmin, link
 from reports.map import hubs
 from reports.map.drawing import amount, draw
@@ -24,6 +25,7 @@ from reports.models import Relation
 from reports.models.map import NodeKind
 from scans.admin.panels import domain_buttons
 from scans.models import Domain
+from scans.probes.text import clean
 
 _PAGE = 100  # dependents on a page of their own
 _CSV_CHUNK = 1000  # dependents
@@ -97,11 +99,12 @@ class MapAdmin(ReportPagesAdmin):
             self.route("", self.start_view, "relation_changelist"),
             self.route("object/", self.object_view, "object"),
             self.route("dependents/", self.dependents_view, "dependents"),
+            self.route("atlas/", self.atlas_view, "atlas"),
         ]
 
     def start_view(self, request: HttpRequest) -> HttpResponse:
         text = stored_name(request.GET.get("q", ""))
-        matches = MapView().named(text) if text else []
+        matches = list(dict.fromkeys([*MapView().named(text), *atlas.nodes_named(text)])) if text else []
         if len(matches) == 1:
             return redirect(_link(matches[0]))
         counted_at, top = hubs.top_hubs()
@@ -126,7 +129,8 @@ class MapAdmin(ReportPagesAdmin):
         view = MapView(day)
         node = form.node
         domain = Domain.objects.filter(name=node.name).first() if node.kind == DOMAIN else None
-        if not (domain or view.exists(node)):
+        seen_by_others = [] if day else atlas.names_seen_at(node)
+        if not (domain or seen_by_others or view.exists(node)):
             return self.refuse(request, [f"No scan that is still kept has seen {node.name}."], 404)
         drawing = draw(view, node)
         for column in drawing.columns:
@@ -159,7 +163,16 @@ class MapAdmin(ReportPagesAdmin):
             ranked=hubs.ranked_size(node) if count > COUNT_LIMIT and not day else None,
             rows=_dependents(view, node, "", _PREVIEW)[0],
             all_url=_link(node, day, "reports_dependents") if count > _PREVIEW else "",
+            seen_by_others=seen_by_others,
+            **(atlas.answers_about(domain) if domain and not day else {}),
         )
+
+    def atlas_view(self, request: HttpRequest) -> HttpResponse:
+        if CSV_PARAMETER in request.GET:
+            return csv_download(request, self.opts, atlas.CSV_TITLES, atlas.csv_rows())
+        rows, last = atlas.summaries(clean(request.GET.get("after", ""), 255))
+        following = last and link("reports_atlas", after=last)
+        return self.page(request, "atlas", "What other vantage points saw", rows=rows, next=following)
 
     def dependents_view(self, request: HttpRequest) -> HttpResponse:
         if not (form := NodeForm(request.GET)).is_valid():

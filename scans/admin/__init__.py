@@ -1,1 +1,1 @@
-from scans.admin import imports  # noqa: F401
+from scans.admin import imports, traffic  # noqa: F401

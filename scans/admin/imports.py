@@ -153,9 +153,25 @@ def _start(record: Import) -> None:
     start(record)
 
 
-class SourceForm(FetchedForm, _OptionsForm):
+class QueryForm(FetchedForm):
+    """The form of a source that may be a database."""
+
     schemes = (*FetchedForm.schemes, *DATABASE_SCHEMES)
 
+    def clean_query(self) -> str:
+        from scans.importers.queries import one_statement
+
+        query: str = self.cleaned_data["query"]
+        if "address" not in self.cleaned_data:
+            return query
+        if self.cleaned_data["address"].startswith(DATABASE_SCHEMES):
+            return _checked(one_statement, query or ";")
+        if query:
+            raise forms.ValidationError("A query needs a postgresql:// address.")
+        return query
+
+
+class SourceForm(QueryForm, _OptionsForm):
     czds_password = forms.CharField(
         label="CZDS password",
         max_length=200,
@@ -183,18 +199,6 @@ class SourceForm(FetchedForm, _OptionsForm):
                 if not given.get(field):
                     self.add_error(field, "CZDS needs the login, because its tokens last only a day.")
         return given
-
-    def clean_query(self) -> str:
-        from scans.importers.queries import one_statement
-
-        query: str = self.cleaned_data["query"]
-        if "address" not in self.cleaned_data:
-            return query
-        if self.cleaned_data["address"].startswith(DATABASE_SCHEMES):
-            return _checked(one_statement, query or ";")
-        if query:
-            raise forms.ValidationError("A query needs a postgresql:// address.")
-        return query
 
 
 @admin.register(Source)

@@ -3,6 +3,7 @@ from scans.models.imports import BadRow, Coverage, Import, Source
 from scans.models.limits import Limit
 from scans.models.measurements import Capture, Certificate, Observation, SharedMeasurement
 from scans.models.revision import Revision
+from scans.models.traffic import QueryWeek, TrafficSource
 
 __all__ = [
     "BadRow",
@@ -13,9 +14,11 @@ __all__ = [
     "Import",
     "Limit",
     "Observation",
+    "QueryWeek",
     "Registration",
     "Revision",
     "SharedMeasurement",
     "Source",
+    "TrafficSource",
     "Zone",
 ]
