@@ -70,7 +70,7 @@ class CaseDetails:
         return [each for each in self.urls if not each.row.verdict]
 
 
-def load(case: Case) -> CaseDetails:
+def load(case: Case, *, with_holder: bool = False) -> CaseDetails:
     """Loads a case that was read before this call, so that its revision claims no more than is shown."""
     reports = list(case.domain.reports.filter(reported_at__gte=cutoffs()["web"]).order_by("-pk")[:MAX_LISTED])
     all_urls = case_urls.urls_of(case)
@@ -99,7 +99,7 @@ def load(case: Case) -> CaseDetails:
         page_skipped=bool(rescan and urls and not urls[0].is_main_page and not now.chain_from(urls[0].url)),
         changes=differences.between(then, now),
         scores=_scores(then, now),
-        related_counts=_related_counts(case, then),
+        related_counts=_related_counts(case, then, with_holder),
     )
 
 
@@ -130,9 +130,9 @@ def _scores(then: ScanSnapshot, now: ScanSnapshot) -> list[SignalScore]:
     ]
 
 
-def _related_counts(case: Case, snapshot: ScanSnapshot) -> list[RelatedCount]:
+def _related_counts(case: Case, snapshot: ScanSnapshot, with_holder: bool) -> list[RelatedCount]:
     counts = []
-    for pivot in related.pivots_of(case, snapshot):
+    for pivot in related.registry_pivots(case, with_holder=with_holder) + related.pivots_of(case, snapshot):
         found = related.find(case, pivot, limit=_COUNT_LIMIT)
         if found.domain_ids:
             counts.append(RelatedCount(pivot, len(found.domain_ids), has_more=found.next_after is not None))

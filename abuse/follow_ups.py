@@ -1,6 +1,7 @@
 """What follows from each turn in a case. These run in the transaction that makes the change."""
 
 from abuse.models import Case
+from abuse.risk import rescoring
 
 
 def case_opened(case: Case) -> None:
@@ -9,6 +10,7 @@ def case_opened(case: Case) -> None:
 
 def case_confirmed(case: Case) -> None:
     """An analyst has confirmed the case, or further URLs of it."""
+    rescoring.after_verdict(case)
 
 
 def case_returned(case: Case) -> None:
@@ -21,3 +23,4 @@ def case_closed(case: Case) -> None:
 
 def verdict_reversed(case: Case) -> None:
     """The case has lost its verdict and its outcome."""
+    rescoring.after_verdict(case)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 
 from abuse import case_urls, page_index
 from abuse.models import Case, CaseTrait, PageTraits
+from abuse.risk import related as by_registry
 from abuse.snapshots import ScanSnapshot
 from classification import profiles
 from scans.limits import cutoffs
@@ -21,6 +22,7 @@ _TITLES = {
     "certificate": "Same certificate",
     "address": "Same address",
     "name_server": "Same name server",
+    **by_registry.TITLES,
 }
 
 
@@ -43,7 +45,7 @@ class Pivot:
     @property
     def searches_whole_zone(self) -> bool:
         """Tells whether all domains are searched, or only those with a case."""
-        return self.kind in ("page", "favicon")
+        return self.kind in ("page", "favicon") or self.kind in by_registry.TITLES
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +67,19 @@ def pivots_of(case: Case, snapshot: ScanSnapshot) -> list[Pivot]:
         "name_server": snapshot.name_servers[:8],
     }
     return [Pivot(kind, value) for kind in values for value in values[kind] if value]
+
+
+def registry_pivots(case: Case, *, with_holder: bool) -> list[Pivot]:
+    """Lists the pivots in the registry's data. They have no value, which keeps personal data out of URLs."""
+    return [Pivot(kind, "") for kind in by_registry.kinds_of(case, with_holder=with_holder)]
+
+
+def _registered_alike(case: Case, kind: str, after: int, undecided: bool, limit: int) -> RelatedIds:
+    domains = by_registry.domains_like(case, kind).filter(pk__gt=after).exclude(pk=case.domain_id)
+    if undecided:
+        its_cases = Case.objects.unexpired().current().filter(domain=OuterRef("pk"))
+        domains = domains.filter(~Exists(its_cases) | Exists(its_cases.undecided()), active=True)
+    return _first_page(domains.annotate(domain_id=F("pk")), limit)
 
 
 def _first_page(rows: QuerySet[Any], limit: int) -> RelatedIds:
@@ -93,6 +108,8 @@ def _near_duplicates(rows: QuerySet[PageTraits], fingerprint: str, limit: int) -
 
 def find(case: Case, pivot: Pivot, *, after: int = 0, undecided: bool = False, limit: int = PAGE_SIZE) -> RelatedIds:
     """Finds the other domains with this pivot. `undecided` leaves out those whose cases all have a verdict."""
+    if pivot.kind in by_registry.TITLES:
+        return _registered_alike(case, pivot.kind, after, undecided, limit)
     cutoff = cutoffs()["web"]
     if not pivot.searches_whole_zone:
         rows = CaseTrait.objects.filter(kind=pivot.kind, value=pivot.value, domain__gt=after)

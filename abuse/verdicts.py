@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from django.db import transaction
 from django.template.defaultfilters import pluralize
@@ -52,11 +53,11 @@ def _audit(actor: str, action: str, cases: Collection[Case]) -> None:
 class _Decision:
     """One verdict on one locked case."""
 
-    def __init__(self, case: Case, verdict: str, seen: Seen) -> None:
+    def __init__(self, case: Case, verdict: str, seen: Seen, now: datetime) -> None:
         self.case = case
         self.verdict = verdict
         self.seen = seen
-        self.now = timezone.now()
+        self.now = now
         self.urls = without_expired_paths(case.urls.all())
         self.signals = list(case.signals.all())
         self.reports = list(case.domain.reports.filter(verified_at=None))
@@ -171,7 +172,8 @@ def decide(
     if verdict not in Verdict.values or abuse not in ("", *Abuse.values) or origin not in ("", *Origin.values):
         raise ValueError("a verdict is confirmed or dismissed, with a known kind of abuse and origin")
     locked = lock_cases(Case.objects.undecided(), case_ids)
-    decisions = [_Decision(case, verdict, (seen or {}).get(case.pk, Seen())) for case in locked]
+    now = timezone.now()  # one for all, so that none of them counts as known before another
+    decisions = [_Decision(case, verdict, (seen or {}).get(case.pk, Seen()), now) for case in locked]
     decisions = [each for each in decisions if not each.is_outdated]
     together = f", one of {len(decisions)} decided together" if len(decisions) > 1 else ""
     for each in decisions:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from lxml import etree
 
@@ -27,6 +27,19 @@ class Subject:
     scanned_at: datetime  # a classifier's only clock
     registered_at: datetime | None = None
     cancelled_at: datetime | None = None  # the end of the previous registration, if there was one
+
+
+class RiskReason(NamedTuple):
+    text: str
+    is_restricted: bool  # it tells of holder data or of verdicts, and so must not become a label
+
+
+@dataclass(frozen=True, slots=True)
+class Risk:
+    """How the registration was scored when it was imported. Missing for most names, since only new ones are."""
+
+    score: float
+    reasons: tuple[RiskReason, ...]
 
 
 @dataclass(frozen=True, slots=True)

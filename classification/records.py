@@ -6,10 +6,12 @@ from typing import Any
 
 import msgspec
 
-from classification import profiles
+from classification import profiles, risk
 from classification.opt_outs import opted_out_types
+from classification.policy import current_thresholds
 from classification.profiles import Current
 from classification.reported_urls import PublicView, public_labels
+from classification.signals import AbusePolicy
 from scans.models import Domain
 from scans.observations import StoredObservation, read_observations
 from scans.scan_types import ScanType, scan_types
@@ -17,8 +19,11 @@ from scans.scan_types import ScanType, scan_types
 Record = dict[str, Any]
 
 
-def records(domains: Sequence[Domain], *, hide_reported: bool = False) -> list[Record]:
-    """Builds each domain's record. Its measurements are msgspec.Raw: encode it with `bulk.to_json`, or decode those."""
+def records(domains: Sequence[Domain], *, hide_reported: bool = False, with_restricted: bool = False) -> list[Record]:
+    """Builds each domain's record. Its measurements are msgspec.Raw: encode it with `bulk.to_json`, or decode those.
+
+    `with_restricted` gives all the reasons for registration risk, and is for those who may see contacts.
+    """
     current = profiles.load([domain.pk for domain in domains])
     stored = read_observations(
         [(domain_id, at, kind) for domain_id, each in current.items() for kind, at in each.sources.observed.items()]
@@ -27,7 +32,21 @@ def records(domains: Sequence[Domain], *, hide_reported: bool = False) -> list[R
     if hide_reported:
         _hide_reported_urls(stored)
     found = [_record(domain, current.get(domain.pk), stored[domain.pk], opted_out[domain.pk]) for domain in domains]
+    _add_risk(domains, found, with_restricted)
     return [each | {"labels": public_labels(each["labels"])} for each in found] if hide_reported else found
+
+
+def _add_risk(domains: Sequence[Domain], found: list[Record], with_restricted: bool) -> None:
+    """Puts in the latest registration risk. A profile has it only from the next scan on."""
+    if not (risks := risk.load(domains)):
+        return
+    policy = AbusePolicy(current_thresholds(), ())
+    for domain, record in zip(domains, found, strict=True):
+        if domain.pk in risks:
+            labels = record["labels"] | risk.labels_of(risks[domain.pk], policy, with_restricted)
+            if labels[risk.LABEL]:
+                labels[risk.FLAGGED] = True
+            record["labels"] = dict(sorted(labels.items()))
 
 
 def _hide_reported_urls(stored: dict[int, dict[str, StoredObservation]]) -> None:

@@ -18,6 +18,7 @@ SCOPES = {
     "contacts": "see domains' contacts and holders as well",
     "scan": "start, pause, resume and cancel runs",
     "import": "import domains, and confirm or discard a refused import",
+    "screen": "score names before they are delegated",
     "report": "report suspicious domains",
     "metrics": "read the Prometheus metrics",
 }

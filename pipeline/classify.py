@@ -1,8 +1,8 @@
 """Runs one group of classifiers over a batch, and leaves their results for `finalise`."""
 
 from abuse.still_up import ConfirmedPages
-from classification import profiles
-from classification.inputs import ConfirmedAbuse, Previous
+from classification import profiles, risk
+from classification.inputs import ConfirmedAbuse, Previous, Risk
 from classification.policy import current_policy
 from classification.runner import Result, Runner
 from classification.scan_inputs import PAGES, group_members, scan_inputs
@@ -32,6 +32,7 @@ def classify_group(batch_id: int, token: str, group: str) -> None:
     with leased(batch_id, token, CLASSIFY) as lease:
         scans = read_scans(lease)
         current = profiles.load([scan.domain.pk for scan in scans])
+        risks = risk.load([scan.domain for scan in scans])
         runner, members, policy = Runner(), group_members(group), current_policy()
         confirmed = ConfirmedPages([scan.domain.pk for scan in scans] if group == PAGES else [], policy)
         gave_up = {each.name: Result(each.version, "failed", GAVE_UP) for each in members}
@@ -45,6 +46,7 @@ def classify_group(batch_id: int, token: str, group: str) -> None:
                 inputs[AbusePolicy] = policy
                 web = scan.facts.get("web")
                 inputs[ConfirmedAbuse] = confirmed.after_scan(scan.domain, scan.at, web, pages[scan.job_id])
+                inputs[Risk] = risks.get(scan.domain.pk, risk.NOT_SCORED)
                 if previous := scan.labels_before(current.get(scan.domain.pk)):
                     inputs[Previous] = previous
                 wanted = [] if group == PAGES and scan.pages_judged else members

@@ -116,7 +116,8 @@ def _poll_until_done(
 
 def _pass_records(run: Run, take: Callable[[list[Record]], None]) -> None:
     while jobs := dict(Job.objects.filter(run=run, judged=True).values_list("pk", "domain_id")[:200]):
-        finished = records(list(Domain.objects.filter(pk__in=jobs.values()).order_by("name")))
+        domains = list(Domain.objects.filter(pk__in=jobs.values()).order_by("name"))
+        finished = records(domains, with_restricted=True)
         Job.objects.filter(pk__in=jobs).only("pk").delete()
         take(finished)
 

@@ -10,8 +10,8 @@ import msgspec
 from django.db import transaction
 
 from abuse.still_up import ConfirmedPages
-from classification import profiles
-from classification.inputs import ConfirmedAbuse, Page, Previous, Sample
+from classification import profiles, risk
+from classification.inputs import ConfirmedAbuse, Page, Previous, Risk, Sample
 from classification.judged import Judged
 from classification.policy import current_policy
 from classification.profiles import Current
@@ -42,13 +42,16 @@ def reclassify(domains: Sequence[Domain]) -> Reclassified:
         [(pk, at, kind) for pk, current in before.items() for kind, at in current.sources.observed.items()]
     )
     confirmed = ConfirmedPages(before.keys(), policy)
+    risks = risk.load(domains)
     judged = [
         each
         for domain in domains
         # The facts of an unconfirmed failure have not become labels yet, and must not here.
         if domain.pk in before and not before[domain.pk].unconfirmed
         if not is_ahead(before[domain.pk].scanned_at)  # only a new scan repairs that
-        for each in _judge(domain, before[domain.pk], stored[domain.pk], policy, confirmed, limits)
+        for each in _judge(
+            domain, before[domain.pk], stored[domain.pk], risks.get(domain.pk), policy, confirmed, limits
+        )
     ]
     with transaction.atomic():
         list(Domain.objects.filter(pk__in=before).order_by("pk").select_for_update(no_key=True).values_list("pk"))
@@ -70,6 +73,7 @@ def _judge(
     domain: Domain,
     before: Current,
     stored: Mapping[str, StoredObservation],
+    registration_risk: Risk | None,
     policy: AbusePolicy,
     confirmed: ConfirmedPages,
     limits: Mapping[str, datetime],
@@ -88,6 +92,7 @@ def _judge(
         inputs = scan_inputs(domain, at, facts, failures, pages or ())
         inputs[AbusePolicy] = policy
         inputs[ConfirmedAbuse] = confirmed.after_scan(domain, at, None, ())
+        inputs[Risk] = registration_risk or risk.NOT_SCORED
         if previous := _previous(domain, at, limits["web"]):
             inputs[Previous] = previous
         # What was judged with a page that has since been dropped cannot be judged as well again.

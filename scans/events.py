@@ -10,3 +10,9 @@ registry_data_changed = Signal()
 
 # day: date; queries: dict[int, int], by domain id. These query counts have been stored.
 queries_counted = Signal()
+
+# domain_ids: Sequence[int]. An import has added or changed these new registrations.
+new_registrations = Signal()
+
+# An import has been committed. This one is sent outside any transaction, for work that takes long.
+import_done = Signal()

@@ -1,1 +1,12 @@
-from abuse.admin import cards, cases, crawls, faults, handovers, notice_settings, notices, registrars, suspicious  # noqa: F401
+from abuse.admin import (  # noqa: F401
+    cards,
+    cases,
+    crawls,
+    faults,
+    handovers,
+    holder_panel,
+    notice_settings,
+    notices,
+    registrars,
+    suspicious,
+)

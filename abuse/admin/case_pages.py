@@ -18,6 +18,7 @@ from abuse.lifecycle import find_case
 from abuse.models import Case, CaseSignal, EvidencePage, Notice
 from abuse.models.cases import CaseState
 from abuse.precision import precision_by_signal
+from classification.admin import holders
 from core.audit import audit
 from core.spreadsheets import csv_lines
 from scans.limits import cutoffs
@@ -55,7 +56,7 @@ def case_page(request: HttpRequest, pk: int) -> HttpResponse:
     if case.pk != pk:
         return redirect(desk.case_url(case.pk))
     domain = case.domain
-    details = case_details.load(case)
+    details = case_details.load(case, with_holder=holders.may_see(request))
     shown = next((page for page in details.pages if str(page.pk) == request.GET.get("page")), None)
     others = list(Case.objects.unexpired().filter(domain=domain).exclude(pk=pk).order_by("-pk")[:_MAX_LISTED])
     return desk.render(
@@ -95,6 +96,7 @@ def related_page(request: HttpRequest, pk: int) -> HttpResponse:
     desk.require(request, desk.VIEW)
     case = get_case(pk)
     pivots = related.pivots_of(case, evidence.snapshot_of(case))
+    pivots += related.registry_pivots(case, with_holder=holders.may_see(request))
     pivot = related.Pivot(request.GET.get("kind", ""), request.GET.get("value", ""))
     if pivot not in pivots:
         raise Http404("The case has no such value to search by.")

@@ -33,8 +33,8 @@ class DetailTable(NamedTuple):
     date: str = ""  # if an earlier scan than the latest measured it
 
 
-def context(domain: Domain, *, hide_reported: bool) -> dict[str, Any]:
-    (record,) = records([domain], hide_reported=hide_reported)
+def context(domain: Domain, *, hide_reported: bool, with_restricted: bool = False) -> dict[str, Any]:
+    (record,) = records([domain], hide_reported=hide_reported, with_restricted=with_restricted)
     specs = label_specs()
     limits = cutoffs()
     titles = {code: kind.title for code, kind in finding_kinds().items()}

@@ -192,7 +192,8 @@ class DomainAdmin(CsvExportMixin):
     def change_view(self, request: HttpRequest, object_id: str, *_: Any, **__: Any) -> HttpResponse:
         domain = self._viewed(request, object_id)
         context = self.admin_site.each_context(request)
-        context |= domain_page.context(domain, hide_reported=reported_urls.hidden_from(request))
+        hidden = reported_urls.hidden_from(request)
+        context |= domain_page.context(domain, hide_reported=hidden, with_restricted=holders.may_see(request))
         context |= {
             "title": self.full_name(domain),
             "opts": self.opts,
@@ -223,7 +224,9 @@ class DomainAdmin(CsvExportMixin):
         return JsonResponse({"values": label_values.values_in_use(name)})
 
     def record_view(self, request: HttpRequest, domain_id: int) -> HttpResponse:
-        [record] = records([self._viewed(request, domain_id)], hide_reported=reported_urls.hidden_from(request))
+        domain = self._viewed(request, domain_id)
+        hidden = reported_urls.hidden_from(request)
+        [record] = records([domain], hide_reported=hidden, with_restricted=holders.may_see(request))
         return HttpResponse(to_json(record), content_type="application/json")
 
     def content_view(self, request: HttpRequest, domain_id: int, capture_id: int) -> HttpResponse:

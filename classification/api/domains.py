@@ -9,7 +9,7 @@ from ninja import Field, Query, Router, Schema
 from ninja.errors import HttpError
 
 from classification.api.filters import DomainFilter, HolderFilter
-from classification.records import records
+from classification.records import Record, records
 from classification.reported_urls import PublicView, hidden_from
 from core.bulk import to_json
 from scans.access.api import Needs, Page, Paging, cursor_at, domain_or_404, may
@@ -81,6 +81,10 @@ def _may_see_holders(request: HttpRequest) -> bool:
     return may(request, "contacts", "scans.view_contact")
 
 
+def _records(request: HttpRequest, domains: list[Domain]) -> list[Record]:
+    return records(domains, hide_reported=hidden_from(request), with_restricted=_may_see_holders(request))
+
+
 def _describe(request: HttpRequest, domains: list[Domain]) -> list[dict[str, Any]]:
     fields = ["active", "added_at", "registered_at", "cancelled_at", "registrar", "status"]
     holders = {}
@@ -118,13 +122,13 @@ def list_records(
     """Current labels, findings and measurements."""
     wanted = holder.narrow(filters.candidates(paging.position()), is_allowed=_may_see_holders(request))
     domains, cursor = paging.cut(wanted)
-    items = records(filters.confirmed(domains), hide_reported=hidden_from(request))
+    items = _records(request, filters.confirmed(domains))
     return _as_json({"items": items, "next": cursor})
 
 
 @router.get("/domains/{name}/record", response=RecordOut, auth=_RESULTS)
 def read_record(request: HttpRequest, name: str) -> HttpResponse:
-    return _as_json(records([domain_or_404(name)], hide_reported=hidden_from(request))[0])
+    return _as_json(_records(request, [domain_or_404(name)])[0])
 
 
 @router.get("/domains/{name}/history", response=Page[PastScan], auth=_RESULTS)

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from core import bulk
 from core.audit import audit
+from scans.events import import_done
 from scans.importers.decoding import check_encoding
 from scans.importers.merging import Changes, Merge
 from scans.importers.reading import Reading, zone_name
@@ -70,6 +71,8 @@ def run_import(
         with suppress(DatabaseError, InterfaceError, _TakenOver):
             run.fail(f"It was stopped by {type(error).__name__}.")
         raise
+    if record.state == State.DONE:
+        import_done.send(Import)
     return record
 
 

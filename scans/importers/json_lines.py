@@ -25,6 +25,11 @@ def read_json_array(blocks: Iterator[str], origin: str | None, hints: Hints, on_
     return to_rows(_records(json_entries(blocks), NameParser(origin), hints, on_bad_row), hints, on_bad_row)
 
 
+def read_json_values(values: Iterable[Any], on_bad_row: OnBadRow) -> Iterator[Row]:
+    """Reads entries that are already decoded, such as those of a request. They are numbered from 1."""
+    return to_rows(_records(enumerate(values, 1), NameParser(None), Hints(), on_bad_row), Hints(), on_bad_row)
+
+
 @lru_cache(maxsize=256)
 def _keys(keys: tuple[str, ...], hints: Hints) -> list[str | None]:
     """Finds the key of the name, and then those that `detail_columns` gives."""

@@ -8,7 +8,7 @@ from typing import Any
 from django.db import connection
 
 from scans import revision
-from scans.events import registered_again, registry_data_changed
+from scans.events import new_registrations, registered_again, registry_data_changed
 from scans.importers import holder_merging
 from scans.models import Coverage, Registration, Zone
 
@@ -178,6 +178,7 @@ class Merge:
         self._analyse("import_changes")
 
     def apply(self) -> None:
+        [(last_id,)] = self._fetch_all("SELECT coalesce(max(id), 0) FROM scans_domain")
         if self.changes.gone:
             self._run(f"UPDATE scans_domain SET active = false, cancelled_at = %(now)s, due_at = NULL WHERE {_GONE}")
         self._update()
@@ -192,6 +193,7 @@ class Merge:
             )
         if self.has_holders:
             self._run(holder_merging.STORE)
+        self._announce_new_registrations(last_id)
         if self.origin is not None:
             Zone.objects.filter(name=self.origin).update(listed_at=self.now)
             self._run(
@@ -199,6 +201,22 @@ class Merge:
                 "WHERE true ON CONFLICT (zone_id) DO UPDATE SET origin = excluded.origin"
             )
         revision.advance()
+
+    def _announce_new_registrations(self, last_id: int) -> None:
+        """Tells of the added and changed names that are new. One with a holder and no date may be, so it counts."""
+        is_new = """(coalesce(d.registered_at, d.redelegated_at, d.new_at) >= %(recent)s
+            OR d.registered_at IS NULL AND d.added_at >= %(recent)s
+                AND (d.contact <> '' OR EXISTS (SELECT 1 FROM scans_registration g WHERE g.domain_id = d.id)))"""
+        with connection.chunked_cursor() as cursor:
+            cursor.execute(
+                f"""SELECT d.id FROM scans_domain d WHERE d.id > %(last_id)s AND {is_new} UNION ALL
+                SELECT d.id FROM import_changes c JOIN scans_domain d ON d.id = c.domain_id
+                WHERE c.kind <> 'outdated' AND {is_new}""",
+                self.values | {"last_id": last_id},
+            )
+            batches = iter(lambda: cursor.fetchmany(5000), [])
+            domain_ids = array("q", (row[0] for rows in batches for row in rows))
+        new_registrations.send(Merge, domain_ids=domain_ids)
 
     def _update(self) -> None:
         """Updates the known domains. An empty value in a row leaves the stored one alone."""

@@ -25,7 +25,7 @@ class Command(commands.Command):
             raise CommandError(
                 f"{options['name']!r} is not a domain name: {error}", returncode=commands.USAGE
             ) from None
-        found = records(list(Domain.objects.filter(name=name)))
-        if not found or not found[0]["scanned_at"]:
+        found = records(list(Domain.objects.filter(name=name)), with_restricted=True)
+        if not found or not (found[0]["scanned_at"] or found[0]["labels"]):
             raise CommandError(f"no scan of {name} is stored; `zonewatch scan {name}` makes one")
         self.stdout.write(to_json(found[0]) if options["json"] else "\n".join(describe(found[0])))
