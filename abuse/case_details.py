@@ -62,7 +62,7 @@ class CaseDetails:
     @property
     def reasons(self) -> list[str]:
         """Lists the reasons of the leading page, and then those that quote no page."""
-        quotes = self.pages[0].reasons if self.pages else []
+        quotes = next((page.reasons for page in self.pages if not page.is_attached), [])
         return list(dict.fromkeys([*quotes, *(reason for signal in self.signals for reason in signal.reasons)]))
 
     @property
@@ -83,13 +83,14 @@ def load(case: Case, *, with_holder: bool = False) -> CaseDetails:
     then = snapshots.decode(stored.snapshot) if stored else ScanSnapshot()
     rescan = _rescan(case, stored) if stored else None
     now = snapshots.take(case.domain.name, rescan.facts, rescan.current.labels) if rescan else ScanSnapshot()
+    kept_out = [url for url in urls if url.obstacle in KEPT_OUT and url.verdict != Verdict.DISMISSED]
     return CaseDetails(
         urls=[ListedUrl(url, latest_pages.get(url.pk), url in picks) for url in urls],
         urls_left_out=len(all_urls) - len(urls),
         signals=ranking.leading_first(list(case.signals.all())),
         reports=reports,
         seen=verdicts.Seen(case.revision, waiting[-1].pk if waiting else 0, reports[0].pk if reports else 0),
-        kept_out=[url for url in urls if url.obstacle in KEPT_OUT and url.verdict != Verdict.DISMISSED],
+        kept_out=kept_out,
         scanned_at=stored.scanned_at if stored else None,
         snapshot=then,
         origin_reasons=then.labels.get("abuse.origin_reasons", []),
@@ -98,7 +99,7 @@ def load(case: Case, *, with_holder: bool = False) -> CaseDetails:
         rescanned_at=rescan.current.scanned_at if rescan else None,
         page_skipped=bool(rescan and urls and not urls[0].is_main_page and not now.chain_from(urls[0].url)),
         changes=differences.between(then, now),
-        scores=_scores(then, now),
+        scores=_scores(then, now, is_kept_out=bool(kept_out)),
         related_counts=_related_counts(case, then, with_holder),
     )
 
@@ -117,17 +118,16 @@ def _sorted_pages(case: Case, urls: list[CaseUrl]) -> list[EvidencePage]:
     return sorted(evidence.pages_of(case), key=lambda page: (places.get(page.case_url_id, len(urls)), -page.pk))
 
 
-def _scores(then: ScanSnapshot, now: ScanSnapshot) -> list[SignalScore]:
+def _scores(then: ScanSnapshot, now: ScanSnapshot, is_kept_out: bool) -> list[SignalScore]:
     thresholds = current_thresholds()
-    return [
-        SignalScore(
-            title=signal.title,
-            then=then.labels.get(signal.score_label),
-            now=now.labels.get(signal.score_label),
-            threshold=thresholds[signal.name],
-        )
-        for signal in abuse_signals().values()
-    ]
+    scores = []
+    for signal in abuse_signals().values():
+        threshold = thresholds[signal.name]
+        values = [snapshot.labels.get(signal.score_label) for snapshot in (then, now)]
+        if is_kept_out and signal.judges_page:  # a low score is that of the other pages
+            values = [value if value and value >= threshold else None for value in values]
+        scores.append(SignalScore(signal.title, values[0], values[1], threshold))
+    return scores
 
 
 def _related_counts(case: Case, snapshot: ScanSnapshot, with_holder: bool) -> list[RelatedCount]:

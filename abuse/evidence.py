@@ -92,7 +92,7 @@ def _keep_main_page(case: Case, scan: DomainScan) -> None:
     """Stores the main page as background, unless the case has it."""
     main_url = scan.snapshot.main.final_url if scan.snapshot.main else ""
     document = next((each for each in scan.pages if each.url == main_url), None)
-    if document and not case.pages.filter(url=clean(main_url)).exists():
+    if document and not case.pages.filter(url=clean(main_url)).exclude(source=EvidencePage.Source.ATTACHED).exists():
         _new_page(case.pk, EvidencePage.Source.SCAN, document, scan.at).save()
 
 

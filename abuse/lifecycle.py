@@ -16,6 +16,8 @@ from scans.models import Domain
 
 def find_case(number: int) -> Case | None:
     """Finds the unexpired case that has this number, or that the one with this number was merged into."""
+    if not 0 < number < 2**63:
+        return None
     merged_into = MergedCase.objects.filter(pk=number).values_list("case", flat=True).first()
     return Case.objects.unexpired().select_related("domain", "owner").filter(pk=merged_into or number).first()
 

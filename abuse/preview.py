@@ -227,6 +227,9 @@ def source_of(page: EvidencePage) -> str:
 
 
 def render(page: EvidencePage) -> str:
+    if page.is_image:
+        source = f"data:{page.content_type};base64,{base64.b64encode(page.body).decode()}"
+        return f'{_START}<img alt="The attached image" style="max-width:100%" src="{escape(source)}">'
     if not markup.is_html(page.content_type, bytes(page.body)):
         return sanitise(f"<pre>{escape(source_of(page)[:100_000])}</pre>")
     return sanitise(source_of(page), page.url, _stored_assets(page), page.content_type)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from abuse.models import CaseUrl
+from abuse.models import CaseUrl, EvidencePage
 from abuse.models.case_items import Obstacle, UrlState
 from abuse.page_index import same_page
 from classification.inputs import Page, ReportedPages, Subject
@@ -135,10 +135,17 @@ class ScanReader:
         return _OBSTACLES.get(route.end, Obstacle.NOT_FETCHED)
 
 
+def _only_others_saw(url: CaseUrl) -> bool:
+    """Tells whether an analyst has attached evidence of a page that has never been served to us."""
+    return not url.seen_up_at and url.pages.filter(source=EvidencePage.Source.ATTACHED).exists()
+
+
 def state_of(url: CaseUrl, found: Sighting, is_name_flagged: bool) -> UrlState:
     """Says whether the abuse that a case has at this URL is still there."""
     if found.obstacle == Obstacle.REFUSED == url.obstacle and url.checked_at:
         return UrlState.GONE if found.at - url.checked_at >= _REFUSED_FOR else UrlState.UNKNOWN
+    if found.state == UrlState.GONE and found.document and _only_others_saw(url):
+        return UrlState.UNKNOWN
     if found.state != UrlState.UP or found.hits or found.shows(url):
         return found.state
     if not url.signals:

@@ -20,6 +20,8 @@ SCOPES = {
     "import": "import domains, and confirm or discard a refused import",
     "screen": "score names before they are delegated",
     "report": "report suspicious domains",
+    "cases": "read abuse cases",
+    "verdicts": "confirm and dismiss abuse cases",
     "metrics": "read the Prometheus metrics",
 }
 LONGEST = 3650  # days

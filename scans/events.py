@@ -5,6 +5,9 @@ from django.dispatch import Signal
 # domain_ids: list[int]. These names have a new holder, who inherits nothing from the last one.
 registered_again = Signal()
 
+# No arguments. Each receiver returns the ids of names that it knows to be out of the zone only by a suspension.
+suspended_names_wanted = Signal()
+
 # domain_ids: list[int]. These names have another zone, registrar or age, and so perhaps another schedule.
 registry_data_changed = Signal()
 

@@ -9,9 +9,9 @@ from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
-from abuse import assignments, case_urls, cases, mitigation, verdicts
+from abuse import assignments, attachments, case_urls, cases, mitigation, verdicts
 from abuse.admin import desk, seen
-from abuse.admin.case_forms import NoteForm, PlanForm, VerdictForm
+from abuse.admin.case_forms import AttachForm, NoteForm, PlanForm, VerdictForm
 from abuse.admin.case_pages import get_case
 from abuse.history import add_event
 from abuse.models import Case, Disclosure, Notice
@@ -50,6 +50,22 @@ def add_note(request: HttpRequest, pk: int) -> HttpResponse:
     if _is_valid(request, form) and form.cleaned_data["note"]:
         add_event([case], "", actor=str(request.user), note=form.cleaned_data["note"])
     return redirect(desk.case_url(pk) + ("#history" if form.is_valid() else ""))
+
+
+@require_POST
+def attach(request: HttpRequest, pk: int) -> HttpResponse:
+    desk.require(request, desk.VIEW, desk.DECIDE)
+    case = get_case(pk)
+    form = AttachForm(case, request.POST, request.FILES)
+    if not _is_valid(request, form):
+        return redirect(desk.case_url(pk))
+    file, url, note = (form.cleaned_data[name] for name in ("file", "url", "note"))
+    try:
+        page = attachments.attach(case, file.name, file.read(), str(request.user), url, note)
+    except attachments.NotAttached as error:
+        messages.error(request, f"Nothing was attached. {error}")
+        return redirect(desk.case_url(pk))
+    return redirect(f"{desk.case_url(pk)}?page={page.pk}#page")
 
 
 @require_POST

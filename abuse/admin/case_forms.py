@@ -4,7 +4,10 @@ from django import forms
 from django.contrib.auth.models import User
 from django.db.models import Q
 
-from abuse.models import Recipient
+from abuse import attachments
+from abuse.case_details import MAX_LISTED
+from abuse.case_urls import urls_of
+from abuse.models import Case, CaseUrl, Recipient
 from abuse.models.cases import Abuse, Origin, Verdict
 
 MAX_NOTE = 10_000
@@ -18,6 +21,24 @@ class VerdictForm(NoteForm):
     verdict = forms.ChoiceField(choices=Verdict.choices)
     abuse = forms.ChoiceField(label="If confirmed, it is", choices=[("", "as flagged"), *Abuse.choices], required=False)
     origin = forms.ChoiceField(label="Origin", choices=[("", "as each case says"), *Origin.choices], required=False)
+
+
+class AttachForm(forms.Form):
+    file = forms.FileField(label="A screenshot, a saved page or a text")
+    url = forms.ModelChoiceField(CaseUrl.objects.none(), label="It shows", required=False)
+    note = forms.CharField(label="Where it came from", max_length=2000, required=False)
+
+    def __init__(self, case: Case, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, label_suffix="", auto_id="attach_%s", **options)
+        url: Any = self.fields["url"]
+        url.queryset = case.urls.all()
+        listed = [(each.pk, each.url[:100]) for each in urls_of(case)[:MAX_LISTED]]
+        url.widget.choices = [*listed, ("", "the case as a whole")]
+
+    def clean_file(self) -> Any:
+        if self.cleaned_data["file"].size > attachments.MAX_BYTES:
+            raise forms.ValidationError(attachments.TOO_LARGE)
+        return self.cleaned_data["file"]
 
 
 class PlanForm(forms.Form):

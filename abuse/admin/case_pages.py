@@ -13,7 +13,7 @@ from django.views.decorators.http import require_safe
 from abuse import case_details, case_urls, evidence, notices, ranking, related, verdict_export
 from abuse import preview as previews
 from abuse.admin import desk, seen
-from abuse.admin.case_forms import NoteForm, PlanForm, VerdictForm
+from abuse.admin.case_forms import AttachForm, NoteForm, PlanForm, VerdictForm
 from abuse.lifecycle import find_case
 from abuse.models import Case, CaseSignal, EvidencePage, Notice
 from abuse.models.cases import CaseState
@@ -84,6 +84,9 @@ def case_page(request: HttpRequest, pk: int) -> HttpResponse:
         panels=desk.case_panels.render(request, case),
         evidence_panels=desk.evidence_panels.render(request, case),
         verdict_form=_verdict_form(case, details.signals),
+        attach_form=AttachForm(
+            case, initial={"url": next(iter(details.kept_out or [each.row for each in details.urls]), None)}
+        ),
         note_form=NoteForm(auto_id="new_%s"),
         plan_form=PlanForm(
             initial={"owner": case.owner, "deadline": case.deadline, "on_hold": case.state == CaseState.ON_HOLD}

@@ -102,6 +102,7 @@ class CaseAdmin(desk.ExpiringRowsAdmin[Case]):
             self._path("precision/", case_pages.precision, "precision"),
             self._path("verdicts.<str:format>", case_pages.export, "export"),
             self._path("<int:pk>/note/", case_actions.add_note, "note"),
+            self._path("<int:pk>/attach/", case_actions.attach, "attach"),
             self._path("<int:pk>/plan/", case_actions.plan, "plan"),
             self._path("<int:pk>/take/", case_actions.take, "take"),
             self._path("<int:pk>/rescan/", case_actions.scan_again, "rescan"),

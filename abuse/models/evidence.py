@@ -45,6 +45,15 @@ class EvidencePage(models.Model):
     def __str__(self) -> str:
         return self.url
 
+    @property
+    def is_attached(self) -> bool:
+        return self.source == self.Source.ATTACHED
+
+    @property
+    def is_image(self) -> bool:
+        """Tells whether it is an attached image, whose type was read from its bytes."""
+        return self.is_attached and self.content_type.startswith("image/")
+
 
 class CaseTrait(models.Model):
     """A stored pivot: an address, name server or certificate that a case's domain had when flagged."""

@@ -3,9 +3,10 @@ from typing import Any
 from django.dispatch import receiver
 from django.utils import timezone
 
-from abuse.models import Report
+from abuse.models import Case, Report
+from abuse.models.cases import Outcome
 from classification.models import Profile
-from scans.events import registered_again
+from scans.events import registered_again, suspended_names_wanted
 
 
 @receiver(registered_again)
@@ -16,3 +17,9 @@ def forget_last_holder(domain_ids: list[int], **_: Any) -> None:
     reports = Report.objects.filter(domain_id__in=domain_ids)
     reports.filter(dispatched_at=None).update(dispatched_at=now)
     reports.filter(verified_at=None).update(verified_at=now)
+
+
+@receiver(suspended_names_wanted)
+def list_suspended_names(**_: Any) -> list[int]:
+    suspended = Case.objects.current().filter(outcome=Outcome.SUSPENDED, domain__active=False)
+    return list(suspended.values_list("domain", flat=True))

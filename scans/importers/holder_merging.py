@@ -5,6 +5,7 @@ from scans.importers.rows import HOLDER_DATES, Holder
 JOINS = """LEFT JOIN import_holders h ON h.position = r.position
     LEFT JOIN scans_registration g ON g.domain_id = d.id"""
 IS_ANOTHER_HOLDER = "h.holder_id <> '' AND g.holder_id <> '' AND lower(h.holder_id) <> lower(g.holder_id)"
+IS_SAME_HOLDER = "h.holder_id <> '' AND lower(h.holder_id) = lower(g.holder_id)"
 
 
 def _given(table: str, field: str) -> str:

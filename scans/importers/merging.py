@@ -8,13 +8,15 @@ from typing import Any
 from django.db import connection
 
 from scans import revision
-from scans.events import new_registrations, registered_again, registry_data_changed
+from scans.events import new_registrations, registered_again, registry_data_changed, suspended_names_wanted
 from scans.importers import holder_merging
 from scans.models import Coverage, Registration, Zone
 
 NEW_FOR = timedelta(days=30)
 # Two spellings of one moment differ by less: one may be a date without a time, in another time zone.
 CLEARLY_LATER_DAYS = 2
+# Most registries keep a deleted name in quarantine for at least this long, so one that is back sooner was only held.
+QUARANTINE = timedelta(days=30)
 _ADVISORY_LOCK = 0x696D706F
 
 _NEW_AT = """CASE WHEN r.registered_at IS NULL THEN %(undated)s WHEN r.registered_at > %(now)s THEN %(now)s
@@ -22,6 +24,7 @@ _NEW_AT = """CASE WHEN r.registered_at IS NULL THEN %(undated)s WHEN r.registere
 _NEW_BY_DATE = """CASE WHEN r.registered_at > %(now)s THEN %(now)s
     WHEN r.registered_at >= %(recent)s THEN r.registered_at END"""
 _DETAILS = ("registrar", "status", "contact")
+_RETURNED = "c.was_gone AND c.kind IN ('updated', 'outdated')"  # back in the zone, with the same registration
 _GONE = """active AND zone_id IN (SELECT id FROM import_scope)
     AND NOT EXISTS (SELECT 1 FROM import_rows r WHERE r.name = scans_domain.name)"""
 
@@ -74,6 +77,7 @@ class Merge:
         moments = {
             "now": now,
             "recent": now - NEW_FOR,
+            "quarantine": now - QUARANTINE,
             "since": now.replace(1970, 1, 1) if compared else now - NEW_FOR,
             "undated": now if compared else None,
         }
@@ -99,6 +103,7 @@ class Merge:
         self._plan_zones()
         self._plan_changes()
         counts = dict(self._fetch_all("SELECT kind, count(*) FROM import_changes GROUP BY kind"))
+        returned = dict(self._fetch_all(f"SELECT kind, count(*) FROM import_changes c WHERE {_RETURNED} GROUP BY kind"))
         [(unknown, new)] = self._fetch_all(
             f"SELECT count(*), count({_NEW_AT}) FROM import_rows r "
             "WHERE NOT EXISTS (SELECT 1 FROM scans_domain d WHERE d.name = r.name)"
@@ -107,9 +112,9 @@ class Merge:
         changes = self.changes = Changes(
             added=unknown + counts.get("adopted", 0),
             new=new + new_among_known,
-            redelegated=counts.get("back", 0),
+            redelegated=counts.get("back", 0) + sum(returned.values()),
             registered_again=counts.get("again", 0),
-            updated=counts.get("updated", 0),
+            updated=counts.get("updated", 0) - returned.get("updated", 0),
         )
         if outdated := counts.get("outdated"):
             self.notes.append(
@@ -148,26 +153,42 @@ class Merge:
             )
             self._analyse("import_scope")
 
+    @staticmethod
+    def _is_registered_anew(is_another_holder: str, is_same_holder: str) -> str:
+        """Returns SQL that tells a name that was deleted and registered again from one that was only held."""
+        answers = suspended_names_wanted.send(Merge)
+        suspended = ", ".join(str(int(pk)) for _, ids in answers for pk in ids) or "0"
+        return f"""CASE WHEN {_later("d.registered_at", "r.registered_at")} THEN false
+            WHEN {is_another_holder} THEN true
+            WHEN r.registered_at IS NOT NULL AND d.registered_at IS NOT NULL
+                THEN {_later("r.registered_at", "d.registered_at")}
+            WHEN r.registered_at IS NOT NULL THEN r.registered_at > coalesce(d.redelegated_at, d.added_at)
+            WHEN {is_same_holder} OR d.id IN ({suspended}) OR lower(d.status) LIKE '%%hold%%' THEN false
+            ELSE d.cancelled_at < %(quarantine)s END"""
+
     def _plan_changes(self) -> None:
         differs = " OR ".join(f"(r.{field} <> '' AND r.{field} <> d.{field})" for field in _DETAILS)
         holder_joins = ""
-        is_another_holder = "false"
+        is_another_holder = is_same_holder = "false"
         if self.has_holders:
             differs += f" OR {holder_merging.DIFFERS}"
             holder_joins = holder_merging.JOINS
             is_another_holder = holder_merging.IS_ANOTHER_HOLDER
+            is_same_holder = holder_merging.IS_SAME_HOLDER
         self._run(
             f"""CREATE TEMPORARY TABLE import_changes AS
             SELECT r.*, CASE WHEN kind = 'adopted' THEN {_NEW_AT}
                 WHEN kind IN ('back', 'again') OR (kind = 'updated' AND undated) THEN {_NEW_BY_DATE} END AS new_at
             FROM (
-                SELECT r.*, d.id AS domain_id, z.id AS zone_id, d.registered_at IS NULL AS undated, CASE
+                SELECT r.*, d.id AS domain_id, z.id AS zone_id, d.registered_at IS NULL AS undated,
+                    NOT d.active AS was_gone, CASE
                     WHEN d.zone_id IS NULL THEN 'adopted'
-                    WHEN NOT d.active THEN 'back'
+                    WHEN NOT d.active AND ({self._is_registered_anew(is_another_holder, is_same_holder)}) THEN 'back'
                     WHEN {_later("r.registered_at", "coalesce(d.registered_at, d.redelegated_at, d.added_at)")}
                         THEN 'again'
                     WHEN {_later("d.registered_at", "r.registered_at")} THEN 'outdated'
                     WHEN {is_another_holder} THEN 'again'
+                    WHEN NOT d.active THEN 'updated'
                     WHEN d.zone_id <> z.id OR (d.registered_at IS NULL AND r.registered_at IS NOT NULL) OR {differs}
                         THEN 'updated'
                 END AS kind
@@ -181,6 +202,7 @@ class Merge:
         [(last_id,)] = self._fetch_all("SELECT coalesce(max(id), 0) FROM scans_domain")
         if self.changes.gone:
             self._run(f"UPDATE scans_domain SET active = false, cancelled_at = %(now)s, due_at = NULL WHERE {_GONE}")
+        self._bring_back()
         self._update()
         self._start_afresh()
         if self.changes.added:
@@ -217,6 +239,13 @@ class Merge:
             batches = iter(lambda: cursor.fetchmany(5000), [])
             domain_ids = array("q", (row[0] for rows in batches for row in rows))
         new_registrations.send(Merge, domain_ids=domain_ids)
+
+    def _bring_back(self) -> None:
+        """Has the names that return to the same holder watched again. They keep all that is known of them."""
+        self._run(
+            f"""UPDATE scans_domain AS d SET active = true, redelegated_at = %(now)s, due_at = {_due()}
+            FROM import_changes c WHERE c.domain_id = d.id AND {_RETURNED}"""
+        )
 
     def _update(self) -> None:
         """Updates the known domains. An empty value in a row leaves the stored one alone."""

@@ -92,10 +92,38 @@ def test_a_whole_zone_is_compared_with_the_last(load):
     assert (gone.active, gone.due_at, gone.cancelled_at) == (False, None, get("c.test").new_at)
     assert get("d.test").new_at == dated
 
+    Domain.objects.filter(name="b.test").update(cancelled_at=ago(31))
     assert load(["a.test", "b.test", "c.test", "d.test"], "test").summary == "4 names: 0 added, 1 delegated again"
     assert_inherits_nothing("b.test")
     assert get("b.test").redelegated_at and not get("b.test").registrar
     assert get("other.example").active
+
+
+@pytest.mark.parametrize(
+    ("days_gone", "status", "registered", "is_same"),
+    [
+        (3, "ok", None, True),
+        (90, "serverHold", None, True),
+        (90, "ok", 400, True),
+        (90, "ok", 900, True),  # an old row, about a former holder
+        (90, "ok", None, False),
+        (3, "serverHold", 1, False),
+    ],
+)
+def test_a_name_that_returns_with_its_registration_keeps_its_holder(load, days_gone, status, registered, is_same):
+    load(table(["a.test"], ["b.test", ago(400), "Reg", status, "b@x.test"]), "test")
+    give_a_past("b.test")
+    load(["a.test"], "test")
+    Domain.objects.filter(name="b.test").update(cancelled_at=ago(days_gone))
+    record = load(table(["a.test"], ["b.test", ago(registered)] if registered else ["b.test"]), "test")
+    back = get("b.test")
+    assert (record.redelegated, record.updated, back.active) == (1, 0, True)
+    assert back.redelegated_at > ago(1) and back.due_at <= ago(0)
+    if is_same:
+        assert (back.registrar, back.contact, back.registered_at.date()) == ("Reg", "b@x.test", ago(400).date())
+        assert Profile.objects.filter(domain=back).exists() and back.reported_at
+    else:
+        assert_inherits_nothing("b.test")
 
 
 def test_the_same_file_again_changes_no_domain(load):
@@ -194,6 +222,7 @@ def test_an_unreadable_file_changes_nothing_even_if_confirmed(load, content):
 def test_a_crash_while_applying_changes_nothing(load):
     load(["a.test", "b.test"], "test")
     load(["a.test"], "test")
+    Domain.objects.filter(name="b.test").update(cancelled_at=ago(31))
     before = everything()
 
     def crash(**_):
