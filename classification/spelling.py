@@ -19,7 +19,7 @@ SYMBOLS = 27  # the edge of a word, and a to z
 ORDER = 4
 TABLE_SIZE: int = SYMBOLS**ORDER
 STEPS_PER_BIT = 2
-SUSPECT = 9.7  # bits of evidence that about one real name in 10,000 reaches
+SUSPECT = 7.0  # bits of evidence that about one real name in 10,000 reaches
 
 _SHORTEST = 6
 _VOWELS = "aeiouy"
@@ -76,7 +76,7 @@ class SpellingModel:
 
     def _evidence_with_digits(self, letters: str, switches: int) -> float:
         bits = self._cost_for_people(letters) - _cost_for_programs(letters)
-        return max(0.0, bits + 2 * (switches - 1) - self._letters_in_words(letters))
+        return max(0.0, bits + 2 * (switches - 2) - self._letters_in_words(letters))
 
     def _evidence_of_letters(self, letters: str) -> float:
         if len(letters) < _SHORTEST or len(set(letters)) <= 3:
@@ -88,7 +88,15 @@ class SpellingModel:
         bits += _odds_of_length(len(letters))
         if not any(vowel in letters for vowel in _VOWELS):
             bits -= 3  # initials, or a word without its vowels
-        return bits - self._letters_in_words(letters) if bits > 0 else 0.0
+        if bits <= 0:
+            return 0.0
+        saved_by_splitting = cost - _either([cost, self._cost_as_two_words(letters)])
+        return bits - saved_by_splitting - self._letters_in_words(letters)
+
+    def _cost_as_two_words(self, letters: str) -> float:
+        """Gives the cost at the best place to split. The two words may be of different languages."""
+        splits = range(3, len(letters) - 2)
+        return min(self._cost_for_people(letters[:at]) + self._cost_for_people(letters[at:]) for at in splits)
 
     def _cost_for_people(self, letters: str) -> float:
         place = 0
