@@ -9,6 +9,7 @@ from django.utils import timezone
 from abuse.models import Case, CaseSignal
 from abuse.models.cases import Abuse, Origin, Verdict
 from classification.signals import RELATED, REPORTED, abuse_signals
+from scans.traffic.patterns import queries_if_much_visited
 
 _NEW_REGISTRATION = timedelta(days=30)
 _BONUS = 10
@@ -54,7 +55,7 @@ def deadline_for(name: str) -> datetime:
 
 
 def rank_of(case: Case, signals: Sequence[CaseSignal]) -> int:
-    """Ranks a case from 0 to 100: its weightiest signal, plus a bonus for a second ground, a new or malicious name."""
+    """Ranks a case by its weightiest signal. A second ground and a new, malicious or much-visited name add to that."""
     rank = max(map(_weight, signals), default=0)
     if len(signals) > 1:
         rank += _BONUS
@@ -62,5 +63,7 @@ def rank_of(case: Case, signals: Sequence[CaseSignal]) -> int:
     if registered_at and timezone.now() - registered_at < _NEW_REGISTRATION:
         rank += _BONUS
     if case.origin == Origin.MALICIOUS:
+        rank += _BONUS
+    if queries_if_much_visited(case.domain_id):
         rank += _BONUS
     return rank

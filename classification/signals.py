@@ -17,7 +17,7 @@ RELATED = "related"
 
 AbuseKind = Literal["phishing", "fake_shop", "impersonation", "malware", "botnet", "other"]
 
-_MAX_RANK_WEIGHT = 70  # a case's bonuses add up to 30 more
+_MAX_RANK_WEIGHT = 70  # a case's bonuses add up to 40 more
 
 
 class Clue(NamedTuple):

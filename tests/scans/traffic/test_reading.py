@@ -35,6 +35,7 @@ def read(content, **hints):
         gzip.compress(
             b'domain,day,queries\n"xn--bcher-kva.test",2026-03-02T00:00:00+01:00,"1,200"\ndomain,day,queries'
         ),
+        "domain\tday\tqueries\nbücher.test\t2 March 2026\t1.2e+03",
         '{"queries": 1200.0, "domain": "bücher.test", "day": 20260302}',
     ],
 )
