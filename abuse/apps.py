@@ -6,13 +6,14 @@ class AbuseConfig(AppConfig):
     name = "abuse"
 
     def ready(self) -> None:
-        from abuse import cases, notice_templates
+        from abuse import cases, notice_templates, traffic
         from abuse.risk import scoring
         from abuse.suspicious import receivers  # noqa: F401
-        from scans.events import import_done, new_registrations, registered_again
+        from scans.events import import_done, new_registrations, queries_counted, registered_again
 
         post_migrate.connect(notice_templates.install_defaults, sender=self)
         registered_again.connect(cases.on_registered_again)
         registered_again.connect(scoring.forget)
         new_registrations.connect(scoring.mark_pending)
         import_done.connect(scoring.score_pending)
+        queries_counted.connect(traffic.on_queries_counted)

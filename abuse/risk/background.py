@@ -16,6 +16,7 @@ from classification.inputs import Subject
 from classification.runner import Result, Runner
 from classification.signals import AbusePolicy, AbuseSignal, abuse_signals
 from scans.models import Domain
+from scans.traffic.weeks import Daily, daily_queries
 
 NAME_SIGNALS = ("lookalike", "generated_name")
 _LARGE_REGISTRAR = 20_000  # names; counting more takes long enough to keep the count for an hour
@@ -95,6 +96,10 @@ class Background:
             if size >= _LARGE_REGISTRAR:
                 cache.add(key, size, 3600)
         return self._sizes[registrar]
+
+    @cached_property
+    def daily_queries(self) -> dict[int, Daily]:
+        return daily_queries([each.domain_id for each in self.candidates if each.domain_id])
 
     @cached_property
     def names_in_minute(self) -> Counter[tuple[str, datetime]]:

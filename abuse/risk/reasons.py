@@ -11,6 +11,7 @@ from abuse.risk.background import Background
 from abuse.risk.candidates import Candidate
 from abuse.risk.holders import ABUSIVE_SHARE, DETAILS
 from classification.signals import counted
+from scans.traffic.patterns import find_burst
 
 _DAY = timedelta(days=1)
 _BULK_FROM = 5  # names
@@ -93,6 +94,18 @@ def caught_on_expiry(candidate: Candidate, background: Background) -> Sign | Non
     return Sign(1 if days < 2 else 0.5, f"It was registered {when} the deletion of its previous registration.")
 
 
+def query_burst(candidate: Candidate, background: Background) -> Sign | None:
+    if not candidate.domain_id or not candidate.registered_at:
+        return None
+    daily = background.daily_queries.get(candidate.domain_id, {})
+    known = {day: queries for day, queries in daily.items() if day <= candidate.at.date()}
+    if not known or not (burst := find_burst(known, candidate.registered_at.date())):
+        return None
+    when = f"{counted(burst.days_after, 'day')} after" if burst.days_after else "on the day of"
+    text = f"It had a burst of {burst.queries:,} DNS queries {when} its registration."
+    return Sign(min(1, math.log10(burst.queries / 50) / 2), text)
+
+
 def verification(candidate: Candidate, background: Background) -> Sign | None:
     if candidate.holder.verification == "failed":
         return Sign(1, "The holder failed verification.")
@@ -117,6 +130,7 @@ REASONS = [
     Reason("bulk_registration", 1.8, bulk_registration),
     Reason("same_minute", 0.6, same_minute, is_restricted=False),
     Reason("caught_on_expiry", 1.2, caught_on_expiry),
+    Reason("query_burst", 3.0, query_burst, is_restricted=False),
     Reason("verification", 2.5, verification),
     Reason("name_itself", 3.5, name_itself, is_restricted=False),
 ]

@@ -17,7 +17,7 @@ from scans.models import Domain
 
 CSV_TITLES = ["Domain", "Name", "Type", "They saw", "Seen", "Probes", "We saw", "Scanned", "Verdict"]
 _ROWS = 50  # of a table
-_PROBES = 10  # that are named for each answer
+_PROBES = 4  # that are named for each answer
 
 
 def _row(each: Comparison) -> dict[str, Any]:

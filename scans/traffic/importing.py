@@ -60,6 +60,7 @@ def import_counts(counts: Iterable[QueryCount], actor: str) -> Outcome:
     if not outcome.stored:
         raise Unreadable(f"{outcome}.")
     audit(actor, "query counts imported", str(outcome))
+    events.import_done.send(QueryWeek)
     return outcome
 
 

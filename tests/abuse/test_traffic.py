@@ -1,4 +1,5 @@
 from abuse.models import Case
+from tests.abuse.risk.registrations import row, shown, table
 from tests.support.sites import BAKERY
 
 
@@ -17,3 +18,14 @@ def test_a_much_visited_domain_ranks_higher_for_as_long_as_it_is(scan_site, add_
     queried("paypal-login.test", 40)
     queried("paypal-verify.test", 50_000)
     assert ranks() == {"paypal-login.test": plain, "paypal-verify.test": plain + 10}
+
+
+def test_a_burst_on_a_new_name_is_a_reason_for_risk(load, queried):
+    load(table([row("launch", 2), row("quiet", 2), row("old", 400)]))
+    for name, count in (("launch", 6000), ("quiet", 60), ("old", 6000)):
+        queried(f"{name}.test", 3, count, 40)
+    reasons = "abuse.registration_risk_reasons"
+    assert shown("launch")[reasons] == ["It had a burst of 6,000 DNS queries 1 day after its registration."]
+    assert shown("launch")["abuse.registration_risk_score"] > shown("quiet")["abuse.registration_risk_score"]
+    assert not shown("quiet").get(reasons) and not shown("old").get(reasons)
+    assert not Case.objects.exists()
