@@ -11,6 +11,7 @@ from abuse.history import add_event
 from abuse.models import CaseUrl, Report
 from abuse.models.cases import Verdict
 from abuse.sightings import Hit
+from abuse.suspicious.threats import abuse_of
 from classification.signals import REPORTED
 from scans.models import Domain
 from scans.probes.text import clean
@@ -52,7 +53,7 @@ def add_report(cases: DomainCases, report: Report, source: str, is_repeated: boo
 
 
 def add_reported_signal(cases: DomainCases, report: Report) -> None:
-    cases.add_signal(REPORTED, Hit(None, ()), detail=clean(report.source, 200))
+    cases.add_signal(REPORTED, Hit(None, ()), detail=clean(report.source, 200), abuse=abuse_of(report.threat))
 
 
 def verify(reports: Iterable[Report]) -> None:

@@ -1,14 +1,14 @@
-"""Writes a confirmed case as an IntelMQ event, a MISP event, or the body of our own webhook. None quotes a page."""
+"""Writes a confirmed case as an IntelMQ or MISP event, an XARF report, or our webhook's body. None quotes a page."""
 
+import json
 import uuid
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from django.utils import timezone
 
-from abuse import case_urls, evidence
+from abuse import case_urls, evidence, xarf
 from abuse.models import Case, Recipient
 from abuse.models.cases import Abuse, Origin
 
@@ -79,7 +79,7 @@ def _has_path(url: str) -> bool:
     return bool(url.partition("://")[2].partition("/")[2])
 
 
-def _misp(incident: Incident) -> dict[str, Any]:
+def _misp(incident: Incident, recipient: Recipient) -> dict[str, Any]:
     case = incident.case
     is_malicious = case.origin == Origin.MALICIOUS
     # A hacked domain and its front page are a victim's, and an address may be shared, so those are not to be blocked.
@@ -97,7 +97,8 @@ def _misp(incident: Incident) -> dict[str, Any]:
             "published": False,
             "analysis": "2",
             "threat_level_id": "2",
-            "distribution": "0",
+            "distribution": str(recipient.distribution),
+            "sharing_group_id": str(recipient.sharing_group or 0),
             "Tag": [{"name": "tlp:amber"}],
             "Attribute": [
                 {
@@ -106,6 +107,7 @@ def _misp(incident: Incident) -> dict[str, Any]:
                     "category": "Network activity",
                     "value": attribute.value,
                     "to_ids": attribute.to_ids,
+                    "distribution": "5",  # the event's, whatever the server's default is
                 }
                 for attribute in attributes
                 if attribute.value
@@ -133,15 +135,26 @@ def _webhook(incident: Incident) -> dict[str, Any]:
     }
 
 
-_WRITERS: dict[str, Callable[[Incident], dict[str, Any]]] = {
-    Recipient.Format.INTELMQ: _intelmq,
-    Recipient.Format.MISP: _misp,
-    Recipient.Format.WEBHOOK: _webhook,
-}
-
-
-def event(case: Case, format: str, event_id: uuid.UUID, sender: str) -> dict[str, Any]:
+def _incident(case: Case, event_id: uuid.UUID, sender: str) -> Incident:
     urls = [each.url for each in case_urls.urls_up(case)]
     address = evidence.snapshot_of(case).address_of(urls[0] if urls else "")
-    incident = Incident(case, event_id, urls, address, sender)
-    return _WRITERS[format](incident)
+    return Incident(case, event_id, urls, address, sender)
+
+
+def event(case: Case, recipient: Recipient, event_id: uuid.UUID, sender: str) -> dict[str, Any]:
+    incident = _incident(case, event_id, sender)
+    match recipient.format:
+        case Recipient.Format.INTELMQ:
+            return _intelmq(incident)
+        case Recipient.Format.MISP:
+            return _misp(incident, recipient)
+        case Recipient.Format.XARF:
+            return xarf.write(incident)
+        case _:
+            return _webhook(incident)
+
+
+def xarf_attachment(case: Case) -> str:
+    """Returns the XARF report for a notice to a hoster or registrar, as `mail.send` takes it. A reminder has its ID."""
+    name = f"{case.domain.name} {case.pk} {case.opened_at.timestamp()} {case.confirmation} xarf"
+    return json.dumps(xarf.write(_incident(case, uuid.uuid5(uuid.NAMESPACE_DNS, name), "")), indent=2)

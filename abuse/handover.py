@@ -8,13 +8,14 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
+from itertools import islice
 
 from django.conf import settings
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from abuse import case_urls, formats
+from abuse import case_urls, formats, misp
 from abuse.history import add_event
 from abuse.models import Case, Disclosure, Recipient
 from abuse.models.notices import NOT_DELIVERED, Delivery
@@ -29,6 +30,7 @@ from scans.limits import cutoffs
 from scans.models import Domain
 
 TIMEOUT = 20
+_MAX_ANSWER = 2**20
 _TRANSIENT_STATUSES = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 
@@ -37,9 +39,18 @@ class PostFailure:
     message: str
     is_transient: bool
 
+    @property
+    def summary(self) -> str:
+        """The message without the receiver's own words, which may name the domain."""
+        return self.message.partition(misp.QUOTE)[0]
+
 
 def _addressee(recipient: Recipient) -> str:
-    return f"{recipient.name} ({recipient.get_format_display()} to {recipient.url.partition('?')[0]})"
+    audience = ""
+    if recipient.format == Recipient.Format.MISP and recipient.distribution:
+        group = f" with the ID {recipient.sharing_group}" if recipient.sharing_group else ""
+        audience = f", for {recipient.get_distribution_display()}{group}"
+    return f"{recipient.name} ({recipient.get_format_display()} to {recipient.url.partition('?')[0]}{audience})"
 
 
 def event_id(case: Case, recipient: Recipient) -> uuid.UUID:
@@ -47,11 +58,14 @@ def event_id(case: Case, recipient: Recipient) -> uuid.UUID:
     name = f"{case.domain.name} {case.pk} {case.opened_at.timestamp()} {recipient.pk}"
     if case.confirmation > 1:  # further URLs, or a return, make another event
         name += f" {case.confirmation}"
+    # MISP keeps a part of an event that it complains of, and would answer "already exists" to the whole.
+    if rejections := case.disclosures.filter(recipient=recipient, trouble__startswith=misp.REJECTED).count():
+        name += f" after {rejections}"
     return uuid.uuid5(uuid.NAMESPACE_DNS, name)
 
 
 def payload(case: Case, recipient: Recipient, sender: str) -> str:
-    event = formats.event(case, recipient.format, event_id(case, recipient), sender)
+    event = formats.event(case, recipient, event_id(case, recipient), sender)
     return json.dumps(event, indent=2)
 
 
@@ -128,14 +142,19 @@ def _post(disclosure: Disclosure, recipient: Recipient) -> PostFailure | None:
                 stream=True,
                 verify=settings.ZONEWATCH_CA_BUNDLE,
             )
+            with response:
+                is_misp = recipient.format == Recipient.Format.MISP
+                body = b"".join(islice(response.iter_content(1024), _MAX_ANSWER // 1024)) if is_misp else b""
         except WrongKey as error:
             return PostFailure(str(error), is_transient=True)
         except requests.RequestException as error:
             return PostFailure(f"No answer ({type(error).__name__}).", is_transient=True)
-        response.close()
     status = response.status_code
-    if 200 <= status < 300:
+    if is_misp and misp.has_it_already(status, response.headers.get("Location", ""), body):
         return None
+    if 200 <= status < 300:
+        complaint = misp.complaint(body) if is_misp else ""
+        return PostFailure(complaint, is_transient=False) if complaint else None
     is_transient = status >= 500 or status in _TRANSIENT_STATUSES
     return PostFailure(f"The receiver answered {status}.", is_transient)
 
@@ -170,9 +189,9 @@ def _deliver(disclosure: Disclosure, sent_log: SentLog) -> None:
         retry_at = timezone.now() + RETRY_DELAYS[disclosure.attempts - 1]
         row.update(state=Delivery.QUEUED, attempt_at=retry_at, trouble=failure.message)
     elif row.update(state=Delivery.FAILED, trouble=failure.message):
-        add_event([case], f"The hand-over to {recipient.name} failed. {failure.message}")
+        add_event([case], f"The hand-over to {recipient.name} failed. {failure.summary}")
         advice = "Check its URL and secret, then hand the case over again."
-        raise_alarm(alarm, f"A hand-over to {recipient.name} failed. {failure.message} {advice}")
+        raise_alarm(alarm, f"A hand-over to {recipient.name} failed. {failure.summary} {advice}")
 
 
 def send_handovers(may_send: Callable[[], bool] = lambda: True) -> None:

@@ -37,6 +37,11 @@ def _finish(notice: Notice, state: Delivery, trouble: str = "") -> None:
         CaseEvent.objects.create(case_id=notice.case_id, what=f"The notice to the contact: {state.label}.")
 
 
+def record_bounce(notice: Notice, trouble: str) -> None:
+    """Marks a sent notice as failed, so that a person can send it again."""
+    _finish(notice, Delivery.FAILED, trouble)
+
+
 def _requeue(notice: Notice, wait: timedelta, trouble: str, *, is_attempt: bool) -> None:
     Notice.objects.filter(pk=notice.pk).update(
         state=Delivery.QUEUED,

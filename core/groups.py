@@ -28,6 +28,7 @@ _DESK_SETTINGS = {
     "noticetemplate",
     "recipient",
     "registrar",
+    "reportform",
     "threshold",
     "watchedbrand",
 }

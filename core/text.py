@@ -11,3 +11,8 @@ def clean(text: str, limit: int = 4096) -> str:
     if text.isascii() and text.isprintable():
         return text
     return _UNSAFE.sub(lambda match: " " if match[0] in "\t\r\n" else "\ufffd", text)
+
+
+def clean_lines(text: str, limit: int) -> str:
+    """Cleans a text of several lines, and keeps its line ends."""
+    return "\n".join(clean(line, limit) for line in text[:limit].splitlines())

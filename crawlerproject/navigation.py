@@ -4,7 +4,7 @@ from typing import Any
 
 _SECTIONS: dict[str, list[str]] = {
     "Domains": ["scans.domain", "scans.zone", "scans.import", "scans.source", "scans.trafficsource"],
-    "Abuse desk": ["abuse.case", "abuse.report", "abuse.notice"],
+    "Abuse desk": ["abuse.case", "abuse.report", "abuse.inboxmessage", "abuse.notice"],
     "Research": [],
     "Scanning": ["schedules.interval", "schedules.category", "schedules.run", "schedules.crawl"],
     "Operating": [
@@ -26,6 +26,7 @@ _SECTIONS: dict[str, list[str]] = {
     ],
     "Abuse desk settings": [
         "abuse.feed",
+        "abuse.reportform",
         "classification.watchedbrand",
         "classification.threshold",
         "abuse.noticesettings",
@@ -43,7 +44,7 @@ _BY_APP = {
     "frontier": "Scanning",
     "retention": "Retention and audit",
 }
-_TITLES = {"schedules.interval": "Schedule", "schedules.operator": "Operator and notice"}
+_TITLES = {"abuse.inboxmessage": "Inbox", "schedules.interval": "Schedule", "schedules.operator": "Operator and notice"}
 _PLACES = {label: (name, place) for name, labels in _SECTIONS.items() for place, label in enumerate(labels)}
 
 

@@ -197,4 +197,5 @@ if _public := env.origin("PUBLIC_URL"):
 
 # Notices. With no server, none is sent.
 ZONEWATCH_SMTP = mail_server.server()
+ZONEWATCH_IMAP = mail_server.imap_server()
 ZONEWATCH_MAIL_FROM = mail_server.sender()

@@ -2,6 +2,7 @@ from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
 
+from abuse.views.report_form import report_form
 from crawlerproject import monitoring
 from crawlerproject.api import api
 from schedules.views.about import about
@@ -16,6 +17,7 @@ urlpatterns = [
     path("accounts/", include("core.signin.urls")),
     path("api/v1/", api.urls),
     path("about/", about, name="about"),
+    path("report/", report_form, name="report_form"),
     path("healthz", monitoring.healthz),
     path("readyz", monitoring.readyz),
     path("metrics", monitoring.metrics),

@@ -5,6 +5,7 @@ from abuse.admin import (  # noqa: F401
     faults,
     handovers,
     holder_panel,
+    inbox,
     notice_settings,
     notices,
     registrars,

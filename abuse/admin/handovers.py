@@ -28,7 +28,7 @@ class RecipientForm(forms.ModelForm[Recipient]):
         max_length=500,
         required=False,
         widget=forms.PasswordInput({"autocomplete": "new-password", "class": "vTextField"}),
-        help_text="A webhook's signing key, MISP's API key, or the Authorization header for IntelMQ. "
+        help_text="A webhook's signing key, MISP's API key, or the Authorization header for IntelMQ or XARF. "
         "It is never shown again; leave it empty to keep it.",
     )
 
@@ -47,6 +47,20 @@ class RecipientForm(forms.ModelForm[Recipient]):
         if parts.scheme == "http" and not _is_loopback(host):
             raise forms.ValidationError("Use https: an incident and the secret must not travel unencrypted.")
         return url
+
+    def clean_distribution(self) -> int:
+        return self.cleaned_data["distribution"] or Recipient.Distribution.ORGANISATION
+
+    def clean_sharing_group(self) -> int | None:
+        group: int | None = self.cleaned_data["sharing_group"]
+        needs_one = self.cleaned_data.get("distribution") == Recipient.Distribution.SHARING_GROUP
+        if needs_one and not group:
+            raise forms.ValidationError("Give the sharing group's ID.")
+        if group is not None and not needs_one:
+            raise forms.ValidationError(
+                "MISP would ignore it. Choose the distribution “a sharing group”, or empty this."
+            )
+        return group
 
     def clean(self) -> None:
         values = self.cleaned_data
@@ -70,7 +84,16 @@ class RecipientAdmin(admin.ModelAdmin[Recipient]):
     def get_fields(self, request: HttpRequest, obj: Recipient | None = None) -> Any:
         # A field that is read-only shows its value.
         may_edit = self.has_change_permission(request, obj) if obj else True
-        return ["name", "format", "url", *(["secret"] if may_edit else []), "ground", "active"]
+        return [
+            "name",
+            "format",
+            "url",
+            *(["secret"] if may_edit else []),
+            "distribution",
+            "sharing_group",
+            "ground",
+            "active",
+        ]
 
     def save_model(self, request: HttpRequest, obj: Recipient, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)

@@ -32,7 +32,7 @@ class PasteForm(forms.Form):
         label="Names or URLs",
         strip=False,
         widget=forms.Textarea({"class": "vLargeTextField", "rows": 12, "spellcheck": "false", "autofocus": True}),
-        help_text="One a line. Defanged ones, such as hxxp://shop[.]test, are fine.",
+        help_text="One a line, or a whole mail, table or XARF report. Defanged ones (hxxp://shop[.]test) are fine.",
     )
     note = forms.CharField(
         max_length=500,
@@ -44,8 +44,8 @@ class PasteForm(forms.Form):
 
 @admin.register(Report)
 class ReportAdmin(admin.ModelAdmin[Report]):
-    list_display = ["domain", "page", "source", "note", "reported_at", "state"]
-    fields = ["domain", "page", "source", "note", "reported_at", "dispatched_at", "verified_at"]
+    list_display = ["domain", "page", "source", "threat", "note", "reported_at", "state"]
+    fields = ["domain", "page", "source", "threat", "note", "reported_at", "dispatched_at", "verified_at"]
     list_select_related = ["domain"]
     search_fields = ["domain__name__exact"]
     search_help_text = f"A domain's exact name. Without a search, the latest {_MAX_LISTED:,} reports are listed."
@@ -154,7 +154,7 @@ def _start(stored: ReportList) -> None:
 class FeedAdmin(FetchedAdmin):
     form = FetchedForm
     list_display = ["name", "place", "health", "last_success", "summary"]
-    settings_fields = ["name", "address", "header", "every_minutes", "enabled"]
+    settings_fields = ["name", "address", "header", "abuse", "every_minutes", "enabled"]
     state_fields = [*FetchedAdmin.state_fields, "summary"]
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, str | list[str]]:

@@ -1,14 +1,17 @@
+import json
 from datetime import datetime
 from typing import Any
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Body, Field, Query, Router, Schema, Status
 from ninja.errors import HttpError
+from pydantic import BaseModel
 
 from abuse.models import ReportList
 from abuse.suspicious.background import store_list
 from abuse.suspicious.reporting import UNREADABLE, ReportingResult, match_text, report_text
+from abuse.suspicious.xarf import is_xarf
 from abuse.tasks.report_lists import start
 from scans.access.api import Needs, Page, Paging, actor
 from scans.importers.rows import Unreadable
@@ -20,6 +23,10 @@ router = Router(tags=["reports"])
 class Suspects(Schema):
     entries: list[str] = Field(min_length=1, max_length=10_000, description="Names or URLs, defanged ones too.")
     note: str = Field("", max_length=500)
+
+
+class XarfReport(BaseModel, extra="allow"):
+    """A report as xarf.org defines it."""
 
 
 class Reported(Schema):
@@ -53,8 +60,21 @@ class DroppedEntryOut(Schema):
 @router.post("/reports", response=ReportOutcome, auth=Needs("report", "abuse.add_report"))
 def report_domains(request: HttpRequest, suspects: Suspects) -> dict[str, Any]:
     """Marks domains as suspicious, and puts them on the urgent queue. Entries outside our zones are dropped."""
+    return _report("\n".join(suspects.entries), actor(request), suspects.note)
+
+
+@router.post("/reports/xarf", response=ReportOutcome, auth=Needs("report", "abuse.add_report"))
+def report_in_xarf(request: HttpRequest, report: Body[XarfReport]) -> dict[str, Any]:
+    """Takes one XARF report, of version 1 to 4. Its evidence is not kept."""
+    fields = report.model_dump()
+    if not is_xarf(fields):
+        raise HttpError(400, "That is not XARF: it has neither xarf_version nor ReporterInfo and Report.")
+    return _report(json.dumps(fields), actor(request), "")
+
+
+def _report(text: str, by: str, note: str) -> dict[str, Any]:
     try:
-        outcome = report_text("\n".join(suspects.entries), actor(request), suspects.note)
+        outcome = report_text(text, by, note)
     except Unreadable as error:
         raise HttpError(400, str(error)) from None
     if not outcome.reports and set(outcome.dropped) <= {UNREADABLE}:

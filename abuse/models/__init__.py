@@ -2,6 +2,7 @@ from abuse.models.case_items import CaseSignal, CaseUrl
 from abuse.models.cases import Case, CaseEvent, MergedCase
 from abuse.models.evidence import CaseTrait, Evidence, EvidencePage, PageTraits
 from abuse.models.feeds import Feed, FeedEntry
+from abuse.models.inbox import FormUse, InboxLink, InboxMessage, MailboxPosition, ReportForm
 from abuse.models.notices import (
     Disclosure,
     Fault,
@@ -28,6 +29,10 @@ __all__ = [
     "Fault",
     "Feed",
     "FeedEntry",
+    "FormUse",
+    "InboxLink",
+    "InboxMessage",
+    "MailboxPosition",
     "MergedCase",
     "Notice",
     "NoticeSettings",
@@ -36,6 +41,7 @@ __all__ = [
     "Recipient",
     "Registrar",
     "Report",
+    "ReportForm",
     "ReportList",
     "SentMark",
     "WaitingReport",

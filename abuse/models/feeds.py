@@ -1,5 +1,6 @@
 from django.db import models
 
+from abuse.models.cases import Abuse
 from scans.models import Domain
 from scans.models.imports import Fetched
 
@@ -7,6 +8,13 @@ from scans.models.imports import Fetched
 class Feed(Fetched):
     """A list of suspicious URLs or hosts that someone else keeps."""
 
+    abuse = models.CharField(
+        "kind of threat",
+        max_length=20,
+        choices=Abuse,
+        blank=True,
+        help_text="For the entries that name none, as in a plain list of phishing pages.",
+    )
     summary = models.TextField("last result", blank=True, editable=False)
 
     class Meta:

@@ -144,6 +144,14 @@ class Recipient(models.Model):
         INTELMQ = "intelmq", "IntelMQ event"
         MISP = "misp", "MISP event"
         WEBHOOK = "webhook", "signed webhook"
+        XARF = "xarf", "XARF report"
+
+    class Distribution(models.IntegerChoices):
+        ORGANISATION = 0, "the key's organisation only"
+        COMMUNITY = 1, "this community"
+        CONNECTED = 2, "connected communities"
+        ALL = 3, "all communities"
+        SHARING_GROUP = 4, "a sharing group"
 
     name = models.CharField(max_length=200, unique=True)
     format = models.CharField(max_length=10, choices=Format)
@@ -153,6 +161,16 @@ class Recipient(models.Model):
     secret = EncryptedField(blank=True)
     ground = models.TextField(
         "usual ground", help_text="The agreement or law under which incidents are disclosed to this team."
+    )
+    distribution = models.PositiveSmallIntegerField(
+        "MISP distribution",
+        choices=Distribution,
+        default=Distribution.ORGANISATION,
+        blank=True,
+        help_text="Who sees the event. If the key belongs to your own organisation, the first hides it from the team.",
+    )
+    sharing_group = models.PositiveIntegerField(
+        "MISP sharing group", null=True, blank=True, help_text="Its ID on that server, for the last distribution."
     )
     active = models.BooleanField(default=True)
 

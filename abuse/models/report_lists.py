@@ -36,6 +36,7 @@ class WaitingReport(models.Model):
     zone_id = models.BigIntegerField(null=True)
     url = models.TextField(blank=True)
     note = models.TextField(blank=True)
+    threat = models.TextField(blank=True)
     created_at = models.DateTimeField(db_index=True)
 
     class Meta:

@@ -11,6 +11,7 @@ class Report(models.Model):
     url = models.TextField(blank=True)
     source = models.CharField(max_length=200)  # a person or a feed
     note = models.TextField(blank=True)
+    threat = models.TextField("kind of threat", blank=True)  # in the source's own words
     reported_at = models.DateTimeField(default=timezone.now, db_index=True)
     dispatched_at = models.DateTimeField(null=True, blank=True)  # until then it waits for the urgent queue
     verified_at = models.DateTimeField(null=True, blank=True)

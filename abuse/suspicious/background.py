@@ -27,9 +27,12 @@ def store_list(
         source=by[:200], note=clean(note, 2000), total=len(found), dropped=dict(outcome.dropped)
     )
     now = stored.created_at
-    waiting = ((stored.pk, match.name, match.zone_id, match.url, match.indicator.note, now) for match in found)
+    waiting = (
+        (stored.pk, each.name, each.zone_id, each.url, each.indicator.note, each.indicator.threat, now)
+        for each in found
+    )
     for rows in pieces(waiting, _ROWS_AT_ONCE):
-        bulk.insert(WaitingReport, ["report_list", "name", "zone_id", "url", "note", "created_at"], rows)
+        bulk.insert(WaitingReport, ["report_list", "name", "zone_id", "url", "note", "threat", "created_at"], rows)
     for texts in pieces(dropped, _ROWS_AT_ONCE):
         bulk.insert(DroppedEntry, ["report_list", "text", "created_at"], [(stored.pk, text, now) for text in texts])
     with transaction.atomic():
@@ -50,7 +53,8 @@ def report_piece(list_id: int) -> bool:
     entries = list(stored.waiting.select_for_update().order_by("pk")[:PIECE])
     if entries:
         found = [
-            MatchedIndicator(each.name, each.zone_id, Indicator(each.name, each.url, each.note)) for each in entries
+            MatchedIndicator(each.name, each.zone_id, Indicator(each.name, each.url, each.note, threat=each.threat))
+            for each in entries
         ]
         save_reports(found, stored.source, stored.note)
         WaitingReport.objects.filter(pk__in=[each.pk for each in entries]).delete()

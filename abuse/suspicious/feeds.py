@@ -35,6 +35,7 @@ def fetch_feed(feed: Feed) -> ReportingResult:
     outcome = ReportingResult()
     with opened(feed, max_bytes=MAX_BYTES, seconds=DOWNLOAD_SECONDS) as file:
         indicators = read_indicators(file, outcome.bad_row, on_left_out=outcome.left_out)
+        indicators = (each._replace(threat=each.threat or feed.abuse) for each in indicators)
         found = list(match_indicators(indicators, outcome, by_hand=False))
     if not found and set(outcome.dropped) == {UNREADABLE}:
         raise Unreadable("None of its entries is a URL or a host name.")

@@ -54,6 +54,10 @@ def join_spaced_dots(text: str) -> str:
     return _SPACED_DOT.sub(lambda match: match[0].replace(" ", ""), text)
 
 
+def refang_dots(text: str) -> str:
+    return _SPACED_DOT.sub(".", text)
+
+
 def refang(text: str) -> str:
     """Undoes `hxxp`, `[.]` and the like. If scheme and host have none, brackets in the path are real and stay."""
     start = _UP_TO_PATH.match(text)

@@ -7,10 +7,11 @@ from contextlib import suppress
 from email.errors import MessageError
 from email.header import decode_header, make_header
 from email.message import Message
+from email.parser import BytesHeaderParser
 
 from lxml import etree, html
 
-from core.text import clean
+from core.text import clean, clean_lines
 from scans.importers.rows import Unreadable
 
 MAX_BYTES = 25 * 2**20
@@ -42,6 +43,10 @@ def parse(source: bytes | str) -> Message:
         return email.message_from_string(text)
     except (RecursionError, ValueError, LookupError):
         raise Unreadable("The mail's structure cannot be read.") from None
+
+
+def parse_headers(source: bytes) -> Message:
+    return BytesHeaderParser().parsebytes(source)
 
 
 def header(message: Message, name: str) -> str:
@@ -80,6 +85,26 @@ def text_of(part: Message) -> str:
         joint = "" if str(part.get_param("delsp")).lower() == "yes" else " "
         return re.sub(r"(?<!^--) \n(?:>+ ?)?", joint, text, flags=re.M)
     return text
+
+
+def readable_text(message: Message, limit: int) -> str:
+    """Returns what a person would read in the mail, with the names of its attachments."""
+    pieces = []
+    waiting = [message]
+    while waiting:
+        part = waiting.pop()
+        inner = children(part)
+        if part.get_content_type() == "multipart/alternative":
+            inner = inner[-1:]
+        elif part.get_content_type() == "message/rfc822" and inner:
+            pieces.append(f"[Attached mail]\nFrom: {header(inner[0], 'From')}\nSubject: {header(inner[0], 'Subject')}")
+        elif not inner and (name := part.get_filename()):
+            pieces.append(f"[Attachment, not kept: {name[:200]}]")
+        elif part.get_content_type() in ("text/plain", "text/html"):
+            pieces.append(text_of(part).strip())
+        waiting += reversed(inner)
+    text = "\n\n".join(filter(None, pieces))
+    return clean_lines(text, limit) + ("\n[The rest is not kept.]" if len(text) > limit else "")
 
 
 def _unencoded(part: Message, charset: str) -> str:

@@ -165,6 +165,7 @@ def save_reports(
             url=match.url,
             source=source[:200],
             note="; ".join(filter(None, [note, match.indicator.note])),
+            threat=match.indicator.threat,
             reported_at=now,
         )
         for match in found

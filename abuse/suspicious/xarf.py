@@ -6,6 +6,7 @@ from typing import Any
 from abuse.suspicious.indicators import Entry
 
 _FIELD = re.compile(r"^([A-Za-z-]+):[ \t]*(.*)", re.M)
+_NEVER_FETCHED = re.compile(r"cs[ae]m|child", re.I)
 
 
 def is_xarf(item: dict[str, Any]) -> bool:
@@ -19,6 +20,8 @@ def _text(item: Any, *keys: str) -> str:
 
 def _entry(subject: str, threat: str, reporter: str, brand: str) -> Entry:
     note = ", ".join(filter(None, [reporter and f"XARF from {reporter}", brand and f"target {brand}"]))
+    if _NEVER_FETCHED.match(threat):
+        return Entry(subject, left_out="it is reported as child abuse material, which must not be fetched or stored")
     return Entry(subject, note, threat=threat)
 
 
@@ -45,4 +48,4 @@ def read_old_xarf(text: str) -> Entry | None:
     fields = {name.lower(): value.strip().strip("'\"") for name, value in _FIELD.findall(text[:10_000])}
     if not {"source", "source-type", "report-type"} <= fields.keys():
         return None
-    return Entry(fields["source"], "XARF", threat=fields["report-type"])
+    return _entry(fields["source"], fields["report-type"], "", "")

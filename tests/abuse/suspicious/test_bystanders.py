@@ -86,6 +86,10 @@ def test_a_feed_gives_its_entry_and_its_kind_of_threat(content, abuse):
     assert abuse_of(indicators(content)[0].threat) == abuse
 
 
+def test_child_abuse_material_is_never_put_up_for_fetching():
+    assert reported(XARF | {"type": "csam"}) == set()
+
+
 def test_one_json_object_may_be_long():
     assert reported(XARF | {"evidence": [{"payload": "A" * 3_000_000}]}) == {KIT}
 
