@@ -9,7 +9,7 @@ _OWN_NAMES = re.compile(r"localhost(\.localdomain)?|local|broadcasthost|ip6-\w+|
 _NO_RULE = re.compile(
     r"[!;]|\[(adblock|ublock|adguard)|\$(ttl|origin)\b|server:$"  # comments and headers
     r"|[^/\s]*#[@?$%]{0,2}#\S"  # hides a part of a page
-    r"|/[^/].*/(\$.*)?$|[*/&]?[^/\s]*\$(\S*,)?(domain|from)="  # a pattern, on the sites that it names
+    r"|/[^/].*/(\$.*)?$|/?[^/\s$]*\$(\S*,)?(domain|from)="  # a pattern, on the sites that it names
     r"|(\S+\s+){0,3}(?-i:SOA|NS)\s",
     re.I,
 )

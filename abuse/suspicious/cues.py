@@ -24,11 +24,13 @@ _GENUINE = re.compile(
 )
 _GENUINE_AFTER = re.compile(
     r"[>)\]\"”']* ?(?:\(|- |is |, which is )(?:the |our |a )?(?:legit|genuine|real\b|official|victim|not affected"
-    r"|being (?:imitated|impersonated|spoofed)|our (?:own|customer|client|site|website))|'s customers| customers\b",
+    r"|being (?:imitated|impersonated|spoofed)|our (?:own|customer|client|site|website))"
+    r"|(?:'s)? customers\b| belongs to (?:us|our)\b",
     re.I,
 )
 _REFERENCE = re.compile(
-    r"(?:^\W*(?:brand|target|victim|ref(?:erences?)?|reporter|reported by|screenshots?|analysis|ticket|contact)\s*:"
+    r"(?:^\W*(?:(?:target|affected|spoofed) )?(?:brand|target|victim|original|ref(?:erences?)?|reporter|reported by"
+    r"|screenshots?|analysis|ticket|contact)\s*:"
     r"|\b(?:more|further) (?:information|info|details),?(?: [\w,]+){0,3}:?"
     r"|\b(?:unsubscribe|privacy policy)[\w ]{0,20}:?"
     r"|\b(?:screenshots?|our (?:analysis|report|policy|ticket))(?: is| are)?(?: at| on|:))\s*[(<\[]*$",
@@ -36,8 +38,8 @@ _REFERENCE = re.compile(
 )
 _HACKED = re.compile(r"hacked|compromised|infected|defaced", re.I)
 _ACCUSES = re.compile(
-    r"\b(?:take ?down|suspend|block|report(?:ing)?|hosted (?:at|on)|malicious|fraudulent|phishing|fake|scam)"
-    r"(?: (?:the|this|these|domains?|names?|sites?|shops?|pages?|at|on))*:? ?[(\"“']*$",
+    r"\b(?:take ?down|suspend|block|report(?:ing)?|hosted (?:at|on)|malicious|fraudulent|phishing|fake|scam"
+    r"|th(?:e|is) domain)(?: (?:the|this|these|domains?|names?|sites?|shops?|pages?|at|on))*:? ?[(\"“']*$",
     re.I,
 )
 _ACCUSED_AFTER = re.compile(

@@ -25,7 +25,7 @@ def read_lines(lines: Iterable[Line], *, typed: bool) -> Iterator[tuple[int, Ent
         if is_filler(text) or adblock.add(number, line):
             continue
         if _PLAIN.fullmatch(line):
-            yield number, Entry(line)
+            yield number, Entry(line.removeprefix("."))  # as Squid's lists write a name with its hosts
         elif (names := blocked_names(line)) is not None:
             yield from ((number, Entry(name)) for name in names)
         else:
@@ -39,10 +39,13 @@ def _entries(line: str, typed: bool) -> list[Entry]:
         return [Entry(cell) for cell in cells]
     words = _NEXT_URL.sub(" ", line).split()
     has_remarks = not all(map(_DOTTED.search, words))
-    if not typed and _URL.match(line) and "  " not in line and len(words) == 2 and not _URL.match(words[1]):
+    is_one_path = line.count(" ") == 1 and not has_remarks and not _URL.match(words[-1])
+    if is_one_path and not typed and _URL.match(line):
         return [Entry(line)]  # feeds list paths with a space in them
     if (has_remarks or "](" in line) and (mentions := find_mentions(line)):
         return [each.entry() for each in mentions]
+    if has_remarks and "@" in line:  # a mailbox with a label is a contact
+        return [Entry(line, left_out="it is somebody's mailbox")]
     pieces = []
     for word in words:
         for piece in [word] if "/" in word else re.split("[,;|]", word):  # a URL may hold commas
@@ -56,7 +59,10 @@ def _entries(line: str, typed: bool) -> list[Entry]:
 def _reported_cells(line: str) -> list[str]:
     """Reads a row of a table without titles. Its first URL is the entry, and later ones are references."""
     separator = _SEPARATOR.search(line)
-    if not separator or (separator[0] != "\t" and "/" in line[: separator.start()] and not line.startswith('"')):
+    if not separator:
+        return []
+    is_inside_url = "/" in line[: separator.start()] and separator[0] != "\t" and not line.startswith('"')
+    if is_inside_url and not _NEXT_URL.search(line):
         return []
     [(_, row)] = split_rows([(0, line)], separator[0])
     cells = [cell.strip() for cell in row if cell.strip()]

@@ -31,6 +31,7 @@ MAX_JSON_OBJECT = 64 * 2**20  # it is read whole, unlike an array
 OnLeftOut = Callable[[str, str], None]  # a bystander, and why it is one
 
 _JSON = re.compile(r'[\s\ufeff]*(\[\s*[{"\]]|\{\s*["}])')
+_MAX_ATTACHED_LIST = 2 * 2**20
 _PEEK = 2**17
 _NEXT_MAIL = re.compile(r"\n\n(?=From \S+ .*\n[\w-]+:)")
 _SENTENCE = re.compile(r"(?:(?<!\S)[^\W\d_]{1,30},? ){2}")
@@ -155,11 +156,11 @@ class _Reader:
             raise Unreadable(f"The mail is larger than the limit of {mime.MAX_BYTES // 2**20} MiB.")
         text = without_preamble(re.sub(r"\r\n?", "\n", text))
         for source in _NEXT_MAIL.split(text) if text.startswith("From ") else [text]:
-            yield from self.mail(mime.parse(source))
+            yield from self.mail(mime.parse(mime.with_blank_line(source)))
 
     def mail(self, message: Message) -> Iterator[Indicator]:
         def read_list(data: bytes) -> Iterator[Indicator]:
-            return self.file(io.BytesIO(data), mime.MAX_BYTES, is_attached=True)
+            return self.file(io.BytesIO(data), _MAX_ATTACHED_LIST, is_attached=True)
 
         for found in MailReader(message).entries(read_list):
             yield from self.entries([(1, found)]) if isinstance(found, Entry) else [found]

@@ -29,6 +29,13 @@ def is_mail(start: str) -> bool:
     return bool(headers and re.search(r"^from:", headers[0], re.I | re.M) and _SECOND_HEADER.search(headers[0]))
 
 
+def with_blank_line(text: str) -> str:
+    """Puts in the blank line after the headers, which a pasted mail may have lost."""
+    headers = _FIRST_HEADERS.match(text)
+    is_missing = headers and re.match(r"h[tx]{2}ps?:", text[headers.end() : headers.end() + 6], re.I)
+    return f"{headers[0]}\n{text[headers.end() :]}" if headers and is_missing else text
+
+
 def parse(source: bytes | str) -> Message:
     """Parses a mail. Raises Unreadable for one that would keep the parser busy."""
     text = source if isinstance(source, str) else source.decode("ascii", "surrogateescape")

@@ -10,10 +10,11 @@ from abuse.suspicious.threats import abuse_of
 from abuse.suspicious.xarf import is_xarf, read_xarf
 from scans.importers.titles import fold
 
+_ACCUSATIONS = ("phish", "phishing", "malicious", "malware", "reported", "suspicious", "abusive", "fake", "scam")
 # All titles are folded, and the best comes first.
 TITLES = (
     *("iocvalue", "ioc", "indicator", "indicatorvalue", "observable"),
-    *("phishurl", "phishingurl", "maliciousurl", "malwareurl", "reportedurl", "suspiciousurl", "abuseurl"),
+    *(accusation + place for place in ("url", "link", "site", "domain", "host") for accusation in _ACCUSATIONS),
     *("url", "urls", "uri", "value", "domain", "domains", "domainname", "host", "hostname", "fqdn"),
     *("sourceurl", "sourcefqdn", "site", "website", "link"),
 )
@@ -37,11 +38,12 @@ _fold = lru_cache(maxsize=1024)(fold)
 
 
 def _first(row: dict[str, Any], titles: tuple[str, ...]) -> str:
-    return next((value for title in titles if isinstance(value := row.get(title), str) and value.strip()), "")
+    values = (row[title] for title in titles if title in row)
+    return next((value for value in values if isinstance(value, str) and value.strip()), "")
 
 
 def _says(row: dict[str, Any], title: str, *words: str) -> bool:
-    return title in row and str(row[title]).strip().lower() in words
+    return title in row and str(row[title]).strip(' "').lower() in words
 
 
 def _threat(row: dict[str, Any]) -> str:
@@ -58,14 +60,21 @@ def _threat(row: dict[str, Any]) -> str:
     return ""
 
 
+def _is_context(row: dict[str, Any]) -> bool:
+    """Is it one of MISP's attributes that are not meant for detection?"""
+    if _says(row, "deleted", "true", "1"):
+        return True
+    return _says(row, "toids", "false", "0") if "toids" in row else _says(row, "category", "external analysis")
+
+
 def read_row(row: dict[str, Any], threat: str = "") -> Entry:
     """Reads a row whose titles are folded. `threat` is what the event around it says."""
-    value = _first(row, TITLES)
+    value = _first(row, TITLES).strip(' "')  # a spreadsheet keeps the quotes of a cell that starts with a space
     kind = _first(row, _TYPES).strip().lower()
     left_out = ""
     if _NO_PLACE.match(kind) and row.get("url") != value and row.get("domain") != value:
         left_out = "the list does not give it as a site"
-    elif _says(row, "toids", "false", "0") or _says(row, "deleted", "true", "1"):
+    elif _is_context(row):
         left_out = "the list gives it only as context"
     if "|" in kind:  # MISP's pairs, such as domain|ip
         value = value.partition("|")[0]

@@ -70,6 +70,9 @@ STIX = [
         (f"uuid,type,value,to_ids\n1,url,{KIT},1\n2,link,https://tank.test/,1\n3,domain,brand.test,0\n", ""),
         (f"source.url,feed.url,classification.type\n{KIT},https://tank.test/,c2-server\n", "botnet"),
         (f'"7","2026-01-01 10:00","{KIT}","online","https://tank.test/7/"\n', ""),
+        (f"id,reference_url,Malicious link\n1,https://tank.test/1,{KIT}\n", ""),
+        (f"{KIT},online,https://tank.test/1\n", ""),
+        (f'id,ioc,kind\n1," ""{KIT}""",x\n', ""),
         ({"7": [{"url": KIT, "threat": "malware_download", "urlhaus_link": "https://tank.test/7/"}]}, "malware"),
         ({"data": [{"ioc": KIT, "threat_type": "payload_delivery", "reference": "https://tank.test/"}]}, "malware"),
         ({"url": "https://tank.test/feed", "entries": [{"url": KIT, "category": "Fake shop"}]}, "fake_shop"),
@@ -106,6 +109,8 @@ def test_one_json_object_may_be_long():
         "$TTL 60\n@ SOA ns.tank.test. a.tank.test. 1 1 1 1 1\n NS ns.tank.test.\nalder.test CNAME .\n"
         "brand.test CNAME rpz-passthru.\n",
         "alder.test,Used by a botnet,2026-01-01,https://tank.test/manual.txt\n",
+        ".alder.test\n",
+        "Domain: alder.test\nTarget brand: brand.test\nReporter: cert@tank.test\n",
         "alder.test (imitates brand.test)\n",
         "Hello, alder.test is a fake shop. Write to me at anna@tank.test.\n",
     ],
@@ -147,6 +152,10 @@ def test_a_letter_reports_only_what_it_accuses(headers, text):
 def test_brackets_that_belong_to_a_url_stay_and_a_listed_name_counts():
     text = "Take down https://alder.test/a_(b), and also beech.test.\n- cedar.test\nOur ticket: https://tank.test/7"
     assert reported(HEADERS + text) == {"https://alder.test/a_(b)", "beech.test", "cedar.test"}
+
+
+def test_a_pasted_mail_may_lack_the_blank_line():
+    assert reported(f"{HEADERS.rstrip()}\n{KIT}\n") == {KIT}
 
 
 def test_a_holder_may_report_their_own_site():
