@@ -7,6 +7,7 @@ class AbuseConfig(AppConfig):
 
     def ready(self) -> None:
         from abuse import cases, notice_templates, traffic
+        from abuse.hunting import receivers as hunting
         from abuse.risk import scoring
         from abuse.suspicious import receivers  # noqa: F401
         from scans.events import import_done, new_registrations, queries_counted, registered_again
@@ -17,3 +18,4 @@ class AbuseConfig(AppConfig):
         new_registrations.connect(scoring.mark_pending)
         import_done.connect(scoring.score_pending)
         queries_counted.connect(traffic.on_queries_counted)
+        registered_again.connect(hunting.on_registered_again)

@@ -8,6 +8,8 @@ from typing import Any
 from django.db.models import Exists, F, OuterRef, QuerySet
 
 from abuse import case_urls, page_index
+from abuse.hunting import commonness, index, indicators, pivots
+from abuse.hunting.indicators import Indicator
 from abuse.models import Case, CaseTrait, PageTraits
 from abuse.risk import related as by_registry
 from abuse.snapshots import ScanSnapshot
@@ -24,6 +26,7 @@ _TITLES = {
     "name_server": "Same name server",
     **by_registry.TITLES,
 }
+_INDICATORS = {kind: f"Same {title}" for kind, title in indicators.TITLES.items() if kind not in _TITLES}
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,17 +38,17 @@ class Pivot:
 
     @property
     def title(self) -> str:
-        return _TITLES[self.kind]
+        return _INDICATORS.get(self.kind) or _TITLES[self.kind]
 
     @property
     def display_value(self) -> str:
         """Returns the value, unless it is a hash."""
-        return self.value if self.kind in ("address", "name_server") else ""
+        return self.value if self.kind in ("address", "name_server", *_INDICATORS) else ""
 
     @property
     def searches_whole_zone(self) -> bool:
         """Tells whether all domains are searched, or only those with a case."""
-        return self.kind in ("page", "favicon") or self.kind in by_registry.TITLES
+        return self.kind in ("page", "favicon", *_INDICATORS, *by_registry.TITLES)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +69,10 @@ def pivots_of(case: Case, snapshot: ScanSnapshot) -> list[Pivot]:
         "address": snapshot.addresses[:8],
         "name_server": snapshot.name_servers[:8],
     }
-    return [Pivot(kind, value) for kind in values for value in values[kind] if value]
+    if (icon := labels.get(page_index.FAVICON)) and commonness.is_common(Indicator(indicators.FAVICON, icon)):
+        del values["favicon"]
+    on_pages = [Pivot(*each) for each in pivots.telling_indicators(case)]
+    return [Pivot(kind, value) for kind in values for value in values[kind] if value] + on_pages
 
 
 def registry_pivots(case: Case, *, with_holder: bool) -> list[Pivot]:
@@ -118,11 +124,15 @@ def find(case: Case, pivot: Pivot, *, after: int = 0, undecided: bool = False, l
         if undecided:
             rows = rows.filter(case__needs_verdict=True)
         return _first_page(rows, limit)
-    pages = PageTraits.objects.filter(pk__gt=after, collected_at__gte=cutoff, domain__active=True)
-    pages = pages.exclude(pk=case.domain_id)
+    pages: QuerySet[Any] = PageTraits.objects.filter(collected_at__gte=cutoff)
+    if pivot.kind in _INDICATORS:
+        pages = index.rows_with(Indicator(pivot.kind, pivot.value))
+    pages = pages.filter(domain__gt=after, domain__active=True).exclude(domain=case.domain_id)
     if undecided:
-        its_cases = Case.objects.current().filter(domain=OuterRef("pk"), opened_at__gte=cutoff)
+        its_cases = Case.objects.current().filter(domain=OuterRef("domain_id"), opened_at__gte=cutoff)
         pages = pages.filter(~Exists(its_cases) | Exists(its_cases.undecided()))
+    if pivot.kind in _INDICATORS:
+        return _first_page(pages, limit)
     if pivot.kind == "favicon":
         return _first_page(pages.filter(favicon=page_index.key_of(pivot.value)), limit)
     return _near_duplicates(pages, pivot.value, limit)

@@ -22,6 +22,7 @@ SCOPES = {
     "report": "report suspicious domains",
     "cases": "read abuse cases",
     "verdicts": "confirm and dismiss abuse cases",
+    "hunt": "search the stored pages, look up indicators, and read standing rules",
     "metrics": "read the Prometheus metrics",
 }
 LONGEST = 3650  # days

@@ -5,6 +5,7 @@ from typing import Any
 _SECTIONS: dict[str, list[str]] = {
     "Domains": ["scans.domain", "scans.zone", "scans.import", "scans.source", "scans.trafficsource"],
     "Abuse desk": ["abuse.case", "abuse.report", "abuse.inboxmessage", "abuse.notice"],
+    "Hunting": ["abuse.hunt", "abuse.pageindicator", "abuse.standingrule"],
     "Research": [],
     "Scanning": ["schedules.interval", "schedules.category", "schedules.run", "schedules.crawl"],
     "Operating": [

@@ -1,7 +1,9 @@
 """Runs one group of classifiers over a batch, and leaves their results for `finalise`."""
 
+from abuse.hunting import page_reading, rule_scans
 from abuse.still_up import ConfirmedPages
 from classification import profiles, risk
+from classification.classifiers.abuse_rules import MatchedRules
 from classification.inputs import ConfirmedAbuse, Previous, Risk
 from classification.policy import current_policy
 from classification.runner import Result, Runner
@@ -29,12 +31,14 @@ def _awaiting_retry(scan: MeasuredScan, run: Run) -> set[str]:
 
 def classify_group(batch_id: int, token: str, group: str) -> None:
     """Stores one GroupResult for each job of the batch. Raises LeaseNotHeld."""
-    with leased(batch_id, token, CLASSIFY) as lease:
+    with leased(batch_id, token, CLASSIFY) as lease, page_reading.PageReader() as reader:
         scans = read_scans(lease)
         current = profiles.load([scan.domain.pk for scan in scans])
         risks = risk.load([scan.domain for scan in scans])
         runner, members, policy = Runner(), group_members(group), current_policy()
         confirmed = ConfirmedPages([scan.domain.pk for scan in scans] if group == PAGES else [], policy)
+        rule_labels = rule_scans.labels_of([scan.domain.pk for scan in scans])
+        readings = []
         gave_up = {each.name: Result(each.version, "failed", GAVE_UP) for each in members}
         encoded = {scan.job_id: bulk.to_json(gave_up) for scan in scans if scan.is_poison}
         for chunk in bulk.chunks([scan for scan in scans if not scan.is_poison], _PAGES_AT_ONCE):
@@ -47,11 +51,15 @@ def classify_group(batch_id: int, token: str, group: str) -> None:
                 web = scan.facts.get("web")
                 inputs[ConfirmedAbuse] = confirmed.after_scan(scan.domain, scan.at, web, pages[scan.job_id])
                 inputs[Risk] = risks.get(scan.domain.pk, risk.NOT_SCORED)
+                inputs[MatchedRules] = rule_labels[scan.domain.pk]
                 if previous := scan.labels_before(current.get(scan.domain.pk)):
                     inputs[Previous] = previous
                 wanted = [] if group == PAGES and scan.pages_judged else members
                 encoded[scan.job_id] = bulk.to_json(runner.run(inputs, wanted))
+                if group == PAGES and wanted:
+                    readings.append((scan.job_id, page_reading.GROUP, bulk.to_json(reader.read(inputs, scan.at))))
         with lease.writing() as alive:
             rows = [(job_id, group, text) for job_id, text in encoded.items() if job_id in alive]
+            rows += [row for row in readings if row[0] in alive]
             bulk.upsert(GroupResult, ["job", "group"], ["results"], rows)
             lease.pass_on()

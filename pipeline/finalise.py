@@ -1,4 +1,4 @@
-"""The last step of a scan: labels, due times, cases, the map and the counts, in that order."""
+"""The last step of a scan: labels, due times, cases, the map, the counts and hunting, in that order."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,6 +9,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from abuse import cases
+from abuse.hunting import page_reading, rule_scans
 from classification import profiles
 from classification.history import history_entry
 from classification.judged import Judged
@@ -52,6 +53,7 @@ def finalise_batch(batch_id: int, token: str) -> None:
             judged = _save_labels(scans, results, domains, schedules)
             due_times.save([schedules[scan.job_id] for scan in scans if not scan.goes_on])
             follow_labels(judged)
+            _follow_pages(batch_id, judged)
             _end_batch(lease, scans, results)
 
 
@@ -62,9 +64,17 @@ def follow_labels(judged: Sequence[Judged]) -> None:
     run_isolated("counts", lambda _: revision.advance(), judged)
 
 
+def _follow_pages(batch_id: int, judged: Sequence[Judged]) -> None:
+    """Indexes the pages' indicators, and then applies the standing rules, which may ask for them."""
+    stored = GroupResult.objects.filter(job__batch_id=batch_id, group=page_reading.GROUP)
+    readings = page_reading.decode(stored.values_list("job__domain_id", "results"))
+    run_isolated("indicators", partial(page_reading.index_readings, readings), judged)
+    run_isolated("standing rules", partial(rule_scans.apply_rules, readings), judged)
+
+
 def _read_results(batch_id: int, job_count: int) -> ResultsByJob | None:
     """Gives each job's results by classifier, or None if a group has not run yet."""
-    stored = list(GroupResult.objects.filter(job__batch_id=batch_id).values_list("job_id", "results"))
+    stored = list(GroupResult.objects.filter(job__batch_id=batch_id, group__in=GROUPS).values_list("job_id", "results"))
     if len(stored) < job_count * len(GROUPS):
         return None
     results: dict[int, dict[str, Result]] = defaultdict(dict)

@@ -11,3 +11,4 @@ from abuse.admin import (  # noqa: F401
     registrars,
     suspicious,
 )
+from abuse.hunting import admin as hunting  # noqa: F401

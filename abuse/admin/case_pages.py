@@ -150,7 +150,8 @@ def source(request: HttpRequest, pk: int) -> HttpResponse:
 @require_safe
 def precision(request: HttpRequest) -> HttpResponse:
     desk.require(request, desk.VIEW)
-    return desk.render(request, "precision", Case, title="Precision of the signals", rows=precision_by_signal())
+    rows = {"rows": precision_by_signal(), "more_rows": desk.precision_rows.render(request)}
+    return desk.render(request, "precision", Case, title="Precision of the signals", **rows)
 
 
 @require_safe

@@ -28,6 +28,7 @@ case_buttons = Slot()  # (request, case): an <a class="button">, or a small form
 case_panels = Slot()  # (request, case): a <section class="card"> under the verdict
 evidence_panels = Slot()  # (request, case): a <section class="card"> under the stored page
 related_panels = Slot()  # (request, case, snapshot): more under "Related domains" on that page
+precision_rows = Slot()  # (request): more rows in the table of the signals' precision
 
 VIEW = "abuse.view_case"
 DECIDE = "abuse.change_case"

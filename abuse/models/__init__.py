@@ -2,6 +2,7 @@ from abuse.models.case_items import CaseSignal, CaseUrl
 from abuse.models.cases import Case, CaseEvent, MergedCase
 from abuse.models.evidence import CaseTrait, Evidence, EvidencePage, PageTraits
 from abuse.models.feeds import Feed, FeedEntry
+from abuse.models.hunting import Hunt, HuntMatch, IndexedPage, PageIndicator, RuleMatch, StandingRule
 from abuse.models.inbox import FormUse, InboxLink, InboxMessage, MailboxPosition, ReportForm
 from abuse.models.notices import (
     Disclosure,
@@ -30,19 +31,25 @@ __all__ = [
     "Feed",
     "FeedEntry",
     "FormUse",
+    "Hunt",
+    "HuntMatch",
     "InboxLink",
     "InboxMessage",
+    "IndexedPage",
     "MailboxPosition",
     "MergedCase",
     "Notice",
     "NoticeSettings",
     "NoticeTemplate",
+    "PageIndicator",
     "PageTraits",
     "Recipient",
     "Registrar",
     "Report",
     "ReportForm",
     "ReportList",
+    "RuleMatch",
     "SentMark",
+    "StandingRule",
     "WaitingReport",
 ]

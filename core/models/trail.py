@@ -18,7 +18,7 @@ class Alarm(models.Model):
 
 
 class AuditEntry(models.Model):
-    """Who changed what. It holds no collected data."""
+    """Who changed what. It holds no collected data, but for the terms of recent hunts."""
 
     at = models.DateTimeField(default=timezone.now, db_index=True)
     actor = models.CharField(max_length=200)

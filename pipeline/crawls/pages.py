@@ -7,6 +7,7 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from abuse.cases import add_page_evidence
+from abuse.hunting.page_reading import index_crawled
 from abuse.page_index import FINGERPRINT
 from classification.inputs import Page, Subject
 from classification.profiles import label_owners
@@ -85,6 +86,8 @@ def keep(lease: CrawlLease, link: Link, outcome: Fetched | Failed, policy: Abuse
             row.save()
             todo.complete(crawl, link)
             todo.add(crawl, links)
+            if document:
+                index_crawled(domain.pk, page, timezone.now())
             if document and row.signals:
                 add_page_evidence(domain, document, labels)
                 crawl.flagged += 1

@@ -12,9 +12,11 @@ from django.urls import URLPattern
 from django.utils import timezone
 from django.utils.html import format_html
 
+from abuse.hunting.index import LOOKED_UP
+from core.audit import audit
 from core.csv_export import PARAMETER as CSV_PARAMETER
 from core.csv_export import csv_download
-from reports.admin import atlas
+from reports.admin import atlas, map_indicators
 from reports.admin.base import ReportPagesAdmin, link
 from reports.map import hubs
 from reports.map.drawing import amount, draw
@@ -100,6 +102,7 @@ class MapAdmin(ReportPagesAdmin):
             self.route("object/", self.object_view, "object"),
             self.route("dependents/", self.dependents_view, "dependents"),
             self.route("atlas/", self.atlas_view, "atlas"),
+            self.route("indicator/", self.indicator_view, "indicator", map_indicators.PERMISSION),
         ]
 
     def start_view(self, request: HttpRequest) -> HttpResponse:
@@ -107,6 +110,9 @@ class MapAdmin(ReportPagesAdmin):
         matches = list(dict.fromkeys([*MapView().named(text), *atlas.nodes_named(text)])) if text else []
         if len(matches) == 1:
             return redirect(_link(matches[0]))
+        typed = request.GET.get("q", "")
+        if not matches and request.user.has_perm(map_indicators.PERMISSION) and map_indicators.draw(typed):
+            return redirect(link("reports_indicator", q=typed))
         counted_at, top = hubs.top_hubs()
         limit = hubs.KEPT if "all" in request.GET else _HUBS
         rankings = []
@@ -132,14 +138,14 @@ class MapAdmin(ReportPagesAdmin):
         seen_by_others = [] if day else atlas.names_seen_at(node)
         if not (domain or seen_by_others or view.exists(node)):
             return self.refuse(request, [f"No scan that is still kept has seen {node.name}."], 404)
-        drawing = draw(view, node)
+        drawing = draw(view, node, map_indicators.boxes_of(request, domain) if domain and not day else ())
         for column in drawing.columns:
             for box in column.boxes:
                 if box.node:
                     box.url = _link(box.node, day)
                 elif column.role == "users":
                     box.url = _link(node, day, "reports_dependents", of=box.kind)
-                else:
+                elif not box.url:
                     box.url = "#history"
         changes = view.changes(node)
         count = view.count_dependent_domains(node)
@@ -173,6 +179,14 @@ class MapAdmin(ReportPagesAdmin):
         rows, last = atlas.summaries(clean(request.GET.get("after", ""), 255))
         following = last and link("reports_atlas", after=last)
         return self.page(request, "atlas", "What other vantage points saw", rows=rows, next=following)
+
+    def indicator_view(self, request: HttpRequest) -> HttpResponse:
+        text = request.GET.get("q", "")
+        if not (drawn := map_indicators.draw(text)):
+            return self.refuse(request, ["No page that is still kept carries that indicator."], 404)
+        indicator, drawing = drawn
+        audit(str(request.user), LOOKED_UP, indicator.value)
+        return self.page(request, "indicator", indicator.value, indicator=indicator, drawing=drawing, text=text)
 
     def dependents_view(self, request: HttpRequest) -> HttpResponse:
         if not (form := NodeForm(request.GET)).is_valid():

@@ -1,5 +1,6 @@
 """Lays out an object's neighbourhood in columns, each depending on the next. Long lists become one box."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -19,10 +20,11 @@ class Box:
     node: Node | None = None  # None for the box that stands for a long list
     caption: str = ""
     url: str = ""
+    label: str = ""  # for a kind that the map does not store
 
     @property
     def kind_label(self) -> str:
-        return str(NodeKind(self.kind).label) if self.node else plural(self.kind)
+        return self.label or (str(NodeKind(self.kind).label) if self.node else plural(self.kind))
 
 
 @dataclass(slots=True)
@@ -66,10 +68,10 @@ def _targets(links: list[Edge], per_kind: int) -> list[Box]:
     return boxes
 
 
-def draw(view: MapView, node: Node) -> Drawing:
+def draw(view: MapView, node: Node, indicators: Sequence[Box] = ()) -> Drawing:
     needs = view.needs(node)
     users = _users(view, node)
-    near = _targets(needs, _PER_KIND)
+    near = [*_targets(needs, _PER_KIND), *indicators]
     places = {box.node: place for place, box in enumerate(near) if box.node}
     # The registration that a server's name is under is on that server's own page.
     onward = [link for link in view.needs(*places) if DOMAIN not in (link.source.kind, link.target.kind)]
@@ -87,6 +89,11 @@ def draw(view: MapView, node: Node) -> Drawing:
         [(0, place) for place in range(len(near))],
         [(places[link.source], further[link.target]) for link in onward if link.target in further],
     ]
+    return lay_out(columns, edges)
+
+
+def lay_out(columns: list[BoxColumn], edges: Sequence[Sequence[tuple[int, int]]]) -> Drawing:
+    """Joins each column to the next. An edge is the places of its two boxes."""
     height = ROW * max(len(column.boxes) for column in columns)
 
     def middle(column: BoxColumn, place: int) -> float:

@@ -43,6 +43,7 @@ def test_copies_come_from_the_whole_zone_and_neighbours_from_the_cases(scan_site
     assert {pivot.kind: names(related.find(case, pivot).domain_ids) for pivot in pivots} == {
         "page": ["near.test"],
         "favicon": ["icon.test"],
+        "form_target": ["near.test", "one-band.test"],
         "address": ["neighbour.test"],
         "name_server": ["elsewhere.test", "neighbour.test"],
     }

@@ -1,0 +1,1 @@
+from abuse.hunting.admin import hunts, indicators, rules  # noqa: F401

@@ -1,0 +1,44 @@
+"""Tells the indicators that relate domains from those that everybody has."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+
+from abuse.hunting import index
+from abuse.hunting.indicators import FAVICON, FORM_TARGET, SCRIPT_HOST, Indicator
+from scans.models import Domain
+from scans.probes.names import owner_of
+
+# An indicator is common if more than a fiftieth of the zone has it, within these bounds.
+_ZONE_SHARE = 50
+_MOST = 5000
+_LEAST = 500  # an account, wallet or number is one party's, so only a provider's puts it on many sites
+_LEAST_IF_SHAREABLE = 50
+_SHAREABLE = (SCRIPT_HOST, FORM_TARGET, FAVICON)
+
+
+@cache
+def _services() -> dict[str, frozenset[str]]:
+    lists = tomllib.loads(Path(__file__).with_name("shared_services.toml").read_text())
+    return {name: frozenset(entries.split()) for name, entries in lists.items()}
+
+
+def is_shared_service(indicator: Indicator) -> bool:
+    host, _, path = indicator.value.partition("/")
+    if indicator.kind not in (SCRIPT_HOST, FORM_TARGET) or "@" in host:
+        return False
+    names = {host, owner_of(host)}
+    return bool(names & _services()["for_everybody"] or (not path and names & _services()["customer_in_path"]))
+
+
+def _most_carriers(kind: str) -> int:
+    zone_size = max(Domain.objects.order_by("-pk").values_list("pk", flat=True)[:1], default=0)
+    least = _LEAST_IF_SHAREABLE if kind in _SHAREABLE else _LEAST
+    return max(least, min(zone_size // _ZONE_SHARE, _MOST))
+
+
+def is_common(indicator: Indicator) -> bool:
+    if is_shared_service(indicator):
+        return True
+    most = _most_carriers(indicator.kind)
+    return index.rows_with(indicator).order_by().values("domain_id").distinct()[: most + 1].count() > most
