@@ -159,6 +159,9 @@ class ScanUpdate:
         state = state_of(url, found, bool(self.name_hits))
         reports = self._reports_of(url)
         was_gone = url.state == UrlState.GONE
+        if found.hits and url.fingerprint and not url.signals and not found.shows(url):
+            self._add_again(url, found, "A confirmed page has been replaced by other abuse.")
+            return
         if state == UrlState.UP and not cases.is_in_live_case(url):
             if not (cases.case and cases.case.pk == url.case_id and mitigation.reopen(cases.case, found.at)):
                 self._add_again(url, found, "A page that was confirmed in an earlier case is up again.")

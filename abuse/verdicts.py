@@ -78,8 +78,9 @@ class _Decision:
 
     @property
     def is_outdated(self) -> bool:
-        """Tells whether all that the analyst saw has changed since."""
-        return bool(self.waiting) and not self.confirmed and not self.dismissed
+        """Tells whether every URL that the verdict is about has changed since it was shown."""
+        decided = self.confirmed if self.verdict == Verdict.CONFIRMED else self.dismissed
+        return bool(self.waiting) and not decided
 
     def apply(self, actor: str, note: str, abuse: str, origin: str, together: str) -> None:
         case = self.case

@@ -1,31 +1,36 @@
 """What the abuse desk adds to a scan, and how its pages hold up in a large zone, on PostgreSQL.
 
-    python -m benchmarks.desk [--size 1000000]
+    python -m benchmarks.desk [--size 500000]
 
-A tenth of the domains are copies of one shop on one address, each with a case. It starts a server of its own.
+A tenth of the domains are copies of one shop on one address, each with an open case. The pages are timed with a tenth
+of those cases, and with all. It starts a server of its own.
 """
 
 import argparse
 import hashlib
 import os
+import statistics
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
+from typing import Any
 
 import django
 from django.db import connection, transaction
+from django.utils import timezone
 
 BATCH, BATCHES = 200, 20
 SHOP = hashlib.sha256(b"shop").hexdigest()
 ADDRESS = "192.0.2.1"
+QUEUE = "/admin/abuse/case/"
+ROUNDS = 15
 
 
 def fill(size: int) -> None:
-    from abuse import page_index, snapshots
-    from abuse.models import Case, Evidence
-    from core.bulk import to_json
+    from abuse import page_index
     from core.schema import ensure_schema
 
     ensure_schema()
@@ -39,20 +44,34 @@ def fill(size: int) -> None:
                 (domain_id, collected_at, fingerprint, favicon, band0, band1, band2, band3)
                 SELECT id, now(), CASE WHEN id % 10 = 0 THEN '{SHOP}' ELSE repeat(md5(name), 2) END, {columns}
                 FROM scans_domain;
-            INSERT INTO abuse_case
-                (domain_id, problem, state, deadline, rank, opened_at, url, origin,
-                 firing, has_evidence, abuse, decided_by)
-                SELECT id, 'fake_shop', 'open', now(), id % 97, now(), '', 'unclear', true, true, '', ''
-                FROM scans_domain WHERE id % 10 = 0;
-            INSERT INTO abuse_casetrait (case_id, domain_id, kind, value)
-                SELECT id, domain_id, 'address', '{ADDRESS}' FROM abuse_case;
         """)
+
+
+def open_cases(first_id: int, last_id: int) -> None:
+    """Gives each tenth domain in this range a case, with a signal, a URL, evidence and a line of history."""
+    from abuse import page_index, snapshots
+    from abuse.models import Case, CaseEvent, CaseSignal, CaseTrait, CaseUrl, Evidence
+    from core.bulk import chunks, to_json
+
+    labels = {page_index.FINGERPRINT: SHOP, page_index.FAVICON: SHOP}
+    snapshot = to_json(snapshots.ScanSnapshot(labels, {"Addresses": (ADDRESS,)}))
+    now = timezone.now()
+    for ids in chunks([pk for pk in range(first_id, last_id + 1) if pk % 10 == 0], 2000):
+        cases = Case.objects.bulk_create(
+            Case(domain_id=pk, problem="fake_shop", deadline=now, rank=pk % 97, has_evidence=True) for pk in ids
+        )
+        CaseSignal.objects.bulk_create(CaseSignal(case=case, name="fake_shop", abuse="fake_shop") for case in cases)
+        CaseUrl.objects.bulk_create(
+            CaseUrl(case=case, url=f"http://d{case.domain_id}.test/", source="scan", state="up", signals=["fake_shop"])
+            for case in cases
+        )
+        CaseEvent.objects.bulk_create(CaseEvent(case=case, what="Flagged by a scan.") for case in cases)
+        Evidence.objects.bulk_create(Evidence(case=case, scanned_at=now, snapshot=snapshot) for case in cases)
+        CaseTrait.objects.bulk_create(
+            CaseTrait(case=case, domain_id=case.domain_id, kind="address", value=ADDRESS) for case in cases
+        )
+    with connection.cursor() as cursor:
         cursor.execute("VACUUM ANALYZE")
-    snapshot = snapshots.ScanSnapshot(
-        {page_index.FINGERPRINT: SHOP, page_index.FAVICON: SHOP}, {"Addresses": (ADDRESS,)}
-    )
-    case = Case.objects.earliest("pk")
-    Evidence.objects.create(case=case, scanned_at=case.opened_at, snapshot=to_json(snapshot))
 
 
 def report(title: str, action: Callable[[], object], per: int = 1) -> None:
@@ -63,8 +82,6 @@ def report(title: str, action: Callable[[], object], per: int = 1) -> None:
 
 
 def measure_scans() -> None:
-    from django.utils import timezone
-
     from abuse import cases, page_index
     from classification.judged import Judged
     from classification.profiles import Current, Sources, Stamp, label_owners
@@ -89,34 +106,49 @@ def measure_scans() -> None:
     report("An ordinary domain, unchanged", partial(announce, again), len(again))
 
 
-def measure_pages() -> None:
+@cache
+def analyst() -> Any:
     from django.contrib.auth.models import User
     from django.test import Client
 
+    client = Client(SERVER_NAME="localhost")
+    client.force_login(User.objects.create_superuser("benchmark"))
+    return client
+
+
+def measure_pages() -> dict[str, float]:
+    """Gives each page's least time, with the database's, which other work on the machine disturbs least."""
     from abuse.models import Case
 
-    client = Client(SERVER_NAME="localhost")
     case = Case.objects.earliest("pk")
-    client.force_login(User.objects.create_superuser("benchmark"))
-    queue = "/admin/abuse/case/"
     pages = {
-        "The queue": queue,
-        "A case": f"{queue}{case.pk}/change/",
-        "Its near-identical pages": f"{queue}{case.pk}/related/?kind=page&value={SHOP}",
-        "The cases on its address": f"{queue}{case.pk}/related/?kind=address&value={ADDRESS}",
+        "The queue": QUEUE,
+        "A case": f"{QUEUE}{case.pk}/change/",
+        "Its near-identical pages": f"{QUEUE}{case.pk}/related/?kind=page&value={SHOP}",
+        "The cases on its address": f"{QUEUE}{case.pk}/related/?kind=address&value={ADDRESS}",
     }
+    print(f"With {Case.objects.undecided().count():,} open cases:")
+    least = {}
     for title, url in pages.items():
-        assert client.get(url).status_code == 200
-        report(title, partial(client.get, url))
+        assert analyst().get(url).status_code == 200
+        times = timeit.repeat(partial(analyst().get, url), number=1, repeat=ROUNDS)
+        least[title] = min(times)
+        print(f"{title:<44}{1000 * min(times):10.1f} ms at least{1000 * statistics.median(times):10.1f} ms median")
+    return least
+
+
+def measure_deciding() -> None:
+    from abuse.models import Case
+
     domains = list(Case.objects.values_list("domain", flat=True)[:BATCH])
-    form = {"case": case.pk, "domains": domains, "verdict": "confirmed"}
-    report(f"Deciding {len(domains)} together", partial(client.post, f"{queue}decide/", form))
+    form = {"case": Case.objects.earliest("pk").pk, "domains": domains, "verdict": "confirmed"}
+    report(f"Deciding {len(domains)} together", partial(analyst().post, f"{QUEUE}decide/", form))
     assert Case.objects.filter(state="confirmed").count() == len(domains)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=int, default=1_000_000, help="domains")
+    parser.add_argument("--size", type=int, default=500_000, help="domains")
     size = parser.parse_args().size
     with import_module("tests.support.servers").Postgres() as server, tempfile.TemporaryDirectory() as home:
         os.environ.update(
@@ -124,8 +156,13 @@ def main() -> None:
         )
         django.setup()
         fill(size)
+        open_cases(1, size // 10)
+        few = measure_pages()
+        open_cases(size // 10 + 1, size)
+        for title, seconds in measure_pages().items():
+            print(f"{title}, with ten times the cases: {seconds / few[title]:.2f} times as long")
         measure_scans()
-        measure_pages()
+        measure_deciding()
         connection.close()
 
 

@@ -17,6 +17,7 @@ from scans.scan_types import scan_types
 from schedules import due_times, runs
 from schedules.due_times import due_domains
 from schedules.models import Batch, Intake, Job, Replan, Run
+from schedules.models.outages import postponed_types
 from schedules.operations import controls, hosts
 from schedules.planning import History, Planner
 from schedules.runs import NewJob
@@ -46,6 +47,13 @@ def _held_back(kind: str) -> bool:
     return Run.objects.filter(stopped, kind=kind).exists()
 
 
+def _has_checks(moment: datetime) -> bool:
+    """Says whether URLs are due for a check that can be made. During a pause or an outage they stay due."""
+    if not due_checks(moment).exists() or _held_back(Run.Kind.URGENT):
+        return False
+    return (controls.paused_scopes() | postponed_types()).isdisjoint(_CHECK_TYPES)
+
+
 class DueWork:
     """What was due at one moment. Jobs that other dispatchers add once all of it is claimed are no part of it."""
 
@@ -68,7 +76,7 @@ class DueWork:
             Replan.objects.exists()
             or Intake.objects.filter(run__in=self.runs).exists()
             or (reports.exists() and not _held_back(Run.Kind.URGENT))
-            or (due_checks(self.due_by).exists() and not _held_back(Run.Kind.URGENT))
+            or _has_checks(self.due_by)
             or (due_domains(self.due_by).exists() and not _held_back(Run.Kind.SCHEDULED))
         ):
             self.last_job = None
@@ -155,7 +163,7 @@ def claim_reports() -> None:
 
 def claim_checks(slots: int, moment: datetime) -> None:
     """Makes an urgent job for each domain with a URL that is due for a check, but leaves room for reports."""
-    if not due_checks(moment).exists() or _held_back(Run.Kind.URGENT):
+    if not _has_checks(moment):
         return
     run = todays_run(Run.Kind.URGENT)
     limit = slots * settings.ZONEWATCH_BATCH_SIZE

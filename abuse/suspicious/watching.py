@@ -31,6 +31,10 @@ def next_check(url: CaseUrl) -> datetime | None:
     return now + next((interval for until, interval in _INTERVALS if age < until), _LATER)
 
 
+def _is_due(moment: datetime) -> Q:
+    return Q(check_at__lte=moment) | Q(check_at__gt=timezone.now() + 2 * _LATER)  # or set while the clock was ahead
+
+
 def _fetchable() -> QuerySet[CaseUrl]:
     has_path = ~Q(source=CaseUrl.Source.CRAWL) | Q(quoted_at__gte=cutoffs()["content"])
     return CaseUrl.objects.filter(of_present_holder(), has_path)
@@ -42,7 +46,7 @@ def checked_urls() -> QuerySet[CaseUrl]:
 
 def due_checks(moment: datetime) -> QuerySet[CaseUrl]:
     """Selects the URLs that are due. Those of a name that is out of the zone wait for its return."""
-    return _fetchable().filter(check_at__lte=moment, case__domain__active=True)
+    return _fetchable().filter(_is_due(moment), case__domain__active=True)
 
 
 def watched_urls() -> QuerySet[CaseUrl]:
@@ -54,7 +58,7 @@ def watched_urls() -> QuerySet[CaseUrl]:
 def claim_urls(domain_ids: Collection[int]) -> dict[int, list[str]]:
     """Returns the few URLs of each domain that its next scan is to fetch, and counts their checks as under way."""
     now = timezone.now()
-    rows = watched_urls().filter(case__domain__in=domain_ids).annotate(is_due=Q(check_at__lte=now))
+    rows = watched_urls().filter(case__domain__in=domain_ids).annotate(is_due=_is_due(now))
     rows = rows.order_by(F("is_due").desc(nulls_last=True), F("checked_at").asc(nulls_first=True), "-pk")
     found: dict[int, list[str]] = {}
     claimed = []
@@ -64,5 +68,5 @@ def claim_urls(domain_ids: Collection[int]) -> dict[int, list[str]]:
             urls.append(url)
             claimed += [pk] if is_due else []
     main_pages = Q(source=CaseUrl.Source.SCAN, case__domain__in=domain_ids)  # each web scan fetches those
-    CaseUrl.objects.filter(Q(pk__in=claimed) | main_pages, check_at__lte=now).update(check_at=now + _LOST_CHECK)
+    CaseUrl.objects.filter(Q(pk__in=claimed) | main_pages, _is_due(now)).update(check_at=now + _LOST_CHECK)
     return found

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import Error, expect
 
 from abuse import preview
-from abuse.models import Case, Disclosure, EvidencePage
+from abuse.models import Case, CaseEvent, Disclosure, EvidencePage
 from abuse.tasks.desk import send_queued
 from demo.practice import PracticeDomain, showcase_pages
 from scans.models import Domain
@@ -68,6 +68,7 @@ def test_from_flag_to_review_to_notice_to_hand_over(
     assert {url for url in requests if not url.startswith(f"{live_server.url}/static/")} == {case_url, stored_url}
 
     page.click("[value=Take]")
+    page.locator("#urls input").press("Enter")
     page.select_option("#id_origin", "hacked")
     page.fill("#id_note", "A login form for someone else's brand.")
     page.click("text=Confirm abuse")
@@ -126,6 +127,9 @@ def test_shops_are_ticked_and_decided_together(admin_page, live_server, scan_sit
     page.get_by_label("Tick all").check()
     page.get_by_label("shop2.test").uncheck()
     expect(page.locator("[data-counts]")).to_have_text("2 ticked")
+    page.get_by_label("shop1.test").press("Enter")  # this must not press the form's first button
+    page.fill("#id_note", "The same template.")
     page.click("text=Confirm abuse")
     expect(page.locator(".messagelist")).to_contain_text("Confirmed 3 cases.")
     assert [case.domain.name for case in Case.objects.undecided()] == ["shop2.test"]
+    assert CaseEvent.objects.filter(note="The same template.").count() == 3

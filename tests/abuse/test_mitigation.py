@@ -146,3 +146,18 @@ def test_the_dispatcher_checks_hourly_and_records_the_end(scanner, practice, add
     case = Case.objects.get()
     assert case.public_state == "closed" and timezone.now() - case.mitigated_at < HOUR
     assert scanner.record("a.test")["labels"]["abuse.flagged"] is False
+
+
+def test_a_kit_in_place_of_a_confirmed_lookalikes_page_needs_its_own_verdict(scan_site):
+    scan_site("paypal-login.test", BAKERY)
+    verdicts.decide_domains(["paypal-login.test"], "confirmed", "analyst")
+    scan_site("paypal-login.test", LIBRARY)
+    assert (Case.objects.get().state, Case.objects.get().needs_verdict) == ("confirmed", False)
+    scan_site("paypal-login.test", PHISHING)
+    assert (Case.objects.get().state, Case.objects.get().needs_verdict) == ("confirmed", True)
+
+
+def test_a_check_that_was_planned_with_the_clock_ahead_is_due(check):
+    CaseUrl.objects.update(check_at=timezone.now() + timedelta(days=400))
+    domain_id = due_checks(timezone.now()).get().case.domain_id
+    assert claim_urls([domain_id]) == {domain_id: [LOGIN]} and not due_checks(timezone.now()).exists()
