@@ -8,11 +8,13 @@ class AbuseConfig(AppConfig):
     def ready(self) -> None:
         from abuse import cases, notice_templates, traffic
         from abuse.hunting import receivers as hunting
+        from abuse.playbooks import defaults
         from abuse.risk import scoring
         from abuse.suspicious import receivers  # noqa: F401
         from scans.events import import_done, new_registrations, queries_counted, registered_again
 
         post_migrate.connect(notice_templates.install_defaults, sender=self)
+        post_migrate.connect(defaults.install_defaults, sender=self)
         registered_again.connect(cases.on_registered_again)
         registered_again.connect(scoring.forget)
         new_registrations.connect(scoring.mark_pending)

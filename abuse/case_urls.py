@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from datetime import datetime
 from urllib.parse import urlsplit
 
+from django.utils import timezone
+
 from abuse.models import Case, CaseUrl
 from abuse.models.case_items import UrlState
 from abuse.models.cases import Verdict
@@ -55,6 +57,16 @@ def urls_of(case: Case) -> list[CaseUrl]:
 def urls_up(case: Case) -> list[CaseUrl]:
     """Returns the confirmed URLs that are not known to be gone, the worst first. A case about a name may have none."""
     return [each for each in urls_of(case) if each.verdict == Verdict.CONFIRMED and each.state != UrlState.GONE]
+
+
+def gone_at(case: Case) -> datetime | None:
+    """Returns when the last of its confirmed pages went, if all are gone."""
+    # A name that never had a site, such as a botnet's, is not mitigated by having none.
+    urls = case.urls.filter(verdict=Verdict.CONFIRMED)
+    urls = urls.exclude(source=CaseUrl.Source.SCAN, state=UrlState.GONE, seen_up_at=None)
+    if urls and all(url.state == UrlState.GONE for url in urls):
+        return max(url.gone_at or timezone.now() for url in urls)
+    return None
 
 
 def quoted_at(urls: Iterable[CaseUrl]) -> datetime | None:

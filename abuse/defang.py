@@ -15,3 +15,8 @@ def defang(text: str, limit: int = 500) -> str:
     result = _SCHEME.sub("hxxp", result)
     result = _DOTS.sub("[.]", result)
     return result.replace("://", "[://]")
+
+
+def defang_links(text: str) -> str:
+    """Defangs the URLs in a sentence, which may repeat what a stranger put in a DNS record."""
+    return " ".join(defang(word) if "://" in word else word for word in clean(text).split())

@@ -11,20 +11,21 @@ from abuse import case_urls, mail, notice_templates, notices
 from abuse.defang import defang
 from abuse.models import Case, CaseUrl, Disclosure, Fault, Notice, NoticeSettings, Registrar
 from abuse.models.cases import CaseState, Origin
-from abuse.models.notices import NOT_DELIVERED
+from abuse.models.notices import NOT_DELIVERED, Party
+from abuse.notice_drafts import MailDraft, fault_title
 from abuse.notice_templates import Kind
-from abuse.notices import MailDraft, NotSendable
+from abuse.notices import NotSendable
+from abuse.parties.addressees import languages_of
 from scans.limits import cutoffs
 
 INTERVAL = timedelta(days=7)
 MAX_LINES = 1000  # of cases, and of faults; the rest wait for the next digest
-GROUND = "It is the domain's registrar."
 
 
 def new_lines(registrar: Registrar) -> list[Disclosure]:
     """Builds a line for each case and fault that the registrar has not been sent, without saving it."""
     cutoff = cutoffs()["web"]
-    disclosed = Disclosure.objects.filter(recipient=None).exclude(state__in=NOT_DELIVERED)
+    disclosed = Disclosure.objects.filter(recipient=None, party="").exclude(state__in=NOT_DELIVERED)
     of_registrar = Q(domain__registrar=registrar.name, domain__active=True, ended_at=None)
     of_registrar &= ~Q(domain__profile__unconfirmed=True)
 
@@ -43,7 +44,7 @@ def new_lines(registrar: Registrar) -> list[Disclosure]:
         line.quoted_at = case_urls.quoted_at(urls)
         lines.append(line)
     for fault in faults[:MAX_LINES]:
-        text = f"{fault.domain.name}: {notices.fault_title(fault.code)}, seen on {fault.seen_at:%Y-%m-%d}"
+        text = f"{fault.domain.name}: {fault_title(fault.code)}, seen on {fault.seen_at:%Y-%m-%d}"
         lines.append(Disclosure(domain=fault.domain, fault=fault, what=text, collected_at=fault.seen_at))
     return lines
 
@@ -66,15 +67,13 @@ def draft(registrar: Registrar, lines: Sequence[Disclosure]) -> MailDraft:
         "lines": "\n".join(texts),
         "date": f"{timezone.now():%Y-%m-%d}",
     }
-    text = notice_templates.render(Kind.DIGEST, values)
+    text = notice_templates.render(notice_templates.find(Kind.DIGEST, languages_of(registrar)), values)
     return MailDraft(Kind.DIGEST, registrar.address, text.subject, text.body)
 
 
 def why_not_sendable(lines: Sequence[Disclosure]) -> str:
     """Says why no digest can be queued now. Returns "" if one can."""
-    if not lines:
-        return "There is nothing new to tell this registrar."
-    return "" if mail.is_set_up() else notices.NO_MAIL
+    return "" if lines else "There is nothing new to tell this registrar."
 
 
 @transaction.atomic
@@ -91,7 +90,7 @@ def queue(registrar: Registrar, actor: str) -> Notice:
     )
     for line in lines:
         line.digest = notice
-        line.ground = GROUND
+        line.ground = notices.GROUNDS[Party.REGISTRAR]
         line.queued_by = actor
         line.to = f"{registrar.name} <{registrar.address}>"
     Disclosure.objects.bulk_create(lines, batch_size=500)
@@ -102,7 +101,7 @@ def queue(registrar: Registrar, actor: str) -> Notice:
 def queue_automatically() -> int:
     """Queues the digests that are due, if an admin has made them automatic. Counts them."""
     queued = 0
-    if NoticeSettings.objects.get().automatic_digests:
+    if mail.is_set_up() and NoticeSettings.objects.get().automatic_digests:
         for registrar in Registrar.objects.exclude(last_digest_at__gt=timezone.now() - INTERVAL):
             try:
                 queue(registrar, notices.AUTOMATIC)

@@ -2,14 +2,15 @@
 
 import json
 import uuid
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
 from django.utils import timezone
 
 from abuse import case_urls, evidence, xarf
-from abuse.models import Case, Recipient
+from abuse.models import Case, CaseUrl, Recipient
 from abuse.models.cases import Abuse, Origin
 
 _INTELMQ_CLASSES: dict[str, tuple[str, str]] = {
@@ -154,7 +155,13 @@ def event(case: Case, recipient: Recipient, event_id: uuid.UUID, sender: str) ->
             return _webhook(incident)
 
 
-def xarf_attachment(case: Case) -> str:
-    """Returns the XARF report for a notice to a hoster or registrar, as `mail.send` takes it. A reminder has its ID."""
-    name = f"{case.domain.name} {case.pk} {case.opened_at.timestamp()} {case.confirmation} xarf"
-    return json.dumps(xarf.write(_incident(case, uuid.uuid5(uuid.NAMESPACE_DNS, name), "")), indent=2)
+def xarf_attachment(case: Case, urls: Sequence[CaseUrl] | None = None, address: str = "") -> str:
+    """Returns the XARF report for a notice to a hoster or registrar, as `mail.send` takes it. A reminder has its ID.
+
+    A hoster's is limited to its own URLs and address.
+    """
+    name = f"{case.domain.name} {case.pk} {case.opened_at.timestamp()} {case.confirmation} xarf {address}"
+    incident = _incident(case, uuid.uuid5(uuid.NAMESPACE_DNS, name), "")
+    if urls is not None:
+        incident = replace(incident, urls=[each.url for each in urls], address=address or incident.address)
+    return json.dumps(xarf.write(incident), indent=2)

@@ -108,16 +108,16 @@ def queue(case: Case, recipient: Recipient, ground: str, actor: str, sender: str
     )
 
 
-def _headers(disclosure: Disclosure, recipient: Recipient) -> dict[str, str]:
+def _headers(message_id: uuid.UUID, event: str, recipient: Recipient) -> dict[str, str]:
     headers = {
         "Content-Type": "application/json",
         "Accept": "application/json",
         "User-Agent": f"zonewatch/{settings.ZONEWATCH_VERSION}",
-        "Zonewatch-Id": str(disclosure.uuid),
+        "Zonewatch-Id": str(message_id),
     }
     if recipient.format == Recipient.Format.WEBHOOK:
         timestamp = str(int(timezone.now().timestamp()))
-        signature = hmac.new(recipient.secret.encode(), f"{timestamp}.{disclosure.what}".encode(), hashlib.sha256)
+        signature = hmac.new(recipient.secret.encode(), f"{timestamp}.{event}".encode(), hashlib.sha256)
         headers["Zonewatch-Timestamp"] = timestamp
         headers["Zonewatch-Signature"] = f"sha256={signature.hexdigest()}"
     elif recipient.secret:
@@ -125,7 +125,7 @@ def _headers(disclosure: Disclosure, recipient: Recipient) -> dict[str, str]:
     return headers
 
 
-def _post(disclosure: Disclosure, recipient: Recipient) -> PostFailure | None:
+def post(message_id: uuid.UUID, event: str, recipient: Recipient) -> PostFailure | None:
     """Posts the event once. Returns None if the recipient accepted it."""
     import requests
 
@@ -135,8 +135,8 @@ def _post(disclosure: Disclosure, recipient: Recipient) -> PostFailure | None:
             # A redirect would take the incident to a place that the register does not name.
             response = session.post(
                 recipient.url,
-                disclosure.what.encode(),
-                headers=_headers(disclosure, recipient),
+                event.encode(),
+                headers=_headers(message_id, event, recipient),
                 timeout=TIMEOUT,
                 allow_redirects=False,
                 stream=True,
@@ -176,7 +176,7 @@ def _deliver(disclosure: Disclosure, sent_log: SentLog) -> None:
             row.update(state=Delivery.SENT, sent_at=sent_at, trouble=SENT_BEFORE_RESTORE)
             return
         marks = sent_log.mark([disclosure])
-        if failure := _post(disclosure, recipient):
+        if failure := post(disclosure.uuid, disclosure.what, recipient):
             sent_log.unmark(marks)
     except JournalError as error:
         failure = PostFailure(f"It has to wait: {error.strerror}.", is_transient=True)

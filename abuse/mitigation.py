@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from abuse import follow_ups
+from abuse import case_urls, follow_ups
 from abuse.history import add_event
 from abuse.lifecycle import close, lock_cases
 from abuse.models import Case, CaseUrl
@@ -26,11 +26,9 @@ def close_if_gone(case: Case) -> None:
     """Closes a confirmed case whose confirmed pages are all gone, unless a new one waits for its verdict."""
     if case.state != CaseState.CONFIRMED or case.needs_verdict:
         return
-    # A name that never had a site, such as a botnet's, is not mitigated by having none.
-    urls = _confirmed_urls(case).exclude(source=CaseUrl.Source.SCAN, state=UrlState.GONE, seen_up_at=None)
-    if urls and all(url.state == UrlState.GONE for url in urls):
+    if gone_at := case_urls.gone_at(case):
         add_event([case], "Closed as mitigated: all its confirmed pages are gone.")
-        close(case, CaseState.MITIGATED, Outcome.REMOVED, max(url.gone_at or timezone.now() for url in urls))
+        close(case, CaseState.MITIGATED, Outcome.REMOVED, gone_at)
 
 
 def _mitigate(case: Case, outcome: Outcome, at: datetime, actor: str = "", note: str = "") -> None:
@@ -41,10 +39,14 @@ def _mitigate(case: Case, outcome: Outcome, at: datetime, actor: str = "", note:
 
 
 @transaction.atomic
-def mark_suspended(case: Case, at: datetime | None = None, actor: str = "") -> None:
-    """Closes a confirmed case because its name was suspended. It is safe to call twice."""
+def mark_suspended(case: Case, at: datetime | None = None, actor: str = "", since: datetime | None = None) -> None:
+    """Closes a confirmed case because its name was suspended. It is safe to call twice.
+
+    Pages that went after `since`, when the suspension was asked for, count as taken down by it.
+    """
     for locked in lock_cases(Case.objects.current(), [case.pk]):
-        if locked.state == CaseState.CONFIRMED or locked.outcome == Outcome.LEFT_ZONE:
+        went_with_it = since and locked.outcome == Outcome.REMOVED and (locked.mitigated_at or since) > since
+        if locked.state == CaseState.CONFIRMED or locked.outcome == Outcome.LEFT_ZONE or went_with_it:
             _mitigate(locked, Outcome.SUSPENDED, at or locked.mitigated_at or timezone.now(), actor)
     case.refresh_from_db()
 

@@ -1,22 +1,30 @@
 """The notices' templates. They are plain text with $placeholders, so they can reach nothing but what is listed here."""
 
-from collections.abc import Mapping
+import tomllib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from string import Template
 from typing import Any
 
 from django.db import connection
+from django.db.models import Q
 
-from abuse.models import NoticeSettings, NoticeTemplate
+from abuse.models import NoticeSettings, NoticeTemplate, Playbook
+from abuse.parties.languages import ENGLISH
 from scans.probes.text import clean
 
 Kind = NoticeTemplate.Kind
+
+_FOLDER = Path(__file__).parent / "data" / "notices"
 
 
 @dataclass(frozen=True, slots=True)
 class MailText:
     subject: str
     body: str
+    xarf: str = ""  # a report to attach
 
 
 _ABUSE = {
@@ -27,10 +35,14 @@ _ABUSE = {
     "registrar": "Example Registrar",
     "reference": "case 17",
 }
+_ORIGIN = {"origin": "The name seems to have been registered for this purpose."}
 # By kind: its placeholders, with the values that a template's preview shows.
 EXAMPLES: dict[str, dict[str, str]] = {
     Kind.HACKED: _ABUSE,
     Kind.MALICIOUS: _ABUSE,
+    Kind.REGISTRAR: _ABUSE | _ORIGIN,
+    Kind.HOSTER: _ABUSE | _ORIGIN | {"address": "192.0.2.1"},
+    Kind.REMINDER: _ABUSE | {"notified": "2030-02-01"},
     Kind.FAULT: {
         "domain": "shop.example",
         "fault": "DNSSEC signature about to expire",
@@ -47,56 +59,27 @@ EXAMPLES: dict[str, dict[str, str]] = {
     },
 }
 
-DEFAULTS = {
-    Kind.HACKED: MailText(
-        "Your site $domain may have been broken into",
-        """Hello,
 
-We run the registry of your domain name, $domain. On $date we found that it was being used for $abuse:
+@cache
+def _shipped() -> dict[str, dict[str, dict[str, str]]]:
+    """Reads the texts that come with zonewatch: by language, its words and its templates by kind."""
+    return {path.stem: tomllib.loads(path.read_text("utf-8")) for path in sorted(_FOLDER.glob("*.toml"))}
 
-    $url
 
-We wrote the address this way so that nobody opens it by accident. Usually this means that someone has broken into a site without its owner knowing. We are writing so that you can put it right:
+def words(language: str) -> dict[str, str]:
+    """Returns the words that fill placeholders. They are English for a language that only an admin has added."""
+    return _shipped().get(language, _shipped()[ENGLISH])["words"]
 
-1. Ask whoever hosts or builds your site to remove what does not belong there.
-2. Update the site's software, its plug-ins and its themes.
-3. Change the passwords of the site, the hosting account and the domain, and remove accounts that you do not know.
 
-Your registrar ($registrar) can help too. If you have questions, or think that we are mistaken, reply to this message and mention $reference. We will never ask for a password or a payment.
-""",  # noqa: E501
-    ),
-    Kind.MALICIOUS: MailText(
-        "Abuse of the domain name $domain",
-        """Hello,
+def is_shipped(template: NoticeTemplate) -> bool:
+    return template.kind in _shipped().get(template.language, ())
 
-We run the registry of the domain name $domain, for which you are the contact. On $date we found that it was being used for $abuse:
 
-    $url
-
-Please end this use. If you did not register this name, or think that we are mistaken, reply to this message and mention $reference. Your registrar is $registrar.
-""",  # noqa: E501
-    ),
-    Kind.FAULT: MailText(
-        "$domain: $fault",
-        """Hello,
-
-We run the registry of your domain name, $domain. On $date our routine check found a fault that may keep people from reaching it:
-
-$details
-
-Whoever runs your name servers or your site can fix this, and your registrar ($registrar) can tell you who that is. If you have questions, reply to this message and mention $reference. We will never ask for a password or a payment.
-""",  # noqa: E501
-    ),
-    Kind.DIGEST: MailText(
-        "Abuse and faults among the domains of $registrar: $count new",
-        """Hello,
-
-Since our last digest we have confirmed or found the following among the domain names that $registrar manages. The holders of hacked sites are victims, and need help rather than suspension.
-
-$lines
-""",  # noqa: E501
-    ),
-}
+def find(kind: str, languages: Sequence[str] = ()) -> NoticeTemplate:
+    """Returns the template in the first of these languages that has one, or else the English one."""
+    usable = NoticeTemplate.objects.filter(Q(active=True) | Q(language=ENGLISH), kind=kind)
+    by_language = {template.language: template for template in usable.filter(language__in=[*languages, ENGLISH])}
+    return next(by_language[language] for language in (*languages, ENGLISH) if language in by_language)
 
 
 def syntax_error(kind: str, text: str) -> str:
@@ -110,9 +93,8 @@ def syntax_error(kind: str, text: str) -> str:
     return ""
 
 
-def render(kind: str, values: Mapping[str, str]) -> MailText:
-    """Fills in the stored template of this kind."""
-    template = NoticeTemplate.objects.get(kind=kind)
+def render(template: NoticeTemplate, values: Mapping[str, str]) -> MailText:
+    values = {name: values[name] for name in EXAMPLES[template.kind]}
     subject = clean(Template(template.subject).safe_substitute(values), 250)
     subject = " ".join(subject.split())
     subject = subject.replace("=?", "= ?")  # a mail program would decode an RFC 2047 encoded word
@@ -122,7 +104,13 @@ def render(kind: str, values: Mapping[str, str]) -> MailText:
 
 def install_defaults(**_: Any) -> None:
     """Adds the settings and the default templates after a migration, where they are missing."""
-    if NoticeTemplate._meta.db_table in connection.introspection.table_names():
-        NoticeSettings.objects.get_or_create()
-        for kind, text in DEFAULTS.items():
-            NoticeTemplate.objects.get_or_create(kind=kind, defaults={"subject": text.subject, "body": text.body})
+    if Playbook._meta.db_table not in connection.introspection.table_names():  # which came with the languages
+        return
+    NoticeSettings.objects.get_or_create()
+    stored = set(NoticeTemplate.objects.values_list("kind", "language"))
+    NoticeTemplate.objects.bulk_create(
+        NoticeTemplate(kind=kind, language=language, **texts[kind])
+        for language, texts in _shipped().items()
+        for kind in Kind.values
+        if kind in texts and (kind, language) not in stored
+    )

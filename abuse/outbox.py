@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from abuse import digests, mail, message_ids, notices
+from abuse import digests, formats, mail, message_ids, notices
 from abuse.models import CaseEvent, Disclosure, Notice
 from abuse.models.notices import Delivery
 from abuse.notice_templates import Kind, MailText
@@ -34,7 +34,7 @@ def _finish(notice: Notice, state: Delivery, trouble: str = "") -> None:
     Notice.objects.filter(pk=notice.pk).update(**values)
     notice.lines.exclude(state=Delivery.CANCELLED).update(**values)
     if notice.case_id and Notice.objects.filter(pk=notice.pk).exists():
-        CaseEvent.objects.create(case_id=notice.case_id, what=f"The notice to the contact: {state.label}.")
+        CaseEvent.objects.create(case_id=notice.case_id, what=f"The {notice.title}: {state.label}.")
 
 
 def record_bounce(notice: Notice, trouble: str) -> None:
@@ -72,13 +72,11 @@ def _final_text(notice: Notice) -> MailText:
             raise notices.NotSendable("Nothing in it is still true.")
         draft = digests.draft(notice.registrar, lines)
         return MailText(draft.subject, draft.body)
-    subject = notice.case or notice.fault
-    assert subject
-    if reason := notices.why_outdated(subject):
-        raise notices.NotSendable(reason)
-    if subject.domain.contact != notice.to or not subject.domain.active:
-        raise notices.NotSendable("The domain's contact has changed.")
-    return MailText(notice.subject, notice.body)
+    addressee = notices.bring_up_to_date(notice)
+    xarf = ""
+    if notice.case and notice.party in notices.GET_XARF:
+        xarf = formats.xarf_attachment(notice.case, addressee.urls, next(iter(addressee.ip_addresses), ""))
+    return MailText(notice.subject, notice.body, xarf)
 
 
 def _went_out_before_restore(notice: Notice, sent_log: SentLog) -> bool:
@@ -100,7 +98,7 @@ def _mark_and_send(notice: Notice, text: MailText, sent_log: SentLog) -> None:
         messages = list(notice.lines.filter(state=Delivery.QUEUED).select_related("domain", "case", "fault"))
     marks = sent_log.mark(messages)
     try:
-        mail.send(notice.to, text.subject, text.body, message_ids.local_part(notice))
+        mail.send(notice.to, text.subject, text.body, message_ids.local_part(notice), text.xarf)
     except mail.NotSent:
         with suppress(JournalError):
             sent_log.unmark(marks)

@@ -11,14 +11,14 @@ from functools import cached_property
 
 from django.utils import timezone
 
-from abuse.models import Disclosure, Notice, SentMark
+from abuse.models import Disclosure, Notice, RegistryRequest, SentMark
 from abuse.notices import ONE_INCIDENT
 from core.journal import Journal, entry_name, time_of
 
 FOLDER = "sent"
 SENT_BEFORE_RESTORE = "It went out before the database was restored, and was not sent again."
 
-Message = Notice | Disclosure
+Message = Notice | Disclosure | RegistryRequest
 
 
 def digest(text: str) -> str:
@@ -27,6 +27,8 @@ def digest(text: str) -> str:
 
 def _fingerprint(message: Message) -> str:
     assert message.domain
+    if isinstance(message, RegistryRequest):  # people approve each one, so only the very same request is a repeat
+        return f"{digest(message.domain.name)}-{digest(str(message.uuid))}"
     problem = message.fault.code if message.fault else message.case.abuse if message.case else ""
     return f"{digest(message.domain.name)}-{digest(f'{message.to} {problem}')}"
 

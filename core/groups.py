@@ -23,12 +23,16 @@ _NOT_FOR_RESEARCH = {
 _CRAWLS = {"frontier.queue", "frontier.queuedcrawl", "frontier.queuedurl", "schedules.crawl"}
 # They decide what is fetched, or sent without anyone looking, so they are the admin's to change.
 _DESK_SETTINGS = {
+    "alertchannel",
     "feed",
     "noticesettings",
     "noticetemplate",
+    "playbook",
+    "playbookstep",
     "recipient",
     "registrar",
     "reportform",
+    "registrywebhook",
     "threshold",
     "watchedbrand",
 }

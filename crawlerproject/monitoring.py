@@ -4,10 +4,11 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from typing import Any
 
 from django.conf import settings
 from django.db import connection
-from django.db.models import Count, Max, Sum
+from django.db.models import Count, Max, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
@@ -15,7 +16,9 @@ from django.views.decorators.http import require_safe
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from abuse.models import Feed, Report
+from abuse.models import Case, Feed, Notice, PlaybookRun, RegistryRequest, Report
+from abuse.models.cases import CaseState
+from abuse.models.notices import Delivery
 from core import postgresql, tokens
 from core.models import Alarm
 from crawlerproject import checkup
@@ -132,9 +135,24 @@ def _ages() -> Iterator[Metric]:
         yield _gauges(f"{kind}_failing", "1 if its last fetch failed, or is two intervals old.", "name", failing)
 
 
+def _by_state(rows: QuerySet[Any], states: Iterable[str]) -> dict[str, int]:
+    return dict.fromkeys(states, 0) | dict(rows.order_by().values_list("state").annotate(Count("pk")))
+
+
+def _abuse_desk() -> Iterator[Metric]:
+    cases = Case.objects.unexpired()
+    yield _gauges("cases", "Abuse cases that are kept.", "state", _by_state(cases, CaseState.values))
+    overdue = cases.undecided().filter(deadline__lt=timezone.now())
+    yield _gauge("overdue_cases", "Cases that need a verdict, and are past their deadline.", overdue.count())
+    yield _gauge("due_playbook_steps", "Cases whose next step is due.", PlaybookRun.objects.due().count())
+    yield _gauges("notices", "Notices and digests.", "state", _by_state(Notice.objects.all(), Delivery.values))
+    requests = _by_state(RegistryRequest.objects.all(), RegistryRequest.State.values)
+    yield _gauges("registry_requests", "Suspensions and releases.", "state", requests)
+
+
 class _Collector:
     def collect(self) -> Iterable[Metric]:
-        return [*_work(), *_workers_and_controls(), *_ages()]
+        return [*_work(), *_workers_and_controls(), *_ages(), *_abuse_desk()]
 
 
 @never_cache

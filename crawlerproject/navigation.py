@@ -4,7 +4,7 @@ from typing import Any
 
 _SECTIONS: dict[str, list[str]] = {
     "Domains": ["scans.domain", "scans.zone", "scans.import", "scans.source", "scans.trafficsource"],
-    "Abuse desk": ["abuse.case", "abuse.report", "abuse.inboxmessage", "abuse.notice"],
+    "Abuse desk": ["abuse.case", "abuse.report", "abuse.inboxmessage", "abuse.notice", "abuse.registryrequest"],
     "Hunting": ["abuse.hunt", "abuse.pageindicator", "abuse.standingrule"],
     "Research": [],
     "Scanning": ["schedules.interval", "schedules.category", "schedules.run", "schedules.crawl"],
@@ -30,9 +30,12 @@ _SECTIONS: dict[str, list[str]] = {
         "abuse.reportform",
         "classification.watchedbrand",
         "classification.threshold",
+        "abuse.playbook",
         "abuse.noticesettings",
         "abuse.noticetemplate",
         "abuse.recipient",
+        "abuse.registrywebhook",
+        "abuse.alertchannel",
     ],
     "Access": ["auth.user", "auth.group", "core.token", "core.signinpolicy"],
 }

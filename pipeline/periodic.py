@@ -47,7 +47,9 @@ def run_due(after_scans: bool) -> None:
     """Runs the periodic tasks that are due, all but dispatch, which the caller does itself."""
     wanted = (spec for spec in registered_tasks() if not spec.first and spec.after_scans == after_scans)
     by_task = {spec.task.name: spec for spec in wanted if spec.task.name != DISPATCH}
-    for entry in list(PeriodicTask.objects.filter(task__in=by_task, enabled=True)):
+    entries = PeriodicTask.objects.filter(task__in=by_task, enabled=True)
+    # In the order of their registration, so that one can count on what an earlier one has done.
+    for entry in sorted(entries, key=lambda entry: list(by_task).index(entry.task)):
         # Cron's own timing wavers, and must not make a daily periodic task skip a day.
         last = entry.last_run_at and entry.last_run_at - timedelta(minutes=5)
         if last is None or entry.schedule.is_due(last).is_due:

@@ -1,4 +1,5 @@
 from abuse.admin import (  # noqa: F401
+    alerts,
     cards,
     cases,
     crawls,
@@ -8,7 +9,10 @@ from abuse.admin import (  # noqa: F401
     inbox,
     notice_settings,
     notices,
+    playbooks,
     registrars,
+    suspensions,
     suspicious,
+    takedown,
 )
 from abuse.hunting import admin as hunting  # noqa: F401

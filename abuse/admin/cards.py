@@ -6,10 +6,11 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from abuse import mail, notices
+from abuse import mail
 from abuse.admin import desk
-from abuse.models import Case, Fault, Notice
+from abuse.models import Case, Fault, Notice, PlaybookRun, RegistryRequest
 from abuse.models.notices import Delivery
+from abuse.notice_drafts import fault_title
 from core.admin.base import COUNT_LIMIT
 from scans.admin.panels import domain_cards, overview_cards
 from scans.limits import cutoffs
@@ -32,6 +33,8 @@ def queue_card(request: HttpRequest) -> str:
         "counts": {name: _capped(cases[:COUNT_LIMIT].count()) for name, cases in parts.items()},
         "first": waiting.select_related("domain").order_by("-rank", "id")[:5],
         "undelivered": Notice.objects.filter(state__in=undelivered, attempt_at__gt=now - timedelta(days=7)).count(),
+        "steps_due": PlaybookRun.objects.due()[:COUNT_LIMIT].count(),
+        "to_approve": RegistryRequest.objects.filter(state=RegistryRequest.State.PROPOSED)[:COUNT_LIMIT].count(),
         "no_mail": not mail.is_set_up(),
     }
     return render_to_string("admin/abuse/desk/queue_card.html", context, request)
@@ -44,6 +47,6 @@ def domain_card(request: HttpRequest, domain: Domain) -> str:
     faults = Fault.objects.filter(domain=domain, mended_at=None, ended_at=None, seen_at__gte=cutoffs()["web"])
     context = {
         "cases": Case.objects.unexpired().filter(domain=domain).order_by("-pk")[:20],
-        "faults": [(fault, notices.fault_title(fault.code)) for fault in faults.select_related("notice")],
+        "faults": [(fault, fault_title(fault.code)) for fault in faults.select_related("notice")],
     }
     return render_to_string("admin/abuse/desk/domain_card.html", context, request)

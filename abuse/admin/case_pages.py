@@ -10,12 +10,12 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from abuse import case_details, case_urls, evidence, notices, ranking, related, verdict_export
+from abuse import case_details, case_urls, evidence, ranking, related, verdict_export
 from abuse import preview as previews
 from abuse.admin import desk, seen
 from abuse.admin.case_forms import AttachForm, NoteForm, PlanForm, VerdictForm
 from abuse.lifecycle import find_case
-from abuse.models import Case, CaseSignal, EvidencePage, Notice
+from abuse.models import Case, CaseSignal, EvidencePage
 from abuse.models.cases import CaseState
 from abuse.precision import precision_by_signal
 from classification.admin import holders
@@ -74,9 +74,7 @@ def case_page(request: HttpRequest, pk: int) -> HttpResponse:
         seen=seen.encode(case, details.seen),
         is_about_main_page=case_urls.is_about_main_page(case),
         events=list(case.events.order_by("-at", "-pk")[:200]),
-        notices=list(Notice.objects.filter(case=case).order_by("pk")),
-        no_notice=notices.why_not_sendable(case),
-        disclosures=list(case.disclosures.order_by("pk")),
+        disclosures=list(case.disclosures.filter(party="").order_by("pk")),
         waiting=desk.why_sending_waits(),
         scanning=Job.objects.filter(domain=domain, judged=False).exists(),
         next_case=_next_case(request, case),

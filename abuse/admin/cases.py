@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from django.contrib import admin
 from django.contrib.humanize.templatetags.humanize import naturaltime
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.urls import URLPattern, path
+from django.urls import URLPattern, path, reverse
 from django.utils import timezone
 from django.utils.html import format_html
 
 from abuse import assignments
-from abuse.admin import case_actions, case_pages, desk, sending
-from abuse.models import Case, CaseSignal, MergedCase
+from abuse.admin import case_actions, case_pages, desk, sending, takedown
+from abuse.models import Case, CaseSignal, MergedCase, PlaybookRun
 from abuse.models.cases import CaseState, Origin, problems
 from core.admin.base import COUNT_LIMIT
 from scans.probes.names import BadName, normalise
@@ -24,13 +25,19 @@ def _two_lines(first: str, *details: str) -> str:
     return format_html('{}<br><span class="quiet">{}</span>', first, " · ".join(filter(None, details)))
 
 
+def _distance(moment: datetime) -> str:
+    when = naturaltime(moment).removesuffix(" from now").removesuffix(" ago")
+    return when.partition(",")[0]  # the largest unit is enough
+
+
 class StateFilter(admin.SimpleListFilter):
     title = "state"
     parameter_name = "show"
     csv_field = "state"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("overdue", "Overdue"), *((each.value, each.label.capitalize()) for each in CaseState), ("all", "All")]
+        states = [(each.value, each.label.capitalize()) for each in CaseState]
+        return [("overdue", "Overdue"), ("due", "Step due"), *states, ("all", "All")]
 
     def choices(self, changelist: Any) -> Iterator[Any]:
         default, *others = super().choices(changelist)
@@ -41,6 +48,8 @@ class StateFilter(admin.SimpleListFilter):
             return queryset.filter(state=self.value())
         if self.value() == "overdue":
             return queryset.filter(needs_verdict=True, deadline__lt=timezone.now())
+        if self.value() == "due":
+            return queryset.filter(pk__in=PlaybookRun.objects.due().values("case"))
         # Whoever searches for a name wants its decided cases too.
         if self.value() == "all" or request.GET.get("q"):
             return queryset
@@ -76,21 +85,22 @@ class OwnerFilter(admin.SimpleListFilter):
 @admin.register(Case)
 class CaseAdmin(desk.ExpiringRowsAdmin[Case]):
     collected = "opened_at"
-    list_display = ["rank", "name", "what", "status", "due"]
+    list_display = ["rank", "name", "what", "status", "due", "next_step"]
     csv_fields = {
         "name": ["domain", "domain__registrar"],
         "what": ["problem", "score", "origin"],
         "status": ["state", "owner"],
         "due": ["deadline"],
+        "next_step": ["playbook_run__next_step", "playbook_run__due_at"],
     }
     list_display_links = None
     list_filter = [StateFilter, SignalFilter, OwnerFilter, "origin"]
-    list_select_related = ["domain", "owner"]
+    list_select_related = ["domain", "owner", "playbook_run__next_step"]
     ordering = ["-rank", "id"]
-    sortable_by = ["rank", "due"]
+    sortable_by = ["rank", "due", "next_step"]
     search_fields = ["domain__name"]
     search_help_text = "Part of a name or of a registrar's, or a case's number. Decided cases are searched too."
-    actions = ["take", "decide", "reverse", "notify", "hand_over"]
+    actions = ["take", "decide", "reverse", "carry_out", "notify", "hand_over"]
 
     def get_urls(self) -> list[URLPattern]:
         return [
@@ -109,6 +119,7 @@ class CaseAdmin(desk.ExpiringRowsAdmin[Case]):
             self._path("<int:pk>/close/", case_actions.close_by_hand, "close"),
             self._path("decide/", case_actions.decide, "decide"),
             self._path("reverse/", case_actions.reverse, "reverse"),
+            self._path("steps/", takedown.due_steps, "steps"),
             self._path("notify/", sending.notify_of_cases, "notify"),
             self._path("hand-over/", sending.hand_over, "hand_over"),
         ]
@@ -117,7 +128,7 @@ class CaseAdmin(desk.ExpiringRowsAdmin[Case]):
         return path(route, self.admin_site.admin_view(view), name=f"abuse_case_{name}")
 
     def list_context(self, request: HttpRequest) -> dict[str, Any]:
-        return {"title": "Abuse cases", "is_queue": True}
+        return {"title": "Abuse cases", "is_queue": True, "steps_due": PlaybookRun.objects.due()[:COUNT_LIMIT].count()}
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
         term = search_term.strip().replace("\0", "")
@@ -141,18 +152,29 @@ class CaseAdmin(desk.ExpiringRowsAdmin[Case]):
         origin = "" if case.origin == Origin.UNKNOWN else case.get_origin_display()
         return _two_lines(case.get_problem_display() + score, origin)
 
-    @admin.display(description="State and owner")
+    @admin.display(description="State")
     def status(self, case: Case) -> str:
         news = "has a new URL" if case.needs_verdict and case.verdict else ""
         return _two_lines(desk.badge(case.state, case.get_state_display()), news, str(case.owner or ""))
 
     @admin.display(description="Deadline", ordering="deadline")
     def due(self, case: Case) -> str:
-        when = naturaltime(case.deadline).removesuffix(" from now").removesuffix(" ago")
-        when = when.partition(",")[0]  # the largest unit is enough
+        when = _distance(case.deadline)
         if case.is_overdue:
             return format_html('<span class="badge error">{} late</span>', when)
         return f"in\xa0{when}" if case.needs_verdict else "–"
+
+    @admin.display(description="Next step", ordering=F("playbook_run__due_at").asc(nulls_last=True))
+    def next_step(self, case: Case) -> str:
+        run = getattr(case, "playbook_run", None)
+        if not run or not run.next_step or not run.due_at:
+            return "–"
+        when = f"in\xa0{_distance(run.due_at)}"
+        if run.is_due:
+            when = format_html(
+                '<a class="badge warning" href="{}?ids={}">due</a>', reverse("admin:abuse_case_steps"), case.pk
+            )
+        return format_html("{}<br>{}", run.next_step.get_action_display(), when)
 
     def has_decide_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm(desk.DECIDE)
@@ -177,7 +199,11 @@ class CaseAdmin(desk.ExpiringRowsAdmin[Case]):
     def reverse(self, request: HttpRequest, queryset: QuerySet[Case]) -> HttpResponse | None:
         return desk.preview_selection(self, request, queryset, "case_reverse")
 
-    @admin.action(description="Notify the contacts…", permissions=["notify"])
+    @admin.action(description="Carry out the due steps…", permissions=["notify"])
+    def carry_out(self, request: HttpRequest, queryset: QuerySet[Case]) -> HttpResponse | None:
+        return desk.preview_selection(self, request, queryset, "case_steps")
+
+    @admin.action(description="Notify the holders…", permissions=["notify"])
     def notify(self, request: HttpRequest, queryset: QuerySet[Case]) -> HttpResponse | None:
         return desk.preview_selection(self, request, queryset, "case_notify")
 

@@ -43,6 +43,8 @@ _BADGE_CLASSES = {
     "sent": "good",
     "uncertain": "warning",
     "failed": "error",
+    "proposed": "warning",
+    "done": "good",
 }
 
 
@@ -116,7 +118,7 @@ def why_sending_waits() -> str:
 
 
 def why_no_mail() -> str:
-    return why_sending_waits() if mail.is_set_up() else notices.NO_MAIL
+    return why_sending_waits() if mail.is_set_up() else f"{notices.NO_MAIL} You can read what waits under Notices."
 
 
 class ExpiringRowsAdmin(CsvExportMixin, admin.ModelAdmin[M]):

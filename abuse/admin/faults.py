@@ -10,9 +10,10 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
-from abuse import faults, notices
+from abuse import faults
 from abuse.admin import desk, sending
 from abuse.models import Fault
+from abuse.notice_drafts import fault_title
 
 
 class FaultFilter(admin.SimpleListFilter):
@@ -66,7 +67,7 @@ class FaultAdmin(desk.ExpiringRowsAdmin[Fault]):
         return {"warning": desk.why_no_mail(), "is_faults": True}
 
     def fault(self, fault: Fault) -> str:
-        return notices.fault_title(fault.code) + (" (fixed)" if fault.mended_at else "")
+        return fault_title(fault.code) + (" (fixed)" if fault.mended_at else "")
 
     def registrar(self, fault: Fault) -> str:
         return fault.domain.registrar

@@ -13,7 +13,7 @@ from abuse.admin import desk
 from abuse.models import Disclosure, Recipient
 from core.audit import audit
 
-_MIN_SECRET_LENGTH = 16
+MIN_SECRET_LENGTH = 16
 
 
 def _is_loopback(host: str) -> bool:
@@ -21,6 +21,23 @@ def _is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def checked_url(url: str) -> str:
+    """Returns the URL of a service that an admin names. Raises ValidationError."""
+    try:
+        parts = urlsplit(url)
+        valid = parts.port != 0 and parts.scheme in ("http", "https") and not set(url) & set(" \\")
+        host = (parts.hostname or "").encode("idna").decode()
+    except ValueError:
+        valid = False
+    if not valid or not host or not url.isprintable():
+        raise forms.ValidationError("Give a whole URL, such as https://host.example/path.")
+    if parts.username is not None:
+        raise forms.ValidationError("Leave credentials out of the URL, which others can read.")
+    if parts.scheme == "http" and not _is_loopback(host):
+        raise forms.ValidationError("Use https: what is sent must not travel unencrypted.")
+    return url
 
 
 class RecipientForm(forms.ModelForm[Recipient]):
@@ -33,20 +50,7 @@ class RecipientForm(forms.ModelForm[Recipient]):
     )
 
     def clean_url(self) -> str:
-        url: str = self.cleaned_data["url"]
-        try:
-            parts = urlsplit(url)
-            valid = parts.port != 0 and parts.scheme in ("http", "https") and not set(url) & set(" \\")
-            host = (parts.hostname or "").encode("idna").decode()
-        except ValueError:
-            valid = False
-        if not valid or not host or not url.isprintable():
-            raise forms.ValidationError("Give a whole URL, such as https://csirt.example/events.")
-        if parts.username is not None:
-            raise forms.ValidationError("Put credentials in the secret: the URL is shown in the register.")
-        if parts.scheme == "http" and not _is_loopback(host):
-            raise forms.ValidationError("Use https: an incident and the secret must not travel unencrypted.")
-        return url
+        return checked_url(self.cleaned_data["url"])
 
     def clean_distribution(self) -> int:
         return self.cleaned_data["distribution"] or Recipient.Distribution.ORGANISATION
@@ -70,8 +74,8 @@ class RecipientForm(forms.ModelForm[Recipient]):
         secret = values["secret"] = values.get("secret") or self.instance.secret
         if not (secret.isascii() and secret.isprintable()):
             self.add_error("secret", "Use plain ASCII characters.")
-        elif values.get("format") == Recipient.Format.WEBHOOK and len(secret) < _MIN_SECRET_LENGTH:
-            self.add_error("secret", f"A webhook needs a signing key of at least {_MIN_SECRET_LENGTH} characters.")
+        elif values.get("format") == Recipient.Format.WEBHOOK and len(secret) < MIN_SECRET_LENGTH:
+            self.add_error("secret", f"A webhook needs a signing key of at least {MIN_SECRET_LENGTH} characters.")
         elif values.get("format") == Recipient.Format.MISP and not secret:
             self.add_error("secret", "MISP needs an API key.")
 

@@ -13,13 +13,16 @@ from django.utils import timezone
 
 from abuse import notice_templates, notices
 from abuse.admin import desk
-from abuse.models import NoticeSettings, NoticeTemplate
+from abuse.admin.handovers import checked_url
+from abuse.models import Hoster, NoticeSettings, NoticeTemplate
+from abuse.parties import languages
 from classification.registry import finding_kinds
+from core.admin.base import AuditedAdmin
 from core.audit import audit
 
 
-class FixedRowsAdmin(admin.ModelAdmin[Any]):
-    """Edits rows that exist from the start, and cannot be added or deleted."""
+class OneRowAdmin(admin.ModelAdmin[Any]):
+    """Edits the one row that exists from the start."""
 
     class Media:
         css = {"all": ["zonewatch/desk.css"]}
@@ -30,11 +33,19 @@ class FixedRowsAdmin(admin.ModelAdmin[Any]):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        return redirect(f"admin:abuse_{self.opts.model_name}_change", self.model.objects.get().pk)
+
 
 class NoticeTemplateForm(forms.ModelForm[NoticeTemplate]):
+    def _kind(self) -> str:
+        return str(self.cleaned_data.get("kind") or self.instance.kind)
+
     def _checked(self, name: str) -> str:
         text: str = self.cleaned_data[name]
-        if error := notice_templates.syntax_error(self.instance.kind, text):
+        if self._kind() and (error := notice_templates.syntax_error(self._kind(), text)):
             raise forms.ValidationError(error)
         return text
 
@@ -46,7 +57,7 @@ class NoticeTemplateForm(forms.ModelForm[NoticeTemplate]):
 
     def clean_body(self) -> str:
         body = self._checked("body")
-        if self.instance.kind == notice_templates.Kind.DIGEST and "lines" not in Template(body).get_identifiers():
+        if self._kind() == notice_templates.Kind.DIGEST and "lines" not in Template(body).get_identifiers():
             raise forms.ValidationError("A digest needs $lines.")
         return body
 
@@ -58,23 +69,35 @@ class NoticeTemplateForm(forms.ModelForm[NoticeTemplate]):
 
 
 @admin.register(NoticeTemplate)
-class NoticeTemplateAdmin(FixedRowsAdmin):
+class NoticeTemplateAdmin(AuditedAdmin):
     form = NoticeTemplateForm
-    list_display = ["kind", "subject"]
-    fields = ["subject", "body", "placeholders", "preview"]
-    readonly_fields = ["placeholders", "preview"]
+    list_display = ["kind", "language", "subject", "active"]
+    list_filter = ["kind", ("language", admin.AllValuesFieldListFilter)]
+    actions = None
+
+    class Media:
+        css = {"all": ["zonewatch/desk.css"]}
+
+    def get_fields(self, request: HttpRequest, obj: NoticeTemplate | None = None) -> Any:
+        if not obj:
+            return ["kind", "language", "subject", "body"]
+        switch = [] if obj.language == languages.ENGLISH else ["active"]  # English is the last resort
+        return ["subject", "body", *switch, "placeholders", "preview"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: NoticeTemplate | None = None) -> list[str]:
+        return ["placeholders", "preview"]
+
+    def has_delete_permission(self, request: HttpRequest, obj: NoticeTemplate | None = None) -> bool:
+        return super().has_delete_permission(request, obj) and not (obj and notice_templates.is_shipped(obj))
 
     def placeholders(self, template: NoticeTemplate) -> str:
         return ", ".join(f"${name}" for name in notice_templates.EXAMPLES[template.kind])
 
     @admin.display(description="Preview, as saved")
     def preview(self, template: NoticeTemplate) -> str:
-        text = notice_templates.render(template.kind, notice_templates.EXAMPLES[template.kind])
+        stored = NoticeTemplate.objects.get(pk=template.pk)
+        text = notice_templates.render(stored, notice_templates.EXAMPLES[template.kind])
         return desk.format_mail(text.subject, text.body)
-
-    def save_model(self, request: HttpRequest, obj: NoticeTemplate, form: Any, change: bool) -> None:
-        super().save_model(request, obj, form, change)
-        audit(str(request.user), "notice template changed", str(obj))
 
 
 def _fault_choices() -> list[tuple[str, str]]:
@@ -89,17 +112,26 @@ class NoticeSettingsForm(forms.ModelForm[NoticeSettings]):
         widget=forms.CheckboxSelectMultiple,
     )
 
+    def clean_rdap_bootstrap_url(self) -> str:
+        url = checked_url(self.cleaned_data["rdap_bootstrap_url"])
+        return url.removesuffix("ipv4.json").removesuffix("ipv6.json")
+
 
 @admin.register(NoticeSettings)
-class NoticeSettingsAdmin(FixedRowsAdmin):
+class NoticeSettingsAdmin(OneRowAdmin):
     form = NoticeSettingsForm
-    fields = ["mail_server", "automatic_abuse", "automatic_faults", "automatic_digests", "fault_codes"]
+    fieldsets = [
+        (None, {"fields": ["mail_server", "language"]}),
+        ("Hosters", {"fields": ["ask_rdap", "rdap_bootstrap_url"]}),
+        (
+            "Sending by itself",
+            {
+                "description": "To tell all parties and remind them by itself, make a playbook automatic.",
+                "fields": ["automatic_abuse", "automatic_faults", "automatic_digests", "fault_codes"],
+            },
+        ),
+    ]
     readonly_fields = ["mail_server"]
-
-    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        if not self.has_view_permission(request):
-            raise PermissionDenied
-        return redirect("admin:abuse_noticesettings_change", NoticeSettings.objects.get().pk)
 
     def mail_server(self, _: NoticeSettings) -> str:
         if not (server := settings.ZONEWATCH_SMTP):
@@ -109,6 +141,8 @@ class NoticeSettingsAdmin(FixedRowsAdmin):
     def save_model(self, request: HttpRequest, obj: NoticeSettings, form: Any, change: bool) -> None:
         if "automatic_abuse" in form.changed_data:
             obj.automatic_abuse_since = timezone.now() if obj.automatic_abuse else None
+        if "rdap_bootstrap_url" in form.changed_data:
+            Hoster.objects.all().delete()
         super().save_model(request, obj, form, change)
         changes = "; ".join(f"{name}: {form.cleaned_data[name]}" for name in form.changed_data)
         audit(str(request.user), "notice settings changed", changes)

@@ -7,12 +7,13 @@ from django.http import HttpRequest
 
 from abuse.admin import desk
 from abuse.models import Notice
+from abuse.notice_templates import Kind
 from scans.limits import cutoffs
 
 
 @admin.register(Notice)
 class NoticeAdmin(desk.ExpiringRowsAdmin[Notice]):
-    list_display = ["queued_at", "subject", "status", "queued_by", "trouble"]
+    list_display = ["queued_at", "subject", "what", "status", "queued_by", "trouble"]
     csv_fields = {"status": ["state"]}
     list_display_links = ["subject"]
     list_filter = ["state", "kind"]
@@ -24,13 +25,18 @@ class NoticeAdmin(desk.ExpiringRowsAdmin[Notice]):
 
     def get_fields(self, request: HttpRequest, obj: Notice | None = None) -> Any:
         address = ["to"] if request.user.has_perm("scans.view_contact") else []
-        return [*address, "status", "trouble", "case", "fault", "queued_at", "queued_by", "sent_at", "text"]
+        return ["what", *address, "status", "trouble", "case", "fault", "queued_at", "queued_by", "sent_at", "text"]
+
+    def what(self, notice: Notice) -> str:
+        return notice.title.capitalize()
 
     @admin.display(description="State")
     def status(self, notice: Notice) -> str:
         return desk.badge(notice.state, notice.get_state_display())
 
     def text(self, notice: Notice) -> str:
+        if notice.kind != Kind.DIGEST:
+            return desk.format_mail(notice.subject, notice.body)
         lines = notice.lines.filter(collected_at__gte=cutoffs()["web"], state__in=("queued", notice.state))
         digest_lines = dict.fromkeys(line.what for line in lines.order_by("pk"))
-        return desk.format_mail(notice.subject, notice.body or "\n".join(digest_lines))
+        return desk.format_mail(notice.subject, "\n".join(digest_lines))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from django.contrib import messages
+from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.defaultfilters import pluralize
@@ -14,6 +15,9 @@ from abuse import digests, handover, notices
 from abuse.admin import desk
 from abuse.admin.case_forms import HandOverForm
 from abuse.models import Case, Fault, Recipient, Registrar
+from abuse.models.notices import Party
+from abuse.parties import addressees, hosters
+from abuse.parties.addressees import Addressee
 from scans.limits import cutoffs
 from schedules.models import Operator
 
@@ -27,6 +31,7 @@ class PreviewRow:
 
 
 def _queue_each(request: HttpRequest, subjects: Iterable[T], queue: Callable[[T], object], what: str) -> None:
+    waits = desk.why_sending_waits() if what == "hand-over" else desk.why_no_mail()
     queued = 0
     refusals = Counter[str]()
     for subject in subjects:
@@ -36,7 +41,7 @@ def _queue_each(request: HttpRequest, subjects: Iterable[T], queue: Callable[[T]
         except notices.NotSendable as refusal:
             refusals[str(refusal)] += 1
     if queued:
-        when = desk.why_sending_waits() or "Sending starts within a minute."
+        when = waits or "Sending starts within a minute."
         messages.success(request, f"Queued {queued} {what}{pluralize(queued)}. {when}")
     for reason, count in refusals.most_common(10):
         messages.warning(request, f"Not queued ({count}): {reason}")
@@ -47,24 +52,24 @@ def _back_to(cases: Sequence[Case]) -> str:
 
 
 def _notify(
-    request: HttpRequest, model: type[Case | Fault], subjects: Sequence[Case | Fault], back: str
+    request: HttpRequest, model: type[Case | Fault], mails: Sequence[tuple[Case | Fault, Addressee]], back: str
 ) -> HttpResponse:
     if request.method == "POST":
-        _queue_each(request, subjects, lambda subject: notices.queue(subject, str(request.user)), "notice")
+        _queue_each(request, mails, lambda mail: notices.queue(mail[0], str(request.user), mail[1]), "notice")
         return redirect(back)
-    refusals = {subject: notices.why_not_sendable(subject) for subject in subjects}
-    rows = [PreviewRow(subject, refusal) for subject, refusal in refusals.items()]
-    ready = [subject for subject in subjects if not refusals[subject]]
-    previewable = ready or [subject for subject in subjects if not notices.why_outdated(subject)]
+    rows = [PreviewRow(subject, notices.why_not_sendable(subject, addressee)) for subject, addressee in mails]
+    ready = [mail for mail, row in zip(mails, rows, strict=True) if not row.refusal]
+    previewable = ready or [mail for mail in mails if not notices.why_outdated(mail[0])]
     return desk.render(
         request,
         "notify",
         model,
-        title="Notice to the contact" if len(rows) == 1 else f"Notices to {len(rows)} contacts",
+        title=f"Notice to the {mails[0][1].title}" if len(mails) == 1 else f"{len(mails)} notices",
         rows=rows,
         ready=len(ready),
-        draft=notices.draft(previewable[0]) if previewable else None,
+        draft=notices.draft(*previewable[0]) if previewable else None,
         show_address=request.user.has_perm("scans.view_contact"),
+        no_mail=desk.why_no_mail(),
         back=back,
     )
 
@@ -72,13 +77,20 @@ def _notify(
 def notify_of_cases(request: HttpRequest) -> HttpResponse:
     desk.require(request, desk.VIEW, desk.NOTIFY)
     cases = desk.selected_cases(request)
-    return _notify(request, Case, cases, _back_to(cases))
+    party = request.GET.get("party", Party.HOLDER)
+    if party not in Party.values:
+        raise BadRequest(f"expected a party: {', '.join(Party.values)}")
+    if party == Party.HOSTER:
+        hosters.look_up(case for case in cases if not notices.why_outdated(case))
+    mails = [(case, addressee) for case in cases for addressee in addressees.find(case, party)]
+    return _notify(request, Case, mails, _back_to(cases))
 
 
 def notify_of_faults(request: HttpRequest) -> HttpResponse:
     desk.require(request, "abuse.view_fault", desk.NOTIFY)
     faults = Fault.objects.filter(pk__in=desk.parse_ids(request.GET.getlist("ids")), seen_at__gte=cutoffs()["web"])
-    return _notify(request, Fault, list(faults.select_related("domain").order_by("pk")), desk.list_url(Fault))
+    mails = [(fault, notices.holder_of(fault)) for fault in faults.select_related("domain").order_by("pk")]
+    return _notify(request, Fault, mails, desk.list_url(Fault))
 
 
 def digest(request: HttpRequest, pk: int) -> HttpResponse:
@@ -99,6 +111,7 @@ def digest(request: HttpRequest, pk: int) -> HttpResponse:
         ready=0 if refusal else 1,
         draft=digests.draft(registrar, lines) if lines else None,
         show_address=True,
+        no_mail=desk.why_no_mail(),
         back=back,
     )
 

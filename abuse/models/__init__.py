@@ -1,7 +1,9 @@
+from abuse.models.alerts import Alert, AlertChannel
 from abuse.models.case_items import CaseSignal, CaseUrl
 from abuse.models.cases import Case, CaseEvent, MergedCase
 from abuse.models.evidence import CaseTrait, Evidence, EvidencePage, PageTraits
 from abuse.models.feeds import Feed, FeedEntry
+from abuse.models.hosters import Hoster
 from abuse.models.hunting import Hunt, HuntMatch, IndexedPage, PageIndicator, RuleMatch, StandingRule
 from abuse.models.inbox import FormUse, InboxLink, InboxMessage, MailboxPosition, ReportForm
 from abuse.models.notices import (
@@ -14,10 +16,14 @@ from abuse.models.notices import (
     Registrar,
     SentMark,
 )
+from abuse.models.playbooks import Playbook, PlaybookRun, PlaybookStep
 from abuse.models.report_lists import DroppedEntry, ReportList, WaitingReport
 from abuse.models.reports import Report
+from abuse.models.suspensions import RegistryRequest, RegistryWebhook
 
 __all__ = [
+    "Alert",
+    "AlertChannel",
     "Case",
     "CaseEvent",
     "CaseSignal",
@@ -31,6 +37,7 @@ __all__ = [
     "Feed",
     "FeedEntry",
     "FormUse",
+    "Hoster",
     "Hunt",
     "HuntMatch",
     "InboxLink",
@@ -43,8 +50,13 @@ __all__ = [
     "NoticeTemplate",
     "PageIndicator",
     "PageTraits",
+    "Playbook",
+    "PlaybookRun",
+    "PlaybookStep",
     "Recipient",
     "Registrar",
+    "RegistryRequest",
+    "RegistryWebhook",
     "Report",
     "ReportForm",
     "ReportList",

@@ -1,4 +1,4 @@
-"""What the desk sends: notices to holders, digests to registrars, and hand-overs to a CSIRT."""
+"""What the desk sends: notices of cases and faults, digests to registrars, and hand-overs to a CSIRT."""
 
 import uuid
 
@@ -6,6 +6,7 @@ from django.db import models
 from django.utils import timezone
 
 from abuse.models.cases import Case
+from abuse.parties import languages
 from core.fields import EncryptedField
 from scans.models import Domain
 
@@ -22,6 +23,13 @@ class Delivery(models.TextChoices):
 NOT_DELIVERED = (Delivery.FAILED, Delivery.CANCELLED)  # a person may try these again
 
 
+class Party(models.TextChoices):
+    HOLDER = "holder", "holder"
+    TECH = "tech", "technical contact"
+    REGISTRAR = "registrar", "registrar"
+    HOSTER = "hoster", "hoster"
+
+
 def usual_fault_codes() -> list[str]:
     return [
         "dns.lame_server",
@@ -36,9 +44,9 @@ class NoticeSettings(models.Model):
     """Says what is sent automatically. There is one row."""
 
     automatic_abuse = models.BooleanField(
-        "Send abuse notices automatically",
+        "Send the holder's abuse notice automatically",
         default=False,
-        help_text="For cases that are confirmed from now on, 15 minutes after the verdict.",
+        help_text="For cases that are confirmed from now on, 15 minutes after the verdict, whatever their playbook.",
     )
     automatic_abuse_since = models.DateTimeField(null=True, editable=False)
     automatic_faults = models.BooleanField(
@@ -48,6 +56,24 @@ class NoticeSettings(models.Model):
         "Send digests automatically", default=False, help_text="Weekly, to each registrar that has an address here."
     )
     fault_codes = models.JSONField("findings that count as faults", default=usual_fault_codes, blank=True)
+    language = models.CharField(
+        "default language",
+        max_length=2,
+        choices=languages.choices,
+        default=languages.ENGLISH,
+        help_text="For recipients whose language is not known, or has no template.",
+    )
+    ask_rdap = models.BooleanField(
+        "Look up hosters in RDAP",
+        default=False,
+        help_text="Sends the IP addresses of confirmed pages to the regional internet registries.",
+    )
+    rdap_bootstrap_url = models.CharField(
+        "RDAP bootstrap URL",
+        max_length=500,
+        default="https://data.iana.org/rdap/",
+        help_text="The folder that holds ipv4.json and ipv6.json, which say what server to ask.",
+    )
 
     class Meta:
         verbose_name = verbose_name_plural = "notice settings"
@@ -60,18 +86,24 @@ class NoticeTemplate(models.Model):
     class Kind(models.TextChoices):
         HACKED = "hacked", "Abuse on a site that was, or may have been, hacked"
         MALICIOUS = "malicious", "Abuse of a malicious registration"
+        REGISTRAR = "registrar", "Abuse, to the registrar"
+        HOSTER = "hoster", "Abuse, to the hoster"
+        REMINDER = "reminder", "Reminder of abuse"
         FAULT = "fault", "Configuration fault"
         DIGEST = "digest", "Digest for a registrar"
 
-    kind = models.CharField(max_length=10, choices=Kind, unique=True)
+    kind = models.CharField(max_length=10, choices=Kind)
+    language = models.CharField(max_length=2, choices=languages.choices, default=languages.ENGLISH)
     subject = models.CharField(max_length=200)
     body = models.TextField(max_length=20_000)
+    active = models.BooleanField("in use", default=True)
 
     class Meta:
-        ordering = ["id"]
+        ordering = ["language", "id"]
+        constraints = [models.UniqueConstraint(fields=["kind", "language"], name="one_template")]
 
     def __str__(self) -> str:
-        return self.get_kind_display()
+        return f"{self.get_kind_display()} ({self.get_language_display()})"
 
 
 class Fault(models.Model):
@@ -96,11 +128,11 @@ class Fault(models.Model):
 
 class Registrar(models.Model):
     name = models.CharField(max_length=200, unique=True, help_text="Exactly as the imported domains spell it.")
-    address = models.EmailField(help_text="Its digests go here.")
+    address = models.EmailField(help_text="Its abuse notices and digests go here.")
+    language = models.CharField(max_length=2, choices=languages.choices, blank=True, help_text="Empty: the default.")
     last_digest_at = models.DateTimeField("last digest", null=True, editable=False)
 
     class Meta:
-        verbose_name = "registrar digest"
         ordering = ["name"]
 
     def __str__(self) -> str:
@@ -116,6 +148,8 @@ class Notice(models.Model):
     fault = models.OneToOneField(Fault, models.CASCADE, null=True)
     registrar = models.ForeignKey(Registrar, models.SET_NULL, null=True)
     kind = models.CharField(max_length=10, choices=NoticeTemplate.Kind)
+    party = models.CharField(max_length=10, choices=Party, default=Party.HOLDER)
+    reminder = models.PositiveBigIntegerField(default=0)  # the id of the step that sent it; 0 for a first notice
     to = models.EmailField()
     subject = models.TextField()
     body = models.TextField()  # empty for a digest, whose lines are disclosures, so that each can be erased
@@ -135,6 +169,12 @@ class Notice(models.Model):
 
     def __str__(self) -> str:
         return self.subject
+
+    @property
+    def title(self) -> str:
+        if self.kind == NoticeTemplate.Kind.DIGEST:
+            return "digest to the registrar"
+        return f"{'reminder' if self.reminder else 'notice'} to the {self.get_party_display()}"
 
 
 class Recipient(models.Model):
@@ -183,14 +223,15 @@ class Recipient(models.Model):
 
 
 class Disclosure(models.Model):
-    """One domain's incident, disclosed to one third party: a hand-over, or a line of a digest."""
+    """One domain's incident, disclosed to one third party: a hand-over, a notice, or a line of a digest."""
 
     domain = models.ForeignKey(Domain, models.CASCADE, related_name="disclosures")
     case = models.ForeignKey(Case, models.CASCADE, null=True, related_name="disclosures")
     confirmation = models.PositiveIntegerField(default=0)  # the case's, when this was written
     fault = models.ForeignKey(Fault, models.CASCADE, null=True, related_name="disclosures")
     recipient = models.ForeignKey(Recipient, models.PROTECT, null=True)
-    digest = models.ForeignKey(Notice, models.SET_NULL, null=True, related_name="lines")
+    digest = models.ForeignKey(Notice, models.SET_NULL, null=True, related_name="lines")  # the mail that holds it
+    party = models.CharField(max_length=10, choices=Party, blank=True)  # set for a notice only
     uuid = models.UUIDField(default=uuid.uuid4)  # the same in each attempt, so that a receiver can drop repeats
     to = models.TextField("to whom")
     ground = models.TextField()

@@ -6,4 +6,5 @@ from abuse.tasks import (
     mailbox,  # noqa: F401
     report_lists,  # noqa: F401
     risk,  # noqa: F401
+    takedown,  # noqa: F401
 )

@@ -4,7 +4,8 @@ import ipaddress
 import logging
 import socket
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
 from http import HTTPStatus
@@ -33,6 +34,16 @@ for _name in ("connection", "connectionpool", "response"):  # urllib3 logs whole
     logging.getLogger(f"urllib3.{_name}").addFilter(lambda _: not _downloading.get())
 
 
+@contextmanager
+def urls_unlogged() -> Iterator[None]:
+    """Keeps urllib3 from logging during the block, since a URL may hold a secret."""
+    token = _downloading.set(True)
+    try:
+        yield
+    finally:
+        _downloading.reset(token)
+
+
 class _SessionWithoutRedirects(requests.Session):
     def get_redirect_target(self, resp: requests.Response) -> None:
         """Finds no redirect. Even with redirects off, requests would read a redirect's body without a limit."""
@@ -53,9 +64,8 @@ def download(
     `header` is empty, or like "Auth-Key: secret". `post` is sent as JSON, and then no redirect is followed.
     `advice` says what a status means at this server.
     """
-    token = _downloading.set(True)
     try:
-        with _SessionWithoutRedirects() as session:
+        with urls_unlogged(), _SessionWithoutRedirects() as session:
             session.trust_env = False
             deadline = time.monotonic() + seconds
             with _follow(session, url, header, post) as response:
@@ -71,8 +81,6 @@ def download(
         raise Unreadable("The download broke off before its end.") from None
     except (requests.RequestException, ValueError):
         raise Unreadable("The address, the header or a redirect is not valid.") from None
-    finally:
-        _downloading.reset(token)
 
 
 def _follow(session: requests.Session, url: str, header: str, post: Mapping[str, str] | None) -> requests.Response:

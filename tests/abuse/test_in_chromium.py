@@ -72,7 +72,7 @@ def test_from_flag_to_review_to_notice_to_hand_over(
     page.select_option("#id_origin", "hacked")
     page.fill("#id_note", "A login form for someone else's brand.")
     page.click("text=Confirm abuse")
-    page.click("text=Preview the notice")
+    page.click("#notices >> text=holder")
     previewed = page.text_content("pre.mail")
     page.click("[value=Send]")
     page.click("text=Hand over…")

@@ -75,7 +75,8 @@ def test_without_a_mail_server_the_page_says_that_nothing_is_sent(case, admin_cl
     url = f"/admin/abuse/case/notify/?ids={case.pk}"
     assert "No mail server is set up" in admin_client.get(url).text
     assert "No mail server is set up" in admin_client.post(url, follow=True).text
-    assert not Notice.objects.exists()
+    outbox.send_notices()
+    assert Notice.objects.get().state == "queued"
 
 
 def test_an_unconfirmed_result_holds_the_notice(case, mail_server, clock):
@@ -176,6 +177,7 @@ def test_automatic_sending_is_off_until_an_admin_turns_it_on(case, scan_site, ma
     prepare_notices()
     assert not Notice.objects.exists()
     form = {"automatic_abuse": "on", "automatic_faults": "on", "fault_codes": ["dnssec.expiring_signature"]}
+    form |= {"language": "en", "rdap_bootstrap_url": "https://rdap.test/"}
     admin_client.post(f"/admin/abuse/noticesettings/{NoticeSettings.objects.get().pk}/change/", form)
     scan_site("b.test")
     scan_site("b.test", FAKE_SHOP)
@@ -227,7 +229,7 @@ def test_a_digest_holds_only_that_registrars_news_and_is_registered(case, scan_s
 
 
 def test_a_template_reaches_nothing_but_its_placeholders(case, admin_client):
-    url = f"/admin/abuse/noticetemplate/{NoticeTemplate.objects.get(kind='hacked').pk}/change/"
+    url = f"/admin/abuse/noticetemplate/{NoticeTemplate.objects.get(kind='hacked', language='en').pk}/change/"
     assert "There is no $contact" in admin_client.post(url, {"subject": "s", "body": "$contact"}).text
     assert "must start a placeholder" in admin_client.post(url, {"subject": "s", "body": "${domain.contact}"}).text
     admin_client.post(url, {"subject": "s", "body": "{{ settings }} {0.__class__} {% debug %} $domain.contact"})

@@ -1,0 +1,1 @@
+"""Tells our own people of cases and alarms, by mail, chat or webhook."""
