@@ -63,7 +63,7 @@ def report_domains(request: HttpRequest, suspects: Suspects) -> dict[str, Any]:
     return _report("\n".join(suspects.entries), actor(request), suspects.note)
 
 
-@router.post("/reports/xarf", response=ReportOutcome, auth=Needs("report", "abuse.add_report"))
+@router.post("/xarf-reports", response=ReportOutcome, auth=Needs("report", "abuse.add_report"))
 def report_in_xarf(request: HttpRequest, report: Body[XarfReport]) -> dict[str, Any]:
     """Takes one XARF report, of version 1 to 4. Its evidence is not kept."""
     fields = report.model_dump()

@@ -34,7 +34,7 @@ def test_a_report_opens_a_case_once_and_shows_there_as_text(admin_client):
         page = admin_client.get(url).text
         assert "&lt;script&gt;x" in page and "cert@tank.test" in page
     for query in (f"links__case={case.pk}", "q=a.test"):
-        assert "1 report on 1 domain" in admin_client.get(f"/admin/abuse/inboxmessage/?{query}").text
+        assert ">Phishing</a>" in admin_client.get(f"/admin/abuse/inboxmessage/?{query}").text
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_a_long_list_keeps_it_too():
 
 def test_xarf_through_the_api(api_client_of):
     def post(body):
-        return api_client_of("abuse analyst").post("/api/v1/reports/xarf", json.dumps(body), "application/json")
+        return api_client_of("abuse analyst").post("/api/v1/xarf-reports", json.dumps(body), "application/json")
 
     report = {"xarf_version": "4.2.0", "type": "phishing", "url": "https://a.test/x", "cloned_site": "https://b.test/"}
     assert post(report).json()["reports"] == [{"domain": "a.test", "url": "https://a.test/x"}]
