@@ -1,4 +1,4 @@
-"""Reads a labelled corpus: a folder whose labels.tsv has the columns file, task and label."""
+"""Reads a labelled corpus: a folder whose labels.tsv has the columns file, task, label and perhaps family."""
 
 import csv
 import sys
@@ -11,7 +11,9 @@ from classification.saved_pages import read_page
 
 @dataclass
 class Example:
+    corpus: Path
     path: Path
+    family: str = ""  # pages of one kit or look share it
     labels: dict[str, str] = field(default_factory=dict)  # by task
 
     def page(self) -> Page:
@@ -24,5 +26,6 @@ def examples(folder: Path) -> list[Example]:
     found: dict[str, Example] = {}
     with (folder / "labels.tsv").open(encoding="utf-8") as file:
         for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE):
-            found.setdefault(row["file"], Example(folder / row["file"])).labels[row["task"]] = row["label"]
+            example = found.setdefault(row["file"], Example(folder, folder / row["file"], row.get("family", "")))
+            example.labels[row["task"]] = row["label"]
     return [found[name] for name in sorted(found)]

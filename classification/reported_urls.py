@@ -9,14 +9,14 @@ import msgspec
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from classification.classifiers.abuse_phishing import ABOUT_REPORTED_PAGE
 from classification.web_evidence import own_refusals
+from classification.worst_page import ABOUT_REPORTED_PAGE
 from scans.limits import cutoffs
 from scans.models import Capture, Observation
 from scans.probes.web.facts import ContentFacts, Route, WebFacts
 from scans.scan_types import scan_types
 
-REASONS = "abuse.phishing_reasons"
+REASONS = ("abuse.phishing_reasons", "abuse.compromised_reasons", "abuse.scam_reasons")  # may name a reported page
 ABOUT_ANOTHER_PAGE = "This is about another page than the main one."
 HAS_REPORTED_ROUTE = '"reported":[{'  # in stored web facts; a quote inside a string is escaped
 
@@ -52,10 +52,11 @@ def public_web(web: WebFacts) -> WebFacts:
 
 
 def public_labels(labels: dict[str, Any]) -> dict[str, Any]:
-    if not (reasons := labels.get(REASONS)):
-        return labels
-    public = [ABOUT_ANOTHER_PAGE if reason.startswith(ABOUT_REPORTED_PAGE) else reason for reason in reasons]
-    return labels | {REASONS: public}
+    return labels | {
+        name: [ABOUT_ANOTHER_PAGE if reason.startswith(ABOUT_REPORTED_PAGE) else reason for reason in labels[name]]
+        for name in REASONS
+        if labels.get(name)
+    }
 
 
 def _host(url: str) -> str:

@@ -2,16 +2,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from classification.classifiers.content_type import ContentType
-from classification.classifiers.web_status import UNMEASURED
 from classification.inputs import Page, ReportedPages
 from classification.pages import model
-from classification.pages.phishing import Judgement, judge
-from classification.results import CouldNotTell, Missing, NotApplicable, label
+from classification.pages.phishing import judge
+from classification.results import Missing, label
 from classification.signals import AbusePolicy, Scored, abuse_signal
-from scans.probes.text import clean
+from classification.worst_page import Judgement, worst_page
 from scans.probes.web.facts import WebFacts
-
-ABOUT_REPORTED_PAGE = "This is about the reported page"
 
 
 @dataclass(frozen=True)
@@ -26,20 +23,8 @@ def _judge(page: Page, is_content: bool, policy: AbusePolicy, reported: bool = F
     return judge(page, is_content, policy.brand_index, model.load("phishing"), reported)
 
 
-def _require_all_read(page: Page | Missing, reported: Sequence[Page], web: WebFacts | None) -> None:
-    for other in reported:
-        if other.why_unread:
-            raise CouldNotTell(f"of another page than the main one, {other.why_unread}")
-    if isinstance(page, Missing):
-        raise NotApplicable(page.reason) if page.absent else CouldNotTell(page.reason)
-    if page.why_unread:
-        raise CouldNotTell(page.why_unread)
-    if web and any(route.end in UNMEASURED for route in web.reported):
-        raise CouldNotTell("another page than the main one was not fetched")
-
-
 @abuse_signal(
-    "phishing", version=3, threshold=0.7, rank_weight=70, deadline_days=1, usual_abuse="phishing", judges_page=True
+    "phishing", version=4, threshold=0.7, rank_weight=70, deadline_days=1, usual_abuse="phishing", judges_page=True
 )
 def classify(
     page: Page | Missing,
@@ -57,15 +42,7 @@ def classify(
     threshold = policy.threshold("phishing")
     is_content = kind is None or kind.type == "content"
     main = Judgement(0, []) if isinstance(page, Missing) else _judge(page, is_content, policy)
-    worst = main
-    url = ""
-    others = reported.pages if reported else ()
-    for other in others:
-        found = _judge(other, other.kind is None, policy, reported=True)
-        if found.score > worst.score:
-            url = clean(other.document.url, 300)
-            worst = Judgement(found.score, [f"{ABOUT_REPORTED_PAGE} {url}.", *found.reasons])
-    score = round(worst.score, 3)
-    if score < threshold or (not score and isinstance(page, Missing)):
-        _require_all_read(page, others, web)
-    return Phishing(score >= threshold, score, worst.reasons, url if main.score < threshold else "")
+    worst = worst_page(
+        main, page, reported, web, lambda other: _judge(other, other.kind is None, policy, reported=True), threshold
+    )
+    return Phishing(worst.score >= threshold, worst.score, worst.reasons, worst.reported_url)

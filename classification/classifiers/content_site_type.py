@@ -27,7 +27,7 @@ def by_suffix(host: str) -> str | None:
     return None
 
 
-@classifier("content_site_type", version=2)
+@classifier("content_site_type", version=3)
 def classify(page: Page, kind: ContentType, software: SiteSoftware) -> SiteType:
     """Is the site a shop, a business, a personal site, a blog, news, a forum, government, education or other?
 

@@ -207,6 +207,8 @@ class PageContents:
         if kind not in UNFILLABLE:
             before = " ".join(piece[-_LABEL_LENGTH:] for piece in self.pieces[-2:])
         name = " ".join(_value(element, key) for key in ("name", "id", "placeholder"))
+        if spoken := _value(element, "aria-label"):
+            name += f" {spoken}"
         action = self.actions[-1] if self.actions else ""
         self.fields.append(FormField(kind, name, before[-_LABEL_LENGTH:], len(self.pieces), action))
         self._described_names.append(_value(element, "name"))

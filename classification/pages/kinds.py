@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from classification.pages.concepts import Concepts
 from classification.pages.outline import Outline
 from classification.pages.walls import looks_like_wall
 from classification.pages.words import Words, phrases
@@ -15,7 +16,7 @@ _PHP_FAILURE = re.compile(r"\b(?:error|warning)\b.{0,300}?(?: on line \d|/public
 _DOMAIN = re.compile(r"(?:[\w-]+\.)+[a-z]{2,}", re.I)
 _ABOUT_A_DOMAIN = re.compile(r"\w\.[a-z]{2}|dom[aeéäæií]|park|alan ad|домен|域名", re.I)
 # Lengths of visible text, in characters.
-_FEW_WORDS, _LITTLE, _SHORT, _LONG = 100, 450, 1500, 4000
+_FEW_WORDS, _LITTLE, _NOTICE, _SHORT, _LONG = 100, 450, 900, 1500, 4000
 
 
 class _Sign(NamedTuple):
@@ -86,12 +87,29 @@ def _body_signs(outline: Outline) -> Iterator[_Sign]:
     if size <= _LITTLE:
         code = " ".join([*outline.scripts[:10], outline.meta.get("refresh", "")])
         yield _Sign(markup.find(Words(code)), 1.1)
+    if is_plain and size <= _NOTICE and not _is_a_form(outline):
+        yield from _notice_signs(outline, said)
     if size <= _FEW_WORDS and links <= 2 and not outline.visible_fields:
         yield _Sign(phrases("page_types", "bare").find(outline.words), 1.0)
     if links <= 3 and _PHP_FAILURE.search(outline.text[:500]):
         yield _Sign({"error": ["PHP"]}, 1.5)
     if is_short and _DOMAIN.fullmatch(outline.title):
         yield _Sign({"parked": ["a name for a title"]}, 0.65)
+
+
+def _is_a_form(outline: Outline) -> bool:
+    return len(outline.visible_fields) > 1
+
+
+def _notice_signs(outline: Outline, said: Words) -> Iterator[_Sign]:
+    """Finds a host's notice that the site is withheld. It outweighs the "not found" that often heads it."""
+    concepts = Concepts("page_types", said)
+    if concepts.has("not_a_notice") or Concepts("scams", said).has("prove"):
+        return
+    if any(concepts.together("withheld site", 25)):
+        yield _Sign({"placeholder": ["withheld"]}, 1.3 if outline.text_size <= _LITTLE else 0.7)
+    if concepts.has("owner"):
+        yield _Sign({"placeholder": ["owner"]}, 1.3 if outline.text_size <= _FEW_WORDS * 2 else 0.7)
 
 
 def is_empty(outline: Outline) -> bool:

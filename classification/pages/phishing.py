@@ -3,22 +3,23 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from classification.inputs import Page
-from classification.lookalikes import BrandIndex
+from classification.lookalikes import Brand, BrandIndex
+from classification.pages.disguises import disguise_clues
 from classification.pages.excerpts import excerpt
 from classification.pages.model import Model
 from classification.pages.outline import MAX_TEXT, Outline, host_of
 from classification.pages.phishing_features import PhishingFeatures, phishing_features
 from classification.pages.words import Words
 from classification.signals import Clue, combine
+from classification.worst_page import Judgement
 from scans.probes.names import owner_of
 from scans.probes.text import clean
 
 # Added to the model's log-odds, so that the default threshold gives the cross-validated false-alarm rate in the manual.
-SHIFT = 0.7
-_KIT_FAILURE = re.compile(r"\b(?:copy|mkdir)\((?:\./)?[0-9a-f]{32}")
+SHIFT = 0.9
+_KIT_FAILURE = re.compile(r"\b(?:copy|mkdir)\((?:\./|\) .{0,60})?[0-9a-f]{32}")
 _WEBHOOKS = ("api.telegram.org/bot", "discord.com/api/webhooks", "discordapp.com/api/webhooks")
 _USER_CONTENT = ("sites.", "docs.", "forms.", "script.", "drive.", "storage.")  # a brand's hosts that anyone can fill
 _ASKS = {
@@ -35,12 +36,6 @@ _SAYS = {
 }
 _WITHOUT_PADDING = "The score is for the page without its hidden parts and repeated filler."
 _EXCERPT_ONLY = "The score is for the page's title, suspicious phrases and form alone."
-
-
-@dataclass(frozen=True)
-class Judgement:
-    score: float
-    reasons: list[str]
 
 
 def _quote(found: list[str]) -> str:
@@ -71,11 +66,10 @@ def _observations(features: PhishingFeatures) -> Iterator[str]:
 
 def _takedown_clues(features: PhishingFeatures) -> Iterator[Clue]:
     """Finds what phishing leaves behind when the page itself is gone."""
-    if len(features.outline.text) < 2000:
-        if "takedown" in features.says:
-            yield Clue(0.8, f"Its host shows a warning in its place: {_quote(features.says['takedown'])}.")
-        if _KIT_FAILURE.search(features.outline.text):
-            yield Clue(0.8, "A script failed while copying itself to a random folder, as phishing kits do.")
+    if len(features.outline.text) < 2000 and "takedown" in features.says:
+        yield Clue(0.8, f"Its host shows a warning in its place: {_quote(features.says['takedown'])}.")
+    if _KIT_FAILURE.search(features.outline.text, 0, 2000):
+        yield Clue(0.8, "A script failed while copying itself to a random folder, as phishing kits do.")
 
 
 def _impersonation_clues(features: PhishingFeatures, host: str, brands: BrandIndex) -> Iterator[Clue]:
@@ -83,6 +77,16 @@ def _impersonation_clues(features: PhishingFeatures, host: str, brands: BrandInd
     outline = features.outline
     if any(webhook in text for text in (outline.code, *outline.actions) for webhook in _WEBHOOKS):
         yield Clue(0.7, "It sends to a chat bot or webhook.")
+    if features.disguised_label:
+        weight = 0.75 if features.unmasked_password else 0.5
+        yield Clue(
+            weight, f"It asks for a password in a spelling that filters miss: {_quote([features.disguised_label])}."
+        )
+    if "session" in features.asks:
+        yield Clue(
+            0.75, f"It asks for the cookie that keeps the visitor signed in: {_quote(features.asks['session'])}."
+        )
+    yield from disguise_clues(outline, brands, 0.75 if outline.text_size < 3000 else 0.4)
     if features.titled_as and features.password_fields and (script := features.own_script):
         name = _quote(features.titled_as[:1])
         yield Clue(
@@ -127,10 +131,15 @@ def _own_login_reason(features: PhishingFeatures, host: str, reported: bool) -> 
     return ""
 
 
+def own_brand(host: str, brands: BrandIndex) -> Brand | None:
+    """Finds the brand that itself writes the pages of a host."""
+    return None if host.startswith(_USER_CONTENT) else brands.owner(host)
+
+
 def judge(page: Page, is_content: bool, brands: BrandIndex, model: Model, reported: bool = False) -> Judgement:
     """Gives the worst score of the whole page, the page without padding, and an excerpt of it."""
     host = host_of(page.document.url)
-    if (owner := brands.owner(host)) and not host.startswith(_USER_CONTENT):
+    if owner := own_brand(host, brands):
         return Judgement(0.0, [f"{host} is {owner.name}'s own."])
     outline = page.outline
     features = phishing_features(page)

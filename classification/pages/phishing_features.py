@@ -8,13 +8,13 @@ from functools import cache, lru_cache
 from classification.datafiles import rules
 from classification.inputs import Page
 from classification.pages.contents import FormField
+from classification.pages.disguises import ambiguous_names, disguised_password
 from classification.pages.model import Bags
 from classification.pages.outline import Outline, host_of
 from classification.pages.words import Words, entries, phrases
 from scans.probes.names import owner_of
 
 _DEAD_LINKS = ("", "#", "javascript:void(0)", "javascript:void(0);", "javascript:;")
-_DISGUISED_PASSWORD = re.compile(r"\bp\W{0,2}[a@*å-æà-ä]\W{0,2}[s$*]\W{0,2}[s$*]?\W{0,2}w|m[o0]t.de.pa")
 _MAIL_PROVIDERS = frozenset({"gmail", "yahoo", "aol", "hotmail", "outlook", "office365"})
 _MIXED_SCRIPTS = re.compile("[a-z][\u0370-\u04ff]|[\u0370-\u04ff][a-z]")
 _SAVED_FROM = re.compile(r"<!-- (?:saved from url=\(\d+\)|Mirrored from )(\S{1,200})")
@@ -23,7 +23,7 @@ _MAX_FIELDS = 40
 _GROUPS = {
     "asks": ("password", "card", "identity", "wallet", "account"),
     "says": ("pressure", "document", "wallet", "crypto", "prize", "parcel", "sign_in", "bank", "mail", "sign_up"),
-    "uses": ("builder", "saved_copy", "stock_login"),
+    "uses": ("saved_copy", "stock_login"),
 }
 
 
@@ -62,6 +62,7 @@ class PhishingFeatures:
     names: list[str]  # and anywhere in the text
     password_fields: int
     unmasked_password: bool  # it asks for one in a plain text field
+    disguised_label: str  # of a field that asks for a password in a spelling that filters miss
     dead_links: int
     saved_from: str
 
@@ -72,15 +73,22 @@ class PhishingFeatures:
     def is_candidate(self, is_content: bool) -> bool:
         """Does it ask for or promise anything? A page that does not is no phishing page, however small or odd."""
         if self.asks_for_secret or not is_content:
-            return self.asks_for_secret
-        if self.titled_as or self.says.keys() - {"sign_up", "sign_in", "bank", "mail"}:
-            return True
+            return self.asks_for_secret or "wallet" in self.says
         outline = self.outline
+        if self.says.keys() - {"sign_up", "sign_in", "bank", "mail"}:
+            return True
+        if self.titled_as and (self.is_titled_as_a_brand or outline.visible_fields or "sign_in" in self.says):
+            return True
         about_access = bool(self.says.keys() & {"sign_in", "bank", "mail"})
         if outline.visible_fields and not any(field.kind == "textarea" for field in outline.fields):
             return about_access or bool(self.names)
         # With nothing to fill in, it can only lead to the next page, and then its title says so.
         return self.has_login_title
+
+    @property
+    def is_titled_as_a_brand(self) -> bool:
+        """Is a name in its title nothing but a brand's? "Orange" and "Trezor" are ordinary words too."""
+        return not ambiguous_names().issuperset(self.titled_as)
 
     @property
     def has_login_title(self) -> bool:
@@ -150,7 +158,6 @@ class PhishingFeatures:
             / (len(links) or 1),
             "imitated_resources": sum(map(_is_imitated, resource_hosts)),
             "borrowed_links": _borrowed(link_hosts, resource_hosts) / (len(links) or 1) * (1 - own_resources),
-            "imitated_on_builder": bool(self.titled_as and "builder" in self.uses),
             "posts_to_imitated": any(_is_imitated(host_of(action)) for action in outline.actions[:10])
             and not self.own_script,
             "imitated_sign_in": bool(self.names and "sign_in" in self.says and outline.text_size < 1000),
@@ -169,8 +176,16 @@ def _asked_by(label: str) -> frozenset[str]:
     return frozenset(phrases("phishing", "fields").find(Words(label)))
 
 
+def _disguised_label(field: FormField) -> str:
+    return next((label.strip() for label in (field.before, field.name) if disguised_password(label)), "")
+
+
 def _asks_for_secret(field: FormField) -> bool:
-    return field.kind == "password" or bool(_asked_by(f"{field.before} {field.name}") - {"account"})
+    return (
+        field.kind == "password"
+        or bool(_disguised_label(field))
+        or bool(_asked_by(f"{field.before} {field.name}") - {"account"})
+    )
 
 
 def asking_fields(outline: Outline) -> list[FormField]:
@@ -194,7 +209,8 @@ def phishing_features(page: Page, outline: Outline | None = None) -> PhishingFea
     field_words = Words(" ".join(f"{field.before} {field.name}" for field in fields))
     asks = phrases("phishing", "fields").find(field_words)
     passwords = sum(field.kind == "password" for field in fields)
-    unmasked = not passwords and ("password" in asks or bool(_DISGUISED_PASSWORD.search(field_words.lower)))
+    disguised = next(filter(None, map(_disguised_label, fields)), "")
+    unmasked = not passwords and ("password" in asks or bool(disguised))
     if unmasked:
         asks.setdefault("password", ["password"])
     saved = _SAVED_FROM.search(page.source, 0, 1000)
@@ -210,6 +226,7 @@ def phishing_features(page: Page, outline: Outline | None = None) -> PhishingFea
         names=imitated_names.find(outline.words).get("imitated", []),
         password_fields=passwords,
         unmasked_password=unmasked,
-        dead_links=sum(link in _DEAD_LINKS for link in outline.links[:150]),
+        disguised_label=disguised,
+        dead_links=sum(link in _DEAD_LINKS or link.endswith("#") for link in outline.links[:150]),
         saved_from=saved[1] if saved else "",
     )

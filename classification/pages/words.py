@@ -9,7 +9,9 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from classification.datafiles import rules
+from classification.pages.letters import plain_letters
 
+STEM = 4  # the letters by which a word is looked up whatever its ending
 _ASCII = bytes(range(128))
 _SEPARATORS = string.punctuation.encode() + bytes(range(32))
 _TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
@@ -17,6 +19,7 @@ _WIDE_SEPARATORS = re.compile("[\x80-\xbf\u060c\u2000-\u2bff\u3000-\u303f\uff00-
 _FEW_SEPARATORS = 30  # up to this many are quicker to replace one by one
 # Thai, kana, Han and Hangul: their words are not found by splitting at spaces.
 UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+_LATIN = re.compile("[a-z0-9]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
@@ -54,11 +57,13 @@ def hashes(terms: Collection[str]) -> Any:
 
 
 class Words:
-    """A text in lower case, split into words."""
+    """A text in lower case and plain letters, split into words."""
 
     def __init__(self, text: str) -> None:
+        beyond_ascii = _beyond_ascii(text)
+        if beyond_ascii:
+            text = plain_letters(text, beyond_ascii).replace("İ", "i")  # whose lower case would keep a loose dot
         self.lower = text.lower()
-        beyond_ascii = _beyond_ascii(self.lower)
         if _ACCENTS.search(beyond_ascii):  # written apart from their letters, they would hide a word from the rules
             self.lower = unicodedata.normalize("NFC", self.lower)
         self.has_unspaced = UNSPACED.search(beyond_ascii) is not None
@@ -68,6 +73,15 @@ class Words:
     @cached_property
     def spaced(self) -> str:
         return f" {' '.join(self.sequence)} "
+
+    @cached_property
+    def starts(self) -> set[str]:
+        return {word[:STEM] for word in self.separate}
+
+    @cached_property
+    def separate(self) -> set[str]:
+        """The distinct words, and the Latin ones that stand without spaces in Chinese or Japanese."""
+        return self.distinct.union(_LATIN.findall(self.lower)) if self.has_unspaced else self.distinct
 
     @cached_property
     def terms(self) -> list[str]:

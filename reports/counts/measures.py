@@ -27,7 +27,7 @@ TOPICS = {
     "ipv6": Topic("IPv6", "ipv6.ready"),
     "providers": Topic("Providers", "dns.provider mail.provider hosting.provider hosting.asn hosting.country"),
     "findings": Topic("Findings", Tally.FINDINGS),
-    "abuse": Topic("Abuse", "abuse.flagged abuse.phishing abuse.fake_shop"),
+    "abuse": Topic("Abuse", "abuse.flagged abuse.phishing abuse.fake_shop abuse.compromised abuse.scam"),
     "other": Topic("Other", ""),
 }
 VERSION = "_version"

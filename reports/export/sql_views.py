@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from classification.classifiers.abuse_phishing import ABOUT_REPORTED_PAGE
 from classification.reported_urls import ABOUT_ANOTHER_PAGE, HAS_REPORTED_ROUTE, REASONS
+from classification.worst_page import ABOUT_REPORTED_PAGE
 from reports.export.kinds import FINDINGS, LABELS_HEAD, LabelColumn, label_columns
 from reports.export.summaries import COUNTS, RELATION_COLUMNS
 from reports.export.tables import DOMAIN, SCAN, Column
@@ -51,7 +51,7 @@ def _label(each: LabelColumn, labels: str) -> str:
     """Builds a label's expression. A value of another type, as from an earlier classifier, gives null."""
     value = f"{labels} -> {quoted(each.label)}"
     text = f"{labels} ->> {quoted(each.label)}"
-    if each.label == REASONS:  # the views are for researchers, who may not see reported URLs
+    if each.label in REASONS:  # the views are for researchers, who may not see reported URLs
         names_page = quoted(f'"{ABOUT_REPORTED_PAGE} [^"]*"')
         return f"regexp_replace({text}, {names_page}, {quoted(json.dumps(ABOUT_ANOTHER_PAGE))})"
     checks = {

@@ -27,7 +27,7 @@ from tests.support.dns_facts import dns_facts, host
 
 PHISHING = showcase_pages.phishing("PayPal")
 OTHER_PHISHING = """<title>Netflix: update your payment</title><p>Your membership is on hold. Confirm it to go on.</p>
-<form method="post" action="next.php">Login <input name="user"> Password <input type="password" name="pw"></form>"""
+<form method="post" action="/in">Login <input name="user"> Password <input type="password" name="pw"></form>"""
 FAKE_SHOP = showcase_pages.fake_shop("outlet.test")["/"]
 BAKERY = """<title>The corner bakery</title><h1>Welcome</h1><a href="/cakes">Our cakes</a>
 <p>We have baked fresh bread and pastry every morning for fifty years, in the centre of the town.</p>

@@ -2,6 +2,7 @@ import pytest
 
 from classification.inputs import Page
 from classification.results import Missing
+from scans.probes.dns.facts import Answer, DnsFacts, HostAddresses
 from tests.classification.classifiers.sample_pages import BAKERY, labels, page, results
 from tests.classification.classifiers.web_facts import HTTP, facts, route
 from tests.support.dns_facts import dns_facts
@@ -28,6 +29,10 @@ ARTICLE = "".join(f'<p>Chapter {n} tells how the harbour grew. <a href="/{n}">Re
         ("<p>Hier entsteht eine neue Internetpräsenz.</p>", "placeholder"),
         ('<title>Index of /</title><a href="cgi-bin/">cgi-bin/</a>', "placeholder"),
         ("", "placeholder"),
+        ("<title>Not found</title><p>Deze website is opgeschort. Bent u de eigenaar?</p>", "placeholder"),
+        ("<p>This page was taken down for violating our terms.</p>", "placeholder"),
+        ("<title>Suspected phishing site</title>", "placeholder"),
+        (BAKERY + "<p>Onze winkel is maandag gesloten.</p>", "content"),
         (f"<title>Pagina niet gevonden - Haven</title>{ARTICLE}", "error"),
         ("<b>Fatal error</b>: no class in /srv/index.php on line 3", "error"),
         ("<title>Just a moment...</title><p>Enable JavaScript and cookies to continue</p>", "challenge"),
@@ -53,6 +58,19 @@ def test_a_parking_network_decides_for_an_empty_page_only():
     assert labels(page("<script src=/x.js></script>", address="185.53.177.9"))["content.type"] == "parked"
     assert labels(page(ARTICLE, address="185.53.177.9"))["content.type"] == "content"
     assert labels(page("<script src=/x.js></script>", address="2001:db8::1"))["content.type"] == "content"
+
+
+def test_a_hosts_own_servers_mean_a_placeholder():
+    empty = "<script src=/x.js></script>"
+    assert labels(page(empty, address="37.97.254.27"))["content.type"] == "placeholder"
+    assert labels(page(empty), dns_facts(ns=("ns1.emailverification.info",)))["content.type"] == "placeholder"
+
+
+def test_an_alias_of_a_parking_service_decides_for_that_host_only():
+    host = HostAddresses(Answer("ok", ("192.0.2.1",), aliases=("parkingpage.namecheap.com.",)), Answer("nodata"))
+    dns = DnsFacts("ok", hosts={"www.shop.test": host})
+    assert labels(page(BAKERY, url="http://www.shop.test/"), dns)["content.type"] == "parked"
+    assert labels(page(BAKERY), dns)["content.type"] == "content"
 
 
 def test_a_redirect_to_a_seller_is_enough_without_the_page():

@@ -1,0 +1,95 @@
+"""Recognises a defaced page, and a false check that has the visitor run a command."""
+
+import re
+from collections.abc import Iterator
+
+from classification.pages.concepts import Concepts, Span, quoted
+from classification.pages.mentions import Mentions
+from classification.pages.outline import Outline
+from classification.pages.words import Words, split
+from classification.signals import Clue
+
+_SHORT = 1500  # bytes of text
+_FEW_LINKS = 8
+_MAX_LINE, _MAX_NAME_WORDS = 120, 5
+_MAX_LINES = 3000
+_HANDLE = re.compile(r"[a-z]\d+[a-z]|\w_\w|\bmr\.\w|team\b|crew\b|cyber|hacker|anon|ghost|\bx[a-z]+x\b|sec\b")
+_STEPS_REACH = 250  # characters
+_MAX_CODE = 200_000
+_WRITES_CLIPBOARD = re.compile(r"""clipboard\.write|execCommand\(\s*["'`]copy|clipboardData\.setData""")
+_COMMAND = re.compile(
+    r"\bmshta(?:\.exe)?\s|powershell(?:\.exe)?\s+[-/](?:w|e|nop|c)|\|\s*iex\b|\biex\s*\(|msiexec\s+/|base64 -d\s*\|",
+    re.I,
+)
+
+
+def _signature(line: str) -> str:
+    """Gives what a line says after "hacked by", or the line itself if it names nobody. Empty if it is no signature."""
+    concepts = Concepts("spam", Words(line))
+    if not concepts.has("signature") or re.search('[?"“„«]', line):
+        return ""
+    start, end = concepts.spans("signature")[0]
+    before, after = concepts.text[:start], concepts.text[end:]
+    is_turkish = concepts.text[start:end].startswith("taraf")  # in which the name comes first
+    is_led_in = len(split(before)) == len(Concepts("spam", Words(before)).spans("lead_in"))
+    if not (is_led_in or is_turkish) or len(split(after)) > _MAX_NAME_WORDS:
+        return ""
+    if concepts.has("everyday_signature") and not re.search(r"[a-z]\d+[a-z]", after):
+        return ""
+    return (before if is_turkish else after).strip() or line
+
+
+def defacement_clues(outline: Outline, concepts: Concepts) -> Iterator[Clue]:
+    if not concepts.has("signature"):
+        return
+    heads = [*outline.title_parts, *outline.headings]
+    is_bare = outline.text_size <= _SHORT and len(outline.links) <= _FEW_LINKS
+    boasts = concepts.terms("boast")
+    # Elsewhere in a whole site's text, such a line is a caption or a comment.
+    lines = heads + (outline.pieces[:_MAX_LINES] if is_bare or len(boasts) >= 2 else [])
+    signed = ((line, name) for line in lines if len(line) <= _MAX_LINE and (name := _signature(line)))
+    line, name = next(signed, ("", ""))
+    if not line or Mentions(outline).is_about_abuse:
+        return
+    yield Clue(0.55, f"It is signed as defacers sign: {quoted(line)}.")
+    if (is_bare and " by " in f" {line.lower()} ") or (is_bare and outline.text_size < 300):
+        yield Clue(0.4, "The page holds little else.")
+    if boasts:
+        yield Clue(0.2 if len(boasts) == 1 and not is_bare else 0.45, f"It boasts or greets: {quoted(boasts[0])}.")
+    if name != line and _HANDLE.search(name) and (is_bare or re.search(r"[\d_]", name)):
+        yield Clue(0.35, f"The name is like a defacer's: {quoted(name)}.")
+
+
+def _steps(concepts: Concepts, pretext: str) -> Iterator[Span]:
+    """Finds the steps to open a command box and paste into it, beside a pretext."""
+    boxes = [*concepts.spans("run_box")]
+    if concepts.has("letter_r"):
+        boxes += concepts.together("letter_r windows_key", 25)
+    for box in boxes:
+        paste = concepts.near(box, "paste", _STEPS_REACH)
+        if paste and concepts.near(box, pretext, _STEPS_REACH):
+            yield Span(min(box.start, paste.start), max(box.end, paste.end))
+
+
+def false_check_clues(outline: Outline, concepts: Concepts) -> Iterator[Clue]:
+    copies = _WRITES_CLIPBOARD.search(outline.code) is not None
+    if not copies and not concepts.has("paste"):
+        return
+    mentions = Mentions(outline)
+    is_own = copies or not mentions.is_about_abuse
+    steps = mentions.first_own(_steps(concepts, "human_check"), _STEPS_REACH) if is_own else None
+    if not steps and copies:  # the script may hold the steps until the visitor has ticked the box
+        concepts = Concepts("spam", Words(outline.code[:_MAX_CODE]))
+        steps = next(_steps(concepts, "human_check"), None)
+    command = _COMMAND.search(outline.code) if copies else None
+    if steps:
+        # Instructions for a program can speak of verifying too, but not of robots.
+        is_for_humans = any(not term.startswith("v") for term in concepts.terms("human_check"))
+        weight = 0.75 if is_for_humans else 0.5
+        yield Clue(weight, f"As a check, it has the visitor paste a command: {concepts.quote(steps)}.")
+    elif command and (steps := mentions.first_own(_steps(concepts, "false_fault"))):
+        yield Clue(0.4, f"As a repair, it has the visitor paste a command: {concepts.quote(steps)}.")
+    if steps and copies:
+        yield Clue(0.3, "A script writes to the clipboard.")
+    if steps and command:
+        yield Clue(0.5, f"A script holds a command: {quoted(outline.code[command.start() : command.end() + 60])}.")

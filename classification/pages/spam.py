@@ -1,0 +1,147 @@
+"""Recognises the spam that intruders put on a site: links, titles and redirects for a trade that is not the site's."""
+
+import re
+from collections.abc import Iterator
+
+from classification.inputs import Page
+from classification.pages.concepts import Concepts, quoted
+from classification.pages.hiding import NOT_SHOWN, Link, sight_of
+from classification.pages.outline import Outline, host_of
+from classification.pages.words import Words
+from classification.signals import Clue, counted
+from scans.probes.names import owner_of
+
+# By their concepts in data/spam.toml.
+TRADES = {
+    "gambling": "gambling",
+    "pills": "pills",
+    "sex": "sex",
+    "loans": "quick loans",
+    "essays": "essay writing",
+    "copies": "counterfeits",
+}
+_WHOLE_SITE = 300  # bytes of text
+_MAX_JUDGED = 300  # links
+_TRADE_IN_NAME = re.compile(
+    r"(?P<gambling>[ck]a[sz]ino|kasyn|gacor|togel|slots?(?:\d|\b)|poker|bahis|1xbet|mostbet|\bbet\d|\dbet\b)"
+    r"|(?P<pills>viagra|(?<![a-z])cialis|kamagra|(?<!s)pills\b|rx-?pharm)"
+)
+_SCRIPT_TARGET = re.compile(
+    r"""location(?:\.href)?\s*(?:=|\.(?:replace|assign)\s*\()\s*["'](https?://[^"'\s]{1,300})["']"""
+)
+_WAITS_FOR_VISITOR = re.compile(r"click|submit|change", re.I)
+
+
+def trade_in_name(url: str) -> str:
+    match = _TRADE_IN_NAME.search(host_of(url))
+    return str(match.lastgroup) if match else ""
+
+
+def _mentions(concepts: Concepts, trade: str) -> int:
+    return len(concepts.spans(trade)) + len(concepts.spans(f"{trade}_topic"))
+
+
+def trade_of(page: Page) -> str:
+    """Names the trade that a whole page advertises. A page that only touches on one has none."""
+    outline = page.outline
+    concepts = Concepts("spam", outline.words)
+    heads = Concepts("spam", Words(" ".join([outline.title, *outline.headings])))
+    for trade in TRADES:
+        terms = {*concepts.terms(trade), *concepts.terms(f"{trade}_topic")}
+        # The topic of gambling is gambling, but a clinic or a pharmacy is no pill shop.
+        names_goods = concepts.has(trade) or (trade == "gambling" and len(terms) >= 3)
+        is_headed = _mentions(heads, trade) or trade_in_name(page.document.url) == trade
+        is_dense = _mentions(concepts, trade) * 400 >= len(concepts.text)
+        sells = concepts.has("jargon") or len(terms) + concepts.has("selling") >= 2
+        if names_goods and is_headed and is_dense and sells:
+            return trade
+    return ""
+
+
+def names_a_trade(title: Words) -> bool:
+    concepts = Concepts("spam", title)
+    return any(_mentions(concepts, trade) for trade in TRADES)
+
+
+def touches_a_trade(outline: Outline, concepts: Concepts) -> bool:
+    """Could the site itself be in one of the trades, as a casino or a pharmacy is?"""
+    if names_a_trade(outline.title_words):
+        return True
+    return any(concepts.has(trade) and _mentions(concepts, trade) >= 3 for trade in TRADES)
+
+
+def _advertises(link: Link, trade: str) -> bool:
+    text = Concepts("spam", Words(link.text))
+    if not text.has(trade):
+        return False
+    return trade != "gambling" or link.hidden not in ("", NOT_SHOWN) or text.has("selling") or _is_plain_spam(text)
+
+
+def _is_plain_spam(text: Concepts) -> bool:
+    return any(not term.startswith(("casin", "kasino")) for term in text.terms("gambling"))
+
+
+def _hidden_clue(links: list[Link], trade: str) -> Clue:
+    is_on_purpose = any(link.hidden != NOT_SHOWN for link in links)
+    weight = 0.9 if len(links) >= 3 else 0.75 if is_on_purpose or len(links) == 2 else 0.6
+    examples = ", ".join(f"{quoted(link.text)} to {quoted(link.url)}" for link in links[:3])
+    amount = counted(len(links), "hidden link")
+    return Clue(weight, f"It has {amount} ({links[0].hidden}) for {TRADES[trade]}, not its subject: {examples}.")
+
+
+def link_clues(page: Page, concepts: Concepts) -> Iterator[Clue]:
+    """Finds links for a trade of which the rest of the page says nothing."""
+    trades = [trade for trade in TRADES if concepts.has(trade)]
+    outline = page.outline
+    if not trades or not outline.links:
+        return
+    sight = sight_of(page.tree, outline)
+    shown = Concepts("spam", Words(" ".join(sight.shown)))
+    title = Concepts("spam", outline.title_words)
+    own = owner_of(host_of(page.document.url))
+    for trade in trades:
+        # A long page may touch on anything. And a pharmacy may name a pill in a folded part only.
+        if title.has(f"{trade}_topic") or _mentions(shown, trade) >= 2 + len(shown.text) // 3000:
+            continue
+        terms = concepts.terms(trade)[:50]
+        likely = [link for link in sight.links if any(term in Words(link.text).lower for term in terms)]
+        links = [link for link in likely[:_MAX_JUDGED] if _advertises(link, trade)]
+        leaving = [link for link in links if host_of(link.url) and owner_of(host_of(link.url)) != own]
+        # Links within the site count only when no menu would hide them so.
+        hidden = [link for link in links if link.hidden and (link in leaving or link.hidden != NOT_SHOWN)]
+        if hidden and not title.has(trade):
+            yield _hidden_clue(hidden, trade)
+        elif len({host_of(link.url) for link in leaving}) >= 3:
+            weight = 0.75 if all(Concepts("spam", Words(link.text)).has("jargon") for link in leaving[:3]) else 0.45
+            yield Clue(weight, f"It has {len(leaving)} links for {TRADES[trade]}, such as {quoted(leaving[0].text)}.")
+
+
+def title_clues(outline: Outline) -> Iterator[Clue]:
+    """Finds spam where search engines read it, on a page whose visitors see none."""
+    if outline.text_size < _WHOLE_SITE:
+        return
+    written = f"{outline.title} {outline.meta.get('description', '')}"
+    head = Concepts("spam", Words(written))
+    for trade in ("gambling", "pills", "copies"):
+        sells = head.has("jargon") or (trade == "pills" and any(head.together("pills selling", 20)))
+        if head.has(trade) and sells and not _mentions(Concepts("spam", Words(outline.text)), trade):
+            yield Clue(
+                0.75, f"Its title or description sells {TRADES[trade]}, and its text does not: {quoted(written)}."
+            )
+
+
+def script_clues(page: Page, concepts: Concepts) -> Iterator[Clue]:
+    """Finds a script that sends the visitors of a whole, ordinary page to gambling or pills."""
+    outline = page.outline
+    if outline.text_size < _WHOLE_SITE:
+        return
+    code = "\n".join(outline.inline_scripts)
+    for match in _SCRIPT_TARGET.finditer(code):
+        trade = trade_in_name(match[1])
+        if not trade or _mentions(concepts, trade) or trade_in_name(page.document.url):
+            continue
+        if not _WAITS_FOR_VISITOR.search(code, max(0, match.start() - 200), match.start()):
+            yield Clue(
+                0.75, f"A script sends visitors to {quoted(match[1])}, though {TRADES[trade]} is not its subject."
+            )
+            return
