@@ -85,7 +85,7 @@ def fit_names(labels: Sequence[str]) -> bytes:
 
 
 def fit_languages(languages: Languages) -> bytes:
-    grouped = defaultdict(list)
+    grouped: dict[str, list[str]] = defaultdict(list)
     for language, words in languages.items():
         group = next((group for group in _GROUPS if language in group.split()), "")
         grouped[group] += as_names(words, min(len(words), _SAMPLES_PER_LANGUAGE))

@@ -1,4 +1,5 @@
 from abuse.models import Case
+from classification.models import RiskScore
 from tests.abuse.risk.registrations import row, shown, table
 from tests.support.sites import BAKERY
 
@@ -27,5 +28,5 @@ def test_a_burst_on_a_new_name_is_a_reason_for_risk(load, queried):
     reasons = "abuse.registration_risk_reasons"
     assert shown("launch")[reasons] == ["It had a burst of 6,000 DNS queries 1 day after its registration."]
     assert shown("launch")["abuse.registration_risk_score"] > shown("quiet")["abuse.registration_risk_score"]
-    assert not shown("quiet").get(reasons) and not shown("old").get(reasons)
+    assert not shown("quiet").get(reasons) and not RiskScore.objects.filter(domain__name="old.test")
     assert not Case.objects.exists()
