@@ -7,6 +7,7 @@ from abuse.models import Case, Notice
 from abuse.models.case_items import UrlState
 from abuse.models.cases import Origin
 from abuse.models.notices import Delivery, Party
+from scans.traffic.patterns import queries_if_much_visited
 
 
 def hacked_site(case: Case) -> str:
@@ -14,6 +15,12 @@ def hacked_site(case: Case) -> str:
         return "This is a hacked site. Its holder is a victim, and a suspension also stops their own site and mail."
     if case.origin == Origin.UNKNOWN:
         return "This may be a hacked site: it is not known whether the name was registered for the abuse."
+    return ""
+
+
+def much_visited(case: Case) -> str:
+    if queries := queries_if_much_visited(case.domain_id):
+        return f"This domain is much visited, with about {queries:,} DNS queries a day. Many people may depend on it."
     return ""
 
 
@@ -30,7 +37,7 @@ def not_seen_up(case: Case) -> str:
 
 
 # Each returns a sentence or two, or "" if it does not apply.
-WARNINGS: list[Callable[[Case], str]] = [hacked_site, holder_not_told, not_seen_up]
+WARNINGS: list[Callable[[Case], str]] = [hacked_site, much_visited, holder_not_told, not_seen_up]
 
 
 def against_suspending(case: Case) -> list[str]:

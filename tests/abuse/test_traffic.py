@@ -1,4 +1,5 @@
 from abuse.models import Case
+from abuse.suspensions.warnings import against_suspending
 from classification.models import RiskScore
 from tests.abuse.risk.registrations import row, shown, table
 from tests.support.sites import BAKERY
@@ -30,3 +31,11 @@ def test_a_burst_on_a_new_name_is_a_reason_for_risk(load, queried):
     assert shown("launch")["abuse.registration_risk_score"] > shown("quiet")["abuse.registration_risk_score"]
     assert not shown("quiet").get(reasons) and not RiskScore.objects.filter(domain__name="old.test")
     assert not Case.objects.exists()
+
+
+def test_suspending_a_much_visited_domain_comes_with_a_warning(scan_site, queried):
+    scan_site("paypal-login.test", BAKERY)
+    queried("paypal-login.test", 900)
+    assert "much visited" not in " ".join(against_suspending(Case.objects.get()))
+    queried("paypal-login.test", 48_000)
+    assert "much visited, with about 48,000 DNS queries a day" in " ".join(against_suspending(Case.objects.get()))
