@@ -29,7 +29,7 @@ _ALARM = "scoring registrations"
 
 def mark_pending(domain_ids: Iterable[int], **_: Any) -> None:
     now = timezone.now()
-    rows = ((pk, now, now, [], True) for pk in sorted(domain_ids))
+    rows = ((pk, now, now, (), True) for pk in sorted(domain_ids))
     columns = ["domain", "added_at", "scored_at", "reasons", "pending"]
     bulk.insert(RiskScore, columns, rows, "(domain_id) DO UPDATE SET pending = true")
 

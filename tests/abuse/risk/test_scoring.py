@@ -84,7 +84,8 @@ def test_a_hacked_site_and_a_former_holders_abuse_do_not_count(register):
 
 
 def test_a_verdict_and_its_reversal_reach_the_holders_other_new_names(register, django_capture_on_commit_callbacks):
-    register(row("first", 2, holder_id="C1"), row("second", 2, holder_id="C1"))
+    register(row("first", 2, holder_id="C1"), row("second", 2, holder_id="C1"), row("cleared", 2, holder_id="C1"))
+    decide(["cleared"], "dismissed")
     with django_capture_on_commit_callbacks(execute=True):
         [case_id] = decide(["first"])
     scoring.score_pending()
