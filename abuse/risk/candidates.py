@@ -38,7 +38,7 @@ def stored(domain_ids: Collection[int], at: datetime) -> list[Candidate]:
         Candidate(
             name=domain.name,
             at=at,
-            registered_at=domain.registered_at or domain.new_at or domain.redelegated_at,
+            registered_at=domain.registered_at or domain.new_at,
             registrar=domain.registrar,
             contact=domain.contact,
             holder=holders.get(domain.pk, NO_HOLDER),

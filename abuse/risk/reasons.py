@@ -36,6 +36,10 @@ class Reason:
     is_restricted: bool = True  # it tells of holder data or of verdicts, so reading it needs `view_contact`
 
 
+def _strongest(signs: list[Sign]) -> Sign | None:
+    return max(signs, key=lambda sign: sign.strength, default=None)
+
+
 def holder_record(candidate: Candidate, background: Background) -> Sign | None:
     signs = []
     for field, record in background.holder_records(candidate).items():
@@ -45,7 +49,7 @@ def holder_record(candidate: Candidate, background: Background) -> Sign | None:
             strength = min(1, share / ABUSIVE_SHARE) ** 2 * confirmed / (confirmed + 0.5)
             text = f"Abuse was confirmed on {counted(confirmed, 'other name')} with the same {DETAILS[field]}"
             signs.append(Sign(strength, f"{text}, against {clean:,} in good standing." if clean else f"{text}."))
-    return max(signs, default=None)
+    return _strongest(signs)
 
 
 def registrar_record(candidate: Candidate, background: Background) -> Sign | None:
@@ -70,7 +74,7 @@ def bulk_registration(candidate: Candidate, background: Background) -> Sign | No
         if names >= _BULK_FROM:
             text = f"It is one of {names:,} names registered with the same {DETAILS[field]} within a day of it."
             signs.append(Sign(min(1, math.log(names, 20)), text))
-    return max(signs, default=None)
+    return _strongest(signs)
 
 
 def same_minute(candidate: Candidate, background: Background) -> Sign | None:
@@ -84,7 +88,9 @@ def same_minute(candidate: Candidate, background: Background) -> Sign | None:
 def caught_on_expiry(candidate: Candidate, background: Background) -> Sign | None:
     if not (at := candidate.registered_at):
         return None
-    ends = filter(None, (candidate.holder.deleted_at, candidate.cancelled_at))
+    ends = [candidate.holder.deleted_at] if candidate.holder.deleted_at else []
+    if candidate.cancelled_at and candidate.cancelled_at <= at:  # after it, this registration was only held
+        ends.append(candidate.cancelled_at)
     # A registration date without a time may seem to come just before the deletion.
     gaps = [at - end for end in ends if -_DAY < at - end < _CAUGHT_WITHIN]
     if not gaps:
@@ -119,7 +125,7 @@ def name_itself(candidate: Candidate, background: Background) -> Sign | None:
         labels = results[signal.classifier.name].labels
         if (score := labels.get(signal.score_label, 0)) >= _NAME_SCORE_FROM:
             signs.append(Sign(score, next(iter(labels[signal.reasons_label]), f"{signal.title}.")))
-    return max(signs, default=None)
+    return _strongest(signs)
 
 
 # With these weights only the holder's record is enough alone. Honest people register in bulk and catch names too.

@@ -4,7 +4,9 @@ from scans.importers.rows import HOLDER_DATES, Holder
 
 JOINS = """LEFT JOIN import_holders h ON h.position = r.position
     LEFT JOIN scans_registration g ON g.domain_id = d.id"""
-IS_ANOTHER_HOLDER = "h.holder_id <> '' AND g.holder_id <> '' AND lower(h.holder_id) <> lower(g.holder_id)"
+# A move to another registrar often gives the same holder a new ID, so with such a move the same address outweighs it.
+IS_ANOTHER_HOLDER = """h.holder_id <> '' AND g.holder_id <> '' AND lower(h.holder_id) <> lower(g.holder_id)
+    AND (r.contact = '' OR lower(r.contact) <> lower(d.contact) OR r.registrar IN ('', d.registrar))"""
 IS_SAME_HOLDER = "h.holder_id <> '' AND lower(h.holder_id) = lower(g.holder_id)"
 
 

@@ -266,7 +266,13 @@ class Merge:
         registry_data_changed.send(Merge, domain_ids=to_plan_again)
 
     def _start_afresh(self) -> None:
-        details = ", ".join(f"{field} = c.{field}" for field in (*_DETAILS, "registered_at", "new_at", "zone_id"))
+        # A name that only changes hands is still the same registration, of which the row may not tell.
+        is_later = _later("c.registered_at", "coalesce(d.registered_at, d.redelegated_at, d.added_at)")
+        anew = f"c.kind = 'back' OR {is_later}"
+        details = f"""status = c.status, contact = c.contact, zone_id = c.zone_id,
+            new_at = CASE WHEN {anew} THEN c.new_at ELSE coalesce(c.new_at, d.new_at) END,
+            registrar = CASE WHEN {anew} OR c.registrar <> '' THEN c.registrar ELSE d.registrar END,
+            registered_at = CASE WHEN {anew} THEN c.registered_at ELSE coalesce(d.registered_at, c.registered_at) END"""
         if not self._run(
             f"""UPDATE scans_domain AS d SET {details}, active = true, reported_at = NULL, history = '',
                 due_at = {_due()}, redelegated_at = CASE WHEN c.kind = 'back' THEN %(now)s END

@@ -49,6 +49,13 @@ def test_the_first_import_of_a_zone_opens_no_cases_and_scores_only_new_names(reg
     ]
 
 
+def test_a_new_name_that_was_only_held_was_not_caught_on_expiry(load):
+    rows = [row("held", 0.2), row("other", 0.2)]
+    for listed in (rows, rows[1:], rows):
+        load(table(listed), zone="test")
+    assert shown("held")[REASONS] == []
+
+
 def test_weaker_reasons_add_up(register):
     register(*(row(f"shop{n}", 50, registrar="Lax") for n in range(20)))
     decide(["shop1", "shop2", "shop3"])

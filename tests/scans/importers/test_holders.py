@@ -106,3 +106,12 @@ def test_holder_data_is_downloaded_and_erased(load, content_store):
     assert json.loads(zipfile.ZipFile(file).read("domain.json"))["holder_phone"] == ANNA.holder_phone
     erase(domain, "officer")
     assert Registration.objects.get().domain.name == "b.test"
+
+
+def test_a_name_that_changes_hands_keeps_its_date_and_one_that_changes_registrar_its_holder(load):
+    load("domain,created,registrar,holder id,email\na.test,2024-03-25,One,H-1,anna@x.test\n")
+    moved = load("domain,registrar,holder id,email\na.test,Two,T-7,Anna@x.test\n")
+    assert (moved.registered_again, stored().holder_id) == (0, "T-7")
+    assert load("domain,holder id\na.test,T-8\n").registered_again == 1
+    domain = Domain.objects.get()
+    assert (domain.registered_at.year, domain.registrar, domain.contact) == (2024, "Two", "")
