@@ -10,6 +10,8 @@ from abuse.models import Case, CaseSignal, CaseUrl, Evidence, EvidencePage, Repo
 from abuse.models.case_items import KEPT_OUT
 from abuse.models.cases import Verdict
 from abuse.snapshots import ScanSnapshot
+from classification import risk
+from classification.classifiers.abuse_registration_risk import WITHHELD
 from classification.policy import current_thresholds
 from classification.signals import abuse_signals
 from scans.limits import cutoffs
@@ -87,7 +89,7 @@ def load(case: Case, *, with_holder: bool = False) -> CaseDetails:
     return CaseDetails(
         urls=[ListedUrl(url, latest_pages.get(url.pk), url in picks) for url in urls],
         urls_left_out=len(all_urls) - len(urls),
-        signals=ranking.leading_first(list(case.signals.all())),
+        signals=_signals(case, with_holder),
         reports=reports,
         seen=verdicts.Seen(case.revision, waiting[-1].pk if waiting else 0, reports[0].pk if reports else 0),
         kept_out=kept_out,
@@ -128,6 +130,17 @@ def _scores(then: ScanSnapshot, now: ScanSnapshot, is_kept_out: bool) -> list[Si
             values = [value if value and value >= threshold else None for value in values]
         scores.append(SignalScore(signal.title, values[0], values[1], threshold))
     return scores
+
+
+def _signals(case: Case, with_holder: bool) -> list[CaseSignal]:
+    """Lists the case's signals. A case stores no reason that tells of the holder, so those are filled in here."""
+    signals = ranking.leading_first(list(case.signals.all()))
+    for signal in signals:
+        if with_holder and WITHHELD in signal.reasons and not case.former_holder:
+            found = risk.load([case.domain]).get(case.domain_id)
+            if found and found.score:
+                signal.reasons = [reason.text for reason in found.reasons] or ["Its reasons no longer apply."]
+    return signals
 
 
 def _related_counts(case: Case, snapshot: ScanSnapshot, with_holder: bool) -> list[RelatedCount]:

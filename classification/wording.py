@@ -13,7 +13,9 @@ def label_text(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, list | tuple):
-        return "; ".join(map(label_text, value))
+        texts = list(map(label_text, value))
+        are_sentences = all(text.endswith(".") and " " in text for text in texts)
+        return (" " if are_sentences else "; ").join(texts)
     return str(value)
 
 
