@@ -1,7 +1,7 @@
 """Stores a domain's state with its case, split by how long each part may be kept."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
 from abuse import snapshots
@@ -9,6 +9,7 @@ from abuse.domain_scans import DomainScan
 from abuse.models import Case, CaseTrait, CaseUrl, Evidence, EvidencePage
 from abuse.sightings import Sighting
 from abuse.snapshots import ScanSnapshot
+from classification import downloads
 from classification.inputs import Page
 from core import bulk
 from scans.limits import cutoffs
@@ -98,6 +99,7 @@ def _keep_main_page(case: Case, scan: DomainScan) -> None:
 
 def _new_page(case_id: int, source: str, document: Document, at: datetime) -> EvidencePage:
     fetched_at = datetime.fromtimestamp(document.fetched_at, UTC) if document.fetched_at else at
+    download = downloads.describe(document)
     return EvidencePage(
         case_id=case_id,
         collected_at=min(at, fetched_at),
@@ -105,7 +107,8 @@ def _new_page(case_id: int, source: str, document: Document, at: datetime) -> Ev
         url=clean(document.url),
         status=document.status,
         content_type=clean(document.header("content-type"), 200),
-        body=document.body[:MAX_BODY],
+        body=b"" if download else document.body[:MAX_BODY],
+        download=asdict(download) if download else None,
         title=Page(document).title or "",
     )
 

@@ -16,6 +16,8 @@ from abuse.models.cases import Abuse, Origin
 _INTELMQ_CLASSES: dict[str, tuple[str, str]] = {
     Abuse.PHISHING: ("fraud", "phishing"),
     Abuse.FAKE_SHOP: ("fraud", "masquerade"),
+    Abuse.SCAM: ("fraud", "masquerade"),
+    Abuse.COMPROMISED: ("intrusions", "application-compromise"),
     Abuse.IMPERSONATION: ("fraud", "masquerade"),
     Abuse.MALWARE: ("malicious-code", "malware-distribution"),
     Abuse.BOTNET: ("malicious-code", "c2-server"),

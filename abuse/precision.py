@@ -7,6 +7,7 @@ from django.db.models import Count, Q
 
 from abuse.models import CaseSignal
 from abuse.models.cases import Verdict
+from abuse.suggested_thresholds import Suggestion, suggest, verdicts_by_signal
 from classification.policy import current_thresholds
 from classification.signals import abuse_signals
 from scans.limits import cutoffs
@@ -20,6 +21,7 @@ class Precision:
     confirmed: int
     dismissed: int
     undecided: int
+    suggestion: Suggestion | None
 
     @property
     def percent(self) -> float | None:
@@ -33,6 +35,7 @@ def precision_by_signal() -> list[Precision]:
     signals = signals.filter(case__opened_at__gte=cutoffs()["web"])
     rows = signals.values_list("name", "verdict").annotate(count=Count("pk")).order_by()
     counts = Counter({(name, verdict): count for name, verdict, count in rows})
+    verdicts = verdicts_by_signal()
     thresholds = current_thresholds()
     return [
         Precision(
@@ -42,6 +45,7 @@ def precision_by_signal() -> list[Precision]:
             confirmed=counts[name, Verdict.CONFIRMED],
             dismissed=counts[name, Verdict.DISMISSED],
             undecided=counts[name, ""],
+            suggestion=suggest(verdicts[name], thresholds[name]),
         )
         for name, signal in abuse_signals().items()
     ]

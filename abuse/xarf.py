@@ -18,6 +18,8 @@ _TYPES: dict[str, dict[str, str]] = {
     Abuse.PHISHING: {"type": "phishing"},
     Abuse.MALWARE: {"type": "malware"},
     Abuse.FAKE_SHOP: {"type": "fraud", "fraud_type": "shopping"},
+    Abuse.SCAM: {"type": "fraud", "fraud_type": "other"},
+    Abuse.COMPROMISED: {"type": "remote_compromise", "compromise_type": "other"},
 }
 
 

@@ -15,7 +15,7 @@ from classification.results import FindingKind
 REPORTED = "reported"
 RELATED = "related"
 
-AbuseKind = Literal["phishing", "fake_shop", "impersonation", "malware", "botnet", "other"]
+AbuseKind = Literal["phishing", "fake_shop", "scam", "compromised", "impersonation", "malware", "botnet", "other"]
 
 _MAX_RANK_WEIGHT = 70  # a case's bonuses add up to 40 more
 

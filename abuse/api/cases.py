@@ -48,6 +48,13 @@ class CaseUrlOut(Schema):
     gone_at: datetime | None
 
 
+class DownloadOut(Schema):
+    url: str
+    type: str = Field(description="What its first bytes show, such as `Windows program`.")
+    size: int | None = Field(description="In bytes.")
+    sha256: str | None = Field(description="Null if the scan reached its limit before the file ended.")
+
+
 class CaseReportOut(Schema):
     source: str
     url: str
@@ -71,6 +78,7 @@ class SeenOfCase(Schema):
 
 class CaseInFull(CaseOut):
     pages: list[CaseUrlOut] = Field(description="Up to 200 URLs that need a verdict, and 200 others.")
+    downloads: list[DownloadOut] = Field(description="The files that its URLs gave, which are never handed out.")
     reasons: list[str]
     reports: list[CaseReportOut] = Field(description="The domain's latest 200.")
     history: list[CaseEventOut] = Field(description="The latest 200 lines.")
@@ -102,6 +110,7 @@ def _in_full(case: Case) -> dict[str, Any]:
     details = case_details.load(case)
     return case_records.record(case) | {
         "pages": [each.row for each in details.urls],
+        "downloads": [{"url": page.url, **page.download} for page in details.pages if page.download],
         "reasons": details.reasons,
         "reports": details.reports,
         "history": list(case.events.order_by("-at", "-pk")[: case_details.MAX_LISTED]),

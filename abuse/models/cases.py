@@ -61,6 +61,8 @@ class Outcome(models.TextChoices):
 class Abuse(models.TextChoices):
     PHISHING = "phishing", "phishing"
     FAKE_SHOP = "fake_shop", "a fake shop"
+    SCAM = "scam", "a scam"
+    COMPROMISED = "compromised", "a hacked site"
     IMPERSONATION = "impersonation", "impersonation of a brand"
     MALWARE = "malware", "malware"
     BOTNET = "botnet", "a botnet"

@@ -38,6 +38,8 @@ class EvidencePage(models.Model):
     status = models.PositiveSmallIntegerField(default=0)
     content_type = models.CharField(max_length=200, blank=True)
     body = models.BinaryField(default=b"")
+    # A classification.downloads.Download, if the URL gave a file to save. The body is then left out.
+    download = models.JSONField(null=True, blank=True)
     title = models.TextField(blank=True)
     score = models.FloatField(null=True, blank=True)
     reasons = models.JSONField(default=list)

@@ -14,7 +14,9 @@ _KINDS = [
         (r"malware|payload|ransom|trojan|virus|exploit|stealer|skimm", Abuse.MALWARE),
         (r"fake ?(web ?)?(shop|store)|counterfeit|shopping", Abuse.FAKE_SHOP),
         (r"imperson|brand|trademark|squat|masquerade|look ?alike", Abuse.IMPERSONATION),
-        (r"fraud|scam|spam|compromise|deface|\bother\b", Abuse.OTHER),
+        (r"fraud|scam", Abuse.SCAM),
+        (r"compromise|deface|hacked", Abuse.COMPROMISED),
+        (r"spam|\bother\b", Abuse.OTHER),
     )
 ]
 

@@ -14,7 +14,7 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.utils.html import format_html_join
 
-from classification import label_values, reported_urls, search
+from classification import downloads, label_values, reported_urls, search
 from classification.admin import domain_page, holders
 from classification.admin.badges import HEADLINES
 from classification.admin.columns import LabelColumn, attach_results, problem_badges, results_of, state_badges
@@ -230,13 +230,15 @@ class DomainAdmin(CsvExportMixin):
         return HttpResponse(to_json(record), content_type="application/json")
 
     def content_view(self, request: HttpRequest, domain_id: int, capture_id: int) -> HttpResponse:
-        """Serves a stored body as a download that no browser will render."""
+        """Serves a stored body as a download that no browser will render. A program or archive is only described."""
         domain = self._viewed(request, domain_id)
         stored = reported_urls.stored_content(domain.pk, hide_reported=reported_urls.hidden_from(request))
         try:
-            body = read_capture(get_object_or_404(stored, pk=capture_id)).body
+            document = read_capture(get_object_or_404(stored, pk=capture_id))
         except FileNotFoundError:
             raise Http404 from None
+        if download := downloads.describe(document):
+            return HttpResponse(download.in_words(), content_type="text/plain; charset=utf-8")
         headers = {"Content-Disposition": f'attachment; filename="content-{capture_id}.txt"'}
         headers["Content-Security-Policy"] = "sandbox; default-src 'none'"
-        return HttpResponse(body, content_type="application/octet-stream", headers=headers)
+        return HttpResponse(document.body, content_type="application/octet-stream", headers=headers)

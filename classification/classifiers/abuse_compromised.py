@@ -80,7 +80,7 @@ def _destination(page: Page | None, web: WebFacts | None) -> str:
     threshold=0.7,
     rank_weight=50,
     deadline_days=3,
-    usual_abuse="other",
+    usual_abuse="compromised",
     judges_page=True,
     origin_clue=Clue(-3, "The site shows an intruder's work."),
 )

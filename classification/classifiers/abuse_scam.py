@@ -33,7 +33,7 @@ def _judge(page: Page, policy: AbusePolicy) -> Judgement:
     return Judgement.of(max(claims, lures, key=combine))
 
 
-@abuse_signal("scam", version=1, threshold=0.7, rank_weight=55, deadline_days=3, usual_abuse="other", judges_page=True)
+@abuse_signal("scam", version=1, threshold=0.7, rank_weight=55, deadline_days=3, usual_abuse="scam", judges_page=True)
 def classify(page: Page | Missing, reported: ReportedPages | None, policy: AbusePolicy, web: WebFacts | None) -> Scam:
     """Is the main page, or a reported one, an investment, prize, wallet or support scam, or a lure that only leads on?
 
