@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from lxml import etree
 
@@ -17,6 +17,8 @@ from scans.probes.web import markup
 
 MAX_READ = 5_000_000  # characters; more than a scan fetches
 _PLAIN_TYPES = ("text/", "application/json", "application/xml")
+
+View = Literal["source", "rendered", "frame"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,9 +61,17 @@ class ConfirmedAbuse:
 
 @dataclass(frozen=True)
 class Page:
-    """The main page, whatever its status. A saved file has an empty URL and no headers."""
+    """The main page, whatever its status. A saved file has an empty URL and no headers.
+
+    Of a page that was rendered, an abuse signal is given each view in turn, and another classifier the best one.
+    """
 
     document: Document
+    view: View = "source"
+    # The URLs that scripts sent the browser through, from the fetched page on. The last may not have been shown.
+    script_redirects: tuple[str, ...] = ()
+    unseen: str = ""  # why the browser did not get to see all of it
+    window_title: str = ""  # of the page that frames this one
 
     @cached_property
     def is_html(self) -> bool:
@@ -79,7 +89,7 @@ class Page:
 
     @property
     def title(self) -> str | None:
-        return self.outline.title or None
+        return self.window_title or self.outline.title or None
 
     @cached_property
     def outline(self) -> Outline:
@@ -129,6 +139,14 @@ class Page:
         """What a browser would show in its place. Empty for a page that is what it seems."""
         return shell_reason(self.outline, self.document.header("refresh"), self.document.url)
 
+    @property
+    def needs_browser(self) -> bool:
+        return bool(self.shell_reason) and self.kind not in ("challenge", "parked", "error")
+
+    @property
+    def only_frames(self) -> bool:
+        return bool(self.shell_reason) and (self.outline.has_frame or self.outline.is_covered_by_frame)
+
     @cached_property
     def why_unread(self) -> str:
         """Why we have not read all that a visitor may get. Empty if we have, and only then may it be called clean."""
@@ -141,7 +159,7 @@ class Page:
             return "the page was not read to its end"
         if not self.is_html and not self._is_plain_text and self.document.body.strip():
             return "the page is neither HTML nor text"
-        return self.shell_reason
+        return self.unseen or self.shell_reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,6 +167,13 @@ class ReportedPages:
     """The pages that reported URLs led to. Missing when none was fetched."""
 
     pages: tuple[Page, ...] = field(default_factory=tuple)
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """The main page as it was fetched, whichever view `Page` is."""
+
+    page: Page
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from scans.models import Domain
 from scans.observations import decode_facts, read_observations
 from scans.opt_outs import OptOutList
 from scans.probes.dns.facts import DnsFacts
-from scans.scan_types import scan_types
+from scans.scan_types import carrier_of, scan_types
 
 
 def opted_out_types(domains: Sequence[Domain], current: Mapping[int, Current]) -> dict[int, list[str]]:
@@ -32,6 +32,6 @@ def _is_covered(opt_outs: OptOutList, kind: str, name: str, dns: DnsFacts | None
         return False
     # No network stops a DNS scan, which asks our resolver.
     hosts = {"web": [name, f"www.{name}"], "smtp": [mx.host for mx in dns.mx]}
-    contacted = hosts.get(scan_types()[kind].carried_by or kind, [])
+    contacted = hosts.get(carrier_of(kind), [])
     addresses = [address for host in contacted if host in dns.hosts for address in dns.hosts[host].addresses]
     return bool(addresses) and all(opt_outs.covers(kind, "", address) for address in addresses)

@@ -13,6 +13,7 @@ from classification.web_evidence import own_refusals
 from classification.worst_page import ABOUT_REPORTED_PAGE
 from scans.limits import cutoffs
 from scans.models import Capture, Observation
+from scans.probes.render.facts import RenderFacts, original_url
 from scans.probes.web.facts import ContentFacts, Route, WebFacts
 from scans.scan_types import scan_types
 
@@ -49,6 +50,19 @@ def public_web(web: WebFacts) -> WebFacts:
     shown = pages | _urls(robots.values())
     exchanges = tuple(each for each in web.exchanges if each.url in shown)
     return replace(web, reported=(), robots=robots, exchanges=exchanges, refusals=own_refusals(web))
+
+
+def public_render(render: RenderFacts) -> RenderFacts:
+    """Keeps the main page's rendering, and the requests that were made for it."""
+    pages = tuple(page for page in render.pages if page.main)
+    if pages and pages == render.pages and not render.skipped:
+        return render
+    shown = {url for page in pages for url in page.urls}
+    return replace(render, pages=pages, exchanges=tuple(each for each in render.exchanges if each.url in shown))
+
+
+def _rendered_urls(render: RenderFacts) -> set[str]:
+    return {each.url for each in render.exchanges}.union(*(page.urls for page in render.pages))
 
 
 def public_labels(labels: dict[str, Any]) -> dict[str, Any]:
@@ -91,9 +105,16 @@ class PublicView:
             ordinary_hosts = {_host(url) for url in _urls(web.routes)}
             for url in _urls(web.reported) - _urls(web.routes):
                 self._hidden[domain_id].add(_top_folder(url) if _host(url) in ordinary_hosts else _host(url))
+        # A browser may have gone anywhere from a reported page.
+        self._rendered: dict[int, set[str]] = defaultdict(set)
+        renders = Observation.objects.filter(domain__in=list(self._hidden), kind="render", failure="")
+        for domain_id, data in renders.values_list("domain_id", "data"):
+            render = scan_types()["render"].decode(data)
+            self._rendered[domain_id] |= _rendered_urls(render) - _rendered_urls(public_render(render))
 
     def shows(self, domain_id: int, url: str) -> bool:
-        is_hidden = self._hidden[domain_id] & {_host(url), _top_folder(url)}
+        url = original_url(url)
+        is_hidden = self._hidden[domain_id] & {_host(url), _top_folder(url)} or url in self._rendered[domain_id]
         return url in self._ordinary_pages[domain_id] or not is_hidden
 
     def measurements(self, domain_id: int, kind: str, data: str) -> str:
@@ -102,6 +123,8 @@ class PublicView:
             return msgspec.json.encode(public_web(scan_types()[kind].decode(data))).decode()
         if kind == "content" and self._hidden[domain_id] and data != "null":
             return msgspec.json.encode(self._public_content(domain_id, scan_types()[kind].decode(data))).decode()
+        if kind == "render" and data != "null":
+            return msgspec.json.encode(public_render(scan_types()[kind].decode(data))).decode()
         return data
 
     def _public_content(self, domain_id: int, content: ContentFacts) -> ContentFacts:

@@ -2,13 +2,15 @@
 
 import logging
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from classification.inputs import Page, ReportedPages
 from classification.registry import Classifier, classifiers
 from classification.results import CouldNotTell, Finding, Missing, NotApplicable
+from classification.signals import Scored
 
-__all__ = ["NOT_SCANNED", "Missing", "Result", "Runner"]
+__all__ = ["NOT_SCANNED", "Missing", "OtherView", "OtherViews", "Result", "Runner"]
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +31,24 @@ class Result:
 
 
 NOT_SCANNED = Missing("not scanned")
+_NOT_SEEN_AGAIN = Missing("only a browser showed it, and this scan has not rendered the page")
+
+
+@dataclass(frozen=True, slots=True)
+class OtherView:
+    """Inputs that show the same pages in another way."""
+
+    inputs: Mapping[type, Any]
+    note: str = ""  # added to the reasons of a signal that fires on it
+
+
+@dataclass(frozen=True, slots=True)
+class OtherViews:
+    """An input for the runner itself. A signal that reads pages also judges these, and the worst that fires counts."""
+
+    views: tuple[OtherView, ...] = ()
+    # The signals that last fired on a view which this scan lacks, and so cannot clear.
+    standing: frozenset[str] = frozenset()
 
 
 class Runner:
@@ -37,12 +57,11 @@ class Runner:
 
     def run(self, inputs: Mapping[type, Any], wanted: Iterable[Classifier] | None = None) -> dict[str, Result]:
         """Runs the wanted classifiers, and those that they use. `inputs` holds facts, or Missing, by type."""
-        values = dict(inputs)
-        results: dict[str, Result] = {}
+        evaluation = _Evaluation(self.by_type, inputs)
         chosen = list(self.by_type.values() if wanted is None else wanted)
         for each in chosen:
-            self._value(each.result_type, values, results)
-        return {each.name: results[each.name] for each in chosen}
+            evaluation.value(each.result_type)
+        return {each.name: evaluation.results[each.name] for each in chosen}
 
     def reaches(self, classifier: Classifier, input_type: type) -> bool:
         """Does it use this input, directly or through other classifiers?"""
@@ -51,11 +70,45 @@ class Runner:
             for need in classifier.needs
         )
 
-    def _value(self, kind: type, values: dict[type, Any], results: dict[str, Result]) -> Any:
-        if kind not in values and (producer := self.by_type.get(kind)):
-            arguments = [self._value(need.type, values, results) for need in producer.needs]
-            values[kind], results[producer.name] = _call(producer, arguments)
-        return values.get(kind, NOT_SCANNED)
+
+class _Evaluation:
+    """The values that follow from one set of inputs, each worked out once."""
+
+    def __init__(self, producers: Mapping[type, Classifier], inputs: Mapping[type, Any]) -> None:
+        self.producers = producers
+        self.values = dict(inputs)
+        self.results: dict[str, Result] = {}
+        others = self.values.pop(OtherViews, OtherViews())
+        self.standing = others.standing
+        self.others = [(view, _Evaluation(producers, {**self.values, **view.inputs})) for view in others.views]
+
+    def value(self, kind: type) -> Any:
+        if kind not in self.values and (producer := self.producers.get(kind)):
+            arguments = [self.value(need.type) for need in producer.needs]
+            self.values[kind], self.results[producer.name] = _call(producer, arguments)
+            if producer.name in self.standing and getattr(self.values[kind], "fired", None) is False:
+                self.values[kind], self.results[producer.name] = _without_value(producer, _NOT_SEEN_AGAIN)
+            if self.others and issubclass(kind, Scored) and _reads_pages(producer):
+                self._judge_other_views(producer)
+        return self.values.get(kind, NOT_SCANNED)
+
+    def _judge_other_views(self, signal: Classifier) -> None:
+        judged = [(other.value(signal.result_type), view.note) for view, other in self.others]
+        firing = [(value, note) for value, note in judged if isinstance(value, Scored) and value.fired]
+        if firing:
+            worst, note = max(firing, key=lambda each: each[0].score or 0)
+            if note:
+                worst = replace(worst, reasons=[*(worst.reasons or ()), note])
+            self.values[signal.result_type], self.results[signal.name] = worst, _done(signal, worst)
+
+
+def _reads_pages(classifier: Classifier) -> bool:
+    return any(need.type in (Page, ReportedPages) for need in classifier.needs)
+
+
+def _done(classifier: Classifier, value: Any) -> Result:
+    labels = {spec.name: v for name, spec in classifier.labels.items() if (v := getattr(value, name)) is not None}
+    return Result(classifier.version, "done", "", labels, tuple(getattr(value, "findings", ())))
 
 
 def _call(classifier: Classifier, arguments: list[Any]) -> tuple[Any, Result]:
@@ -66,8 +119,7 @@ def _call(classifier: Classifier, arguments: list[Any]) -> tuple[Any, Result]:
         given.append(None if isinstance(argument, Missing) and not need.told_why else argument)
     try:
         value = classifier.function(*given)
-        labels = {spec.name: v for name, spec in classifier.labels.items() if (v := getattr(value, name)) is not None}
-        return value, Result(classifier.version, "done", "", labels, tuple(getattr(value, "findings", ())))
+        return value, _done(classifier, value)
     except (CouldNotTell, NotApplicable) as error:
         return _without_value(classifier, Missing(str(error), absent=isinstance(error, NotApplicable)))
     except Exception as error:

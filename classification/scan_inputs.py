@@ -5,11 +5,15 @@ from datetime import datetime
 from typing import Any
 
 from classification.inputs import Page, ReportedPages, Sample, Subject
+from classification.profiles import Current
 from classification.registry import Classifier, classifiers
+from classification.rendered_inputs import rendered_inputs
 from classification.runner import NOT_SCANNED, Missing, Runner
 from scans.models import Domain
 from scans.probes.contract import Document
+from scans.probes.render.facts import RenderFacts
 from scans.probes.web.facts import WebFacts
+from scans.renderings import RenderedDocuments
 from scans.scan_types import scan_types
 
 RECORDS, PAGES = GROUPS = ("records", "pages")
@@ -33,8 +37,14 @@ def scan_inputs(
     failures: Mapping[str, str],
     pages: Sequence[Document] = (),
     doubtful: Collection[str] = (),
+    *,
+    rendered: RenderedDocuments | None = None,
+    earlier: Current | None = None,
 ) -> dict[type, Any]:
-    """Builds the classifiers' inputs. Facts of `doubtful` scan types are withheld, so that their labels stay."""
+    """Builds the classifiers' inputs. Facts of `doubtful` scan types are withheld, so that their labels stay.
+
+    `earlier` is the domain's profile, whose labels from a rendering stand if this scan has none.
+    """
     inputs: dict[type, Any] = {Subject: Subject(domain.name, at, domain.registered_at, domain.cancelled_at)}
     for name, scan_type in scan_types().items():
         missing = Missing(failures[name]) if name in failures else NOT_SCANNED
@@ -47,6 +57,7 @@ def scan_inputs(
             inputs[Sample] = Sample(sample)
         reported = tuple(by_url[route.urls[-1]] for route in web.reported if route.urls[-1] in by_url)
         inputs[ReportedPages] = ReportedPages(reported) if reported else NOT_SCANNED
+        inputs |= rendered_inputs(inputs, facts.get("render") or RenderFacts(), rendered or {}, earlier)
     else:
         inputs[Page] = inputs[WebFacts]
     return inputs

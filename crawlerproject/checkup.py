@@ -1,5 +1,6 @@
 """The checks of `doctor` and of the readiness endpoint. None of them contacts anyone else's server."""
 
+import os
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
@@ -16,6 +17,7 @@ from crawlerproject.celery import app
 from scans import probe_setup
 from scans.probes.connector import Outage
 from scans.probes.dns.lookup import check_resolver, resolver_validates
+from scans.probes.render.chromium import NoBrowser, find_chromium
 from scans.warc import check_store
 from schedules.operations import controls, hosts
 
@@ -95,6 +97,19 @@ def _ipv6() -> str:
     return "there is a route"
 
 
+def _browser() -> str:
+    try:
+        chromium = find_chromium(settings.ZONEWATCH_CHROMIUM)
+        from scans.probes.render.browser import Browser  # it needs the extra
+
+        browser = Browser(chromium)
+    except NoBrowser as missing:
+        raise Note(f'{missing}. This host renders no pages, and those that need it are "could not tell"') from None
+    browser.close()
+    sandbox = "with its sandbox" if os.geteuid() else "without its sandbox, which root cannot have"
+    return f"Chromium {browser.version} starts, {sandbox}"
+
+
 def _approval() -> str:
     if reason := controls.permission_problem(controls.this_host()):
         raise Note(f"no scheduled scans: {reason}")
@@ -132,7 +147,7 @@ def run_check(subject: str, check: Callable[[], str]) -> Check:
 def check_everything() -> list[Check]:
     database = run_check("Database", _database)
     checks = {"Resolver": _resolver, "Broker": check_broker, "Content store": _store, "Memory and disk": _free_space}
-    checks |= {"DNSSEC": _validation, "IPv6": _ipv6, "Mail greeting": _greeting}
+    checks |= {"DNSSEC": _validation, "IPv6": _ipv6, "Mail greeting": _greeting, "Browser": _browser}
     if database.status == "ok":
         checks |= {"Clock": check_clock, "Approval": _approval, "Workers": _workers, "Alarms": _alarms}
         checks |= {"Secrets": check_secrets}

@@ -7,7 +7,13 @@ _SECTIONS: dict[str, list[str]] = {
     "Abuse desk": ["abuse.case", "abuse.report", "abuse.inboxmessage", "abuse.notice", "abuse.registryrequest"],
     "Hunting": ["abuse.hunt", "abuse.pageindicator", "abuse.standingrule"],
     "Research": [],
-    "Scanning": ["schedules.interval", "schedules.category", "schedules.run", "schedules.crawl"],
+    "Scanning": [
+        "schedules.interval",
+        "schedules.category",
+        "schedules.renderpolicy",
+        "schedules.run",
+        "schedules.crawl",
+    ],
     "Operating": [
         "schedules.operator",
         "schedules.aboutpage",

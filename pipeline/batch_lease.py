@@ -14,12 +14,20 @@ from django.utils import timezone
 
 from pipeline import shutdown
 from pipeline.leases import Lease, LeaseNotHeld, lease_end
-from scans.scan_types import types_of_stage
+from scans.scan_types import scan_types, stages, types_of_stage
 from schedules.models import Batch, GroupResult, Job, Run
 from schedules.operations import controls
 
 CLASSIFY = "classify"  # the stage after the probes
 _CHECK_EVERY = 2  # seconds between a running probe's looks at the pauses
+
+
+def path_from(stage: str = "") -> list[str]:
+    """Lists the stages that a batch goes through from this one, or from the start. A follow-up has its own path."""
+    if stage in scan_types() and scan_types()[stage].follows:
+        return [stage, CLASSIFY]
+    usual = [*(each.name for each in stages() if not each.follows), CLASSIFY]
+    return usual[usual.index(stage) :] if stage else usual
 
 
 def dissolve(batch_id: int, crashed: bool = False) -> None:

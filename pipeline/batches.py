@@ -11,29 +11,29 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from core import bulk
-from pipeline.batch_lease import CLASSIFY, dissolve
+from pipeline.batch_lease import CLASSIFY, dissolve, path_from
 from pipeline.leases import lease_end
-from scans.scan_types import stages
 from schedules.models import Batch, Host, Job, Run
 
 # A job that workers keep dying with is tried in ever smaller batches.
 _SIZE_AFTER_CRASHES = {2: 14, 3: 1}
+_FOLLOW_UP_SIZE = 20  # a rendered page takes seconds
 _ACTIVE_PER_SLOT = 2
 _IN_FLIGHT_PER_SLOT = 60  # most of them are waiting out a site's delay
 
 
-def waiting(run: Run) -> QuerySet[Job]:
-    return Job.objects.filter(run=run, batch=None, judged=False, wake_at__lte=timezone.now())
+def waiting(run: Run, follow_up: str = "") -> QuerySet[Job]:
+    return Job.objects.filter(run=run, batch=None, judged=False, follow_up=follow_up, wake_at__lte=timezone.now())
 
 
-def room(run: Run, slots: int) -> int:
+def room(run: Run, slots: int, follow_up: str = "") -> int:
     """Says how many more batches would keep the workers busy without filling the queues.
 
     As many may be in line as are waiting out a delay. That keeps the line about one delay long, and starts a run's last
-    scans while there is still other work to do during their waits.
+    scans while there is still other work to do during their waits. A follow-up's batches have a line of their own.
     """
     now = timezone.now()
-    counts = Batch.objects.filter(run=run).aggregate(
+    counts = Batch.objects.filter(run=run, stage__in=[follow_up] if follow_up else path_from()).aggregate(
         in_flight=Count("pk"),
         active=Count("pk", filter=Q(Q(busy__gt=0) | Q(wake_at__lte=now), parked=False)),
         resting=Count("pk", filter=Q(busy=0, wake_at__gt=now, parked=False)),
@@ -44,26 +44,28 @@ def room(run: Run, slots: int) -> int:
     return int(max(0, min(usual, room_in_line, room_in_flight)))
 
 
-def _size(crashes: int) -> int:
+def _size(crashes: int, follow_up: str) -> int:
     size: int = settings.ZONEWATCH_BATCH_SIZE
+    if follow_up:
+        size = min(size, _FOLLOW_UP_SIZE)
     return min([size, *(small for least, small in _SIZE_AFTER_CRASHES.items() if crashes >= least)])
 
 
-def form(run: Run, count: int) -> list[Batch]:
+def form(run: Run, count: int, follow_up: str = "") -> list[Batch]:
     """Makes about `count` batches. The caller sends them; if it dies first, their leases run out."""
-    if not count or not waiting(run).exists():
+    if not count or not waiting(run, follow_up).exists():
         return []
     by_size = defaultdict(list)
     with transaction.atomic():
         # The latest to wake come first, so that stragglers go before scans that have not begun.
-        chosen = waiting(run).select_for_update(skip_locked=True).order_by("-wake_at")
-        for job in chosen.values_list("pk", "todo", "crashes", named=True)[: count * _size(0)]:
-            by_size[_size(job.crashes)].append(job)
-        return [_batch(run, chunk) for size, jobs in by_size.items() for chunk in bulk.chunks(jobs, size)]
+        chosen = waiting(run, follow_up).select_for_update(skip_locked=True).order_by("-wake_at")
+        for job in chosen.values_list("pk", "todo", "crashes", named=True)[: count * _size(0, follow_up)]:
+            by_size[_size(job.crashes, follow_up)].append(job)
+        return [_batch(run, chunk, follow_up) for size, jobs in by_size.items() for chunk in bulk.chunks(jobs, size)]
 
 
-def _batch(run: Run, jobs: list[Any]) -> Batch:
-    stage = stages()[0].name if any(job.todo for job in jobs) else CLASSIFY
+def _batch(run: Run, jobs: list[Any], follow_up: str) -> Batch:
+    stage = follow_up or (path_from()[0] if any(job.todo for job in jobs) else CLASSIFY)
     now = timezone.now()
     batch = Batch.objects.create(run=run, token=uuid.uuid4().hex, stage=stage, wake_at=now, lease_until=lease_end())
     Job.objects.filter(pk__in=[job.pk for job in jobs]).update(batch=batch)

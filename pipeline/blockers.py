@@ -6,8 +6,8 @@ from datetime import datetime
 from django.conf import settings
 from django.db.models import Q, QuerySet
 
-from pipeline.batch_lease import CLASSIFY
-from scans.scan_types import stages
+from pipeline.batch_lease import CLASSIFY, path_from
+from pipeline.rendering import RENDER
 from schedules.models import Batch, Host, Job, Run, ScanOutage
 from schedules.operations import controls, hosts
 
@@ -38,10 +38,10 @@ def left_out(types: Collection[str], since: datetime) -> list[str]:
 def _unserved_queues(batches: QuerySet[Batch], manual_host: str | None) -> str:
     if settings.ZONEWATCH_EMBEDDED:
         return ""
-    path = [*(stage.name for stage in stages()), CLASSIFY]
     needed: set[str] = set()
     for stage, kind in batches.filter(parked=False).values_list("stage", "run__kind").distinct():
-        needed.update(["urgent"] if kind == Run.Kind.URGENT else path[path.index(stage) :])
+        needed.update(["urgent"] if kind == Run.Kind.URGENT else path_from(stage))
+    needed.discard(RENDER)  # its jobs go on without it
     for worker in hosts.live_workers():
         if offered := needed.intersection(worker.queues.split()):
             # A host that may not scan still classifies.

@@ -12,6 +12,7 @@ from classification.signals import AbusePolicy
 from core import bulk
 from pipeline.batch_lease import CLASSIFY, leased
 from pipeline.measured import GAVE_UP, MeasuredScan, read_pages, read_scans
+from scans.renderings import read_rendered
 from schedules.models import GroupResult, Run
 from schedules.planning import History
 
@@ -46,7 +47,17 @@ def classify_group(batch_id: int, token: str, group: str) -> None:
             for scan in chunk:
                 lease.keep_alive()
                 doubtful = _awaiting_retry(scan, lease.batch.run)
-                inputs = scan_inputs(scan.domain, scan.at, scan.facts, scan.failures, pages[scan.job_id], doubtful)
+                own_pages = pages[scan.job_id]
+                inputs = scan_inputs(
+                    scan.domain,
+                    scan.at,
+                    scan.facts,
+                    scan.failures,
+                    own_pages,
+                    doubtful,
+                    rendered=read_rendered(scan.domain.pk, scan.facts.get("render")) if own_pages else {},
+                    earlier=current.get(scan.domain.pk),
+                )
                 inputs[AbusePolicy] = policy
                 web = scan.facts.get("web")
                 inputs[ConfirmedAbuse] = confirmed.after_scan(scan.domain, scan.at, web, pages[scan.job_id])

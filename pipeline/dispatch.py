@@ -9,8 +9,9 @@ from django.utils import timezone
 
 from abuse.models import Report
 from abuse.suspicious.watching import claim_urls, due_checks, watched_urls
-from pipeline import batches
+from pipeline import batches, rendering
 from pipeline.cancelling import wind_up
+from pipeline.rendering import RENDER
 from scans.models import Domain
 from scans.opt_outs import OptOutList
 from scans.scan_types import scan_types
@@ -97,7 +98,15 @@ def feed(run: Run) -> list[Batch]:
         return []
     if not run.day:
         _add_watched_urls(run)
-    return batches.recover([run]) + batches.form(run, batches.room(run, slots))
+    return batches.recover([run]) + batches.form(run, batches.room(run, slots)) + _feed_browsers(run)
+
+
+def _feed_browsers(run: Run) -> list[Batch]:
+    if not batches.waiting(run, RENDER).exists() and not Batch.objects.filter(run=run, stage=RENDER).exists():
+        return []
+    slots = rendering.slots(run)
+    rendering.give_up_waiting(run, has_slots=slots > 0)
+    return batches.form(run, batches.room(run, slots, RENDER), RENDER)
 
 
 def _add_watched_urls(run: Run) -> None:

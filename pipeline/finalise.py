@@ -16,9 +16,11 @@ from classification.judged import Judged
 from classification.runner import Result
 from classification.scan_inputs import GROUPS
 from core import bulk
+from pipeline import rendering
 from pipeline.batch_lease import CLASSIFY, BatchLease, leased
 from pipeline.follow_ups import run_isolated
 from pipeline.measured import MeasuredScan, read_pages, read_scans
+from pipeline.rendering import RENDER
 from reports.map import recording
 from scans import observations, revision
 from scans.models import Domain, Observation
@@ -44,9 +46,11 @@ def finalise_batch(batch_id: int, token: str) -> None:
             return
         history = _label_history(scans, results)
         observations.prepare_partitions(list(history.values()))
+        rendering.prepare_partitions(lease.batch.run, scans)
         with lease.writing() as alive:
             scans = [scan for scan in scans if scan.job_id in alive]
             domains = _lock_domains(scans)
+            scans = rendering.route(lease.batch.run, scans, results)
             schedules = _plan_next_scans(scans, domains)
 
             observations.store_observations([entry for job_id, entry in history.items() if job_id in alive])
@@ -59,6 +63,7 @@ def finalise_batch(batch_id: int, token: str) -> None:
 
 def follow_labels(judged: Sequence[Judged]) -> None:
     """Updates what rests on labels. Call it in the transaction that saves them, with their domains locked."""
+    run_isolated("screenshots", rendering.index_screenshots, judged)
     run_isolated("cases", cases.on_judged, judged)
     run_isolated("map", recording.record, judged)
     run_isolated("counts", lambda _: revision.advance(), judged)
@@ -144,7 +149,9 @@ def _end_batch(lease: BatchLease, scans: list[MeasuredScan], results: ResultsByJ
     run = lease.batch.run
     GroupResult.objects.filter(job__in=lease.jobs).delete()
     going_on = lease.jobs.filter(pk__in=[scan.job_id for scan in scans if scan.goes_on])
-    going_on.filter(pages__isnull=False).update(pages=b"")
+    # The browser needs the pages, unless the web stage brings them again first.
+    for_browser = [scan.job_id for scan in scans if scan.follow_up or (RENDER in scan.todo and "web" not in scan.todo)]
+    going_on.filter(pages__isnull=False).exclude(pk__in=for_browser).update(pages=b"")
     going_on.update(batch=None, interim=False, wake_at=timezone.now())
     complete = set(lease.jobs.filter(todo="").values_list("pk", flat=True))  # the others were cut short by a cancel
     broke = {scan.job_id for scan in scans if _broke(scan, results[scan.job_id])}

@@ -37,6 +37,8 @@ class MeasuredScan:
     goes_on: bool  # this result is an interim one
     previous: str  # `Job.previous`
     pages_judged: bool  # for an interim result, and no probe has brought them again
+    todo: frozenset[str] = frozenset()
+    follow_up: str = ""  # the stage that it is sent to now
 
     @property
     def kinds(self) -> list[str]:
@@ -85,6 +87,7 @@ def read_scans(lease: BatchLease) -> list[MeasuredScan]:
                 goes_on=bool(job.todo) and not is_cancelled,
                 previous=job.previous,
                 pages_judged=bool(job.pages_judged),
+                todo=frozenset(job.todo.split()),
             )
         )
     return scans

@@ -26,6 +26,7 @@ from scans.models import Capture, Domain, Observation
 from scans.observations import StoredObservation, decode_facts, read_observations
 from scans.probes.contract import Document
 from scans.probes.web.facts import WebFacts
+from scans.renderings import read_rendered
 from scans.warc import read_capture
 
 
@@ -85,11 +86,12 @@ def _judge(
     after = before
     for at, observations in sorted(scans.items()):
         facts = decode_facts(observations)
-        if facts.keys() <= {"content"}:
+        if facts.keys() <= {"content", "render"}:
             continue
         pages = _stored_pages(domain, facts["web"], max(at, limits["content"])) if "web" in facts else []
         failures = {kind: each.failure for kind, each in observations.items() if each.failure}
-        inputs = scan_inputs(domain, at, facts, failures, pages or ())
+        rendered = read_rendered(domain.pk, facts.get("render"))
+        inputs = scan_inputs(domain, at, facts, failures, pages or (), rendered=rendered, earlier=before)
         inputs[AbusePolicy] = policy
         inputs[ConfirmedAbuse] = confirmed.after_scan(domain, at, None, ())
         inputs[Risk] = registration_risk or risk.NOT_SCORED

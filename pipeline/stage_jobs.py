@@ -1,7 +1,7 @@
 """A batch's jobs as a stage sees them: reading them, making the probe's targets of them, and saving them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -11,8 +11,10 @@ from django.utils import timezone
 
 from core import bulk
 from pipeline.batch_lease import BatchLease
+from pipeline.measured import read_pages
 from scans import observations
 from scans.probes.contract import ProbeContext, Target
+from scans.renderings import StoredContent
 from scans.scan_types import ScanType, scan_types, types_of_stage
 from schedules.models import Job, Run
 from schedules.operations import controls
@@ -117,6 +119,7 @@ def targets_for(stage: ScanType, jobs: Sequence[StageJob]) -> list[Target]:
     stored = observations.read_observations(
         [(job.domain_id, job.started_at, kind) for job in jobs for kind in stage.needs if kind in job.done]
     )
+    pages = read_pages([job.id for job in jobs] if stage.follows else [])
     targets = []
     for job in jobs:
         encoded: dict[str, str | bytes] = {
@@ -124,7 +127,10 @@ def targets_for(stage: ScanType, jobs: Sequence[StageJob]) -> list[Target]:
         }
         encoded |= {kind: data for kind, raw in job.borrowed.items() if (data := bytes(raw)) != b"null"}
         state = (job.states or {}).get(stage.name)
-        targets.append(Target(job.domain, frozenset(job.todo), _LazyFacts(encoded), state, job.urls, job.urgent))
+        target = Target(job.domain, frozenset(job.todo), _LazyFacts(encoded), state, job.urls, job.urgent)
+        if stage.follows:
+            target = replace(target, pages=pages[job.id], stored=StoredContent(job.domain_id, job.started_at))
+        targets.append(target)
     return targets
 
 

@@ -11,14 +11,14 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from core import bulk
-from pipeline.batch_lease import CLASSIFY, BatchLease, dissolve, leased
+from pipeline.batch_lease import BatchLease, dissolve, leased, path_from
 from pipeline.leases import MAX_COUNTDOWN, MAX_CRASHES
 from pipeline.stage_jobs import EVIDENCE, StageJob, read_jobs, read_states, save_jobs, targets_for
 from scans import observations, probe_setup, warc
 from scans.observations import NewObservation
 from scans.probes.connector import Outage
 from scans.probes.contract import Done, Failed, Interim, Outcome, ProbeContext, Waiting
-from scans.scan_types import ScanType, scan_types, stages, types_of_stage
+from scans.scan_types import ScanType, scan_types, types_of_stage
 from schedules.models import Job, Run
 from schedules.operations import controls, hosts, outages
 
@@ -165,6 +165,8 @@ def _store(lease: BatchLease, stage: str, jobs: list[StageJob], results: RoundRe
         warc.index([each for each in index_entries if each.domain in domains])
         save_jobs([job for job in jobs if job.changed])
         bulk.update(Job, ["pages"], results.pages)
+        if scan_types()[stage].follows:
+            Job.objects.filter(pk__in=[job.id for job in jobs if not job.needs(stage)]).update(follow_up="")
         return _move_on(lease, stage, jobs)
 
 
@@ -184,6 +186,5 @@ def _move_on(lease: BatchLease, stage: str, jobs: list[StageJob]) -> RoundEnd:
             dissolve(lease.batch.pk)
             return RoundEnd(Next.NOTHING)
         Job.objects.filter(pk__in=[job.id for job in unfinished]).update(batch=None)
-    names = [*(each.name for each in stages()), CLASSIFY]
-    lease.pass_on(stage=names[names.index(stage) + 1], round=0)
+    lease.pass_on(stage=path_from(stage)[1], round=0)
     return RoundEnd(Next.STAGE)

@@ -12,6 +12,7 @@ from django.db.models import Model
 
 from scans.models import Domain
 from scans.probes.names import parent_of
+from scans.probes.render.facts import original_url
 
 SLICE = 2000  # rows per transaction, so that a scan never waits long
 
@@ -70,7 +71,7 @@ class Subject:
 
     def owns_url(self, url: str) -> bool:
         try:
-            return self.owns_host(urlsplit(url).hostname or "")
+            return self.owns_host(urlsplit(original_url(url)).hostname or "")
         except ValueError:
             return False
 

@@ -1,10 +1,13 @@
-"""The four scan types that zonewatch comes with."""
+"""The scan types that zonewatch comes with."""
 
 from scans.probes.dns.facts import DnsFacts
+from scans.probes.render.facts import STOPPED, RenderFacts
 from scans.probes.smtp.facts import SmtpFacts
 from scans.probes.stream import NO_ANSWER
 from scans.probes.web.facts import ContentFacts, WebFacts
 from scans.scan_types import BlockCheck, DataClass, ScanType, register
+
+_CONTENT = DataClass("content", "Pages with their images, CSS and JavaScript, and whatever quotes or shows them", 30, 1)
 
 
 def _dns_is_transient(dns: DnsFacts) -> bool:
@@ -44,6 +47,13 @@ def _nothing_stored(content: ContentFacts) -> tuple[str, str] | None:
     if content.missed == "no_address":
         return "absent", "the domain has no web site"
     return "skipped", f"no page was stored ({content.missed.replace('_', ' ')})"
+
+
+def _nothing_rendered(render: RenderFacts) -> tuple[str, str] | None:
+    if any(page.end == "rendered" for page in render.pages):
+        return None
+    reasons = [render.skipped, *(STOPPED[page.end] for page in render.pages), "there was no page for a browser"]
+    return "skipped", next(filter(None, reasons))
 
 
 register(
@@ -89,9 +99,21 @@ register(
     ScanType(
         "content",
         ContentFacts,
-        DataClass("content", "Pages with their images, CSS and JavaScript, and whatever quotes them", 30, 1),
+        _CONTENT,
         carried_by="web",
         usual_days=28,
         came_to_nothing=_nothing_stored,
+    )
+)
+register(
+    ScanType(
+        "render",
+        RenderFacts,
+        _CONTENT,
+        probe="scans.probes.render.probe.probe_render",
+        follows="content",
+        needs=("web", "content"),
+        usual_days=28,
+        came_to_nothing=_nothing_rendered,
     )
 )

@@ -7,6 +7,9 @@ from frontier.models import OptOut
 from scans.probes.names import parent_of
 from scans.probes.policy import Network, destinations
 
+# Whoever wants no web requests wants no content scan either, and whoever wants no page stored wants none rendered.
+_RESTS_ON = {"content": ("web",), "render": ("web", "content")}
+
 
 class OptOutList:
     def __init__(self) -> None:
@@ -23,8 +26,7 @@ class OptOutList:
         self.domains, self.networks = dict(domains), networks
 
     def covers(self, protocol: str, host: str, address: str) -> bool:
-        # Content is fetched by web requests, so whoever wants none of those wants no content scan either.
-        protocols = {"", protocol, "web"} if protocol == "content" else {"", protocol}
+        protocols = {"", protocol, *_RESTS_ON.get(protocol, ())}
         while host and self.domains:
             if not protocols.isdisjoint(self.domains.get(host, ())):
                 return True

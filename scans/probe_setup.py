@@ -15,6 +15,8 @@ from scans.probes.connector import Connector, Endpoint, OptOuts
 from scans.probes.contract import ProbeContext
 from scans.probes.dns.lookup import system_resolvers
 from scans.probes.policy import AddressPolicy, Network
+from scans.probes.render.chromium import NoBrowser, find_chromium
+from scans.probes.render.context import RenderContext
 from scans.probes.smtp import helo
 from scans.probes.smtp.context import MailContext
 from scans.probes.tls import Trust
@@ -52,6 +54,15 @@ def helo_problem() -> str:
     )
 
 
+def browser_problem() -> str:
+    """Says what this host lacks for rendering. Empty if nothing."""
+    try:
+        find_chromium(settings.ZONEWATCH_CHROMIUM)
+    except NoBrowser as missing:
+        return str(missing)
+    return ""
+
+
 def probe_context(
     scan_type: str,
     user_agent: str,
@@ -76,6 +87,8 @@ def probe_context(
         mmdb_files=settings.ZONEWATCH_MMDB,
         checkpoint=checkpoint,
     )
+    if scan_type == "render":
+        return RenderContext(**vars(context), chromium=settings.ZONEWATCH_CHROMIUM)
     if scan_type != "smtp":
         return context
     return MailContext(

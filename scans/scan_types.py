@@ -1,7 +1,7 @@
 """The kinds of scan. One registration gives a protocol its queue, its data class and its place in the schedule."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -38,6 +38,8 @@ class ScanType:
     data_class: DataClass
     probe: str = ""  # the dotted path of a scans.probes.contract.Probe, imported on first use
     carried_by: str = ""  # instead of a probe: the scan type whose probe does this work too
+    # For a follow-up: the scan type whose pages it works on. It runs once they are judged, and only if there is cause.
+    follows: str = ""
     needs: tuple[str, ...] = ()  # earlier scan types whose facts its probe reads
     watched_days: int = 1
     usual_days: int = 7
@@ -65,7 +67,7 @@ def register(scan_type: ScanType) -> None:
             raise ValueError(f"{name!r} must be up to 20 lower-case letters, digits and underscores")
     if scan_type.name in (*_registered, "labels", "findings", "domain", "scans", "classify", "control", "urgent"):
         raise ValueError(f"the scan type name {scan_type.name} is taken")
-    if unknown := {*scan_type.needs, scan_type.carried_by} - {*_registered, ""}:
+    if unknown := {*scan_type.needs, scan_type.carried_by, scan_type.follows} - {*_registered, ""}:
         raise ValueError(f"scan type {scan_type.name} depends on {', '.join(unknown)}, which must be registered first")
     _registered[scan_type.name] = scan_type
 
@@ -90,3 +92,19 @@ def stages() -> list[ScanType]:
 
 def types_of_stage(stage: str) -> set[str]:
     return {name for name, each in scan_types().items() if stage in (name, each.carried_by)}
+
+
+def carrier_of(name: str) -> str:
+    """Names the scan type whose probe must run for this one to be done: `web` for `content` and `render`."""
+    scan_type = scan_types()[name]
+    base = scan_type.carried_by or scan_type.follows
+    return carrier_of(base) if base else name
+
+
+def with_dependents(names: Collection[str]) -> set[str]:
+    """Adds the scan types that cannot be done without one of these."""
+    found = set(names)
+    for name, each in scan_types().items():  # each comes after those that it rests on
+        if each.carried_by in found or each.follows in found:
+            found.add(name)
+    return found

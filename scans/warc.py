@@ -66,14 +66,16 @@ def _record(domain: str, document: Document) -> bytes:
     plain = io.BytesIO()
     writer = WARCWriter(plain, gzip=False, warc_version="1.1")
     http = StatusAndHeaders(status, [*headers, ("Content-Length", str(len(document.body)))], "HTTP/1.1")
+    is_ours = document.url.startswith("urn:")  # such as a screenshot, which no server sent
     writer.write_record(
         writer.create_warc_record(
             document.url,
-            "response",
+            "resource" if is_ours else "response",
             payload=io.BytesIO(document.body),
             length=len(document.body),
             warc_headers_dict=fields,
-            http_headers=http,
+            warc_content_type=document.header("content-type") if is_ours else "",
+            http_headers=None if is_ours else http,
         )
     )
     return gzip.compress(plain.getvalue(), 2, mtime=0)  # warcio's own level costs four times the CPU
@@ -117,7 +119,8 @@ def read_capture(capture: Capture) -> Document:
     with default_storage.open(capture.file) as file:
         file.seek(capture.offset)
         record = next(ArchiveIterator(io.BytesIO(file.read(capture.length))))
-    headers = tuple((name.removeprefix(_SET_ASIDE), value) for name, value in record.http_headers.headers[:-1])
+    sent = record.http_headers.headers[:-1] if record.http_headers else [("Content-Type", record.content_type)]
+    headers = tuple((name.removeprefix(_SET_ASIDE), value) for name, value in sent)
     return Document(
         capture.url,
         capture.status,

@@ -12,7 +12,7 @@ import msgspec
 from core import bulk
 from core.clock import horizon
 from scans.models import Domain, Zone
-from scans.scan_types import ScanType, scan_types
+from scans.scan_types import ScanType, carrier_of, scan_types
 from schedules.models import Category, Interval, Membership
 from schedules.models.outages import postponed_types
 from schedules.operations.controls import paused_scopes
@@ -104,7 +104,7 @@ class Plan:
 
 def with_carriers(kinds: Iterable[str]) -> set[str]:
     """Adds the scan types whose probes do these types' work, as `web` does that of `content`."""
-    return {name for kind in kinds for name in (kind, scan_types()[kind].carried_by) if name}
+    return {name for kind in kinds for name in (kind, carrier_of(kind))}
 
 
 def default_days(category: Category, scan_type: ScanType) -> int:
@@ -178,6 +178,8 @@ class Planner:
 
 
 def _due(name: str, history: History, kind: str, days: float) -> datetime | None:
+    if scan_types()[kind].follows:  # its turn passes with the scan that it follows, whether there was cause or not
+        kind = carrier_of(kind)
     if kind not in history.last:
         return None
     slot = next_slot(name, history.last[kind], days)

@@ -12,6 +12,7 @@ _owner = os.getpid()
 atexit.register(lambda: shutil.rmtree(_home, ignore_errors=True) if os.getpid() == _owner else None)
 os.environ |= {"ZONEWATCH_HOME": _home, "ZONEWATCH_RESOLVERS": "127.0.0.1:9", "ZONEWATCH_TIMEOUT": "2"}
 os.environ |= {"ZONEWATCH_DELAY": "0", "ZONEWATCH_ADDRESS_RATE": "0", "ZONEWATCH_GREETING_TIMEOUT": "2"}
+os.environ["ZONEWATCH_CHROMIUM"] = "off"  # the tests of rendering turn it on
 if "TEST_DATABASE_URL" in os.environ:  # set by tests.support.servers
     os.environ["ZONEWATCH_DATABASE_URL"] = os.environ["TEST_DATABASE_URL"]
 

@@ -1,1 +1,1 @@
-from classification.admin import domains, policy  # noqa: F401
+from classification.admin import domains, policy, screenshots  # noqa: F401

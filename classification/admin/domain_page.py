@@ -17,6 +17,7 @@ from core.clock import is_ahead
 from scans.limits import cutoffs
 from scans.models import Domain
 from scans.probes.dns.facts import Answer, DnsFacts
+from scans.probes.render.facts import STOPPED, RenderFacts
 from scans.probes.smtp.facts import Session, SmtpFacts
 from scans.probes.tls import TlsSession
 from scans.probes.web.facts import Route, WebFacts
@@ -46,7 +47,8 @@ def context(domain: Domain, *, hide_reported: bool, with_restricted: bool = Fals
     tables: dict[str, list[DetailTable]] = {}
     for kind, data in measured.items():
         for heading, found in _tables_of(kind, data).items():
-            tables[heading] = [table._replace(date=kept.of_scan_type(kind)) for table in found]
+            dated = [table._replace(date=kept.of_scan_type(kind)) for table in found]
+            tables.setdefault(heading, []).extend(dated)
     groups = group_labels(labels)
     return {
         "domain": domain,
@@ -186,4 +188,22 @@ def _web(web: WebFacts) -> dict[str, list[DetailTable]]:
     }
 
 
-_TABLES: dict[str, Callable[[Any], dict[str, list[DetailTable]]]] = {"dns": _dns, "smtp": _smtp, "web": _web}
+def _render(render: RenderFacts) -> dict[str, list[DetailTable]]:
+    pages = [["\n→ ".join(page.redirects or [page.url]), STOPPED.get(page.end, page.end)] for page in render.pages]
+    unfetched = [[each.url, each.reason] for page in render.pages for each in page.unfetched]
+    requests = [[each.url, each.address, each.status or each.error] for each in render.exchanges]
+    return {
+        "Web": [
+            DetailTable("In the browser", [], pages),
+            DetailTable("What the browser had to do without", [], unfetched),
+            DetailTable("Requests for the browser", ["URL", "Address", "Reply"], requests),
+        ]
+    }
+
+
+_TABLES: dict[str, Callable[[Any], dict[str, list[DetailTable]]]] = {
+    "dns": _dns,
+    "smtp": _smtp,
+    "web": _web,
+    "render": _render,
+}

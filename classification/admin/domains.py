@@ -19,6 +19,7 @@ from classification.admin import domain_page, holders
 from classification.admin.badges import HEADLINES
 from classification.admin.columns import LabelColumn, attach_results, problem_badges, results_of, state_badges
 from classification.admin.filters import ResultFilter, ZoneFilter, filtered_labels, registrars
+from classification.admin.screenshots import picture_response
 from classification.records import records
 from classification.registry import label_specs
 from core.admin.base import COUNT_LIMIT, CappedPaginator
@@ -172,11 +173,14 @@ class DomainAdmin(CsvExportMixin):
 
     def get_urls(self) -> list[URLPattern]:
         wrap = self.admin_site.admin_view
+        picture = wrap(self.picture_view)
         return [
             path("values.json", wrap(self.values_view), name="scans_domain_values"),
             path("<int:domain_id>/edit/", wrap(self.edit_view), name="scans_domain_edit"),
             path("<int:domain_id>/record.json", wrap(self.record_view), name="scans_domain_record"),
             path("<int:domain_id>/content/<int:capture_id>/", wrap(self.content_view), name="scans_domain_content"),
+            path("<int:domain_id>/screenshot/<int:pk>.jpg", picture, {"part": "screenshot"}, "scans_domain_screenshot"),
+            path("<int:domain_id>/thumbnail/<int:pk>.jpg", picture, {"part": "thumbnail"}, "scans_domain_thumbnail"),
             *super().get_urls(),
         ]
 
@@ -228,6 +232,9 @@ class DomainAdmin(CsvExportMixin):
         hidden = reported_urls.hidden_from(request)
         [record] = records([domain], hide_reported=hidden, with_restricted=holders.may_see(request))
         return HttpResponse(to_json(record), content_type="application/json")
+
+    def picture_view(self, request: HttpRequest, domain_id: int, pk: int, part: str) -> HttpResponse:
+        return picture_response(request, self._viewed(request, domain_id), pk, part)
 
     def content_view(self, request: HttpRequest, domain_id: int, capture_id: int) -> HttpResponse:
         """Serves a stored body as a download that no browser will render. A program or archive is only described."""

@@ -14,8 +14,8 @@ from django.conf import settings
 
 from crawlerproject.celery import app
 from crawlerproject.runtime.workers import EXPRESS_QUEUES, EXPRESS_SLOTS, WORKER_OPTIONS, heartbeat, tune_for_scanning
-from pipeline import batches, shutdown
-from pipeline.tasks.graph import all_queues
+from pipeline import batches, rendering, shutdown
+from pipeline.tasks.graph import servable_queues
 
 log = logging.getLogger(__name__)
 
@@ -23,17 +23,18 @@ EMBEDDED_SLOTS = 5
 
 
 class _EmbeddedPool(TaskPool):
-    """Each express queue has threads of its own."""
+    """Each express queue has threads of its own, and so has rendering."""
 
     executor: ThreadPoolExecutor
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self.express = {queue: ThreadPoolExecutor(EXPRESS_SLOTS, queue) for queue in EXPRESS_QUEUES}
+        self.by_queue = {queue: ThreadPoolExecutor(EXPRESS_SLOTS, queue) for queue in EXPRESS_QUEUES}
+        self.by_queue[rendering.RENDER] = ThreadPoolExecutor(rendering.EMBEDDED_SLOTS, rendering.RENDER)
 
     def close_all(self) -> None:
         """Waits for the running tasks, which store what they have."""
-        for executor in (self.executor, *self.express.values()):
+        for executor in (self.executor, *self.by_queue.values()):
             executor.shutdown(cancel_futures=True)
 
     def on_apply(
@@ -46,7 +47,7 @@ class _EmbeddedPool(TaskPool):
         **options: Any,
     ) -> Any:
         request = args[2]
-        executor = self.express.get(request["delivery_info"]["routing_key"], self.executor)
+        executor = self.by_queue.get(request["delivery_info"]["routing_key"], self.executor)
         try:
             return executor.submit(apply_target, target, args, kwargs, callback, accept_callback)
         except RuntimeError:
@@ -73,7 +74,7 @@ def embedded_worker() -> Iterator[None]:
         return
     from celery.worker import WorkController
 
-    queues = all_queues()
+    queues = servable_queues()
     options = {"pool": _EmbeddedPool, "concurrency": EMBEDDED_SLOTS, "queues": queues, **WORKER_OPTIONS}
     worker: Any = WorkController(app=app, prefetch_multiplier=0, **options)  # the pool decides what waits
     tune_for_scanning()

@@ -11,12 +11,14 @@ from celery.exceptions import Ignore
 from classification.scan_inputs import GROUPS
 from core.periodic import periodic_task
 from pipeline import dispatch as dispatching
-from pipeline.batch_lease import CLASSIFY
+from pipeline.batch_lease import CLASSIFY, path_from
 from pipeline.classify import classify_group
 from pipeline.finalise import finalise_batch
 from pipeline.leases import LeaseNotHeld
 from pipeline.periodic import DISPATCH
+from pipeline.rendering import RENDER
 from pipeline.stages import Next, run_stage
+from scans.probe_setup import browser_problem
 from scans.scan_types import stages
 from schedules.models import Batch, Run
 
@@ -30,6 +32,11 @@ def scan_queues() -> list[str]:
 
 def all_queues() -> list[str]:
     return [CONTROL, *scan_queues(), CLASSIFY]
+
+
+def servable_queues() -> list[str]:
+    """The queues that this host has all it needs for."""
+    return [queue for queue in all_queues() if queue != RENDER or not browser_problem()]
 
 
 # The limit on retries has to be lifted here: `retry(max_retries=None)` means the default of three.
@@ -60,13 +67,14 @@ def finalise(batch_id: int, token: str) -> None:
 
 def send(batches: Iterable[Batch]) -> None:
     """Queues the graph for each batch, from the stage that it has reached."""
-    names = [*(stage.name for stage in stages()), CLASSIFY]
     for batch in batches:
         urgent_queue = URGENT if batch.run.kind == Run.Kind.URGENT else None
         lease = batch.pk, batch.token
+        # A follow-up needs more than any worker has, so it keeps to its own queue even when it is urgent.
+        probe_queue = urgent_queue if batch.stage in path_from() else None
         probes = [
-            probe.si(*lease, name, batch.round if name == batch.stage else 0).set(queue=urgent_queue or name)
-            for name in names[names.index(batch.stage) : -1]
+            probe.si(*lease, name, batch.round if name == batch.stage else 0).set(queue=probe_queue or name)
+            for name in path_from(batch.stage)[:-1]
         ]
         groups = [classify.si(*lease, group).set(queue=urgent_queue or CLASSIFY) for group in GROUPS]
         chain(*probes, chord(groups, finalise.si(*lease).set(queue=urgent_queue or CLASSIFY))).apply_async()

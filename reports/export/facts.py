@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from classification.reported_urls import public_web
+from classification.reported_urls import public_render, public_web
 from reports.export.tables import SCAN, Column, Row, Table, fitted
 from scans.probes.dns.facts import Answer, DnsFacts
+from scans.probes.render.facts import RenderFacts
 from scans.probes.smtp.facts import SmtpFacts
 from scans.probes.tls import TlsSession
 from scans.probes.web.facts import ContentFacts, WebFacts
@@ -224,3 +225,19 @@ def _web_certificates(domain: str, web: WebFacts) -> Iterator[Row]:
 def _assets(domain: str, content: ContentFacts) -> Iterator[Row]:
     """One row per image, style sheet or script of a stored page."""
     return ((each.url, each.end, each.status, each.sha256 or None, each.icon) for each in content.assets)
+
+
+@_table(
+    "render",
+    "renderings",
+    Column("url", "string", "Of the main page, as the web scan fetched it"),
+    Column("outcome", "string", "rendered, or why the page was stopped: timeout, memory or crashed"),
+    Column("final_url", "string", "Of the page that the browser showed in the end"),
+    Column("frames", "bigint", "How many were read"),
+    Column("unfetched", "bigint", "The scripts, frames and data that the browser had to do without"),
+    Column("image_hash", "string", "The screenshot's perceptual hash, in hexadecimal. Null if it is blank"),
+)
+def _renderings(domain: str, render: RenderFacts) -> Iterator[Row]:
+    """One row per main page that was opened in the browser."""
+    for page in public_render(render).pages:
+        yield page.url, page.end, page.final_url or None, len(page.frames), len(page.unfetched), page.image_hash or None

@@ -3,6 +3,7 @@ from scans.models.imports import BadRow, Coverage, Import, Source
 from scans.models.limits import Limit
 from scans.models.measurements import Capture, Certificate, Observation, SharedMeasurement
 from scans.models.revision import Revision
+from scans.models.screenshots import Screenshot
 from scans.models.traffic import QueryWeek, TrafficSource
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "QueryWeek",
     "Registration",
     "Revision",
+    "Screenshot",
     "SharedMeasurement",
     "Source",
     "TrafficSource",

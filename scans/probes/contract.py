@@ -72,6 +72,9 @@ class Target:
     state: bytes | None = None  # from this probe's last Waiting
     urls: tuple[str, ...] = ()  # reported pages, to be fetched as well
     urgent: bool = False  # someone is waiting to see those pages, or else the main page
+    # Only for a follow-up stage: the main and reported pages, and what this scan has stored, by URL.
+    pages: Sequence["Document"] = ()
+    stored: Mapping[str, "Document"] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from schedules.admin import (  # noqa: F401
     opt_outs,
     overview,
     politeness,
+    rendering,
     runs,
     table,
 )

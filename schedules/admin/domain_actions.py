@@ -13,15 +13,16 @@ from scans.admin.panels import DomainAction, domain_actions
 from scans.models import Domain
 from schedules import due_times, progress
 from schedules.models import Category, Membership
+from schedules.operations import hosts
 from schedules.scan_now import scan_now
 
 _URGENT_AT_MOST = 100  # domains; more would hold up the reported ones
 
 
-def scan_and_report(request: HttpRequest, domains: Sequence[Domain]) -> None:
+def scan_and_report(request: HttpRequest, domains: Sequence[Domain], types: list[str] | None = None) -> None:
     """Starts a scan, and tells the user what will and will not happen."""
     try:
-        started = scan_now(domains, str(request.user), urgent=len(domains) <= _URGENT_AT_MOST)
+        started = scan_now(domains, str(request.user), urgent=len(domains) <= _URGENT_AT_MOST, types=types)
     except ValueError as error:
         messages.error(request, f"Nothing was started: {error}.")
         return
@@ -35,6 +36,13 @@ def scan_and_report(request: HttpRequest, domains: Sequence[Domain]) -> None:
         messages.info(request, f"{what} are being scanned in {started.run}.")
     for sentence in started.left_out:
         messages.warning(request, sentence)
+
+
+def render_and_report(request: HttpRequest, domains: Sequence[Domain]) -> None:
+    if problem := hosts.why_nobody_renders():
+        messages.error(request, f"Nothing was started: {problem}.")
+    else:
+        scan_and_report(request, domains, ["render"])
 
 
 def _count(number: int) -> str:
@@ -61,6 +69,7 @@ def _list_changed(request: HttpRequest, domains: Sequence[Domain], what: str) ->
 def schedule_actions(request: HttpRequest) -> Iterator[DomainAction]:
     if request.user.has_perm("schedules.add_run"):
         yield DomainAction("scan_now", "Scan now", scan_and_report)
+        yield DomainAction("render_now", "Take screenshots", render_and_report)
     if request.user.has_perm("schedules.change_category"):
         for category in Category.objects.filter(rule=Category.Rule.LISTED):
             yield DomainAction(f"add_to_{category.pk}", f"Add to the category {category}", partial(_add_to, category))

@@ -10,7 +10,7 @@ from classification.reported_urls import hidden_from
 from scans.admin.panels import domain_buttons, domain_cards
 from scans.models import Domain
 from scans.opt_outs import OptOutList
-from scans.scan_types import scan_types
+from scans.scan_types import carrier_of
 from schedules.models import Category, Job
 from schedules.planning import History, Plan, Planner
 from schedules.table import write_cell
@@ -46,7 +46,7 @@ def schedule_card(request: HttpRequest, domain: Domain) -> str:
     opt_outs = OptOutList()
     rows = []
     for kind, days in planner.table[plan.category].items() if plan.category else ():
-        carried = [at for name, at in plan.due.items() if kind in (name, scan_types()[name].carried_by)]
+        carried = [at for name, at in plan.due.items() if kind in (name, carrier_of(name))]
         if opt_outs.covers(kind, domain.name, ""):
             when = "opted out"
         elif not carried:

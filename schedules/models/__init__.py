@@ -3,6 +3,7 @@ from schedules.models.controls import Host, Operator, Pause, Worker
 from schedules.models.crawls import Crawl, CrawledPage
 from schedules.models.outages import KnownServer, ScanOutage
 from schedules.models.public import AboutPage, Complaint, Conduct
+from schedules.models.rendering import RenderPolicy
 from schedules.models.runs import Batch, GroupResult, Intake, Job, Run
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "Membership",
     "Operator",
     "Pause",
+    "RenderPolicy",
     "Replan",
     "Run",
     "ScanOutage",

@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from scans.scan_types import types_of_stage
+from scans.scan_types import with_dependents
 from schedules.models.controls import Host
 
 
@@ -53,4 +53,4 @@ class KnownServer(models.Model):
 def postponed_types() -> set[str]:
     """Lists the scan types that no host can do now. Their domains would otherwise fall due again and again."""
     stages = ScanOutage.objects.filter(postponing=True).values_list("scan_type", flat=True)
-    return {name for stage in stages for name in types_of_stage(stage)}
+    return with_dependents(list(stages))

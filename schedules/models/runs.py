@@ -96,6 +96,7 @@ class Job(models.Model):
     state = models.BinaryField(null=True)  # of each probe that has more to do, by stage
     pages = models.BinaryField(null=True)  # for the classifiers; empty once they were judged for an interim result
     interim = models.BooleanField(db_default=False)  # a probe wants its result judged before it goes on
+    follow_up = models.CharField(max_length=30, db_default="")  # the stage that it waits for, off the usual path
     previous = models.TextField(db_default="")  # the labels from before this scan, once it has had an interim result
 
     class Meta:

@@ -19,6 +19,7 @@ from scans.observations import class_of
 from scans.probes.dns.facts import DnsFacts
 from scans.probes.names import is_address, normalise
 from scans.probes.policy import Network
+from scans.probes.render.facts import RenderFacts
 from scans.probes.smtp.facts import SmtpFacts
 from scans.probes.typed import host_in
 from scans.probes.web.facts import ContentFacts, WebFacts
@@ -163,7 +164,7 @@ def _sent_in(row: Observation, target: ComplaintTarget) -> Iterator[SentRequest]
         yield from _queries(facts, target, domain, at)
     elif isinstance(facts, SmtpFacts):
         yield from _sessions(facts, target, domain)
-    elif isinstance(facts, WebFacts | ContentFacts):
+    elif isinstance(facts, WebFacts | ContentFacts | RenderFacts):
         for each in facts.exchanges:
             host = urlsplit(each.url).hostname or ""
             if not each.shared and target.covers(host, each.address):

@@ -7,7 +7,7 @@ from django.utils import timezone
 from core.alarms import clear_alarm
 from core.audit import audit
 from core.clock import clock_problem
-from scans.scan_types import scan_types
+from scans.scan_types import scan_types, with_dependents
 from schedules.models import Batch, Crawl, Host, Operator, Pause, Replan, Run
 
 NO_OPERATOR = "nobody has recorded who runs this crawler and who approved it: see `zonewatch operator --help`"
@@ -86,8 +86,7 @@ def request_replan() -> None:
 
 
 def paused_scopes() -> set[str]:
-    scopes = set(Pause.objects.values_list("scope", flat=True))
-    return scopes | {name for name, each in scan_types().items() if each.carried_by in scopes}
+    return with_dependents(list(Pause.objects.values_list("scope", flat=True)))
 
 
 def unavailable_reason(host: Host, manual_host: str | None = None) -> str:

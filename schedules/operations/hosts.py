@@ -208,9 +208,12 @@ class Capacity:
     reason: str = ""  # why there are no slots
 
 
-def capacity(manual_host: str | None) -> Capacity:
-    """Counts the tasks that can run at once: of scheduled work, or of a command that was run on `manual_host`."""
-    workers = list(live_workers())
+def capacity(manual_host: str | None, queue: str = "") -> Capacity:
+    """Counts the tasks that can run at once: of scheduled work, or of a command that was run on `manual_host`.
+
+    With `queue`, only the workers that take it count.
+    """
+    workers = [worker for worker in live_workers() if not queue or queue in worker.queues.split()]
     if settings.ZONEWATCH_EMBEDDED:  # each process has its own broker
         workers = [worker for worker in workers if worker.name == worker_name()]
     reasons = {host.pk: controls.unavailable_reason(host, manual_host) for host in {worker.host for worker in workers}}
@@ -218,3 +221,11 @@ def capacity(manual_host: str | None) -> Capacity:
     if slots:
         return Capacity(slots)
     return Capacity(0, "; ".join(sorted(set(reasons.values()))) or "no worker is running")
+
+
+def why_nobody_renders() -> str:
+    """Says why no page can be rendered now. Empty if one can."""
+    if settings.ZONEWATCH_EMBEDDED:
+        return probe_setup.browser_problem()
+    is_served = any("render" in worker.queues.split() for worker in live_workers())
+    return "" if is_served else "no worker takes the queue render"

@@ -10,7 +10,7 @@ from frontier.models import AddressRate
 from scans.limits import announced_changes, data_classes, limits_in_force
 from scans.probes.policy import PORTS
 from scans.scan_types import scan_types
-from schedules.models import AboutPage, Category
+from schedules.models import AboutPage, Category, RenderPolicy
 from schedules.operations import compliance, controls
 from schedules.planning import schedule_table
 from schedules.table import write_cell
@@ -43,6 +43,7 @@ def public_facts() -> dict[str, Any]:
         "overrides": AddressRate.objects.count(),
         "classes": [(each, days[name]) for name, each in data_classes().items()],
         "types": list(scan_types()),
+        "render_policy": RenderPolicy.current(),
         "schedule": list(dict.fromkeys(rows)),
         "longer_limits": announced_changes(),
     }

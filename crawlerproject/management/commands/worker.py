@@ -7,7 +7,8 @@ from django.core.management.base import CommandError
 
 from core import commands
 from crawlerproject.runtime.cluster import run_worker
-from pipeline.tasks.graph import all_queues
+from pipeline.tasks.graph import all_queues, servable_queues
+from scans.probe_setup import browser_problem
 from schedules.operations import controls
 
 
@@ -26,13 +27,15 @@ class Command(commands.Command):
         parser.add_argument("--pool", choices=["prefork", "threads"], default="prefork", help="(default: prefork)")
 
     def handle(self, *_: Any, **options: Any) -> None:
-        queues = (options["queues"] or "").replace(",", " ").split() or all_queues()
+        queues = (options["queues"] or "").replace(",", " ").split() or servable_queues()
         if unknown := set(queues) - set(all_queues()):
             message = f"there is no queue {min(unknown)!r}; choose from {', '.join(all_queues())}"
             raise CommandError(message, returncode=commands.USAGE)
         if options["concurrency"] < 1:
             raise CommandError("--concurrency must be at least 1", returncode=commands.USAGE)
         commands.require_cluster("worker")
+        if set(queues) - set(servable_queues()):
+            raise CommandError(f"this host cannot take the queue render: {browser_problem()}")
         self.warn(f"Worker on {settings.ZONEWATCH_HOST_NAME}, for the queues {', '.join(queues)}.")
         if reason := controls.permission_problem(controls.this_host()):
             self.warn(f"It does no scheduled scans yet: {reason}.")
