@@ -150,8 +150,10 @@ class Planner:
         place = self._place(domain, now)
         if place.category:
             history = history or History.of(domain)
-            for kind, days in self.table[place.category].items():
-                if days is not None and kind not in self.paused:
+            row = self.table[place.category]
+            for kind, days in row.items():
+                follows_nothing = row.get(scan_types()[kind].follows, days) is None
+                if days is not None and not follows_nothing and kind not in self.paused:
                     place.due[kind] = _due(domain.name, history, kind, days) or now
         return place
 
