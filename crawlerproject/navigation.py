@@ -4,7 +4,14 @@ from typing import Any
 
 _SECTIONS: dict[str, list[str]] = {
     "Domains": ["scans.domain", "scans.zone", "scans.import", "scans.source", "scans.trafficsource"],
-    "Abuse desk": ["abuse.case", "abuse.report", "abuse.inboxmessage", "abuse.notice", "abuse.registryrequest"],
+    "Abuse desk": [
+        "abuse.case",
+        "abuse.report",
+        "abuse.inboxmessage",
+        "abuse.notice",
+        "abuse.registryrequest",
+        "abuse.pastcase",
+    ],
     "Hunting": ["abuse.hunt", "abuse.pageindicator", "abuse.standingrule"],
     "Research": [],
     "Scanning": [

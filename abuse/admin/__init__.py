@@ -7,6 +7,7 @@ from abuse.admin import (  # noqa: F401
     handovers,
     holder_panel,
     inbox,
+    monthly,
     notice_settings,
     notices,
     playbooks,

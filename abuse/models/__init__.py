@@ -16,6 +16,7 @@ from abuse.models.notices import (
     Registrar,
     SentMark,
 )
+from abuse.models.past_cases import PastCase
 from abuse.models.playbooks import Playbook, PlaybookRun, PlaybookStep
 from abuse.models.report_lists import DroppedEntry, ReportList, WaitingReport
 from abuse.models.reports import Report
@@ -50,6 +51,7 @@ __all__ = [
     "NoticeTemplate",
     "PageIndicator",
     "PageTraits",
+    "PastCase",
     "Playbook",
     "PlaybookRun",
     "PlaybookStep",

@@ -22,7 +22,7 @@ _STATE_FIELDS = ("health", "finished_at", "error")
 class TargetForm(forms.ModelForm[ExportTarget]):
     class Meta:
         model = ExportTarget
-        fields = ["location", "every_hours"]
+        fields = ["location", "every_hours", "with_cases"]
         help_texts = {
             "location": "The full path of a folder that hosts share, s3://BUCKET/PREFIX or hdfs://HOST:PORT/FOLDER. "
             "For S3, add ?endpoint=https://HOST:PORT&amp;region=REGION if needed; the keys come from each host's "
@@ -55,7 +55,7 @@ def _health(target: ExportTarget) -> Badge:
 @admin.register(ExportTarget)
 class TargetAdmin(CsvExportMixin):
     form = TargetForm
-    list_display = ["location", "every_hours", "health", "finished_at", "error"]
+    list_display = ["location", "every_hours", "with_cases", "health", "finished_at", "error"]
     csv_fields = {"health": ["health_text"]}
     ordering = ["location"]
     actions = ["export_now"]
@@ -75,7 +75,7 @@ class TargetAdmin(CsvExportMixin):
         return ["location", *_STATE_FIELDS] if obj.used else list(_STATE_FIELDS)
 
     def get_fields(self, request: HttpRequest, obj: ExportTarget | None = None) -> Any:
-        return ["location", "every_hours", *(_STATE_FIELDS if obj else ())]
+        return ["location", "every_hours", "with_cases", *(_STATE_FIELDS if obj else ())]
 
     @admin.display(description="Health")
     def health(self, target: ExportTarget) -> str:
@@ -101,7 +101,8 @@ class TargetAdmin(CsvExportMixin):
         else:
             obj.save()
         schedule = f"every {obj.every_hours} h" if obj.every_hours else "by hand"
-        audit(str(request.user), f"export target {'changed' if change else 'added'}", f"{obj}, {schedule}")
+        cases = ", with abuse cases" if obj.with_cases else ""
+        audit(str(request.user), f"export target {'changed' if change else 'added'}", f"{obj}, {schedule}{cases}")
 
     def delete_model(self, request: HttpRequest, obj: ExportTarget) -> None:
         targets.forget(obj.location, str(request.user))

@@ -33,13 +33,13 @@ def quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def _cutoff(data_class: str) -> str:
+def cutoff_of(data_class: str) -> str:
     return f"(SELECT cutoff FROM {SCHEMA}.cutoffs WHERE data_class = {quoted(data_class)})"
 
 
 def _unexpired(row: str, time: str) -> str:
     """Builds the condition that a row has not expired. One term for each class lets PostgreSQL skip partitions."""
-    cases = (f"{row}.data_class = {quoted(name)} AND {time} >= {_cutoff(name)}" for name in data_classes())
+    cases = (f"{row}.data_class = {quoted(name)} AND {time} >= {cutoff_of(name)}" for name in data_classes())
     return f"({' OR '.join(cases)})"
 
 
@@ -118,8 +118,9 @@ def _current() -> list[View]:
     for each in label_columns(column.name for column, _ in head):
         value = _label(each, "p.quotes" if each.quotes_page else "p.labels")
         labels.append((each.column, f"CASE WHEN {fresh(quoted(each.classifier), each.quotes_page)} THEN {value} END"))
+    cutoffs = f"SELECT {cutoff_of('web')} AS web, {cutoff_of('content')} AS content OFFSET 0"
     source = f"""classification_profile p JOIN scans_domain d ON d.id = p.domain_id {_WITH_ZONE}
-        JOIN (SELECT {_cutoff("web")} AS web, {_cutoff("content")} AS content OFFSET 0) c ON p.scanned_at >= c.web"""
+        JOIN ({cutoffs}) c ON p.scanned_at >= c.web"""
     maker = "f ->> 'classifier'"
     found = f"{source}, jsonb_array_elements(p.findings) f WHERE {fresh(f'({maker})')}"
     return [
@@ -150,7 +151,7 @@ def _public_facts() -> str:
 def _history() -> list[View]:
     joined = f"scans_observation o JOIN scans_domain d ON d.id = o.domain_id {_WITH_ZONE}"
     parsed = f"{joined}, LATERAL (SELECT {_DATA} AS entry OFFSET 0) j"  # the offset has it parsed only once
-    chosen = f"WHERE o.kind = 'labels' AND o.data_class = 'web' AND o.collected_at >= {_cutoff('web')}"
+    chosen = f"WHERE o.kind = 'labels' AND o.data_class = 'web' AND o.collected_at >= {cutoff_of('web')}"
     head = [*_OWNER, (SCAN[1], "o.collected_at")]
     plain = [each for each in label_columns(column.name for column in LABELS_HEAD) if not each.quotes_page]
     labels = [(LABELS_HEAD[4], "entry -> 'classifiers'"), (LABELS_HEAD[5], "d.registered_at")]
@@ -186,7 +187,7 @@ def _relations() -> View:
 
 
 def _counts() -> View:
-    kept = f"(t.collected_at IS NULL OR t.collected_at >= {_cutoff('web')})"
+    kept = f"(t.collected_at IS NULL OR t.collected_at >= {cutoff_of('web')})"
     columns = _pairs(
         (Column("day", "timestamp", "The start of the day, in UTC"), *COUNTS.columns[:-1]),
         "t.day::timestamp AT TIME ZONE 'UTC'",

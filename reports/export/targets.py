@@ -36,11 +36,13 @@ def export(
     actor: str = "",
     *,
     rewrite: bool = False,
+    with_cases: bool | None = None,
     progress: Callable[[Part], None] | None = None,
 ) -> Counter[str]:
     """Brings an export up to date, and gives the change in each table's number of rows. Raises OSError.
 
     Only an `actor`, who asks for it by hand, can start afresh where an export has vanished.
+    `with_cases` changes whether the target holds the abuse cases, from now on.
     """
     require_pyarrow()
     from reports.export.store import ExportStore
@@ -56,10 +58,13 @@ def export(
             _, created = ExportTarget.objects.get_or_create(location=location)
             if created:
                 audit(actor, "export target added", location)
+        if with_cases is not None and targets.exclude(with_cases=with_cases).update(with_cases=with_cases):
+            audit(actor, "export target changed", f"{location}, {'with' if with_cases else 'without'} abuse cases")
         if not targets.update(used=True):  # it was removed while this waited for the lock
             return Counter()
         recheck = targets.filter(finished_at=None).exists()
-        change = update(store, partial(locks, FILES_LOCK), rewrite, progress, recheck)
+        holds_cases = targets.filter(with_cases=True).exists()
+        change = update(store, partial(locks, FILES_LOCK), rewrite, progress, recheck, holds_cases)
         targets.update(finished_at=timezone.now(), error="")
     for target in targets:
         clear_alarm(target.alarm)

@@ -10,6 +10,7 @@ import msgspec
 from django.utils import timezone
 
 from reports.export import history, parquet
+from reports.export.cases import CASE_TABLES, CASES, cases_part
 from reports.export.definitions import definitions
 from reports.export.kinds import kinds
 from reports.export.manifest import Manifest, Written, find_manifest, load_manifest, this_installation
@@ -83,17 +84,37 @@ def _prepare(store: ExportStore, tables: Sequence[Table], rewrite: bool, recheck
     return manifest
 
 
-def all_tables() -> list[Table]:
-    return [*(table for kind in kinds() for table in kind.tables), quotes_table(), *SUMMARIES]
+def _remove_cases(store: ExportStore) -> Counter[str]:
+    """Removes the tables of cases from an export that may no longer hold them."""
+    manifest = load_manifest(store)
+    change: Counter[str] = Counter()
+    if CASES.name not in manifest.tables:
+        return change
+    store.delete(MARKER)
+    for table in CASE_TABLES:
+        for file in store.data_files(table.name):
+            store.delete(file.path)
+        del manifest.tables[table.name]
+    for path, rows in manifest.parts.pop(CASES.name, Written("", {})).rows.items():
+        change[path.partition("/")[0]] -= rows
+    manifest.save(store)
+    return change
 
 
-def _candidates(manifest: Manifest, settled: datetime) -> Iterator[Part]:
+def all_tables(with_cases: bool = False) -> list[Table]:
+    scans = (table for kind in kinds() for table in kind.tables)
+    return [*scans, quotes_table(), *SUMMARIES, *(CASE_TABLES if with_cases else ())]
+
+
+def _candidates(manifest: Manifest, settled: datetime, with_cases: bool) -> Iterator[Part]:
     doubtful = [key for key, written in manifest.parts.items() if not written.mark]
     since = manifest.settled_before and min(manifest.settled_before, settled)
     for kind in kinds():
         yield from history.history_parts(kind, since, doubtful)
     yield quotes_part()
     yield from summary_parts()
+    if with_cases:
+        yield cases_part()
 
 
 def update(
@@ -102,6 +123,7 @@ def update(
     rewrite: bool = False,
     progress: Callable[[Part], None] | None = None,
     recheck: bool = False,
+    with_cases: bool = False,
 ) -> Counter[str]:
     """Writes the parts that changed, and gives the change in each table's rows. Only one may run on a store.
 
@@ -112,8 +134,10 @@ def update(
     started_at, settled = timezone.now(), history.settled_before()
     change: Counter[str] = Counter()
     with lock():
-        before = _prepare(store, all_tables(), rewrite, recheck)
-    for part in _candidates(before, settled):
+        if not with_cases:
+            change.update(_remove_cases(store))
+        before = _prepare(store, all_tables(with_cases), rewrite, recheck)
+    for part in _candidates(before, settled, with_cases):
         if part.key in before.parts and before.parts[part.key].mark == part.mark:
             continue
         if progress:

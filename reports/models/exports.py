@@ -13,6 +13,13 @@ class ExportTarget(models.Model):
         validators=[MinValueValidator(1)],
         help_text="Leave this empty to export only by hand. Purge and erasure cover the files either way.",
     )
+    with_cases = models.BooleanField(
+        "include abuse cases",
+        default=False,
+        db_default=False,
+        help_text="Only if everyone who can read the files may see cases and reported URLs. "
+        "A change takes effect at the next export.",
+    )
     used = models.BooleanField(default=False, editable=False)  # it may hold data, so it must stay within reach
     attempted_at = models.DateTimeField(null=True, editable=False)
     finished_at = models.DateTimeField("last complete export", null=True, editable=False)

@@ -22,10 +22,12 @@ from abuse.models import (
     NoticeSettings,
     NoticeTemplate,
     PageTraits,
+    PastCase,
     Recipient,
     Registrar,
 )
-from retention.holdings import Attachment, Rows, Subject, exempt, register
+from abuse.monthly.entries import delete_cases
+from retention.holdings import Attachment, Due, Rows, Subject, exempt, register
 
 _SLICE = 500
 
@@ -66,6 +68,14 @@ def _url_row(url: CaseUrl) -> dict[str, Any]:
 
 
 class Cases(Rows):
+    """Each leaves its entry in the monthly report."""
+
+    def remove_slice(self, rows: QuerySet[Any], erased: bool = True) -> int:
+        return delete_cases(rows.order_by("pk")[:_SLICE], erased=erased)
+
+    def purge(self, due: Due) -> int:
+        return self.remove_slice(self.expired(due), erased=False)
+
     def download(self, subject: Subject, cutoff: datetime) -> Iterator[dict[str, Any]]:
         for row in self.about(subject).filter(opened_at__gte=cutoff).order_by("pk").values():
             yield row | {
@@ -115,4 +125,5 @@ register(Rows(PageTraits, "web", name="page fingerprints and favicon hashes"))
 register(Rows(Fault, "web", "seen_at", position=55))
 register(Rows(Notice, "web"))
 register(Rows(Disclosure, "web"))
+exempt("The monthly report's figures of deleted cases. They name no domain, case or day.", PastCase)
 exempt("What admins set for notices and hand-overs.", NoticeSettings, NoticeTemplate, Recipient, Registrar)

@@ -1,4 +1,5 @@
 import sys
+from argparse import BooleanOptionalAction
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
@@ -17,13 +18,18 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("place", metavar="FOLDER_OR_URL", help="a folder, s3://BUCKET/PREFIX or hdfs://HOST/FOLDER")
+        parser.add_argument(
+            "--cases",
+            action=BooleanOptionalAction,
+            help="include the abuse cases here from now on, or remove them; a new place has none",
+        )
         choice = parser.add_mutually_exclusive_group()
         choice.add_argument("--rewrite", action="store_true", help="write every file again")
         choice.add_argument(
             "--forget", action="store_true", help="export nothing, and stop purging and erasing there; the files stay"
         )
 
-    def handle(self, *args: Any, place: str, rewrite: bool, forget: bool, **options: Any) -> None:
+    def handle(self, *args: Any, place: str, rewrite: bool, forget: bool, cases: bool | None, **options: Any) -> None:
         try:
             location = normalised(place)
         except ValueError as error:
@@ -33,7 +39,9 @@ class Command(commands.Command):
                 targets.forget(location, shell_user())
                 self.stdout.write(f"Purge and erasure no longer cover {location}.")
                 return
-            change = targets.export(location, exclusively, shell_user(), rewrite=rewrite, progress=self.progress)
+            change = targets.export(
+                location, exclusively, shell_user(), rewrite=rewrite, with_cases=cases, progress=self.progress
+            )
         except OSError as error:
             raise CommandError(f"{location}: {targets.reason(error)}") from error
         for table, rows in sorted(change.items()):

@@ -14,12 +14,16 @@ from django.db import connection
 from django.db.migrations import Migration
 from psycopg2 import errors
 
+from abuse import verdicts
+from abuse.models import Case
 from classification import profiles
 from classification.runner import Result
 from demo.practice import PracticeDomain, PracticeMail, html
 from reports.counts.snapshots import take_snapshot
+from reports.export.sql_case_views import CASE_SCHEMA
 from reports.export.sql_views import SCHEMA, views
 from reports.models import Relation, Tally
+from retention.erasure import erase
 from scans.limits import cutoffs
 from scans.models import Domain, Limit
 from scans.partitions import drop_partitions, partitions
@@ -55,7 +59,7 @@ def ask(transactional_db):
 
         ask.role = role
         yield ask
-    as_owner(f"DROP SCHEMA {SCHEMA} CASCADE; DROP OWNED BY {role}; DROP ROLE {role}")
+    as_owner(f"DROP SCHEMA {SCHEMA}, {CASE_SCHEMA} CASCADE; DROP OWNED BY {role}; DROP ROLE {role}")
 
 
 @pytest.mark.full
@@ -152,3 +156,23 @@ if connection.vendor == "sqlite":
     def test_sqlite_is_told_what_to_do_instead():
         with pytest.raises(CommandError, match="DuckDB"):
             set_up()
+
+
+@pytest.mark.full
+def test_cases_are_only_for_a_role_that_may_see_them(ask, scan_site, content_store):
+    for name in ("a.test", "erased.test", "expired.test"):
+        scan_site(name)
+    verdicts.decide_domains(["a.test"], "confirmed", "analyst")
+    Case.objects.filter(domain__name="expired.test").update(opened_at=ago(days=366))
+    with pytest.raises(errors.InsufficientPrivilege):
+        ask(f"SELECT * FROM {CASE_SCHEMA}.cases")
+
+    set_up(ask.role, "--cases")
+    erase(Domain.objects.get(name="erased.test"), "officer")
+
+    assert CASE_SCHEMA in set_up(ask.role)["Cases"]
+    assert ask("SELECT domain, abuse, outcome, signals FROM cases") == [("a.test", "phishing", None, ["phishing"])]
+    assert ask("SELECT url, verdict FROM case_urls") == [("http://a.test/", "confirmed")]
+    assert set_up(ask.role, "--no-cases")["Cases"] == "not shown"
+    with pytest.raises(errors.InsufficientPrivilege):
+        ask(f"SELECT * FROM {CASE_SCHEMA}.case_urls")
