@@ -59,6 +59,18 @@ def _describe_case(case: Case, urls: Sequence[CaseUrl]) -> str:
     return text
 
 
+def bring_up_to_date(line: Disclosure) -> bool:
+    """Rewrites a line that is about to go out, so that it names the pages that are up. Tells whether it still holds."""
+    if not line.case:
+        return True
+    if notices.why_outdated(line.case):
+        return False
+    urls = case_urls.urls_up(line.case)
+    line.what = _describe_case(line.case, urls)
+    Disclosure.objects.filter(pk=line.pk).update(what=line.what, quoted_at=case_urls.quoted_at(urls))
+    return True
+
+
 def draft(registrar: Registrar, lines: Sequence[Disclosure]) -> MailDraft:
     texts = dict.fromkeys(line.what for line in lines)
     values = {

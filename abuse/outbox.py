@@ -57,7 +57,8 @@ def _digest_lines(notice: Notice) -> list[Disclosure]:
     lines = lines.filter(domain__registrar=notice.registrar.name if notice.registrar else None)
     lines = lines.filter(case__ended_at=None, fault__ended_at=None, fault__mended_at=None).order_by("pk")
     lines = lines.exclude(domain__profile__unconfirmed=True)
-    kept = list(lines.exclude(domain__profile__scanned_at__gt=horizon()))
+    lines = lines.exclude(domain__profile__scanned_at__gt=horizon()).select_related("case__domain")
+    kept = [line for line in lines if digests.bring_up_to_date(line)]
     dropped = notice.lines.filter(state=Delivery.QUEUED).exclude(pk__in=[line.pk for line in kept])
     dropped.update(state=Delivery.CANCELLED, trouble="It was no longer certain when the digest went out.")
     return kept

@@ -5,8 +5,9 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest
 
+from abuse import digests
 from abuse.admin import desk
-from abuse.models import Notice
+from abuse.models import Notice, Registrar
 from abuse.notice_templates import Kind
 from scans.limits import cutoffs
 
@@ -38,5 +39,6 @@ class NoticeAdmin(desk.ExpiringRowsAdmin[Notice]):
         if notice.kind != Kind.DIGEST:
             return desk.format_mail(notice.subject, notice.body)
         lines = notice.lines.filter(collected_at__gte=cutoffs()["web"], state__in=("queued", notice.state))
-        digest_lines = dict.fromkeys(line.what for line in lines.order_by("pk"))
-        return desk.format_mail(notice.subject, "\n".join(digest_lines))
+        # A digest stores only its lines, so that each can be erased.
+        registrar = notice.registrar or Registrar(name="the registrar")
+        return desk.format_mail(notice.subject, digests.draft(registrar, list(lines.order_by("pk"))).body)

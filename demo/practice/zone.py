@@ -87,6 +87,12 @@ class PracticeZone:
                 self.domains[domain.name] = replace(domain, mail=mail)
                 self._zones = None
 
+    def remove(self, name: str) -> None:
+        """Take a domain out of the zone, as a suspension does."""
+        with self._lock:
+            del self.domains[name]
+            self._zones = None
+
     def connector(self, timeout: float = 2, **options: Any) -> Connector:
         return Connector(AddressPolicy(self.networks), timeout=timeout, address_map=self.address_map, **options)
 

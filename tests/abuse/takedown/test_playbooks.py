@@ -158,6 +158,29 @@ def test_a_notice_names_what_is_up_when_it_goes_out(parties, confirm, mail_serve
     assert Disclosure.objects.get(party="registrar").state == "cancelled"
 
 
+def test_a_digest_leaves_out_what_went_while_it_waited(parties, confirm, scan_site, mail_server, admin_client):
+    confirm("a.test")
+    confirm("b.test")
+    digest = digests.queue(Registrar.objects.get(), "analyst")
+    assert "Since our last digest" in admin_client.get(f"/admin/abuse/notice/{digest.pk}/change/").text
+    scan_site("a.test", BAKERY)
+    outbox.send_notices()
+    text = text_of(mail_server.received[0])
+    assert "b[.]test" in text and "a[.]test" not in text
+
+
+def test_a_second_kit_is_told_too(automatic, confirm, mail_server, after):
+    case = confirm()
+    after(0)
+    after(10)
+    case.urls.create(url="http://a.test/kit", source="report", site="http://a.test/", state="up")
+    Case.objects.update(needs_verdict=True)
+    verdicts.decide([case.pk], "confirmed", "first")
+    after(0)
+    assert ["/kit" in text_of(message) for message in mail_server.received] == [False, True]
+    assert next_step(case) == ("remind", 14)
+
+
 def test_a_new_page_that_awaits_its_verdict_keeps_no_step_going(confirm, after):
     case = confirm()
     Case.objects.update(needs_verdict=True)

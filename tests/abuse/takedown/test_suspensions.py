@@ -13,10 +13,11 @@ from abuse.notices import NotSendable
 from abuse.suspensions import approvals
 from abuse.tasks.takedown import follow_suspensions
 from core.models import Alarm
+from demo.practice import PracticeDomain
 from scans.models import Domain
 from scans.probes.dns.facts import Delegation
 from schedules.models import Job, Run
-from tests.support.sites import BAKERY, Site, classify_and_finalise
+from tests.support.sites import BAKERY, PHISHING, Site, classify_and_finalise
 
 KEY = "a key of sixteen characters"
 PAGES = "/admin/abuse/registryrequest"
@@ -107,6 +108,35 @@ def test_the_dns_scan_shows_it_by_the_parents_answer(confirm, registry, follow, 
     assert follow().state == "approved"  # no import ever had the name as out
     scan_delegation("ok", clock)
     assert follow().state == "done"
+
+
+@pytest.fixture
+def hosted(scanner, practice, add_domains):
+    """A confirmed case about a site that really is served, and scanned through the task graph."""
+    site = PracticeDomain("a.test", pages={"/": PHISHING})
+    practice.add(site)
+    add_domains(site.name)
+    scanner.approve()
+    scanner.scan(site.name, types=["dns", "web"])
+    return site, verdicts.decide_domains([site.name], "confirmed", "first")[0]
+
+
+@pytest.mark.parametrize("clock", [None])  # the servers and the gate go by the real time
+def test_real_scans_show_a_suspension_and_its_release(hosted, scanner, practice, registry, clock):
+    def scan_and_follow():
+        follow_suspensions()
+        scanner.tick()
+        follow_suspensions()
+        return RegistryRequest.objects.latest("pk").state
+
+    site, case = hosted
+    approve(case)
+    practice.remove(site.name)
+    assert (scan_and_follow(), Case.objects.get().outcome) == ("done", "suspended")
+    Domain.objects.update(active=False, due_at=None)
+    approve(case, "release")
+    practice.add(site)
+    assert scan_and_follow() == "done"
 
 
 def test_a_page_that_the_suspension_took_down_counts_as_suspended(confirm, registry, scan_site, follow):

@@ -60,7 +60,7 @@ def test_a_case_goes_from_its_verdict_to_the_registry(
     if runner == "cluster":
         practising.start("worker", "--concurrency", 1)
         practising.start("beat")
-    until(lambda: "phishing" in practising.run("show", "a.test", "--json", expect=None).stdout)
+    practising.run("scan", "a.test", "--types", "dns,web")
     practising.run("shell", "-c", CONFIRM)
     until(lambda: mail_server.received and chat.requests)
     assert (mail_server.recipients, registry.requests) == ([["holder@a.test"]], [])
