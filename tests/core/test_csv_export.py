@@ -165,7 +165,8 @@ def test_it_writes_fields_and_not_what_is_rendered(admin_client, filled):
     assert first("schedules/crawl")["Start URL"] == "https://a.test/" + "long" * 40
     assert first("abuse/feed")["Health"] == "waiting"
     case = first("abuse/case")
-    assert list(case) == ["Rank", "Domain", "Registrar", "Problem", "Score", "Origin", "State", "Owner", "Deadline"]
+    assert list(case)[:7] == ["Rank", "Domain", "Registrar", "Problem", "Score", "Origin", "State"]
+    assert list(case)[7:] == ["Owner", "Deadline", "Next step", "Due at"]
     assert (case["Domain"], case["Deadline"]) == ("a.test", f"{Case.objects.get().deadline:%Y-%m-%d %H:%M:%S}")
     assert "Revoke" not in str(first("core/token")) and "" not in first("core/token")
 
