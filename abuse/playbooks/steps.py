@@ -123,17 +123,20 @@ def skip(case_id: int, step_id: int, actor: str) -> None:
     audit(actor, "playbook step skipped", f"case {run.pk}: {step}")
 
 
-def carry_out_automatically() -> int:
-    """Carries out the due steps of the playbooks that an admin has made automatic. Counts those that it tried."""
+def _next_automatic_runs() -> list[PlaybookRun]:
     due = PlaybookRun.objects.due().filter(
         Q(retry_at=None) | Q(retry_at__lte=timezone.now()),
         playbook__automatic=True,
         case__confirmed_at__gte=F("playbook__automatic_since"),
     )
-    due = due.select_related("case__domain", "next_step").order_by("due_at")
+    return list(due.select_related("case__domain", "next_step").order_by("due_at")[:20])
+
+
+def carry_out_automatically() -> int:
+    """Carries out the due steps of the playbooks that an admin has made automatic. Counts those that it tried."""
     stop_at = time.monotonic() + SECONDS_PER_ROUND
     tried = 0
-    while time.monotonic() < stop_at and (runs := list(due[:20])):
+    while time.monotonic() < stop_at and (runs := _next_automatic_runs()):
         look_up_hosters(runs)
         for run in runs:
             with suppress(NotSendable):  # the run holds the reason, and the time to try again

@@ -8,7 +8,7 @@ from django.db import connection
 from django.utils import timezone
 
 from abuse import digests, notices, outbox, verdicts
-from abuse.models import Case, Disclosure, Notice, Playbook, PlaybookRun, Registrar, RegistryRequest
+from abuse.models import Case, Disclosure, Notice, Playbook, PlaybookRun, PlaybookStep, Registrar, RegistryRequest
 from abuse.playbooks import steps
 from abuse.tasks.takedown import run_playbooks
 from tests.support.sites import BAKERY
@@ -76,6 +76,13 @@ def test_the_default_playbook_tells_reminds_and_proposes(automatic, parties, con
     after(1)
     after(100)
     assert (RegistryRequest.objects.get().state, next_step(case), len(mail_server.received)) == ("proposed", None, 8)
+
+
+def test_steps_of_the_same_hour_are_done_in_one_round(automatic, confirm, after):
+    PlaybookStep.objects.filter(action="suspend").update(hours=0)
+    confirm()
+    after(0)
+    assert (Notice.objects.count(), RegistryRequest.objects.count()) == (1, 1)
 
 
 def test_steps_stop_when_the_page_is_gone_and_resume(automatic, confirm, scan_site, mail_server, after):
