@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from classification.results import CouldNotTell, NotApplicable
-from scans.probes.dns.facts import Answer, DnsFacts
+from scans.probes.dns.facts import Answer, Delegation, DnsFacts
 
 _NAMES_SHOWN = 4
 
@@ -51,3 +51,27 @@ def listing(names: Iterable[str]) -> str:
     ordered = sorted(set(names))
     more = f" and {len(ordered) - _NAMES_SHOWN} more" if len(ordered) > _NAMES_SHOWN else ""
     return ", ".join(ordered[:_NAMES_SHOWN]) + more
+
+
+def own_values(dns: DnsFacts, record_type: str) -> tuple[str, ...]:
+    """Returns the domain's records of a type, leaving out those of a name that it is an alias of."""
+    values = values_of(dns.records.get(record_type), record_type)
+    return () if dns.records[record_type].aliases else values
+
+
+def require_delegation(dns: DnsFacts) -> Delegation:
+    require_existing(dns)
+    if not dns.delegation or dns.delegation.status == "unknown":
+        raise CouldNotTell("the parent's servers were not asked, or gave no answer")
+    if dns.delegation.status != "ok":
+        raise NotApplicable("the name is not a zone of its own")
+    return dns.delegation
+
+
+def aliases_among(dns: DnsFacts, names: Iterable[str]) -> list[str]:
+    """Lists the hosts that are aliases. Raises CouldNotTell if none is, but a lookup failed."""
+    hosts = {name: dns.hosts[name] for name in names if name in dns.hosts}
+    aliases = [name for name, host in hosts.items() if host.a.aliases or host.aaaa.aliases]
+    if not aliases and not all(host.a.known or host.aaaa.known for host in hosts.values()):
+        raise CouldNotTell("the lookup of a server's name failed")
+    return aliases

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from classification.profiles import LabelOwner
+from classification.profiles import Current, LabelOwner, summarisers
 from classification.runner import Result
 
 
@@ -16,3 +16,12 @@ def history_entry(results: Mapping[str, Result], owners: Mapping[str, LabelOwner
         "findings": [finding for result in determined.values() for finding in result.findings],
         "classifiers": {name: result.version for name, result in determined.items()},
     }
+
+
+def add_summaries(entry: dict[str, Any], current: Current) -> None:
+    """Adds to a scan's entry the labels that were worked out from the merged profile, such as the score."""
+    for classifier in summarisers():
+        if stamp := current.sources.results.get(classifier.name):
+            names = (spec.name for spec in classifier.labels.values() if not spec.quotes_page)
+            entry["labels"] |= {name: current.labels[name] for name in names if name in current.labels}
+            entry["classifiers"][classifier.name] = stamp.version

@@ -53,6 +53,18 @@ class Previous:
 
 
 @dataclass(frozen=True, slots=True)
+class Standing:
+    """All that holds for the domain once this scan has been merged with the earlier ones.
+
+    It is for classifiers that sum up scan types with different schedules. They can take no other input.
+    """
+
+    labels: Mapping[str, Any]
+    codes: frozenset[str]  # of its findings
+    determined: frozenset[str]  # the classifiers that have a result, other than "there is no such thing"
+
+
+@dataclass(frozen=True, slots=True)
 class ConfirmedAbuse:
     """What the abuse desk knows of the domain."""
 

@@ -10,16 +10,19 @@ from django.db.models import TextField
 from django.db.models.functions import Cast
 from django.utils import timezone
 
+from classification.inputs import Standing
 from classification.models import Profile
 from classification.outdated import outdated_classifiers
-from classification.registry import classifiers
+from classification.registry import Classifier, Need, classifiers
 from classification.results import SEVERITIES, Severity
-from classification.runner import Result
+from classification.runner import Result, Runner
 from core import bulk
 from core.clock import horizon, is_ahead, is_later
 from scans.limits import cutoffs as current_cutoffs
 from scans.observations import class_of
 from scans.scan_types import scan_types
+
+_SUMMARISER_NEEDS = (Need(Standing, optional=False),)
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +123,28 @@ def _latest(stored: datetime, at: datetime) -> datetime:
 
 def merge(before: Current | None, results: Mapping[str, Result], at: datetime, observed: Iterable[str]) -> Current:
     """Merges a scan into a profile. It replaces only what it determined, and nothing that a later scan found."""
-    before = before or Current(at)
+    merged = _merge(before or Current(at), results, at, observed)
+    summaries = Runner().run({Standing: _standing(merged)}, summarisers())
+    return _merge(merged, summaries, merged.scanned_at, ())
+
+
+def summarisers() -> list[Classifier]:
+    """Lists the classifiers that judge the merged profile, and so run after all others."""
+    return [each for each in classifiers().values() if each.needs == _SUMMARISER_NEEDS]
+
+
+def _standing(current: Current) -> Standing:
+    past = outdated(current)
+    absent = {name for name, note in current.sources.notes.items() if note.status == "absent"}
+    past_labels = {spec.name for name in past & classifiers().keys() for spec in classifiers()[name].labels.values()}
+    return Standing(
+        labels={name: value for name, value in current.labels.items() if name not in past_labels},
+        codes=frozenset(finding.code for finding in current.findings if finding.classifier not in past),
+        determined=frozenset(current.sources.results.keys() - past - absent),
+    )
+
+
+def _merge(before: Current, results: Mapping[str, Result], at: datetime, observed: Iterable[str]) -> Current:
     if is_ahead(before.scanned_at) and not is_ahead(at):
         before = _without_future(before, at)
     known = classifiers()

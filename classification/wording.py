@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 _HEADINGS = {"dns": "DNS", "mail": "Mail", "web": "Web", "tls": "TLS", "content": "Content", "abuse": "Abuse"}
-_HEADINGS |= {"hosting": "Hosting", "ipv6": "IPv6"}
+_HEADINGS |= {"hosting": "Hosting", "ipv6": "IPv6", "rpki": "Routing", "standards": "Standards"}
 _FIRST = ["status", "type", "flagged", "ready", "title", "final_url", "software", "software_version", "server"]
-_FIRST += ["server_version"]
+_FIRST += ["server_version", "score", "band"]
 
 
 def label_text(value: Any) -> str:

@@ -11,7 +11,7 @@ from django.utils import timezone
 from abuse import cases
 from abuse.hunting import page_reading, rule_scans
 from classification import profiles
-from classification.history import history_entry
+from classification.history import add_summaries, history_entry
 from classification.judged import Judged
 from classification.runner import Result
 from classification.scan_inputs import GROUPS
@@ -53,8 +53,8 @@ def finalise_batch(batch_id: int, token: str) -> None:
             scans = rendering.route(lease.batch.run, scans, results)
             schedules = _plan_next_scans(scans, domains)
 
-            observations.store_observations([entry for job_id, entry in history.items() if job_id in alive])
             judged = _save_labels(scans, results, domains, schedules)
+            _store_history([entry for job_id, entry in history.items() if job_id in alive], judged)
             due_times.save([schedules[scan.job_id] for scan in scans if not scan.goes_on])
             follow_labels(judged)
             _follow_pages(batch_id, judged)
@@ -97,6 +97,14 @@ def _label_history(scans: list[MeasuredScan], results: ResultsByJob) -> dict[int
             entry = history_entry(results[scan.job_id], owners)
             entries[scan.job_id] = NewObservation(scan.domain.pk, scan.at, Observation.LABELS, entry)
     return entries
+
+
+def _store_history(entries: list[NewObservation], judged: Sequence[Judged]) -> None:
+    merged = {each.domain.pk: each.after for each in judged}
+    for entry in entries:
+        if entry.domain_id in merged:
+            add_summaries(entry.data, merged[entry.domain_id])
+    observations.store_observations(entries)
 
 
 def _lock_domains(scans: list[MeasuredScan]) -> dict[int, Domain]:

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from classification.dns_evidence import listing, require_existing
+from classification.dns_evidence import listing, require_delegation
 from classification.registry import classifier
-from classification.results import CouldNotTell, Finding, FindingKind, NotApplicable
+from classification.results import Finding, FindingKind
 from scans.probes.dns.facts import Delegation, DnsFacts
 
 LAME = FindingKind(
@@ -88,9 +88,5 @@ def _disagreements(dns: DnsFacts, delegation: Delegation) -> Iterator[Finding]:
 @classifier("dns_delegation", version=2, findings=[LAME, NO_SOA, UNREACHABLE, NS_MISMATCH, SERIAL_MISMATCH])
 def classify(dns: DnsFacts) -> DelegationHealth:
     """Does each name server answer with authority, and agree with the parent? One that was not asked is not judged."""
-    require_existing(dns)
-    if not dns.delegation or dns.delegation.status == "unknown":
-        raise CouldNotTell("the parent's servers were not asked, or gave no answer")
-    if dns.delegation.status != "ok":
-        raise NotApplicable("the name is not a zone of its own")
-    return DelegationHealth((*_server_faults(dns, dns.delegation), *_disagreements(dns, dns.delegation)))
+    delegation = require_delegation(dns)
+    return DelegationHealth((*_server_faults(dns, delegation), *_disagreements(dns, delegation)))

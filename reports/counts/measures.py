@@ -25,6 +25,8 @@ TOPICS = {
     "mail": Topic("Mail", "mail.status mail.software mail.starttls mail.spf_strength mail.dmarc"),
     "tls": Topic("TLS", "tls.status tls.version tls.issuer"),
     "ipv6": Topic("IPv6", "ipv6.ready"),
+    "standards": Topic("Standards", "standards.band standards.score"),
+    "rpki": Topic("Routing", "rpki.web rpki.mail rpki.dns"),
     "providers": Topic("Providers", "dns.provider mail.provider hosting.provider hosting.asn hosting.country"),
     "findings": Topic("Findings", Tally.FINDINGS),
     "abuse": Topic("Abuse", "abuse.flagged abuse.phishing abuse.fake_shop abuse.compromised abuse.scam"),

@@ -44,6 +44,7 @@ class CertificateInfo:
     purposes: tuple[str, ...] = ()
     self_signed: bool = False
     issuer_urls: tuple[str, ...] = ()  # where its issuer's certificate can be fetched over plain HTTP
+    signature: str = ""  # the object identifier of the algorithm that it is signed with
 
 
 def _attributes(name: Element) -> dict[str, list[str]]:
@@ -111,7 +112,8 @@ class CertificateDescription(NamedTuple):
 
 
 def _describe(der: bytes) -> CertificateDescription:
-    signed, _algorithm, _signature = sequence(der)
+    signed, algorithm, _signature = sequence(der)
+    algorithm_id, *_parameters = algorithm.children()
     fields = [field for field in signed.children() if field.tag != _VERSION]
     _serial, _algorithm, issuer_name, validity, subject_name, key_info, *optional_fields = fields
     subject, issuer = _attributes(subject_name), _attributes(issuer_name)
@@ -132,6 +134,7 @@ def _describe(der: bytes) -> CertificateDescription:
         purposes=tuple(purpose.as_oid() for purpose in extensions[_PURPOSES][:_OIDS_KEPT]),
         self_signed=subject == issuer,
         issuer_urls=tuple(dict.fromkeys(_issuer_urls(extensions[_AUTHORITY_ACCESS])))[:_ISSUER_URLS_KEPT],
+        signature=algorithm_id.as_oid(),
     )
     return CertificateDescription(info, names)
 

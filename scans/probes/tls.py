@@ -40,6 +40,8 @@ class TlsSession:
     chain: tuple[str, ...]  # SHA-256 of each certificate as the server sent them, the leaf first
     leaf: CertificateInfo
     undecided: bool = False  # it is untrusted as sent, and the issuer that may complete it could not be fetched
+    issuer_key: str = ""  # of the intermediate certificate that issued the leaf, if the server sent it
+    issuer_signature: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +106,12 @@ def _load(der: bytes) -> crypto.X509:
     return crypto.load_certificate(crypto.FILETYPE_ASN1, der)
 
 
+def _intermediate(leaf: CertificateInfo, chain: Sequence[bytes]) -> CertificateInfo:
+    """Finds the leaf's issuer among the certificates sent. A root is left out, since no client checks its signature."""
+    sent = (describe_certificate(der).info for der in chain[1:])
+    return next((each for each in sent if each.subject == leaf.issuer and not each.self_signed), CertificateInfo())
+
+
 class ChainVerdict(NamedTuple):
     verdict: Verdict
     reason: str  # why it is not valid
@@ -133,7 +141,17 @@ class Trust:
     def judge(self, handshake: Handshake, host: str) -> TlsSession:
         leaf = describe_certificate(handshake.chain[0]).info
         verdict, reason = self.verdict(handshake.chain, host)
-        return TlsSession(handshake.version, handshake.cipher, verdict, reason, tuple(handshake.certificates()), leaf)
+        issuer = _intermediate(leaf, handshake.chain)
+        return TlsSession(
+            handshake.version,
+            handshake.cipher,
+            verdict,
+            reason,
+            tuple(handshake.certificates()),
+            leaf,
+            issuer_key=issuer.key,
+            issuer_signature=issuer.signature,
+        )
 
     def verdict(self, chain: tuple[bytes, ...], host: str) -> ChainVerdict:
         """Gives the verdict on a chain, and the reason for it."""
