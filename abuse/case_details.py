@@ -64,7 +64,7 @@ class CaseDetails:
     @property
     def reasons(self) -> list[str]:
         """Lists the reasons of the leading page, and then those that quote no page."""
-        quotes = next((page.reasons for page in self.pages if not page.is_attached), [])
+        quotes: list[str] = next((page.reasons for page in self.pages if not page.is_attached), [])
         return list(dict.fromkeys([*quotes, *(reason for signal in self.signals for reason in signal.reasons)]))
 
     @property

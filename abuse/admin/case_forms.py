@@ -29,7 +29,9 @@ class AttachForm(forms.Form):
     note = forms.CharField(label="Where it came from", max_length=2000, required=False)
 
     def __init__(self, case: Case, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, label_suffix="", auto_id="attach_%s", **options)
+        super().__init__(*arguments, **options)
+        self.label_suffix = ""
+        self.auto_id = "attach_%s"
         url: Any = self.fields["url"]
         url.queryset = case.urls.all()
         listed = [(each.pk, each.url[:100]) for each in urls_of(case)[:MAX_LISTED]]

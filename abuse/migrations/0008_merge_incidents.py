@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -47,7 +48,7 @@ def incidents(cases: list[Any]) -> list[list[Any]]:
 
 class Incident:
     def __init__(self, apps: Any, cases: list[Any]) -> None:
-        self.model = lambda name: apps.get_model("abuse", name)
+        self.model = partial(apps.get_model, "abuse")
         self.cases = cases
         self.domain = cases[0].domain
         self.evidence = {each.pk: each for each in self.model("Evidence").objects.filter(case__in=cases)}

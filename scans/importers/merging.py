@@ -156,7 +156,7 @@ class Merge:
     @staticmethod
     def _is_registered_anew(is_another_holder: str, is_same_holder: str) -> str:
         """Returns SQL that tells a name that was deleted and registered again from one that was only held."""
-        answers = suspended_names_wanted.send(Merge)
+        answers: list[Any] = suspended_names_wanted.send(Merge)
         suspended = ", ".join(str(int(pk)) for _, ids in answers for pk in ids) or "0"
         return f"""CASE WHEN {_later("d.registered_at", "r.registered_at")} THEN false
             WHEN {is_another_holder} THEN true

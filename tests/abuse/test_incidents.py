@@ -13,6 +13,7 @@ from tests.support.sites import BAKERY, FAKE_SHOP, LIBRARY, OTHER_PHISHING, PHIS
 pytestmark = pytest.mark.same_on_postgresql
 
 LOGIN, OTHER, MISSING, HOME = (f"http://a.test/{path}" for path in ("login", "other", "missing", ""))
+WALL = "<title>Just a moment...</title><p>Enable JavaScript and cookies to continue</p>"
 NOT_FOUND = (404, "<title>Not Found</title>")
 
 
@@ -159,7 +160,11 @@ def test_dismissing_a_new_url_leaves_the_case_confirmed(report):
 
 @pytest.mark.parametrize(
     ("found", "words"),
-    [(("robots_denied",), "robots.txt keeps us out"), ((403, "<h1>Forbidden</h1>"), "withheld the page")],
+    [
+        (("robots_denied",), "robots.txt keeps us out"),
+        ((403, WALL), "a bot wall keeps us out"),
+        ((403, "<h1>Forbidden</h1>"), "withheld the page"),
+    ],
 )
 def test_a_case_says_first_that_we_were_kept_out(report, admin_client, found, words):
     case = report({LOGIN: found})
