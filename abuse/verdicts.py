@@ -1,10 +1,12 @@
 """Confirms and dismisses cases, and reverses those verdicts. A verdict covers only what the analyst was shown."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import prefetch_related_objects
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
@@ -53,14 +55,15 @@ def _audit(actor: str, action: str, cases: Collection[Case]) -> None:
 class _Decision:
     """One verdict on one locked case."""
 
-    def __init__(self, case: Case, verdict: str, seen: Seen, now: datetime) -> None:
+    def __init__(self, case: Case, verdict: str, seen: Seen, reports: list[Report], now: datetime) -> None:
         self.case = case
         self.verdict = verdict
         self.seen = seen
         self.now = now
         self.urls = without_expired_paths(case.urls.all())
         self.signals = list(case.signals.all())
-        self.reports = list(case.domain.reports.filter(verified_at=None))
+        case.refresh_from_db(fields=["urls", "signals"])  # drops the prefetched rows, which callers must not see
+        self.reports = reports  # the domain's unverified ones
         self.waiting = [url for url in self.urls if not url.verdict]
         shown = [url for url in self.waiting if seen.covers(url)]
         self.confirmed = self._picks(shown) if verdict == Verdict.CONFIRMED else []
@@ -117,6 +120,8 @@ class _Decision:
             close(case, CaseState.DISMISSED, Outcome.DISMISSED)
 
     def _decide_urls(self, urls: list[CaseUrl], verdict: Verdict) -> None:
+        if not urls:
+            return
         check_at = self.now if verdict == Verdict.CONFIRMED else None
         for url in urls:
             url.verdict = verdict
@@ -134,7 +139,8 @@ class _Decision:
                 signal.verdict = "" if "" in verdicts else Verdict.DISMISSED
             elif not signal.verdict and signal.revision <= self.seen.revision:
                 signal.verdict = self.verdict
-        CaseSignal.objects.bulk_update(self.signals, ["verdict"])
+        for signal in self.signals:
+            signal.save(update_fields=["verdict"])
 
     def _describe(self, was_confirmed: bool, together: str) -> str:
         is_confirmation = self.verdict == Verdict.CONFIRMED
@@ -174,7 +180,12 @@ def decide(
         raise ValueError("a verdict is confirmed or dismissed, with a known kind of abuse and origin")
     locked = lock_cases(Case.objects.undecided(), case_ids)
     now = timezone.now()  # one for all, so that none of them counts as known before another
-    decisions = [_Decision(case, verdict, (seen or {}).get(case.pk, Seen()), now) for case in locked]
+    prefetch_related_objects(locked, "urls", "signals")
+    reports = defaultdict(list)
+    for report in Report.objects.filter(domain__in=[case.domain_id for case in locked], verified_at=None):
+        reports[report.domain_id].append(report)
+    shown = seen or {}
+    decisions = [_Decision(case, verdict, shown.get(case.pk, Seen()), reports[case.domain_id], now) for case in locked]
     decisions = [each for each in decisions if not each.is_outdated]
     together = f", one of {len(decisions)} decided together" if len(decisions) > 1 else ""
     for each in decisions:

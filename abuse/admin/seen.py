@@ -22,7 +22,7 @@ def encode(case: Case, seen: Seen) -> str:
 def from_form(request: HttpRequest) -> dict[int, Seen]:
     """Reads the fields `seen`, by case id, and `urls` if the form has tick boxes for them."""
     found = {}
-    for value in request.POST.getlist("seen"):
+    for value in " ".join(request.POST.getlist("seen")).split():
         numbers = desk.parse_ids([value])
         if len(numbers) != 4:
             raise BadRequest("expected four numbers in `seen`")
