@@ -26,9 +26,9 @@ def test_messages_keep_the_site_and_lose_the_path(scan_site, mail_server, time_m
         assert purge("test").error == ""
         return [Notice.objects.get(case=case).body, *Disclosure.objects.order_by("pk").values_list("what", flat=True)]
 
-    assert ["deep" in text for text in texts()] == [True] * 5
+    assert ["deep" in text for text in texts()] == [True] * (2 + len(Recipient.Format))
     time_machine.shift(timedelta(days=10))
     body, line, *events = after = texts()
-    assert ["deep" in text for text in after] == [False] * 5
+    assert ["deep" in text for text in after] == [False] * (2 + len(Recipient.Format))
     assert "hxxps[://]www[.]a[.]test/\n" in body and line.endswith("at hxxps[://]www[.]a[.]test/")
     assert all('"https://www.a.test/"' in event and json.loads(event) for event in events)
