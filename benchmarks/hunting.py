@@ -29,7 +29,7 @@ _MAX_PAGE = 20_000  # bytes
 _TENTH = "tenth"
 _YARA = r'rule kit { strings: $a = "paypal" nocase $b = /type=.?password/ condition: all of them }'
 _LOOK_UPS = {
-    "one domain's": "UA-100004711",
+    "one domain's": "UA-100000047",
     "a campaign's": "kit.example",
     "a tenth of the zone's": "cdn.example",
     "nobody's": "+31201234567",

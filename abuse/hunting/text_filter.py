@@ -45,6 +45,11 @@ def _base(letter: str) -> str:
     return unicodedata.normalize("NFD", letter)[0]
 
 
+def _spellings(letter: str) -> str:
+    """Gives the characters that a letter may start with in a page."""
+    return "".join({each for form in (letter, _base(letter)) for each in form + form.upper()})
+
+
 def _letter(letter: str) -> str:
     """An accent may be a character of its own, which passes for a gap."""
     return letter if _base(letter) == letter else f"[{letter}{_base(letter)}][\u0300-\u036f]*+"
@@ -90,8 +95,7 @@ def _source_pattern(text: str) -> re.Pattern[str]:
     if not letters:
         return re.compile("")
     text = text[letters[0] : letters[-1] + 1]
-    first = "".join({each for letter in (text[0], _base(text[0])) for each in letter + letter.upper()})
-    return re.compile(f"[{first}][\u0300-\u036f]*+(?i:{_after_first_letter(text)})")
+    return re.compile(f"[{_spellings(text[0])}][\u0300-\u036f]*+(?i:{_after_first_letter(text)})")
 
 
 def _references_to(text: str) -> re.Pattern[str]:
@@ -106,6 +110,7 @@ class TextFilter:
     def __init__(self, text: str) -> None:
         """Takes the text in lower case, with single spaces."""
         self._is_ascii = text.isascii()
+        self._first_letter = _spellings(next(filter(str.isalnum, text), " "))
         self._in_bytes = _bytes_patterns(text)
         self._in_source = _source_pattern(text)
         self._references = _references_to(text)
@@ -119,4 +124,8 @@ class TextFilter:
 
     def passes_source(self, source: str) -> bool:
         """Checks the other letters, in a page that has passed as bytes and has been decoded."""
-        return self._is_ascii or bool(self._in_source.search(self._references.sub(_unescape_letters, source)))
+        if self._is_ascii:
+            return True
+        source = self._references.sub(_unescape_letters, source)
+        is_in_its_script = not self._first_letter.isalnum() or any(each in source for each in self._first_letter)
+        return is_in_its_script and bool(self._in_source.search(source))
