@@ -84,17 +84,18 @@ def rows_with(indicator: Indicator) -> QuerySet[Any]:
     return unexpired().filter(kind=indicator.kind, value=indicator.value)
 
 
-def _any_of(indicators: Sequence[Indicator]) -> Q:
+def _own_rows(domain: Any, indicators: Sequence[Indicator]) -> QuerySet[PageIndicator]:
+    """Selects one domain's rows with any of these. With the domain named twice, either index finds them at once."""
     values = defaultdict(list)
     for each in indicators:
         values[each.kind].append(each.value)
-    return Q(*(Q(kind=kind, value__in=some) for kind, some in values.items()), _connector=Q.OR)
+    any_of = Q(*(Q(kind=kind, value__in=some) for kind, some in values.items()), _connector=Q.OR)
+    return unexpired().filter(any_of, domain=domain, page__domain=domain)
 
 
 def carries_any(indicators: Sequence[Indicator]) -> Q:
     """Builds a filter on domains."""
-    own = unexpired().filter(_any_of(indicators), page__domain=OuterRef("pk"))
-    condition = Q(Exists(own))
+    condition = Q(Exists(_own_rows(OuterRef("pk"), indicators)))
     if keys := [page_index.key_of(each.value) for each in indicators if each.kind == FAVICON]:
         icons = PageTraits.objects.filter(domain=OuterRef("pk"), favicon__in=keys, collected_at__gte=cutoffs()["web"])
         condition |= Q(Exists(icons))
@@ -103,7 +104,7 @@ def carries_any(indicators: Sequence[Indicator]) -> Q:
 
 def url_with(domain_id: int, indicators: Sequence[Indicator]) -> str:
     """Gives a page of the domain that has one of these, the main page first."""
-    rows = unexpired().filter(_any_of(indicators), page__domain=domain_id).order_by("page__slot")
+    rows = _own_rows(domain_id, indicators).order_by("page__slot")
     return rows.values_list("page__url", flat=True).first() or ""
 
 

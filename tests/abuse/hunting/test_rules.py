@@ -4,10 +4,11 @@ import pytest
 from django.utils import timezone
 
 from abuse import verdicts
-from abuse.hunting import rule_scans, rules, yara_search
+from abuse.hunting import pivots, rule_scans, rules, yara_search
 from abuse.hunting.conditions import Conditions
 from abuse.hunting.precision import precision_of
 from abuse.models import Case, CaseSignal, StandingRule
+from abuse.suspicious.reporting import report_text
 from classification import profiles
 from core.models import Alarm
 from demo.practice import PracticeDomain
@@ -143,3 +144,15 @@ def test_a_rule_on_a_holder_is_hidden_from_those_who_may_not_see_contacts(scan_s
     client = client_of("abuse.view_standingrule", "abuse.change_standingrule")
     assert "One holder" not in client.get("/admin/abuse/standingrule/").text
     assert client.get(f"/admin/abuse/standingrule/{rule.pk}/edit/").status_code == 404
+
+
+def test_a_reported_page_is_indexed_and_meets_a_rule(scanner, practice, add_domains):
+    practice.add(PracticeDomain("a.test", pages={"/": BAKERY, "/kit/": LIBRARY + KIT}))
+    add_domains("a.test")
+    rule = rule_that_is_on(Conditions(text="reading club", indicators=("kit.example",)), opens_case=True)
+    report_text("http://a.test/kit/", "analyst", "")
+    scanner.approve()
+    scanner.tick()
+    assert rules.matches_of(rule).get().url == "http://a.test/kit/"
+    case = Case.objects.get(signals__name=rules.SIGNAL)
+    assert list(map(str, pivots.indicators_of(case))) == ["script_host:kit.example"]  # not the victim's phone number

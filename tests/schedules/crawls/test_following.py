@@ -8,6 +8,8 @@ import time_machine
 from django.utils import timezone
 
 from abuse.evidence import pages_of
+from abuse.hunting import index
+from abuse.hunting.indicators import Indicator
 from abuse.models import Case
 from demo.practice import Misbehaviour, PracticeDomain, Reply, addresses, redirect, showcase_pages
 from frontier.models import OptOut, SiteTurn
@@ -228,3 +230,9 @@ def test_an_expired_crawl_does_not_go_on_or_stand_in_the_way(crawler):
         assert list(Crawl.objects.all()) == [old]
         new = crawler.start()
     assert (list(Crawl.objects.all()), todo.queue_of(old)) == ([new], None)
+
+
+def test_a_crawled_page_joins_the_index_of_indicators(crawler):
+    crawler.crawl({"/": linking("/pay"), "/pay": linking("tel:+31201234567")})
+    [carrier], _ = index.look_up([Indicator("phone", "+31201234567")])
+    assert carrier.url.endswith("shop.test/pay")
