@@ -68,7 +68,8 @@ def classify_group(batch_id: int, token: str, group: str) -> None:
                 wanted = [] if group == PAGES and scan.pages_judged else members
                 encoded[scan.job_id] = bulk.to_json(runner.run(inputs, wanted))
                 if group == PAGES and wanted:
-                    readings.append((scan.job_id, page_reading.GROUP, bulk.to_json(reader.read(inputs, scan.at))))
+                    reading = reader.read(inputs, pages[scan.job_id], scan.at)
+                    readings.append((scan.job_id, page_reading.GROUP, bulk.to_json(reading)))
         with lease.writing() as alive:
             rows = [(job_id, group, text) for job_id, text in encoded.items() if job_id in alive]
             rows += [row for row in readings if row[0] in alive]

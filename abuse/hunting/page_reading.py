@@ -17,6 +17,8 @@ from abuse.models import IndexedPage, StandingRule
 from classification.inputs import Page, ReportedPages
 from classification.judged import Judged
 from classification.results import Missing
+from scans.probes.contract import Document
+from scans.probes.web.facts import WebFacts
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +69,17 @@ def index_crawled(domain_id: int, page: Page, at: datetime) -> None:
         index.store({domain_id: [entry]})
 
 
+def _to_search(pages: Mapping[str, Page], web: WebFacts, fetched: Sequence[Document]) -> list[tuple[str, Document]]:
+    """Pairs pages with their slots. If the classifiers got a page as rendered, its source counts too."""
+    found = [(slot, page.document) for slot, page in pages.items()]
+    for document in fetched:
+        is_main = document.url == web.main_route.urls[-1]
+        is_sample = is_main and web.main_route.end == "sampled"  # another domain's page
+        if not is_sample and all(document is not page.document for page in pages.values()):
+            found.append((IndexedPage.MAIN if is_main else slot_of(document.url), document))
+    return found
+
+
 class PageReader:
     """Reads the scans of one batch, with the rules that were on when it began."""
 
@@ -80,8 +93,8 @@ class PageReader:
     def __exit__(self, *_: object) -> None:
         self._yara.close()
 
-    def read(self, inputs: Mapping[type, Any], at: datetime) -> Reading:
-        """Takes the classifiers' inputs. A fault here costs the scan nothing else."""
+    def read(self, inputs: Mapping[type, Any], fetched: Sequence[Document], at: datetime) -> Reading:
+        """Takes the classifiers' inputs, and the pages as they were fetched. A fault here costs the scan nothing else."""
         reading = Reading()
         main, reported = inputs[Page], inputs.get(ReportedPages)
         pages = {IndexedPage.MAIN: main} if isinstance(main, Page) else {}
@@ -91,8 +104,8 @@ class PageReader:
             reading.entries.append(PageEntry(IndexedPage.MAIN, "", at, []))
         try:
             reading.entries += filter(None, (entry_of(page, slot, at) for slot, page in pages.items()))
-            if pages or reading.entries:
-                self._apply_rules(pages, reading)
+            if isinstance(inputs[WebFacts], WebFacts):
+                self._apply_rules(_to_search(pages, inputs[WebFacts], fetched), reading)
         except Exception:
             log.exception("reading a page for hunting failed")
             reading.failed = True
@@ -102,10 +115,10 @@ class PageReader:
         conditions = {rule: Conditions.decode(rule.conditions) for rule in StandingRule.objects.filter(enabled=True)}
         return {rule: each.matcher(self._yara) for rule, each in conditions.items() if each.reads_pages}
 
-    def _apply_rules(self, pages: Mapping[str, Page], reading: Reading) -> None:
+    def _apply_rules(self, pages: Sequence[tuple[str, Document]], reading: Reading) -> None:
         if self._matchers is None:
             self._matchers = self._load_matchers()
-        documents = [page.document for page in pages.values()]
+        documents = [document for _, document in pages]
         for rule, matcher in list(self._matchers.items()):
             try:
                 excerpts = matcher.search(documents)
@@ -113,6 +126,6 @@ class PageReader:
                 rules.turn_off_faulty(rule, str(error))
                 del self._matchers[rule]
                 continue
-            results = zip(pages, documents, excerpts, strict=True)
-            matches = (PageMatch(slot, document.url, excerpt) for slot, document, excerpt in results if excerpt)
+            results = zip(pages, excerpts, strict=True)
+            matches = (PageMatch(slot, document.url, excerpt) for (slot, document), excerpt in results if excerpt)
             reading.outcomes[rule.pk] = RuleOutcome(rule.revision, next(matches, None))

@@ -6,17 +6,20 @@ from django.utils import timezone
 from abuse import verdicts
 from abuse.hunting import pivots, rule_scans, rules, yara_search
 from abuse.hunting.conditions import Conditions
+from abuse.hunting.page_reading import PageReader
 from abuse.hunting.precision import precision_of
 from abuse.models import Case, CaseSignal, StandingRule
 from abuse.suspicious.reporting import report_text
 from classification import profiles
+from classification.inputs import Page
 from core.models import Alarm
 from demo.practice import PracticeDomain
 from scans.models import Domain
+from scans.probes.web.facts import WebFacts
 from schedules.planning import Planner
 from tests.abuse.hunting.steps import RUNAWAY, finish, names, rule_that_is_on
 from tests.abuse.hunting.test_index import KIT, WALL
-from tests.support.sites import BAKERY, LIBRARY, PHISHING
+from tests.support.sites import BAKERY, LIBRARY, PHISHING, Site, document
 
 CLUB = Conditions(text="reading club")
 
@@ -46,6 +49,16 @@ def test_a_rule_labels_and_watches_while_it_matches(scan_site):
     rules.turn_off(rule, "analyst")
     scan_site("a.test", LIBRARY)
     assert (labels(domain), plan(domain).category.name) == (None, "Others")
+
+
+def test_a_rule_sees_the_source_of_a_page_that_the_classifiers_get_as_rendered(db):
+    rule = rule_that_is_on(Conditions(text="atob(kit)"), label="kit")
+    source, rendered = (document("http://a.test/", page) for page in ("<script>atob(kit)</script>", LIBRARY + KIT))
+    inputs = {WebFacts: Site().facts("a.test")["web"], Page: Page(rendered)}
+    with PageReader() as reader:
+        reading = reader.read(inputs, [source], timezone.now())
+    assert reading.outcomes[rule.pk].match.excerpt.matched == "atob(kit)"
+    assert [each.value for each in reading.entries[0].indicators] == ["kit.example"]
 
 
 def test_all_conditions_must_hold(scan_site):
