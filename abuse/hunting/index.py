@@ -16,6 +16,7 @@ from classification import profiles
 from core import bulk
 from core.clock import is_later
 from scans.limits import cutoffs
+from scans.probes.render.facts import original_url
 
 LOOKED_UP = "indicator looked up"  # in the audit trail
 
@@ -41,8 +42,8 @@ def _digest(text: str) -> str:
 
 
 def slot_of(url: str) -> str:
-    """Names a page. A scan stores the same one under both schemes, with and without "www."."""
-    return _digest(re.sub(r"^https?://(?:www\.)?", "", url))
+    """Names a page. A scan stores the same one under both schemes, with and without "www.", and as rendered."""
+    return _digest(re.sub(r"^https?://(?:www\.)?", "", original_url(url)))
 
 
 def store(entries: Mapping[int, Sequence[PageEntry]]) -> None:

@@ -94,7 +94,7 @@ class PageReader:
         self._yara.close()
 
     def read(self, inputs: Mapping[type, Any], fetched: Sequence[Document], at: datetime) -> Reading:
-        """Takes the classifiers' inputs, and the pages as they were fetched. A fault here costs the scan nothing else."""
+        """Takes the classifiers' inputs and the fetched pages. A fault here costs the scan nothing else."""
         reading = Reading()
         main, reported = inputs[Page], inputs.get(ReportedPages)
         pages = {IndexedPage.MAIN: main} if isinstance(main, Page) else {}

@@ -14,7 +14,8 @@ from scans.limits import cutoffs
 
 def _precision(rows: QuerySet[Any], title: str = "") -> Precision:
     counts = Counter(dict(rows.values_list("verdict").annotate(count=Count("pk")).order_by()))
-    return Precision(rules.SIGNAL, title, 0, counts[Verdict.CONFIRMED], counts[Verdict.DISMISSED], counts[""])
+    confirmed, dismissed = counts[Verdict.CONFIRMED], counts[Verdict.DISMISSED]
+    return Precision(rules.SIGNAL, title, 0, confirmed, dismissed, undecided=counts[""], suggestion=None)
 
 
 def verdicts_among(matches: QuerySet[Any], title: str = "") -> Precision:

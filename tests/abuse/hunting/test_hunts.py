@@ -14,6 +14,7 @@ from core.models import AuditEntry
 from demo.practice import PracticeDomain
 from retention.erasure import erase
 from scans.models import Capture, Domain, Registration
+from scans.probes.render.facts import stored_url
 from tests.abuse.hunting.steps import RUNAWAY, finish, names, run_hunt
 from tests.retention.store import ago
 from tests.support.inline_worker import work_until_idle
@@ -79,6 +80,13 @@ def test_a_runaway_rule_ends_its_hunt_and_no_other(store_page, monkeypatch):
     hunt = run_hunt(yara=RUNAWAY)
     assert hunt.state == "failed" and "takes too long" in hunt.error
     assert run_hunt(yara=RULE).matches.get().excerpt[:3] == ["rule kit", "<p>", "Stolen"]
+
+
+def test_a_rendered_page_is_searched_and_erased(store_page):
+    store_page("a.test", "<p>Stolen</p>\r\n\r\n<p>More</p>", url=stored_url("rendered", "https://b.test/"))
+    assert run_hunt(text="stolen more").matches.get().excerpt[2] == "Stolen More"
+    erase(store_page("b.test", "<p>Bread</p>"), "officer")
+    assert not HuntMatch.objects.exists()
 
 
 def test_missing_and_damaged_files_are_counted(store_page, content_store):
