@@ -1,5 +1,6 @@
 """Imports registrars' abuse addresses and languages from a table."""
 
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from email.utils import getaddresses
@@ -73,7 +74,7 @@ def _records(lines: list[Line]) -> Iterator[tuple[int, dict[str, str]]]:
 
 def _registrar(record: dict[str, str]) -> Registrar:
     """Checks a row. Raises ValueError."""
-    name = record["name"]
+    name = unicodedata.normalize("NFC", record["name"])
     if not name or name != clean(name, 200):
         raise ValueError("the registrar's name is missing, too long, or not plain text")
     addresses = [address for _, address in getaddresses([record["address"].removeprefix("mailto:")])]

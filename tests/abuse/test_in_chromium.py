@@ -89,7 +89,7 @@ def test_from_flag_to_review_to_notice_to_hand_over(
         json.loads(posted.body).items() >= {"domain": "florist.test", "abuse": "phishing", "origin": "hacked"}.items()
     )
     page.reload()
-    expect(page.locator("#sending .badge")).to_have_text(["sent", "sent"])
+    expect(page.locator("#notices .badge, #sending .badge")).to_have_text(["sent", "sent"])
     page.goto(f"{live_server.url}/admin/abuse/disclosure/")
     expect(page.locator("#result_list")).to_contain_text("Our agreement")
     assert Disclosure.objects.get().queued_by == Case.objects.get().owner.username == "admin"

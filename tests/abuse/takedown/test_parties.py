@@ -125,7 +125,9 @@ def registrars():
         'registrar,email,language\n"Müller, Söhne",abuse@m.test,de\nOne,abuse@one.test,\n'.encode(),
         "Our registrars\r\n\r\nLanguage;Name;E-mail;Abuse e-mail\r\nDeutsch;Müller, Söhne ;x@m.test;abuse@m.test\r\n"
         ";One;y@one.test;Desk <abuse@one.test>\r\n;;;\r\n".encode("cp1252"),
-        "Registrar\tAddress\tLanguage\nMüller, Söhne\tabuse@m.test\tde-AT\nOne\tabuse@one.test\n".encode("utf-16"),
+        "Registrar\tAddress\tLanguage\nMu\u0308ller, Söhne\tabuse@m.test\tde-AT\nOne\tabuse@one.test\n".encode(
+            "utf-16"
+        ),
     ],
     ids=["plain", "excel", "utf-16"],
 )
