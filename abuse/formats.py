@@ -10,6 +10,7 @@ from typing import Any
 from django.utils import timezone
 
 from abuse import case_urls, evidence, xarf
+from abuse.incident import Incident
 from abuse.models import Case, CaseUrl, Recipient
 from abuse.models.cases import Abuse, Origin
 
@@ -23,24 +24,6 @@ _INTELMQ_CLASSES: dict[str, tuple[str, str]] = {
     Abuse.BOTNET: ("malicious-code", "c2-server"),
     Abuse.OTHER: ("other", "other"),
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Incident:
-    case: Case
-    id: uuid.UUID
-    urls: list[str]  # those that are confirmed and up, the worst first
-    address: str
-    sender: str  # the operator's name
-
-    @property
-    def url(self) -> str:
-        return self.urls[0] if self.urls else ""
-
-    @property
-    def summary(self) -> str:
-        origin = "" if self.case.origin == Origin.UNKNOWN else f" ({self.case.get_origin_display()})"
-        return f"{self.case.domain.name} is used for {self.case.get_abuse_display()}{origin}"
 
 
 @dataclass(frozen=True, slots=True)

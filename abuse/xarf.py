@@ -2,15 +2,13 @@
 
 import uuid
 from email.utils import parseaddr
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.conf import settings
 
+from abuse.incident import Incident
 from abuse.models.cases import Abuse, Origin
 from schedules.operations.controls import current_operator
-
-if TYPE_CHECKING:
-    from abuse.formats import Incident
 
 _MAX_DESCRIPTION = 1000
 # XARF's brand_infringement needs the imitated site, which a case does not record.
@@ -31,7 +29,7 @@ def _contact(name: str) -> dict[str, str]:
     return {"org": organisation[:200], "contact": address, "domain": domain}
 
 
-def _subject(incident: "Incident") -> dict[str, str]:
+def _subject(incident: Incident) -> dict[str, str]:
     case = incident.case
     name = case.domain.name
     if case.abuse == Abuse.BOTNET:
@@ -46,7 +44,7 @@ def _subject(incident: "Incident") -> dict[str, str]:
     return {"category": "content", **kind, "url": incident.url or f"http://{name}/"}
 
 
-def _description(incident: "Incident") -> str:
+def _description(incident: Incident) -> str:
     """A report has one URL, so the others are named here, as far as they fit."""
     text = f"{incident.summary}."
     for url in incident.urls[1:]:
@@ -55,7 +53,7 @@ def _description(incident: "Incident") -> str:
     return text
 
 
-def write(incident: "Incident") -> dict[str, Any]:
+def write(incident: Incident) -> dict[str, Any]:
     case = incident.case
     contact = _contact(incident.sender)
     return {
