@@ -16,7 +16,7 @@ _SHORTEST_NAME = 5
 _START = 300  # characters of the text in which a page says whose it is
 _TOKEN = re.compile(r"[^\s!-/:-@\[-`{-~®™©]+")
 _TWINS = str.maketrans("i1|!0ø@4$53łđß", "llllooaasseldb")
-_MASK = "*•#_.·-"
+_MASK, _SEPARATORS = "*•#_", " .·-"
 _MAX_MASKED = 3
 
 
@@ -75,22 +75,23 @@ def disguise_clues(outline: Outline, brands: BrandIndex, weight: float) -> list[
 def _password_patterns() -> list[tuple[str, re.Pattern[str]]]:
     """Each letter may be masked, and may be followed by a separator."""
     mask = re.escape(_MASK)
+    gap = f"[{mask}{re.escape(_SEPARATORS)}]?"
     patterns = []
     for word in entries(rules("phishing")["disguised"]["password"]):
         first, *rest = _shape(word).replace(" ", "")
-        letters = "".join(f"[ {mask}]?[{letter}{mask}]" for letter in rest)
-        patterns.append((word, re.compile(f"(?<![a-z]){first}{letters}")))
+        letters = "".join(f"{gap}[{letter}{mask}]" for letter in rest)
+        patterns.append((word, re.compile(f"(?<![a-z]){first}{letters}(?![a-z])")))
     return patterns
 
 
 @lru_cache(maxsize=256)
 def disguised_password(label: str) -> str:
     """Gives the word for "password" that a field's label has only in disguise, or an empty string."""
-    shape = " ".join(map(_shape, label.split()))
+    shape = " ".join(_shape(word.rstrip("!|1")) for word in label.split())
     as_written = re.sub("[ _-]", "", label.lower())
     for word, pattern in _password_patterns():
         squeezed = word.replace(" ", "")
-        if squeezed in as_written or unaccented(squeezed) in as_written:
+        if squeezed in as_written or unaccented(squeezed).replace("ł", "l") in as_written:
             return word if " ".join(squeezed) in label.lower() else ""
         for match in pattern.finditer(shape):
             letters = sum(map(str.isalpha, match[0]))

@@ -12,11 +12,15 @@ _MAX_STYLE = 300_000  # characters
 _MAX_LINKS = 2000
 _OUT_OF_SIGHT = {
     "placed off the screen": re.compile(
-        r"(?:left|top|right|text-indent):-(?:\d{3}|[5-9]\d(?:em|%))|(?:left|top):\d{4}"
+        r"(?:left|top|right|text-indent):-(?:\d{3}|[5-9]\d(?:em|%))|(?:left|top):\d{4}|translate[xy]?\(-\d{4}"
     ),
     "too small to see": re.compile(
         r"font-size:(?:0(?:\.0\d*)?[a-z%]*|[01](?:\.\d+)?p[xt])(?:;|!|$)"
+        r"|clip:rect\([01](?:px)?,?[01](?:px)?,?[01]|scale\(0\)"
         r"|^(?=.*overflow:(?:hidden|auto))(?=.*(?<![a-z-])(?:height|width):[0-3](?:px|pt)?(?:;|!|$))"
+    ),
+    "in the colour of its background": re.compile(
+        r"^(?=.*(?<!-)color:([#\w]+)(?:;|$))(?=.*background(?:-color)?:\1(?:;|$))"
     ),
 }
 _NOT_SHOWN = re.compile(r"display:none|visibility:hidden|opacity:0(?:\.0\d*)?(?:;|!|$)|color:transparent")
@@ -36,11 +40,12 @@ class Link(NamedTuple):
     url: str
     text: str
     hidden: str  # how, or empty
+    is_folded: bool  # in a menu, a banner or the like
 
 
 @dataclass
 class Sight:
-    links: list[Link] = field(default_factory=list)  # all but those in menus and other folded parts
+    links: list[Link] = field(default_factory=list)
     shown: list[str] = field(default_factory=list)  # the text that is neither hidden nor a link to another site
 
 
@@ -66,7 +71,7 @@ def _hides(element: etree._Element, names: dict[str, str]) -> str:
         return ""
     if (style := element.get("style")) and (how := _how_hidden(style)):
         return how
-    if element.get("hidden") is not None:
+    if element.tag == "noscript" or element.get("hidden") is not None:
         return NOT_SHOWN
     if element.tag == "marquee" and {element.get("width"), element.get("height")} & {"0", "1", "2"}:
         return "too small to see"
@@ -101,9 +106,9 @@ def sight_of(root: etree._Element, outline: Outline) -> Sight:
         if hider is None and (how := _hides(element, names)):
             hider, is_folded = element, _folds(element)
         url = element.get("href", "").strip() if element.tag == "a" else ""
-        if url and not is_folded and len(sight.links) < _MAX_LINKS:
+        if url and len(sight.links) < _MAX_LINKS:
             text = " ".join("".join(map(str, element.itertext()))[:200].split()) or element.get("title", "")[:200]
-            sight.links.append(Link(url[:300], text, how))
+            sight.links.append(Link(url[:300], text, how, is_folded))
         if not how and element.text and element.tag not in _NO_TEXT and "//" not in url:
             sight.shown.append(element.text)
     return sight

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from classification.pages.concepts import Concepts, Span, quoted
 from classification.pages.mentions import Mentions
@@ -9,7 +10,7 @@ from classification.pages.outline import Outline
 from classification.pages.words import Words, split
 from classification.signals import Clue
 
-_SHORT = 1500  # bytes of text
+_FEW_WORDS, _SHORT = 300, 1500  # bytes of text
 _FEW_LINKS = 8
 _MAX_LINE, _MAX_NAME_WORDS = 120, 5
 _MAX_LINES = 3000
@@ -23,7 +24,7 @@ _COMMAND = re.compile(
 )
 
 
-def _signature(line: str) -> str:
+def _signature(line: str, has_boast: bool) -> str:
     """Gives what a line says after "hacked by", or the line itself if it names nobody. Empty if it is no signature."""
     concepts = Concepts("spam", Words(line))
     if not concepts.has("signature") or re.search('[?"“„«]', line):
@@ -34,7 +35,7 @@ def _signature(line: str) -> str:
     is_led_in = len(split(before)) == len(Concepts("spam", Words(before)).spans("lead_in"))
     if not (is_led_in or is_turkish) or len(split(after)) > _MAX_NAME_WORDS:
         return ""
-    if concepts.has("everyday_signature") and not re.search(r"[a-z]\d+[a-z]", after):
+    if concepts.has("everyday_signature") and not has_boast and not re.search(r"[a-z]\d+[a-z]", after):
         return ""
     return (before if is_turkish else after).strip() or line
 
@@ -47,16 +48,21 @@ def defacement_clues(outline: Outline, concepts: Concepts) -> Iterator[Clue]:
     boasts = concepts.terms("boast")
     # Elsewhere in a whole site's text, such a line is a caption or a comment.
     lines = heads + (outline.pieces[:_MAX_LINES] if is_bare or len(boasts) >= 2 else [])
-    signed = ((line, name) for line in lines if len(line) <= _MAX_LINE and (name := _signature(line)))
+    if is_bare:  # the name may have a line of its own
+        lines += map(" ".join, pairwise(outline.pieces[:10]))
+    signed = ((line, name) for line in lines if len(line) <= _MAX_LINE and (name := _signature(line, bool(boasts))))
     line, name = next(signed, ("", ""))
     if not line or Mentions(outline).is_about_abuse:
         return
     yield Clue(0.55, f"It is signed as defacers sign: {quoted(line)}.")
-    if (is_bare and " by " in f" {line.lower()} ") or (is_bare and outline.text_size < 300):
+    # An account of a break-in has a title of its own.
+    has_few_words = outline.text_size < _FEW_WORDS
+    is_taken_over = is_bare and (has_few_words or line in outline.title or outline.text.startswith(line))
+    if is_taken_over and (name != line or has_few_words):
         yield Clue(0.4, "The page holds little else.")
     if boasts:
         yield Clue(0.2 if len(boasts) == 1 and not is_bare else 0.45, f"It boasts or greets: {quoted(boasts[0])}.")
-    if name != line and _HANDLE.search(name) and (is_bare or re.search(r"[\d_]", name)):
+    if name != line and _HANDLE.search(name) and (is_taken_over or re.search(r"[\d_]", name)):
         yield Clue(0.35, f"The name is like a defacer's: {quoted(name)}.")
 
 
@@ -65,6 +71,7 @@ def _steps(concepts: Concepts, pretext: str) -> Iterator[Span]:
     boxes = [*concepts.spans("run_box")]
     if concepts.has("letter_r"):
         boxes += concepts.together("letter_r windows_key", 25)
+        boxes += (span for span in concepts.spans("letter_r") if "+" in concepts.text[span.start - 2 : span.start])
     for box in boxes:
         paste = concepts.near(box, "paste", _STEPS_REACH)
         if paste and concepts.near(box, pretext, _STEPS_REACH):

@@ -10,6 +10,7 @@ from classification.pages.disguises import ambiguous_names, disguise_clues
 from classification.pages.mentions import Mentions
 from classification.pages.offers import has_contact_details
 from classification.pages.outline import Outline, host_of
+from classification.pages.phishing import own_brand
 from classification.pages.scams import Claim
 from classification.pages.words import Words, entries, phrases, split
 from classification.signals import Clue
@@ -58,8 +59,7 @@ def _wallet_clues(outline: Outline, concepts: Concepts, host: str) -> Iterator[C
 def _bait_clues(outline: Outline, concepts: Concepts) -> Iterator[Clue]:
     mentions = Mentions(outline)
     for bait in _BAITS:
-        passages = (span for way in bait.ways for span in concepts.together(way, bait.reach))
-        if (span := mentions.first_own(passages)) and not mentions.is_about_abuse:
+        if (span := mentions.first_own(bait.statements(concepts))) and not mentions.is_about_abuse:
             yield Clue(bait.weight, f"{bait.says}: {concepts.quote(span)}.")
             return
 
@@ -80,9 +80,12 @@ def lure_clues(outline: Outline, concepts: Concepts, host: str, brands: BrandInd
     if outline.text_size > _SHORT or len(outline.links) > _MAX_LINKS or not outline.text:
         return clues
     clues += _short_page_clues(outline, concepts, host, brands)
+    if not clues:
+        return []
     has_form = any(field.kind == "password" for field in outline.fields)
-    leads_on = outline.links or Concepts("scams", Words(outline.text)).has("go_on")
+    onward = [link for link in outline.links if link != "/" and not own_brand(host_of(link), brands)]
+    leads_on = bool(onward) if outline.links else Concepts("scams", Words(outline.text)).has("go_on")
     is_anonymous = not has_contact_details(outline) or len(outline.links) <= 6
-    if clues and leads_on and is_anonymous and not has_form:
+    if leads_on and is_anonymous and not has_form:
         clues.append(Clue(0.3, "It says little else, and only leads on."))
     return clues

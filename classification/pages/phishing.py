@@ -112,10 +112,13 @@ def _is_titled_as_itself(outline: Outline, host: str) -> bool:
     return len(name) >= 4 and name in "".join(outline.title_words.sequence)
 
 
-def _own_login_reason(features: PhishingFeatures, host: str, reported: bool) -> str:
+def _own_login_reason(features: PhishingFeatures, host: str, brands: BrandIndex, reported: bool) -> str:
     """Says why this looks like the site's own log-in page. Empty if it does not."""
     if features.says.keys() & {"pressure", "document", "wallet"} or features.asks.keys() & {"card", "wallet"}:
         return ""
+    links = features.outline.links
+    if links and not features.outline.visible_fields and all(own_brand(host_of(url), brands) for url in links):
+        return "It asks for nothing, and links only to brands' own sites, which lowers the score."
     borrows = any(
         host_of(url) not in ("", host) for url in features.outline.resources[:5] + features.outline.actions[:3]
     )
@@ -171,7 +174,7 @@ def _weigh(
         probability = 1 / (1 + math.exp(-max(-30, odds)))
         if probability >= 0.2:
             notes = list(_observations(features))
-            if not clues and (own_login := _own_login_reason(features, host, reported)):
+            if not clues and (own_login := _own_login_reason(features, host, brands, reported)):
                 probability *= 0.6
                 notes.append(own_login)
             top_words = model.top_words("text", bags["text"], 5)

@@ -20,6 +20,7 @@ _MIXED_SCRIPTS = re.compile("[a-z][\u0370-\u04ff]|[\u0370-\u04ff][a-z]")
 _SAVED_FROM = re.compile(r"<!-- (?:saved from url=\(\d+\)|Mirrored from )(\S{1,200})")
 _SCRIPT_ACTION = re.compile(r"(?:\./)?[\w.-]+\.php\b")
 _MAX_FIELDS = 40
+_LABEL_LENGTH = 30
 _GROUPS = {
     "asks": ("password", "card", "identity", "wallet", "account"),
     "says": ("pressure", "document", "wallet", "crypto", "prize", "parcel", "sign_in", "bank", "mail", "sign_up"),
@@ -176,14 +177,19 @@ def _asked_by(label: str) -> frozenset[str]:
     return frozenset(phrases("phishing", "fields").find(Words(label)))
 
 
-def _disguised_label(field: FormField) -> str:
-    return next((label.strip() for label in (field.before, field.name) if disguised_password(label)), "")
+def _disguised_label(outline: Outline, fields: list[FormField]) -> str:
+    """Looks before each field, in it, and after it, where a floating label stands."""
+    for field in fields:
+        after = "".join(outline.pieces[field.place : field.place + 1])[:_LABEL_LENGTH]
+        if label := next(filter(disguised_password, (field.before, field.name, after)), ""):
+            return label.strip()
+    return ""
 
 
 def _asks_for_secret(field: FormField) -> bool:
     return (
         field.kind == "password"
-        or bool(_disguised_label(field))
+        or bool(disguised_password(field.before))
         or bool(_asked_by(f"{field.before} {field.name}") - {"account"})
     )
 
@@ -209,7 +215,7 @@ def phishing_features(page: Page, outline: Outline | None = None) -> PhishingFea
     field_words = Words(" ".join(f"{field.before} {field.name}" for field in fields))
     asks = phrases("phishing", "fields").find(field_words)
     passwords = sum(field.kind == "password" for field in fields)
-    disguised = next(filter(None, map(_disguised_label, fields)), "")
+    disguised = _disguised_label(outline, fields)
     unmasked = not passwords and ("password" in asks or bool(disguised))
     if unmasked:
         asks.setdefault("password", ["password"])

@@ -13,6 +13,7 @@ from classification.pages.outline import Outline
 from classification.signals import Clue, combine
 
 _MANY_LINKS = 80  # a newspaper or a portal has every phrase somewhere
+_UNDOES = 20  # characters between a claim and a word that undoes it
 _ADDS_UP = 1500  # characters between a claim and those that back it up, on such a site
 
 
@@ -21,6 +22,21 @@ class Claim(NamedTuple):
     says: str
     ways: tuple[str, ...]  # each names concepts of data/scams.toml that must stand together
     reach: int = 45
+    unless: str = ""  # a concept that undoes it
+
+    def passages(self, concepts: Concepts) -> Iterator[Span]:
+        for way in self.ways:
+            for span in concepts.together(way, self.reach):
+                if not (self.unless and concepts.near(span, self.unless, _UNDOES)):
+                    yield span
+
+    def statements(self, concepts: Concepts) -> Iterator[Span]:
+        """Leaves out questions and suppositions, such as "Is your computer infected?"."""
+        for span in self.passages(concepts):
+            rest_of_sentence = concepts.text[span.end : span.end + 40].partition(".")[0].partition("!")[0]
+            word = concepts.near(Span(span.start, span.start), "supposing", 15)
+            if "?" not in concepts.text[span.start : span.end] + rest_of_sentence and not (word and word < span):
+                yield span
 
 
 class Scam(NamedTuple):
@@ -34,13 +50,15 @@ INVESTMENT = Scam(
     "an investment scam",
     "investing",
     central=(
-        Claim(0.5, "It promises a return by the day or week", ("daily profit percent", "daily earn percent"), 30),
+        Claim(0.5, "It promises a return by the day or week", ("daily percent",), 20),
         Claim(0.45, "It promises an income", ("earn daily money", "daily profit money"), 35),
         Claim(0.35, "It promises a monthly income", ("earn monthly money", "monthly profit money"), 30),
-        Claim(0.4, "It guarantees a profit", ("guaranteed profit",), 18),
+        Claim(0.4, "It guarantees a profit", ("guaranteed profit", "guaranteed no_risk"), 18, unless="negation"),
+        Claim(0.55, "It promises to double the visitor's money", ("your_money doubled",), 20),
     ),
     backing=(
-        Claim(0.3, "It denies any risk", ("no_risk",)),
+        Claim(0.3, "It denies any risk", ("no_risk",), unless="negation"),
+        Claim(0.35, "It boasts as such schemes do", ("scheme",)),
         Claim(0.25, "It says that places are running out", ("scarce", "places only_left"), 18),
         Claim(0.2, "It asks for a small first deposit", ("stake money",), 25),
         Claim(0.2, "It says that a program does the trading", ("robot investing",), 35),
@@ -56,6 +74,7 @@ PRIZE = Scam(
             "It tells any visitor that they have won",
             ("you_won prize", "you_won money", "won you_have prize", "congratulations prize survey claim"),
             110,
+            unless="percent",  # a shop's discount
         ),
     ),
     backing=(
@@ -76,10 +95,10 @@ WALLET = Scam(
     "a wallet scam",
     "coin",
     central=(
-        Claim(0.6, "It promises to send back more coins than it gets", ("doubled send coin",), 70),
+        Claim(0.6, "It promises to send coins back", ("doubled send coin money", "back send coin money"), 70),
         Claim(0.55, "It asks for a wallet's secret phrase", ("secret_phrase enter",), 40),
-        Claim(0.5, "It gives coins to whoever connects a wallet", ("airdrop claim wallet connect",), 200),
-        Claim(0.5, "It offers to repair or validate a wallet", ("wallet repair connect",), 150),
+        Claim(0.6, "It gives coins to whoever connects a wallet", ("airdrop claim wallet connect",), 200),
+        Claim(0.5, "It offers to repair or validate a wallet", ("wallet repair connect",), 40),
         Claim(0.55, "It says that coins are waiting, but not for long", ("payout coin hurry",), 250),
     ),
     backing=(
@@ -92,11 +111,14 @@ WALLET = Scam(
 )
 SUPPORT = Scam(
     "a support scam",
-    "has_been_locked",
-    central=(Claim(0.45, "It says that the visitor's device is locked or infected", ("has_been_locked device",), 60),),
+    "device",
+    central=(
+        Claim(0.45, "It says that the visitor's device is locked or infected", ("has_been_locked device",), 60),
+        Claim(0.45, "It says that it has found malware on the device", ("detected malware device",), 25),
+    ),
     backing=(
         Claim(0.35, "It gives a number to call in a vendor's name", ("call vendor phone",), 80),
-        Claim(0.35, "It tells the visitor not to close or restart", ("shut_down do_not device",), 60),
+        Claim(0.35, "It tells the visitor not to close or restart", ("shut_down do_not",), 25),
         Claim(0.3, "It shows a security alert", ("alert malware", "alert vendor"), 150),
         Claim(0.15, "It names malware", ("malware has_been_locked",), 150),
         Claim(0.35, "It urges a renewal or a clean-up", ("renew malware",), 200),
@@ -111,16 +133,6 @@ class _Reader:
         self._mentions = Mentions(outline)
         self._is_large = len(outline.links) >= _MANY_LINKS
 
-    def _is_asked(self, span: Span) -> bool:
-        """Is it a question or a supposition, as in "Is your computer infected?"."""
-        rest_of_sentence = self._concepts.text[span.end : span.end + 40].partition(".")[0].partition("!")[0]
-        word = self._concepts.near(Span(span.start, span.start), "supposing", 15)
-        return "?" in rest_of_sentence or (word is not None and word.start < span.start)
-
-    def _passages(self, claim: Claim) -> Iterator[Span]:
-        for way in claim.ways:
-            yield from self._concepts.together(way, claim.reach)
-
     def _made(self, claim: Claim, passages: Iterable[Span]) -> list[tuple[Clue, Span]]:
         span = self._mentions.first_own(passages)
         return [(Clue(claim.weight, f"{claim.says}: {self._concepts.quote(span)}."), span)] if span else []
@@ -130,20 +142,23 @@ class _Reader:
             return []
         made = []
         for claim in scam.central:
-            made += self._made(claim, (span for span in self._passages(claim) if not self._is_asked(span)))
+            made += self._made(claim, claim.statements(self._concepts))
         if not made:
             return []
         centre = made[0][1].start
         for claim in scam.backing:
-            passages = self._passages(claim)
+            passages = claim.passages(self._concepts)
             made += self._made(claim, (s for s in passages if not self._is_large or abs(s.start - centre) < _ADDS_UP))
         share, doubt = self._doubt(scam)
         clues = [Clue(clue.weight * share, clue.reason) for clue, _ in made]
         return [*clues, Clue(0, doubt or f"These are the claims of {scam.name}.")]
 
-    def _names_a_yearly_rate(self) -> bool:
-        together = self._concepts.together
-        return any(together("yearly percent", 25)) and not any(together("daily percent", 25))
+    def _is_sober(self) -> bool:
+        """Is it an offer like a bank's or a solar installer's, with nothing by the day?"""
+        concepts = self._concepts
+        if any(concepts.together("daily percent", 25)) or any(concepts.together("daily money", 35)):
+            return False
+        return any(concepts.together("yearly percent", 25)) or not concepts.has("speculation")
 
     def _doubt(self, scam: Scam) -> tuple[float, str]:
         """Gives the share of their weight that the claims keep on this page, and why."""
@@ -151,8 +166,8 @@ class _Reader:
             return 0.4, "The page writes about fraud, which lowers the score."
         if scam is INVESTMENT and self._concepts.has("risk_notice"):
             return 0.7, "The page has a risk notice or names a deposit guarantee, which lowers the score."
-        if scam is INVESTMENT and self._names_a_yearly_rate():
-            return 0.7, "The page gives a rate by the year, as a bank does, which lowers the score."
+        if scam is INVESTMENT and self._is_sober():
+            return 0.7, "The page promises nothing by the day, and may be an ordinary offer, which lowers the score."
         if self._is_large:
             return 0.7, "The page is part of a large site, which lowers the score."
         return 1, ""

@@ -70,20 +70,38 @@ def touches_a_trade(outline: Outline, concepts: Concepts) -> bool:
     return any(concepts.has(trade) and _mentions(concepts, trade) >= 3 for trade in TRADES)
 
 
+def _says(link: Link) -> Words:
+    """Gives a link's words. Those of its address count only if it is hidden, and outside a menu."""
+    return Words(f"{link.text} {link.url}" if link.hidden and not link.is_folded else link.text)
+
+
 def _advertises(link: Link, trade: str) -> bool:
-    text = Concepts("spam", Words(link.text))
-    if not text.has(trade):
+    says = Concepts("spam", _says(link))
+    if not says.has(trade):
         return False
-    return trade != "gambling" or link.hidden not in ("", NOT_SHOWN) or text.has("selling") or _is_plain_spam(text)
+    if link.is_folded:  # an honest site's menu or list of partners may well have a bookmaker
+        return _is_blatant(link)
+    if trade != "gambling" or (link.hidden and _is_on_purpose(link)) or says.has("selling"):
+        return True
+    # With other words, "casino" is part of a name, such as a concert hall's.
+    terms = says.terms(trade)
+    return link.text.lower() in terms or not all(term.startswith(("casin", "kasino")) for term in terms)
 
 
-def _is_plain_spam(text: Concepts) -> bool:
-    return any(not term.startswith(("casin", "kasino")) for term in text.terms("gambling"))
+def _is_on_purpose(link: Link) -> bool:
+    return link.hidden != NOT_SHOWN and not link.is_folded
+
+
+def _is_blatant(link: Link) -> bool:
+    says = Concepts("spam", Words(link.text))
+    return says.has("jargon") or (says.has("pills") and says.has("selling"))
 
 
 def _hidden_clue(links: list[Link], trade: str) -> Clue:
-    is_on_purpose = any(link.hidden != NOT_SHOWN for link in links)
+    is_on_purpose = any(map(_is_on_purpose, links))
     weight = 0.9 if len(links) >= 3 else 0.75 if is_on_purpose or len(links) == 2 else 0.6
+    if len(links) < 3 and all(link.is_folded for link in links):
+        weight = 0.4
     examples = ", ".join(f"{quoted(link.text)} to {quoted(link.url)}" for link in links[:3])
     amount = counted(len(links), "hidden link")
     return Clue(weight, f"It has {amount} ({links[0].hidden}) for {TRADES[trade]}, not its subject: {examples}.")
@@ -99,20 +117,21 @@ def link_clues(page: Page, concepts: Concepts) -> Iterator[Clue]:
     shown = Concepts("spam", Words(" ".join(sight.shown)))
     title = Concepts("spam", outline.title_words)
     own = owner_of(host_of(page.document.url))
+    terms = [term for trade in trades for term in concepts.terms(trade)[:30]]
+    distinct = {(link.url, link.text): link for link in sight.links}.values()
+    candidates = [link for link in distinct if any(map(_says(link).lower.__contains__, terms))][:_MAX_JUDGED]
     for trade in trades:
         # A long page may touch on anything. And a pharmacy may name a pill in a folded part only.
         if title.has(f"{trade}_topic") or _mentions(shown, trade) >= 2 + len(shown.text) // 3000:
             continue
-        terms = concepts.terms(trade)[:50]
-        likely = [link for link in sight.links if any(term in Words(link.text).lower for term in terms)]
-        links = [link for link in likely[:_MAX_JUDGED] if _advertises(link, trade)]
+        links = [link for link in candidates if _advertises(link, trade)]
         leaving = [link for link in links if host_of(link.url) and owner_of(host_of(link.url)) != own]
         # Links within the site count only when no menu would hide them so.
-        hidden = [link for link in links if link.hidden and (link in leaving or link.hidden != NOT_SHOWN)]
+        hidden = [link for link in links if link.hidden and (link in leaving or _is_on_purpose(link))]
         if hidden and not title.has(trade):
             yield _hidden_clue(hidden, trade)
         elif len({host_of(link.url) for link in leaving}) >= 3:
-            weight = 0.75 if all(Concepts("spam", Words(link.text)).has("jargon") for link in leaving[:3]) else 0.45
+            weight = 0.75 if all(map(_is_blatant, leaving[:3])) else 0.45
             yield Clue(weight, f"It has {len(leaving)} links for {TRADES[trade]}, such as {quoted(leaving[0].text)}.")
 
 
