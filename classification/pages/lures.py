@@ -77,7 +77,7 @@ def _short_page_clues(outline: Outline, concepts: Concepts, host: str, brands: B
 
 def lure_clues(outline: Outline, concepts: Concepts, host: str, brands: BrandIndex) -> list[Clue]:
     clues = list(_wallet_clues(outline, concepts, host))
-    if outline.text_size > _SHORT or len(outline.links) > _MAX_LINKS or not outline.text:
+    if outline.text_size > _SHORT or len(outline.links) > _MAX_LINKS:
         return clues
     clues += _short_page_clues(outline, concepts, host, brands)
     if not clues:

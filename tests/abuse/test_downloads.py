@@ -1,13 +1,16 @@
 import hashlib
 import io
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
+from django.utils import timezone
 
 from abuse.models import Case
 from abuse.suspicious.reporting import report_text
 from classification.downloads import Download, describe
+from scans import warc
+from scans.models import Capture
 from scans.probes.contract import Document
 from tests.support.sites import BAKERY, Site, classify_and_finalise
 
@@ -70,3 +73,12 @@ def test_a_case_describes_a_reported_download_and_never_serves_it(scan_site, adm
     page = case.pages.get(url=URL)
     for view in ("", "source/"):
         assert b"inert" not in admin_client.get(f"/admin/abuse/case/pages/{page.pk}/{view}").content
+
+
+def test_a_stored_program_is_described_in_place_of_its_bytes(scan_site, admin_client):
+    domain = scan_site("a.test", BAKERY)
+    stored = replace(served(PROGRAM), fetched_at=timezone.now().timestamp())
+    warc.index(warc.write_file([warc.DomainDocument(domain.pk, domain.name, stored)]))
+    reply = admin_client.get(f"/admin/scans/domain/{domain.pk}/content/{Capture.objects.get(url=URL).pk}/")
+    assert hashlib.sha256(PROGRAM).hexdigest() in reply.text
+    assert b"inert" not in reply.content and "Content-Disposition" not in reply
