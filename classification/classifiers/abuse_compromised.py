@@ -70,7 +70,7 @@ def _takeover(page: Page | None, url: str, subject: Subject) -> Clue | None:
 
 def _destination(page: Page | None, web: WebFacts | None) -> str:
     if page:
-        return page.document.url
+        return page.script_redirects[-1] if page.script_redirects else page.document.url
     return web.main_route.urls[-1] if web and web.routes else ""
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from classification.inputs import ReportedPages
@@ -24,6 +26,11 @@ def test_an_established_site_that_starts_redirecting_fires_until_it_stops():
 def test_the_targets_name_is_enough_when_it_cannot_be_fetched():
     web = facts(route(HTTP, "https://cheap-viagra.test/", end="robots_denied"))
     assert rescan(labels(page(BAKERY), OLD), web, OLD)["abuse.compromised"] is True
+
+
+def test_so_is_that_of_a_scripts_target():
+    sent = replace(page(BAKERY), view="rendered", script_redirects=("https://shop.test/", "https://casino9.test/"))
+    assert rescan(labels(page(BAKERY), OLD), sent, OLD)["abuse.compromised"] is True
 
 
 def test_labels_from_before_this_signal_show_an_established_site_too():
