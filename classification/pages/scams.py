@@ -13,6 +13,7 @@ from classification.pages.outline import Outline
 from classification.signals import Clue, combine
 
 _MANY_LINKS = 80  # a newspaper or a portal has every phrase somewhere
+_ONE_SENTENCE = 35  # a claim with no more reach than this must be made in one sentence
 _UNDOES = 20  # characters between a claim and a word that undoes it
 _ADDS_UP = 1500  # characters between a claim and those that back it up, on such a site
 
@@ -33,6 +34,8 @@ class Claim(NamedTuple):
     def statements(self, concepts: Concepts) -> Iterator[Span]:
         """Leaves out questions and suppositions, such as "Is your computer infected?"."""
         for span in self.passages(concepts):
+            if self.reach <= _ONE_SENTENCE and ". " in concepts.text[span.start : span.end]:
+                continue
             rest_of_sentence = concepts.text[span.end : span.end + 40].partition(".")[0].partition("!")[0]
             word = concepts.near(Span(span.start, span.start), "supposing", 15)
             if "?" not in concepts.text[span.start : span.end] + rest_of_sentence and not (word and word < span):
@@ -50,7 +53,7 @@ INVESTMENT = Scam(
     "an investment scam",
     "investing",
     central=(
-        Claim(0.5, "It promises a return by the day or week", ("daily percent",), 20),
+        Claim(0.5, "It promises a return by the day or week", ("daily percent",), 20, unless="movement"),
         Claim(0.45, "It promises an income", ("earn daily money", "daily profit money"), 35),
         Claim(0.35, "It promises a monthly income", ("earn monthly money", "monthly profit money"), 30),
         Claim(0.4, "It guarantees a profit", ("guaranteed profit", "guaranteed no_risk"), 18, unless="negation"),

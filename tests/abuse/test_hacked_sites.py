@@ -2,9 +2,7 @@ from abuse import verdicts
 from abuse.models import Case
 from tests.support.sites import BAKERY
 
-SPAM = (
-    "<title>Slot gacor hari ini</title><h1>Situs togel</h1><p>Daftar judi slot maxwin terpercaya.</p>"
-)
+SPAM = "<title>Slot gacor hari ini</title><h1>Situs togel</h1><p>Daftar judi slot maxwin terpercaya.</p>"
 
 
 def test_spam_in_an_established_sites_place_is_a_case_until_the_site_is_back(scan_site):
