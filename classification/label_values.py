@@ -9,6 +9,7 @@ from typing import Any
 from django.db.models.fields.json import KeyTransform
 
 from classification.models import Profile
+from classification.registry import label_specs
 from classification.wording import label_text
 from scans.limits import cutoffs
 
@@ -40,7 +41,10 @@ def values_in_use(name: str) -> list[str]:
     """Lists a label's values in words. In a large zone they are those of the domains that were added last."""
     latest = Profile.objects.filter(oldest_at__gte=cutoffs()["web"]).order_by("-pk")
     values = latest.annotate(value=KeyTransform(name, "labels")).values_list("value", flat=True)[:_SAMPLED]
-    counts = Counter(in_words(value) for value in values if value is not None)
+    if label_specs()[name].many:
+        counts = Counter(each for value in values for each in value or ())
+    else:
+        counts = Counter(in_words(value) for value in values if value is not None)
     return sorted((word for word, _ in counts.most_common(_OFFERED)), key=str.casefold)
 
 

@@ -13,15 +13,18 @@ class LabelSpec:
     title: str
     quotes_page: bool
     facet: bool
+    many: bool = False
 
 
-def label(name: str, title: str, *, quotes_page: bool = False, facet: bool = True) -> Any:
+def label(name: str, title: str, *, quotes_page: bool = False, facet: bool = True, many: bool = False) -> Any:
     """Declares a field of a result as a label. Its value is anything that JSON can hold; None is left out.
 
     `quotes_page`: it repeats words of a page, so it is kept only as long as content is.
     `facet`: its values are few enough, and impersonal enough, to filter and count by.
+    `many`: it is a list of names, and the domain is found and counted under each.
     """
-    return field(default=None, metadata={"label": LabelSpec(name, title, quotes_page, facet and not quotes_page)})
+    spec = LabelSpec(name, title, quotes_page, facet and not quotes_page, many)
+    return field(default=None, metadata={"label": spec})
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,16 +7,27 @@ from contextlib import suppress
 from django.db import connection
 from django.db.models import Q, QuerySet
 
+from classification import versions
 from classification.label_values import readings
 from classification.models.profiles import has_finding, has_label, is_up_to_date
 from classification.profiles import label_owners
-from classification.registry import finding_owners
+from classification.registry import finding_owners, label_specs
+from classification.version_query import version_condition
 from scans.limits import cutoffs
 from scans.models import Domain
 from scans.probes.names import BadName, normalise
 from scans.probes.text import clean
 
 _SMALL = 100_000  # domains; up to here a list may read every name
+
+
+def refuse_range(label: str, value: str) -> None:
+    """Raises ValueError for versions that only the filter by version can find. No label has them as its value."""
+    product_label = label.removesuffix(versions.SUFFIX)
+    if product_label == label or product_label not in versions.product_labels():
+        return
+    if label_specs()[product_label].many or value.strip().startswith(("<", ">", "=", "below", "above")):
+        raise ValueError("Filter by version for this, with a product and a range such as 'wordpress below 6.4.3'")
 
 
 def _label_conditions(texts: Iterable[str]) -> list[Q]:
@@ -27,8 +38,9 @@ def _label_conditions(texts: Iterable[str]) -> list[Q]:
         name, colon, value = clean(text).partition(":")
         if not colon or name not in owners or owners[name].quotes_page:
             raise ValueError(f"{clean(text, 100)!r} is not a label and its value, such as web.status:ok")
+        refuse_range(name, value)
         for reading in readings(value):
-            by_label[name] |= has_label(name, reading, "profile__")
+            by_label[name] |= has_label(name, reading, "profile__", many=label_specs()[name].many)
     return [either & is_up_to_date(owners[name].classifier, "profile__") for name, either in by_label.items()]
 
 
@@ -38,10 +50,15 @@ def finding_condition(code: str) -> Q:
 
 
 def with_results(
-    domains: QuerySet[Domain], labels: Iterable[str], findings: Iterable[str], match_any: bool = False
+    domains: QuerySet[Domain],
+    labels: Iterable[str],
+    findings: Iterable[str],
+    match_any: bool = False,
+    ranges: Iterable[str] = (),
 ) -> QuerySet[Domain]:
-    """Keeps the domains that now have all these labels and findings, or any of them. Raises ValueError."""
+    """Keeps the domains that now have all these labels, findings and versions, or any of them. Raises ValueError."""
     conditions = [*_label_conditions(labels), *(finding_condition(clean(code)) for code in findings)]
+    conditions += [version_condition(versions.parse(text)) for text in ranges]
     if not conditions:
         return domains
     wanted = Q(*conditions, _connector=Q.OR if match_any else Q.AND)

@@ -16,7 +16,17 @@ def label_text(value: Any) -> str:
         texts = list(map(label_text, value))
         are_sentences = all(text.endswith(".") and " " in text for text in texts)
         return (" " if are_sentences else "; ").join(texts)
+    if isinstance(value, dict):
+        return "; ".join(f"{key} {label_text(each)}" for key, each in value.items())
     return str(value)
+
+
+def _with_versions(name: str, labels: Mapping[str, Any]) -> Any:
+    """Gives a label's value. In a list of products, each has its version beside it."""
+    versions = labels.get(f"{name}_version")
+    if not isinstance(versions, dict):
+        return labels[name]
+    return [f"{product} {versions.get(product, '')}".strip() for product in labels[name]]
 
 
 def _worth_reading(name: str, labels: Mapping[str, Any]) -> bool:
@@ -37,5 +47,5 @@ def group_labels(labels: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     for name in sorted(labels, key=_place):
         if _worth_reading(name, labels):
             prefix = name.partition(".")[0]
-            groups.setdefault(_HEADINGS.get(prefix, prefix.capitalize()), {})[name] = labels[name]
+            groups.setdefault(_HEADINGS.get(prefix, prefix.capitalize()), {})[name] = _with_versions(name, labels)
     return {heading: group for heading, group in groups.items() if group}

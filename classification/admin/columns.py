@@ -15,6 +15,7 @@ from classification.opt_outs import opted_out_types
 from classification.outdated import scan_type_by_classifier
 from classification.profiles import Current
 from classification.registry import label_specs
+from classification.versions import VersionRange
 from classification.wording import label_text
 from core.admin.badges import Badge
 from scans.models import Domain
@@ -84,6 +85,20 @@ class LabelColumn:
         if not is_past and not profiles.is_kept(current, self.classifier):
             return ""
         return f"{datetime.fromtimestamp(current.sources.results[self.classifier].at, UTC):%Y-%m-%d}"
+
+
+class VersionColumn:
+    """Shows the version of one product."""
+
+    def __init__(self, wanted: VersionRange) -> None:
+        self.wanted = wanted
+        self.short_description = f"Version of {wanted.product}"
+        self.__name__ = "version"
+
+    def __call__(self, domain: Domain) -> str:
+        current = results_of(domain).current
+        found = self.wanted.found(current.labels) if current else {}
+        return ", ".join(dict.fromkeys(version or "not known" for version in found.values()))
 
 
 def problem_badges(current: Current) -> list[Badge]:

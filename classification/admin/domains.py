@@ -17,8 +17,15 @@ from django.utils.html import format_html_join
 from classification import downloads, label_values, reported_urls, search
 from classification.admin import domain_page, holders
 from classification.admin.badges import HEADLINES
-from classification.admin.columns import LabelColumn, attach_results, problem_badges, results_of, state_badges
-from classification.admin.filters import ResultFilter, ZoneFilter, filtered_labels, registrars
+from classification.admin.columns import (
+    LabelColumn,
+    VersionColumn,
+    attach_results,
+    problem_badges,
+    results_of,
+    state_badges,
+)
+from classification.admin.filters import ResultFilter, ZoneFilter, filtered_labels, filtered_ranges, registrars
 from classification.admin.screenshots import picture_response
 from classification.records import records
 from classification.registry import label_specs
@@ -32,7 +39,7 @@ from scans.models import Domain
 from scans.warc import read_capture
 
 _COUNT_AHEAD = 1000  # rows of a large zone's list, from the page that is shown
-_FILTERS = ("label", "label_value", "finding", "registrar", "zone")
+_FILTERS = ("label", "label_value", "finding", "version", "version_range", "registrar", "zone")
 _FILTER_COLUMNS = {"finding": "finding_codes", "registrar": "registrar", "zone": "zone"}
 _ACTED_ON_AT_MOST = 10_000  # domains, since an action is done within its request
 
@@ -80,10 +87,11 @@ class DomainAdmin(CsvExportMixin):
     def get_list_display(self, request: HttpRequest) -> list[Any]:
         """Gives the usual columns, and one for each other thing that the list is filtered by."""
         labels = [LabelColumn(name) for name in filtered_labels(request) if name not in HEADLINES]
+        versions = map(VersionColumn, filtered_ranges(request))
         filtered_by = [column for key, column in _FILTER_COLUMNS.items() if key in request.GET]
         if holders.may_see(request) and holders.finds_holders(request.GET.get(SEARCH_VAR, "")):
             filtered_by += holders.columns()
-        return ["domain", *labels, *filtered_by, "problems", *map(LabelColumn, HEADLINES), "scanned"]
+        return ["domain", *labels, *versions, *filtered_by, "problems", *map(LabelColumn, HEADLINES), "scanned"]
 
     def csv_fields_of(self, column: Any) -> Sequence[Any]:
         if column == "contact":  # the CSV has room for all of the holder's data

@@ -7,10 +7,12 @@ from django.db.models import Q, QuerySet
 from ninja import Field, Schema
 from ninja.errors import HttpError
 
-from classification import profiles
+from classification import profiles, versions
 from classification.models.profiles import has_label, is_up_to_date
-from classification.registry import classifiers
-from classification.search import finding_condition, profiled_after
+from classification.registry import classifiers, label_specs
+from classification.search import finding_condition, profiled_after, refuse_range
+from classification.version_query import version_condition
+from classification.versions import VersionRange
 from scans import holder_search
 from scans.importers.reading import zone_name
 from scans.importers.rows import Unreadable
@@ -29,6 +31,9 @@ def _readings(text: str) -> list[Any]:
 class DomainFilter(Schema):
     label: list[str] = Field([], description="NAME:VALUE, such as dns.dnssec:bogus. Repeat it, and all must hold.")
     finding: list[str] = Field([], description="A code, such as dns.lame_server. Repeat it, and all must hold.")
+    version: list[str] = Field(
+        [], description="[LABEL:]PRODUCT RANGE, such as wordpress<6.4.3. Repeat it, and all must hold."
+    )
     zone: str | None = None
     registrar: str | None = None
     active: bool | None = Field(None, description="False gives the names that have left their zone.")
@@ -41,16 +46,28 @@ class DomainFilter(Schema):
                 raise HttpError(400, f"Write a label as NAME:VALUE, with a name from: {', '.join(sorted(owners))}.")
             if owners[name].quotes_page:
                 raise HttpError(400, f"{name} quotes a page, and cannot be filtered by.")
+            try:
+                refuse_range(name, value)
+            except ValueError as error:
+                raise HttpError(400, f"{error}.") from None
             wanted.append((name, _readings(value)))
         return wanted
 
+    def _ranges(self) -> list[VersionRange]:
+        try:
+            return [versions.parse(text) for text in self.version]
+        except ValueError as error:
+            raise HttpError(400, f"{error}.") from None
+
     def candidates(self, after: int | None = None) -> QuerySet[Domain]:
         domains = Domain.objects.select_related("zone")
-        if after and (self.label or self.finding):
+        if after and (self.label or self.finding or self.version):
             domains = domains.filter(profiled_after(after))
         for name, values in self._labels():
-            domains = domains.filter(Q(*(has_label(name, value, "profile__") for value in values), _connector=Q.OR))
+            either = (has_label(name, value, "profile__", many=label_specs()[name].many) for value in values)
+            domains = domains.filter(Q(*either, _connector=Q.OR))
             domains = domains.filter(is_up_to_date(profiles.label_owners()[name].classifier, "profile__"))
+        domains = domains.filter(*map(version_condition, self._ranges()))
         for code in self.finding:
             codes = {kind.code for each in classifiers().values() for kind in each.findings}
             if code not in codes:
@@ -67,15 +84,17 @@ class DomainFilter(Schema):
 
     def confirmed(self, domains: list[Domain]) -> list[Domain]:
         """Drops the domains that match only by an expired result, which a late purge has left."""
-        if not self.label and not self.finding:
+        if not (self.label or self.finding or self.version):
             return domains
         current = profiles.load([domain.pk for domain in domains])
         labels = self._labels()
+        ranges = self._ranges()
         return [
             domain
             for domain in domains
             if (profile := current.get(domain.pk))
             and all(name in profile.labels for name, _ in labels)
+            and all(each.found(profile.labels) for each in ranges)
             and {finding.code for finding in profile.findings}.issuperset(self.finding)
         ]
 

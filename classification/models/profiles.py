@@ -1,3 +1,4 @@
+import json
 from typing import Any
 
 from django.db import connection, models
@@ -5,10 +6,12 @@ from django.db import connection, models
 from scans.models import Domain
 
 
-def has_label(name: str, value: Any, prefix: str = "") -> models.Q:
-    """Builds a filter on profiles, or with the prefix "profile__" on domains."""
+def has_label(name: str, value: Any, prefix: str = "", *, many: bool = False) -> models.Q:
+    """Builds a filter on profiles, or with the prefix "profile__" on domains. With `many`, the label is a list."""
     if connection.vendor == "postgresql":
-        return models.Q(**{f"{prefix}labels__contains": {name: value}})  # the form that its index serves
+        return models.Q(**{f"{prefix}labels__contains": {name: [value] if many else value}})  # its index serves this
+    if many:
+        return models.Q(**{f"{prefix}labels__{name}__icontains": json.dumps(str(value))})
     return models.Q(**{f"{prefix}labels__{name}": value})
 
 

@@ -89,6 +89,8 @@ def _domains_link(chosen: DashboardForm, measure: Measure, product: str, cell: C
     where = {"zone": chosen.scope.zone, "registrar": chosen.scope.registrar, "active__exact": 1}
     if measure.name == Tally.FINDINGS:
         return link("scans_domain_changelist", finding=cell.value, **where)
+    if product and measure.many:
+        return link("scans_domain_changelist", version=f"{measure.name}:{product} ={cell.value}", **where)
     labels = [f"{measure.name}:{product}", f"{measure.versions}:{cell.value}"]
     return link("scans_domain_changelist", label=labels if product else f"{measure.name}:{cell.value}", **where)
 

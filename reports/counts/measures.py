@@ -42,6 +42,7 @@ class Measure:
     classifier: str = ""
     scan_type: str = ""  # the last one that it rests on, and so the one whose opt-out explains a gap
     versions: str = ""  # the label that holds this product's version
+    many: bool = False  # a domain can have several values, so the bars overlap
 
 
 DOMAINS = Measure(Tally.DOMAINS, "Domains")
@@ -62,7 +63,7 @@ def _label_measures(names: tuple[str, ...]) -> dict[str, Measure]:
             is_version = name.endswith(VERSION) and name.removesuffix(VERSION) in specs
             if spec.facet and not is_version:
                 versions = name + VERSION if name + VERSION in specs else ""
-                found[name] = Measure(name, spec.title, classifier.name, rests_on[classifier.name], versions)
+                found[name] = Measure(name, spec.title, classifier.name, rests_on[classifier.name], versions, spec.many)
     return found
 
 

@@ -7,6 +7,7 @@ from datetime import date
 
 from django.db.models import QuerySet
 
+from classification.versions import versions_of
 from reports.counts.measures import Measure, as_text
 from reports.counts.reading import Cell, Scope, figures
 from reports.counts.zone_reader import CountedDomain, ZoneReader, coverage, gap, status_measures
@@ -41,7 +42,27 @@ class BarFilter:
     def detail(self, entry: CountedDomain) -> str:
         """Gives the domain's value, or the reason why it has none."""
         _, reason = entry.notes.get(self.measure.classifier, ("", ""))
+        if self.measure.many and self.measure.name in entry.labels:
+            return ", ".join(self._listed_values(entry))
         return as_text(entry.labels.get(self.label, reason))
+
+    def _listed_values(self, entry: CountedDomain) -> list[str]:
+        """Gives the names in a list, or the product's version."""
+        versions = versions_of(self.measure.name, entry.labels)
+        if not self.product:
+            return list(versions)
+        version = versions.get(self.product)
+        return [version] if version else []
+
+    def _holds_list(self, entry: CountedDomain) -> bool:
+        state, value = self.cell
+        if self.product and self.product not in entry.labels.get(self.measure.name, ()):
+            return False
+        if not (values := self._listed_values(entry)):
+            return gap(entry, self.measure) == state
+        if state == TallyState.OTHER:
+            return not self.listed.issuperset(values)
+        return state == TallyState.VALUE and value in values
 
     def holds(self, entry: CountedDomain) -> bool:
         state, value = self.cell
@@ -52,6 +73,8 @@ class BarFilter:
                 return state == TallyState.VALUE and value in entry.codes
             found = coverage(entry, self.statuses)
             return state == (TallyState.ABSENT if found == TallyState.VALUE else found)
+        if self.measure.many:
+            return self._holds_list(entry)
         if self.product and as_text(entry.labels.get(self.measure.name, "")) != self.product:
             return False
         if self.label not in entry.labels:

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
+from classification.versions import versions_of
 from core import bulk
 from core.clock import is_later
-from reports.counts.measures import VERSION, as_text
+from reports.counts.measures import VERSION, Measure, as_text
 from reports.counts.vocabulary import is_known
 from reports.counts.zone_reader import CountedDomain, ZoneReader, coverage, gap, status_measures
 from reports.models import Snapshot, Tally
@@ -59,6 +60,8 @@ class _Tallies:
             value = labels.get(measure.name)
             if value is None or measure.classifier not in results:
                 keys.append((measure.name, "", gap(entry, measure), ""))
+            elif measure.many:
+                keys += self._product_keys(measure, entry)
             elif type(value) not in _SCALARS:
                 keys.append((measure.name, "", TallyState.OTHER, ""))
             else:
@@ -74,6 +77,19 @@ class _Tallies:
                     keys.append(key)
                     newest[key] = max(at, newest.get(key, 0))
         self.scopes[entry.zone_id, entry.registrar].update(keys)
+
+    def _product_keys(self, measure: Measure, entry: CountedDomain) -> list[Raw]:
+        """Gives a key for each name in a list, and one for its version."""
+        keys: list[Raw] = []
+        for product, version in versions_of(measure.name, entry.labels).items():
+            keys.append((measure.name, "", TallyState.VALUE, product))
+            if measure.versions:
+                state = TallyState.VALUE if version else TallyState.ABSENT
+                keys.append((measure.versions, product, state, version or ""))
+        _, at = entry.results[measure.classifier]
+        for key in keys:
+            self.newest[key] = max(at, self.newest.get(key, 0))
+        return keys
 
     def kept_keys(self) -> dict[Raw, Key]:
         """Chooses the tally that each value goes to. All scopes keep the same values, so that they add up."""

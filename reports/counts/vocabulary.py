@@ -64,11 +64,15 @@ _SHAPES = {
 def _lists() -> dict[str, set[str]]:
     providers = {SELF_HOSTED, *provider_names()}
     software = set(rules("software"))
+    components = rules("components")
     mail = rules("mail_software")
     return {
         **{name: set(words.split()) for name, words in _WORDS.items()},
         **dict.fromkeys(("dns.provider", "mail.provider", "hosting.provider"), providers),
         **dict.fromkeys(("content.cms", "content.shop", "content.forum"), software),
+        "content.libraries": set(components["libraries"]),
+        "content.plugins": {*components["stated"], *components["well_known"]["plugins"].split()},
+        "content.themes": set(components["well_known"]["themes"].split()),
         "mail.software": {*mail["banner"], *mail["extensions"]},
         "tls.issuer": set(_ISSUERS.split("|")),
         Tally.FINDINGS: set(finding_kinds()),

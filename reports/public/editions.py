@@ -76,6 +76,7 @@ def statistics() -> Statistics:
             continue
         found.totals[edition.day] = rounded(total)
         for name in found.figures.keys() & edition.held.keys():
-            public = disclose(edition.held[name], None if name == Tally.FINDINGS else total)
+            bars_overlap = name == Tally.FINDINGS or measures()[name].many
+            public = disclose(edition.held[name], None if bars_overlap else total)
             found.figures[name][edition.day] = Counter({Cell(*key.split(":", 1)): n for key, n in public.items()})
     return found

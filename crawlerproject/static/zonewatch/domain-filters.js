@@ -9,6 +9,7 @@ for (const filter of document.querySelectorAll("details[data-values]")) {
     const name = currentName();
     const list = filter.querySelector("datalist");
     list.replaceChildren();
+    if (!name) return;
     const response = await fetch(`${filter.dataset.values}?${new URLSearchParams({ of: name })}`);
     const values = response.ok ? (await response.json()).values : [];
     if (name === currentName()) {
