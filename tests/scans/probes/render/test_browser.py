@@ -17,35 +17,37 @@ pytestmark = [pytest.mark.full, pytest.mark.same_on_postgresql]
 
 HOME = "http://localhost/"  # a secure context on this machine, so that the browser's own rules hold nothing back
 EVERY_CHANNEL = """
-<link rel="preconnect" href="http://TCP"><link rel="prefetch" href="http://TCP/prefetch">
-<script type="speculationrules">{"prefetch": [{"urls": ["http://TCP/speculation"]}]}</script>
-<form id="get" action="http://TCP/form" target="sink"></form>
-<form id="post" action="http://TCP/post" method="post" target="sink"></form><iframe name="sink"></iframe>
-<a id="file" href="/download" download ping="http://TCP/ping">file</a><p id="tried"></p>
+<link rel="preconnect" href="http://@TCP"><link rel="prefetch" href="http://@TCP/prefetch">
+<script type="speculationrules">{"prefetch": [{"urls": ["http://@TCP/speculation"]}]}</script>
+<form id="get" action="http://@TCP/form" target="sink"></form>
+<form id="post" action="http://@TCP/post" method="post" target="sink"></form><iframe name="sink"></iframe>
+<a id="file" href="/download" download ping="http://@TCP/ping">file</a><p id="tried"></p>
 <script>
-const inWorker = `fetch("http://TCP/worker"); new WebSocket("ws://TCP/worker")`;
+const inWorker = `fetch("http://@TCP/worker"); new WebSocket("ws://@TCP/worker")`;
 const channels = {
-  fetch: () => fetch("http://TCP/fetch"),
-  post: () => fetch("http://TCP/post", {method: "POST", body: "x"}),
-  image: () => new Image().src = "http://TCP/image",
-  socket: () => new WebSocket("ws://TCP/"),
-  events: () => new EventSource("http://TCP/events"),
-  transport: () => new WebTransport("https://UDP/"),
+  fetch: () => fetch("http://@TCP/fetch"),
+  post: () => fetch("http://@TCP/post", {method: "POST", body: "x"}),
+  image: () => new Image().src = "http://@TCP/image",
+  socket: () => new WebSocket("ws://@TCP/"),
+  events: () => new EventSource("http://@TCP/events"),
+  transport: () => new WebTransport("https://@UDP/"),
   rtc: () => {
-    const relay = {urls: ["turn:TCP?transport=tcp", "turn:UDP"], username: "a", credential: "b"};
-    const peer = window.peer = new RTCPeerConnection({iceServers: [{urls: "stun:UDP"}, relay]});
+    const relay = {urls: ["turn:@TCP?transport=tcp", "turn:@UDP"], username: "a", credential: "b"};
+    const peer = window.peer = new RTCPeerConnection({iceServers: [{urls: "stun:@UDP"}, relay]});
     peer.createDataChannel("x");
     peer.setLocalDescription();
   },
-  beacon: () => navigator.sendBeacon("http://TCP/beacon", "x"),
+  beacon: () => navigator.sendBeacon("http://@TCP/beacon", "x"),
   worker: () => new Worker(URL.createObjectURL(new Blob([inWorker]))),
   shared: () => new SharedWorker(URL.createObjectURL(new Blob([inWorker]))),
   service: () => navigator.serviceWorker.register("/service.js"),
-  popup: () => open("http://TCP/popup"),
+  popup: () => open("http://@TCP/popup"),
   download: () => file.click(),
   forms: () => { get.submit(); post.submit(); },
 };
-for (const [name, use] of Object.entries(channels)) { use(); tried.append(name + " "); }
+for (const [name, use] of Object.entries(channels)) {
+  try { use(); tried.append(name + " "); } catch (error) { tried.append(`[${name}: ${error}] `); }
+}
 </script>
 """
 
@@ -68,11 +70,12 @@ def test_nothing_that_a_page_does_reaches_a_socket(chromium):
         udp = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
         udp.bind(("127.0.0.1", 0))
         page = EVERY_CHANNEL
-        for name, listener in {"TCP": tcp, "UDP": udp}.items():
+        for name, listener in {"@TCP": tcp, "@UDP": udp}.items():
             page = page.replace(name, f"127.0.0.1:{listener.getsockname()[1]}")
 
         snapshot, replay = show(chromium, {HOME: page})
-        assert "popup download forms </p>" in snapshot.page.html
+        tried = snapshot.page.html.partition('<p id="tried">')[2].partition("</p>")[0]
+        assert (len(tried.split()), tried.split()[-1]) == (14, "forms"), tried
         assert select.select([tcp, udp], [], [], 0.5)[0] == []
         # What is left for the connector to judge is what a page needs in order to show something.
         assert {url.rpartition("/")[2] for url in replay.asked} - {"worker"} == {"", "fetch", "image"}
