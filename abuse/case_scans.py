@@ -74,7 +74,8 @@ class ScanUpdate:
         has_main_page = bool(scan_hits) or MAIN_PAGE in self.cases.urls
         if not web or not (web.reported or has_main_page):
             return {}
-        reader = ScanReader(self.cases.domain, self.scan.at, web, self.scan.pages, self.policy)
+        render = self.scan.facts.get("render")
+        reader = ScanReader(self.cases.domain, self.scan.at, web, self.scan.pages, self.policy, render)
         found = dict(reader.reported)
         if has_main_page and (main_page := reader.main_page()):
             found[MAIN_PAGE] = main_page

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import Exists, F, OuterRef, QuerySet
 
-from abuse import case_urls, page_index
+from abuse import case_urls, page_index, screenshots
 from abuse.hunting import commonness, index, indicators, pivots
 from abuse.hunting.indicators import Indicator
 from abuse.models import Case, CaseTrait, PageTraits
@@ -15,11 +15,12 @@ from abuse.risk import related as by_registry
 from abuse.snapshots import ScanSnapshot
 from classification import profiles
 from scans.limits import cutoffs
-from scans.models import Domain
+from scans.models import Domain, Screenshot
 
 PAGE_SIZE = 200
 _TITLES = {
     "page": "Near-identical page",
+    "screenshot": "Similar screenshot",
     "favicon": "Same favicon",
     "certificate": "Same certificate",
     "address": "Same address",
@@ -48,7 +49,7 @@ class Pivot:
     @property
     def searches_whole_zone(self) -> bool:
         """Tells whether all domains are searched, or only those with a case."""
-        return self.kind in ("page", "favicon", *_INDICATORS, *by_registry.TITLES)
+        return self.kind in ("page", "screenshot", "favicon", *_INDICATORS, *by_registry.TITLES)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +65,7 @@ def pivots_of(case: Case, snapshot: ScanSnapshot) -> list[Pivot]:
     labels = snapshot.labels if case_urls.is_about_main_page(case) else {}
     values: dict[str, Sequence[Any]] = {
         "page": [labels.get(page_index.FINGERPRINT)],
+        "screenshot": [screenshots.image_hash_of(case)],
         "favicon": [labels.get(page_index.FAVICON)],
         "certificate": [snapshot.certificate],
         "address": snapshot.addresses[:8],
@@ -127,6 +129,8 @@ def find(case: Case, pivot: Pivot, *, after: int = 0, undecided: bool = False, l
     pages: QuerySet[Any] = PageTraits.objects.filter(collected_at__gte=cutoff)
     if pivot.kind in _INDICATORS:
         pages = index.rows_with(Indicator(pivot.kind, pivot.value))
+    elif pivot.kind == "screenshot":
+        pages = Screenshot.objects.filter(collected_at__gte=cutoffs()["content"])
     pages = pages.filter(domain__gt=after, domain__active=True).exclude(domain=case.domain_id)
     if undecided:
         its_cases = Case.objects.current().filter(domain=OuterRef("domain_id"), opened_at__gte=cutoff)
@@ -135,6 +139,8 @@ def find(case: Case, pivot: Pivot, *, after: int = 0, undecided: bool = False, l
         return _first_page(pages, limit)
     if pivot.kind == "favicon":
         return _first_page(pages.filter(favicon=page_index.key_of(pivot.value)), limit)
+    if pivot.kind == "screenshot":
+        return RelatedIds(*screenshots.look_alikes(pages, pivot.value, limit))
     return _near_duplicates(pages, pivot.value, limit)
 
 
@@ -143,17 +149,20 @@ class RelatedDomain:
     domain: Domain
     cases: list[Case]
     title: str
+    screenshot: Screenshot | None = None
 
     @property
     def can_be_decided(self) -> bool:
         return not self.cases or any(case.needs_verdict for case in self.cases)
 
 
-def describe(domain_ids: Sequence[int]) -> list[RelatedDomain]:
-    """Loads each domain with its current cases and its page title."""
+def describe(domain_ids: Sequence[int], pivot: Pivot | None = None) -> list[RelatedDomain]:
+    """Loads each domain with its current cases, its page title and a screenshot."""
     cases = defaultdict(list)
     for case in Case.objects.unexpired().current().filter(domain__in=domain_ids).order_by("-rank"):
         cases[case.domain_id].append(case)
     titles = {pk: current.labels.get("web.title", "") for pk, current in profiles.load(domain_ids).items()}
     domains = Domain.objects.filter(pk__in=domain_ids).order_by("name")
-    return [RelatedDomain(domain, cases[domain.pk], titles.get(domain.pk, "")) for domain in domains]
+    like = pivot.value if pivot and pivot.kind == "screenshot" else ""
+    pictures = screenshots.of_related(domain_ids, [own[0] for own in cases.values()], like)
+    return [RelatedDomain(each, cases[each.pk], titles.get(each.pk, ""), pictures.get(each.pk)) for each in domains]

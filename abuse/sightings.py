@@ -10,13 +10,17 @@ from abuse.models.case_items import Obstacle, UrlState
 from abuse.page_index import same_page
 from classification.inputs import Page, ReportedPages, Subject
 from classification.pages.fingerprint import fingerprint
-from classification.runner import Runner
+from classification.rendered_inputs import rendered_inputs
+from classification.runner import NOT_SCANNED, Runner
 from classification.saved_pages import labels_of
 from classification.signals import AbusePolicy, page_signals
+from classification.views import views_of
 from classification.web_evidence import is_walled
 from scans.models import Domain
 from scans.probes.contract import Document
+from scans.probes.render.facts import RenderFacts
 from scans.probes.web.facts import Route, WebFacts
+from scans.renderings import read_rendered
 
 _GONE_STATUSES = (404, 410, 451)
 _NO_SITE = ("parked", "placeholder")
@@ -74,7 +78,9 @@ def of_document(document: Document, at: datetime, hits: dict[str, Hit]) -> Sight
     return _of_page(document.url, Page(document), at, hits)
 
 
-def _of_page(url: str, page: Page, at: datetime, hits: dict[str, Hit]) -> Sighting:
+def _of_page(url: str, page: Page, at: datetime, hits: dict[str, Hit], shown: Page | None = None) -> Sighting:
+    """`shown` is what a browser made of the page. The fingerprint is the source's, which every scan has."""
+    shown = shown or page
     found = Sighting(url, at, UrlState.UP, document=page.document, hits=hits)
     status = page.document.status
     if not hits:  # a kit may be served with any status
@@ -84,8 +90,8 @@ def _of_page(url: str, page: Page, at: datetime, hits: dict[str, Hit]) -> Sighti
             return replace(found, state=UrlState.GONE)
         if status >= 400:
             return replace(found, state=UrlState.UNKNOWN, obstacle=Obstacle.WITHHELD)
-        found.obstacle = Obstacle.UNREAD if page.why_unread else ""
-        found.is_empty_site = page.kind in _NO_SITE
+        found.obstacle = Obstacle.UNREAD if shown.why_unread else ""
+        found.is_empty_site = shown.kind in _NO_SITE
     found.fingerprint = fingerprint(page.outline) or ""
     return found
 
@@ -94,11 +100,19 @@ class ScanReader:
     """Gives the sightings of one web scan. Each page is judged on its own."""
 
     def __init__(
-        self, domain: Domain, at: datetime, web: WebFacts, documents: Sequence[Document], policy: AbusePolicy
+        self,
+        domain: Domain,
+        at: datetime,
+        web: WebFacts,
+        documents: Sequence[Document],
+        policy: AbusePolicy,
+        render: RenderFacts | None = None,
     ) -> None:
         self.at = at
         self.web = web
         self.pages = {document.url: Page(document) for document in documents}
+        self.render = render or RenderFacts()
+        self.rendered = read_rendered(domain.pk, render)
         subject = Subject(domain.name, at, domain.registered_at, domain.cancelled_at)
         self.inputs: dict[type, Any] = {Subject: subject, AbusePolicy: policy}
         found = (self._read(route, is_reported=True) for route in web.reported)
@@ -108,17 +122,18 @@ class ScanReader:
         return self._read(self.web.main_route, is_reported=False)
 
     def _judge(self, page: Page, is_reported: bool) -> dict[str, Hit]:
-        inputs = self.inputs | {Page: page}
-        if is_reported:
-            inputs[ReportedPages] = ReportedPages((page,))
+        inputs = self.inputs | {Page: page, ReportedPages: ReportedPages((page,)) if is_reported else NOT_SCANNED}
+        inputs |= rendered_inputs(inputs, self.render, self.rendered, None)
         return page_hits(labels_of(Runner().run(inputs, [signal.classifier for signal in page_signals()])))
 
     def _read(self, route: Route, is_reported: bool) -> Sighting | None:
         """Returns None if the scan has yet to try the URL, or no longer has its page."""
         url = route.urls[0]
         if route.end == "reply":
-            page = self.pages.get(route.urls[-1])
-            return _of_page(url, page, self.at, self._judge(page, is_reported)) if page else None
+            if not (page := self.pages.get(route.urls[-1])):
+                return None
+            views = views_of(page, self.render.page(route.urls[-1]), self.rendered.get(route.urls[-1], ()))
+            return _of_page(url, page, self.at, self._judge(page, is_reported), views.best)
         if route.end == "pending":
             return None
         if route.end == "no_address":

@@ -15,6 +15,7 @@ from classification.inputs import ConfirmedAbuse
 from classification.signals import AbusePolicy
 from scans.models import Domain
 from scans.probes.contract import Document
+from scans.probes.render.facts import RenderFacts
 from scans.probes.web.facts import WebFacts
 
 
@@ -29,11 +30,16 @@ class ConfirmedPages:
             self.urls[url.domain_id].append(url)
 
     def after_scan(
-        self, domain: Domain, at: datetime, web: WebFacts | None, pages: Sequence[Document]
+        self,
+        domain: Domain,
+        at: datetime,
+        web: WebFacts | None,
+        pages: Sequence[Document],
+        render: RenderFacts | None = None,
     ) -> ConfirmedAbuse:
         """Says whether one is up, going by this scan where that could tell, and else by the last check."""
         urls = self.urls.get(domain.pk, [])
-        reader = ScanReader(domain, at, web, pages, self.policy) if urls and web else None
+        reader = ScanReader(domain, at, web, pages, self.policy, render) if urls and web else None
         return ConfirmedAbuse(is_up=any(_is_up(url, reader) for url in urls))
 
 

@@ -82,6 +82,7 @@ class Page:
     view: View = "source"
     # The URLs that scripts sent the browser through, from the fetched page on. The last may not have been shown.
     script_redirects: tuple[str, ...] = ()
+    source_url: str = ""  # of the fetched page, in another view than the source
     unseen: str = ""  # why the browser did not get to see all of it
     window_title: str = ""  # of the page that frames this one
 

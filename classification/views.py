@@ -60,7 +60,7 @@ def _view(source: Page, rendering: Rendering, stored: Document, url: str, view: 
         address=source.document.address if is_same_site else "",
         truncated=stored.truncated or source.document.truncated,
     )
-    return Page(document, view, rendering.redirects, _unseen(rendering))
+    return Page(document, view, rendering.redirects, source.document.url, _unseen(rendering))
 
 
 def _unseen(rendering: Rendering) -> str:

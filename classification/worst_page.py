@@ -55,7 +55,7 @@ def worst_page(
     for other in others:
         found = judge(other)
         if found.score > worst.score:
-            url = clean(other.document.url, 300)
+            url = clean(other.source_url or other.document.url, 300)
             reasons = [f"{ABOUT_REPORTED_PAGE} {url}.", *found.reasons]
             worst = Judgement(found.score, reasons, url if main.score < threshold else "")
     score = round(worst.score, 3)

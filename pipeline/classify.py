@@ -59,8 +59,8 @@ def classify_group(batch_id: int, token: str, group: str) -> None:
                     earlier=current.get(scan.domain.pk),
                 )
                 inputs[AbusePolicy] = policy
-                web = scan.facts.get("web")
-                inputs[ConfirmedAbuse] = confirmed.after_scan(scan.domain, scan.at, web, pages[scan.job_id])
+                web, render = scan.facts.get("web"), scan.facts.get("render")
+                inputs[ConfirmedAbuse] = confirmed.after_scan(scan.domain, scan.at, web, own_pages, render)
                 inputs[Risk] = risks.get(scan.domain.pk, risk.NOT_SCORED)
                 inputs[MatchedRules] = rule_labels[scan.domain.pk]
                 if previous := scan.labels_before(current.get(scan.domain.pk)):

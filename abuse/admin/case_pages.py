@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from abuse import case_details, case_urls, evidence, ranking, related, verdict_export
+from abuse import case_details, case_urls, evidence, ranking, related, screenshots, verdict_export
 from abuse import preview as previews
 from abuse.admin import desk, seen
 from abuse.admin.case_forms import AttachForm, NoteForm, PlanForm, VerdictForm
@@ -58,6 +58,7 @@ def case_page(request: HttpRequest, pk: int) -> HttpResponse:
     domain = case.domain
     details = case_details.load(case, with_holder=holders.may_see(request))
     shown = next((page for page in details.pages if str(page.pk) == request.GET.get("page")), None)
+    shown = shown or next(iter(details.pages), None)
     others = list(Case.objects.unexpired().filter(domain=domain).exclude(pk=pk).order_by("-pk")[:_MAX_LISTED])
     return desk.render(
         request,
@@ -69,7 +70,8 @@ def case_page(request: HttpRequest, pk: int) -> HttpResponse:
         domain_url=desk.domain_url(request, domain.pk),
         details=details,
         in_zone=desk.related_panels.render(request, case, details.snapshot),
-        shown=shown or next(iter(details.pages), None),
+        shown=shown,
+        screenshots=screenshots.of_page(case, shown) if desk.domain_url(request, domain.pk) else [],
         others=others,
         seen=seen.encode(case, details.seen),
         is_about_main_page=case_urls.is_about_main_page(case),
@@ -105,7 +107,7 @@ def related_page(request: HttpRequest, pk: int) -> HttpResponse:
     after = next(iter(desk.parse_ids(request.GET.getlist("after"))), 0)
     found = related.find(case, pivot, after=after, undecided=not show_all)
     abuse = case.abuse or ranking.usual_abuse(list(case.signals.all()))
-    described = related.describe(found.domain_ids)
+    described = related.describe(found.domain_ids, pivot)
     undecided = [each for one in described for each in one.cases if each.needs_verdict]
     listed = seen.list_cases([case, *undecided])
     return desk.render(

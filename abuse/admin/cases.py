@@ -9,11 +9,12 @@ from django.contrib import admin
 from django.contrib.humanize.templatetags.humanize import naturaltime
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
 from django.urls import URLPattern, path, reverse
 from django.utils import timezone
 from django.utils.html import format_html
 
-from abuse import assignments
+from abuse import assignments, screenshots
 from abuse.admin import case_actions, case_pages, desk, sending, takedown
 from abuse.models import Case, CaseSignal, MergedCase, PlaybookRun
 from abuse.models.cases import CaseState, Origin, problems
@@ -85,8 +86,9 @@ class OwnerFilter(admin.SimpleListFilter):
 @admin.register(Case)
 class CaseAdmin(desk.ExpiringRowsAdmin[Case]):
     collected = "opened_at"
-    list_display = ["rank", "name", "what", "status", "due", "next_step"]
+    list_display = ["rank", "picture", "name", "what", "status", "due", "next_step"]
     csv_fields = {
+        "picture": [],
         "name": ["domain", "domain__registrar"],
         "what": ["problem", "score", "origin"],
         "status": ["state", "owner"],
@@ -139,6 +141,21 @@ class CaseAdmin(desk.ExpiringRowsAdmin[Case]):
         if desk.is_id(term):
             found |= Q(pk=int(term)) | Q(pk__in=MergedCase.objects.filter(pk=int(term)).values("case"))
         return queryset.filter(found) if term else queryset, False
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        """Finds the screenshots of a whole page of cases at once."""
+        changelist = super().get_changelist_instance(request)
+        if request.user.has_perm("scans.view_domain"):
+            cases: list[Any] = list(changelist.result_list)
+            found = screenshots.of_cases(cases)
+            for case in cases:
+                case.screenshot = found.get(case.pk)
+        return changelist
+
+    @admin.display(description="")
+    def picture(self, case: Case) -> str:
+        screenshot = getattr(case, "screenshot", None)
+        return render_to_string("admin/abuse/desk/thumbnail.html", {"screenshot": screenshot}) if screenshot else ""
 
     @admin.display(description="Domain")
     def name(self, case: Case) -> str:

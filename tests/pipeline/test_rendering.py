@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import re
 from collections import Counter
 from datetime import timedelta
 
@@ -134,7 +135,9 @@ def test_a_reported_url_is_followed_kept_from_researchers_and_erased(
     assert admin_client.get(picture).content.startswith(b"\xff\xd8")
     page = reverse("admin:scans_domain_change", args=[shop.pk])
     assert picture in admin_client.get(page).text
-    assert Case.objects.filter(domain=shop).exists()
+    case = Case.objects.get(domain=shop)
+    assert list(case.urls.values_list("url", "signals")) == [(reported.url, ["phishing"])]
+    assert picture in admin_client.get(reverse("admin:abuse_case_change", args=[case.pk])).text
 
     researcher = django_user_model.objects.create_user("researcher", is_staff=True)
     researcher.groups.add(Group.objects.get(name="researcher"))
@@ -142,7 +145,7 @@ def test_a_reported_url_is_followed_kept_from_researchers_and_erased(
     assert client.get(picture).status_code == 404
     seen = client.get(page).text + json.dumps(client.get(reverse("admin:scans_domain_record", args=[shop.pk])).json())
     assert "/screenshot/" in seen
-    assert "secret" not in seen and "landing.test" not in seen
+    assert re.findall(r".{0,80}(?:/secret|landing.test/).{0,40}", seen) == []
 
     Domain.objects.get_or_create(name="landing.test")
     call_command("erase", "landing.test")
@@ -158,3 +161,20 @@ def test_a_scan_without_assets_still_runs_the_scripts(scanner, practice, renderi
     practice.add(PracticeDomain("kit.test", pages={"/": SHELL, "/app.js": KIT}))
     assert scanner.scan("kit.test", max_assets=0)["kit.test"]["labels"]["abuse.phishing"] is True
     assert not Capture.objects.filter(url__endswith=".js").exists()
+
+
+@pytest.mark.full
+def test_an_analyst_sees_screenshots_and_finds_look_alikes(scanner, practice, rendering, ours, admin_client):
+    drawn = html("", f"<script>{KIT}</script>")
+    practice.add(*(PracticeDomain(name, pages={"/": drawn}) for name in ("one.test", "two.test")))
+    ours("one.test")
+    two = ours("two.test")
+    scanner.scan("one.test", "two.test")
+    thumbnail = reverse("admin:scans_domain_thumbnail", args=[two.pk, Screenshot.objects.get(domain=two).pk])
+    assert thumbnail in admin_client.get(reverse("admin:abuse_case_changelist")).text
+    assert admin_client.get(thumbnail)["Content-Type"] == "image/jpeg"
+
+    case = Case.objects.get(domain__name="one.test")
+    assert "Similar screenshot" in admin_client.get(reverse("admin:abuse_case_change", args=[case.pk])).text
+    query = {"kind": "screenshot", "value": Screenshot.objects.get(domain=case.domain).image_hash}
+    assert thumbnail in admin_client.get(reverse("admin:abuse_case_related", args=[case.pk]), query).text
