@@ -28,7 +28,7 @@ def rendered_inputs(
     def views(page: Page) -> Views:
         return views_of(page, render.page(page.document.url), documents.get(page.document.url, ()))
 
-    sources = {kind: inputs[kind] for kind in (Page, ReportedPages)}
+    sources: dict[type, Any] = {kind: inputs[kind] for kind in (Page, ReportedPages)}
     main = [views(sources[Page])] if isinstance(sources[Page], Page) else []
     has_reported = isinstance(sources[ReportedPages], ReportedPages)
     reported = [views(page) for page in sources[ReportedPages].pages] if has_reported else []

@@ -16,7 +16,7 @@ RUN python -m venv /opt/zonewatch && /opt/zonewatch/bin/pip install --no-deps -r
 COPY . /source
 RUN /opt/zonewatch/bin/pip install --no-deps /source
 
-FROM python:3.11-slim-bookworm AS zonewatch
+FROM python:3.11-slim-bookworm AS base
 RUN useradd --uid 10001 --user-group --home-dir /var/lib/zonewatch zonewatch \
     && install -d -o zonewatch -g zonewatch -m 750 /var/lib/zonewatch
 COPY --from=build /opt/zonewatch /opt/zonewatch
@@ -27,3 +27,14 @@ VOLUME /var/lib/zonewatch
 EXPOSE 8000
 ENTRYPOINT ["zonewatch"]
 CMD ["serve", "--host", "0.0.0.0"]
+
+# For the worker that renders pages: docker build -f deploy/Dockerfile --target render .
+FROM base AS render
+USER root
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends chromium-headless-shell fonts-liberation fonts-noto-core \
+    && rm -rf /var/lib/apt/lists/*
+USER zonewatch
+CMD ["worker", "--queues", "render", "--concurrency", "2"]
+
+FROM base AS zonewatch

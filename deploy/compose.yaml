@@ -53,6 +53,14 @@ services:
     <<: *zonewatch
     command: [worker]
 
+  render:
+    <<: *zonewatch
+    build: {context: .., dockerfile: deploy/Dockerfile, target: render}
+    command: [worker, --queues, render, --concurrency, "2"]
+    # Chromium builds its sandbox from user namespaces, which Docker's usual filter denies.
+    security_opt: ["no-new-privileges:true", "seccomp=unconfined"]
+    mem_limit: 3g
+
   postgres:
     image: postgres:15
     command: [postgres, -c, max_connections=300]

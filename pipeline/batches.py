@@ -13,6 +13,7 @@ from django.utils import timezone
 from core import bulk
 from pipeline.batch_lease import CLASSIFY, dissolve, path_from
 from pipeline.leases import lease_end
+from scans.scan_types import stages
 from schedules.models import Batch, Host, Job, Run
 
 # A job that workers keep dying with is tried in ever smaller batches.
@@ -33,7 +34,8 @@ def room(run: Run, slots: int, follow_up: str = "") -> int:
     scans while there is still other work to do during their waits. A follow-up's batches have a line of their own.
     """
     now = timezone.now()
-    counts = Batch.objects.filter(run=run, stage__in=[follow_up] if follow_up else path_from()).aggregate(
+    in_line = Q(stage=follow_up) if follow_up else ~Q(stage__in=[each.name for each in stages() if each.follows])
+    counts = Batch.objects.filter(in_line, run=run).aggregate(
         in_flight=Count("pk"),
         active=Count("pk", filter=Q(Q(busy__gt=0) | Q(wake_at__lte=now), parked=False)),
         resting=Count("pk", filter=Q(busy=0, wake_at__gt=now, parked=False)),

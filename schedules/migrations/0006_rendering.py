@@ -37,7 +37,7 @@ class Migration(migrations.Migration):
                     "everything",
                     models.BooleanField(
                         default=False,
-                        help_text="A rendered page costs as much CPU time as some twenty whole scans.",
+                        help_text="This multiplies the CPU time of a scan.",
                         verbose_name="every page",
                     ),
                 ),

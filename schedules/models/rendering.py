@@ -11,9 +11,7 @@ class RenderPolicy(models.Model):
     )
     reported = models.BooleanField("reported domains and URLs", default=True, help_text="Confirmed ones too.")
     flagged = models.BooleanField("flagged domains", default=True, help_text="So that each case has a screenshot.")
-    everything = models.BooleanField(
-        "every page", default=False, help_text="A rendered page costs as much CPU time as some twenty whole scans."
-    )
+    everything = models.BooleanField("every page", default=False, help_text="This multiplies the CPU time of a scan.")
 
     class Meta:
         verbose_name = verbose_name_plural = "rendering"

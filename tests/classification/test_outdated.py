@@ -78,7 +78,7 @@ def test_a_domain_that_does_not_resolve_has_no_green_badge(rescan, admin_client)
     ("opt_out", "said", "types"),
     [
         ({"domain": "a.test"}, "opted out", "dns, smtp, web, content, render"),
-        ({"network": addresses.WEB}, "opted out of web, content", "web, content"),
+        ({"network": addresses.WEB}, "opted out of web, content, render", "web, content, render"),
     ],
 )
 def test_an_opt_out_shows_on_the_page_in_the_list_and_in_the_record(

@@ -39,7 +39,7 @@ def test_scan_now_names_what_it_leaves_out(press_scan):
     OptOut.objects.create(domain="a.test", protocol="smtp")
     controls.pause("web", "test")
     said = press_scan()
-    assert "Paused, and so left out: web, content." in said
+    assert "Paused, and so left out: web, content, render." in said
     assert "a.test has opted out: smtp." in said
     assert "web" not in Job.objects.get().todo
 

@@ -50,7 +50,7 @@ def test_two_admins_edit_the_table_and_both_changes_hold(admin_client):
     page = loaded(admin_client)
     admin_client.post(TABLE, page | {f"{others().pk}-smtp": "never"})
     admin_client.post(TABLE, page | {f"{others().pk}-dns": "2"})
-    assert schedule_table()[others()] == {"dns": 2, "smtp": None, "web": 7, "content": 28}
+    assert schedule_table()[others()] == {"dns": 2, "smtp": None, "web": 7, "content": 28, "render": 28}
     assert Replan.objects.count() == 1
     assert AuditEntry.objects.latest("id").detail == "Others, dns: from 7 days to 2 days"
 
@@ -123,7 +123,7 @@ def test_the_domain_card_says_why_and_when(rf, admin_user, add_domains, scanner,
     request.user = admin_user
     (domain,) = add_domains("new.test", new_at=timezone.now())
     assert f"watched until {domain.new_at + timedelta(days=30):%Y-%m-%d}" in schedule_card(request, domain)
-    assert schedule_card(request, domain).count("<td>now</td>") == 4
+    assert schedule_card(request, domain).count("<td>now</td>") == 5
     scanner.scan("new.test")
     domain.refresh_from_db()
     OptOut.objects.create(domain="new.test", protocol="smtp")
