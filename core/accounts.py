@@ -8,6 +8,7 @@ from allauth.mfa.models import Authenticator
 from django.contrib.auth.models import Group, Permission, User
 
 from core.audit import audit
+from core.models import Membership
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ def user_state(user_id: int | None) -> UserState:
         return UserState()
     rights = _permission_names(user.user_permissions.select_related("content_type"))
     rights |= {f'the group "{group}"' for group in user.groups.all()}
+    if registrar := Membership.registrar_of(user.pk):
+        rights.add(f'the registrar "{registrar}"')
     if user.is_staff:
         rights.add("staff status")
     if user.is_active:

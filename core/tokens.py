@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from core.audit import audit
-from core.models import Token
+from core.models import Membership, RegistrarAccess, Token
 from core.text import clean
 
 SCOPES = {
@@ -26,6 +26,7 @@ SCOPES = {
     "metrics": "read the Prometheus metrics",
 }
 LONGEST = 3650  # days
+REGISTRARS_SHUT_OUT = "The registry has turned off access for registrars."
 
 
 def _digest(secret: str) -> str:
@@ -76,7 +77,18 @@ def find_valid(secret: str) -> Token | None:
 
 def refusal(token: Token, scope: str, *permissions: str) -> str:
     """Says why the token may not do this; empty if it may."""
+    if Membership.registrar_of(token.user_id):
+        return "A registrar's token opens only the routes under /api/v1/registrar/."
     if scope not in token.scopes:
         return f"This token lacks the scope {scope!r}."
     missing = [permission for permission in permissions if not token.user.has_perm(permission)]
     return f"This token's user lacks the permission {', '.join(missing)}." if missing else ""
+
+
+def registrar_refusal(token: Token, scope: str) -> str:
+    """Says why the token may not read its registrar's data; empty if it may."""
+    if not Membership.registrar_of(token.user_id):
+        return "This token's user belongs to no registrar."
+    if not RegistrarAccess.is_on():
+        return REGISTRARS_SHUT_OUT
+    return "" if scope in token.scopes else f"This token lacks the scope {scope!r}."

@@ -50,7 +50,7 @@ _SECTIONS: dict[str, list[str]] = {
         "abuse.registrywebhook",
         "abuse.alertchannel",
     ],
-    "Access": ["auth.user", "auth.group", "core.token", "core.signinpolicy"],
+    "Access": ["auth.user", "auth.group", "core.token", "core.signinpolicy", "core.registraraccess"],
 }
 _BY_APP = {
     "scans": "Domains",

@@ -129,6 +129,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
+    "core.signin.confinement.ConfinementMiddleware",
     "core.signin.second_factor.SecondFactorMiddleware",
     "core.middleware.WrongKeyMiddleware",
 ]

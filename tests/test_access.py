@@ -68,7 +68,8 @@ def status_of(client, method, path):
     with CaptureQueriesContext(connection) as queries:
         response = client.generic(method, path)
     tables = {table for query in queries for table in re.findall(r'(?:FROM|INTO|UPDATE) "?(\w+)', query["sql"])}
-    if response.status_code == 302 and tables <= {"django_session", "auth_user", "core_signinpolicy"}:
+    of_the_user = {"django_session", "auth_user", "core_membership", "core_signinpolicy"}
+    if response.status_code == 302 and tables <= of_the_user:
         return status_of(client, "GET", response.url)
     return response.status_code
 

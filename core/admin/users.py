@@ -19,7 +19,7 @@ from django.urls import URLPattern
 from core import accounts
 from core.admin.base import ReadOnlyAdmin
 from core.audit import audit
-from core.models import SignInPolicy
+from core.models import SignInPolicy, Token
 
 
 class UserAdmin(auth_admin.UserAdmin[User]):
@@ -51,6 +51,11 @@ class UserAdmin(auth_admin.UserAdmin[User]):
         user = self.get_object(request, id)
         with accounts.auditing_user(str(request.user), user.pk if user else None):
             return super().user_change_password(request, id, form_url)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Lets tokens go with their user. Nobody may delete one by itself, so Django would refuse."""
+        objects, counts, lacking, protected = super().get_deleted_objects(objs, request)
+        return objects, counts, lacking - {str(Token._meta.verbose_name)}, protected
 
     def delete_model(self, request: HttpRequest, obj: User) -> None:
         audit(str(request.user), "user removed", obj.username)

@@ -1,4 +1,4 @@
-"""Single sign-on through OpenID Connect. The provider's claim decides a user's groups at each sign-in."""
+"""Single sign-on through OpenID Connect. The provider's claim decides a user's groups or registrar at each sign-in."""
 
 import hashlib
 import logging
@@ -23,6 +23,9 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from core import accounts
+from core.models import RegistrarAccess
+from core.registrars import set_registrar
+from core.tokens import REGISTRARS_SHUT_OUT
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +33,7 @@ PROVIDER_ID = "oidc"
 ACTOR = "single sign-on"
 # We hear of a change at the provider only at the next sign-in.
 SESSION_AGE = timedelta(hours=12)
+_REGISTRAR = "registrar:"  # in a grant, before a registrar's name
 _FAILED = "Single sign-on did not succeed. Try again, or ask an admin to look at the log."
 
 # As an installed app, it would make every command import an HTTP client.
@@ -51,14 +55,30 @@ def _claim(claims: Any, name: str) -> Any:
     return _claim(claims.get(first), rest) if dot else None
 
 
-def _granted_groups(login: SocialLogin) -> list[Group]:
+def _granted(login: SocialLogin) -> set[str]:
     provider = settings.ZONEWATCH_OIDC
     assert provider
     claimed: list[Any] = []
     for source in ("id_token", "userinfo"):  # providers differ in where they put it
         value = _claim(login.account.extra_data.get(source), provider.groups_claim)
         claimed += value if isinstance(value, list) else [value]
-    names = {grant.ours for grant in provider.grants if grant.theirs in claimed}
+    return {grant.ours for grant in provider.grants if grant.theirs in claimed}
+
+
+def _granted_registrars(login: SocialLogin) -> set[str]:
+    return {name.removeprefix(_REGISTRAR).strip() for name in _granted(login) if name.startswith(_REGISTRAR)}
+
+
+def _granted_registrar(login: SocialLogin) -> str | None:
+    """Gives the user's registrar, unless the claim names none or several."""
+    registrars = _granted_registrars(login) - {""}
+    return registrars.pop() if len(registrars) == 1 else None
+
+
+def _granted_groups(login: SocialLogin) -> list[Group]:
+    if _granted_registrars(login):
+        return []
+    names = _granted(login)
     groups = list(Group.objects.filter(name__in=names))
     for name in names - {group.name for group in groups}:
         log.error("ZONEWATCH_OIDC_GROUPS names the group %r, which does not exist", name)
@@ -100,23 +120,34 @@ class ProviderAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
         sociallogin.token = None
         sociallogin.email_addresses = []
         groups = _granted_groups(sociallogin)
+        registrar = _granted_registrar(sociallogin)
         user = sociallogin.user
         if sociallogin.is_existing:
             with transaction.atomic(), accounts.auditing_user(ACTOR, user.pk):
                 user.groups.set(groups)
-        if not groups:
+                set_registrar(user, registrar, ACTOR)
+                if registrar:
+                    user.is_staff = user.is_superuser = False
+                    user.save(update_fields=["is_staff", "is_superuser"])
+        if len(_granted_registrars(sociallogin)) > 1:
+            raise ImmediateHttpResponse(_back_to_login(request, "Your groups name more than one registrar."))
+        if registrar and not RegistrarAccess.is_on():
+            raise ImmediateHttpResponse(_back_to_login(request, REGISTRARS_SHUT_OUT))
+        if not (groups or registrar):
             raise ImmediateHttpResponse(_back_to_login(request, "None of your groups gives access to zonewatch."))
-        if sociallogin.is_existing and not (user.is_active and user.is_staff):
+        if sociallogin.is_existing and not (user.is_active and (user.is_staff or registrar)):
             raise ImmediateHttpResponse(_back_to_login(request, "An admin has turned your account off."))
 
     def is_open_for_signup(self, request: HttpRequest, sociallogin: SocialLogin) -> bool:
-        return bool(_granted_groups(sociallogin))
+        return bool(_granted_groups(sociallogin) or _granted_registrar(sociallogin))
 
     @transaction.atomic
     def save_user(self, request: HttpRequest, sociallogin: SocialLogin, form: Any = None) -> User:
-        sociallogin.user.is_staff = True
+        registrar = _granted_registrar(sociallogin)
+        sociallogin.user.is_staff = not registrar
         user: User = super().save_user(request, sociallogin, form)
         user.groups.set(_granted_groups(sociallogin))
+        set_registrar(user, registrar, ACTOR)
         accounts.audit_user(ACTOR, accounts.UserState(), user.pk)
         return user
 

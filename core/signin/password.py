@@ -1,4 +1,4 @@
-"""The admin's login page. It hands the user to allauth, which asks for the second factor."""
+"""The login page of staff and registrars. It hands the user to allauth, which asks for the second factor."""
 
 from typing import Any
 
@@ -7,12 +7,27 @@ from django.conf import settings
 from django.contrib import admin
 from django.contrib.admin.forms import AdminAuthenticationForm
 from django.contrib.auth import views as auth_views
+from django.contrib.auth.base_user import AbstractBaseUser
+from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 
+from core.models import Membership, RegistrarAccess
 from core.signin import lockout
+from core.tokens import REGISTRARS_SHUT_OUT
 
 
 class LoginForm(AdminAuthenticationForm):
+    error_messages = {
+        **AdminAuthenticationForm.error_messages,
+        "invalid_login": "Please enter the correct username and password. Both are case-sensitive.",
+    }
+
+    def confirm_login_allowed(self, user: AbstractBaseUser) -> None:
+        if not Membership.registrar_of(user.pk):
+            super().confirm_login_allowed(user)
+        elif not RegistrarAccess.is_on():
+            raise ValidationError(REGISTRARS_SHUT_OUT, code="shut_out")
+
     def clean(self) -> dict[str, Any]:
         assert self.request
         # Counted before the slow check of the password, so that guesses made at once all count.

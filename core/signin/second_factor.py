@@ -25,7 +25,7 @@ _GAVE_CODE = "gave_code"
 _THROUGH_PROVIDER = "through_provider"
 _PENDING_SECRET = "pending_second_factor"
 
-_GUARDED_PATHS = ("/admin/", "/accounts/")
+_GUARDED_PATHS = ("/admin/", "/accounts/", "/registrar/")
 _ALWAYS_OPEN = {"admin:login", "admin:logout", "account_logout", "mfa_authenticate"}
 _SETTING_UP = {"mfa_activate_totp", "account_reauthenticate"}
 

@@ -1,1 +1,1 @@
-from reports.admin import case_panel, dashboards, exports, map, publication, traffic  # noqa: F401
+from reports.admin import case_panel, dashboards, exports, map, publication, registrar_logins, registrars, traffic  # noqa: F401

@@ -1,5 +1,5 @@
 from reports.models.atlas import Sighting
-from reports.models.counts import Snapshot, Tally
+from reports.models.counts import RegistrarComparison, Snapshot, Tally
 from reports.models.exports import ExportTarget
 from reports.models.map import Hub, MapObject, Ranking, Relation
 from reports.models.public import Edition, Publication
@@ -11,6 +11,7 @@ __all__ = [
     "MapObject",
     "Publication",
     "Ranking",
+    "RegistrarComparison",
     "Relation",
     "Sighting",
     "Snapshot",

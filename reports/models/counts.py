@@ -19,6 +19,15 @@ class Snapshot(models.Model):
         return f"the count of {self.day}"
 
 
+class RegistrarComparison(Snapshot):
+    """Gives the page that shows the registrars side by side its place and its permission."""
+
+    class Meta:
+        proxy = True
+        verbose_name = verbose_name_plural = "registrars side by side"
+        default_permissions = ("view",)
+
+
 class TallyState(models.TextChoices):
     VALUE = "value"
     OTHER = "other", "other values"

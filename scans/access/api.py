@@ -35,15 +35,28 @@ class Needs(HttpBearer):
         self.scope = scope
         self.permissions = (permission, *more)
 
+    def refusal(self, token: Token) -> str:
+        return tokens.refusal(token, self.scope, *self.permissions)
+
     def authenticate(self, request: HttpRequest, token: str) -> Token | None:
         if not (found := tokens.find_valid(token)):
             return None
-        if reason := tokens.refusal(found, self.scope, *self.permissions):
+        if reason := self.refusal(found):
             raise HttpError(403, reason)
         if "%00" in request.get_full_path():  # PostgreSQL cannot even compare such text
             raise HttpError(400, "The URL holds a NUL character.")
         request.user = found.user
         return found
+
+
+class NeedsRegistrar(Needs):
+    """Requires a token with this scope, whose user belongs to a registrar. No permission counts."""
+
+    def __init__(self, scope: str) -> None:
+        super().__init__(scope, "")
+
+    def refusal(self, token: Token) -> str:
+        return tokens.registrar_refusal(token, self.scope)
 
 
 def _token(request: HttpRequest) -> Token:

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from core.models import RegistrarAccess
 from frontier.models import AddressRate
 from scans.limits import announced_changes, data_classes, limits_in_force
 from scans.probes.policy import PORTS
@@ -45,6 +46,7 @@ def public_facts() -> dict[str, Any]:
         "types": list(scan_types()),
         "render_policy": RenderPolicy.current(),
         "schedule": list(dict.fromkeys(rows)),
+        "registrars_have_access": RegistrarAccess.is_on(),
         "longer_limits": announced_changes(),
     }
 

@@ -11,7 +11,9 @@ from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
 from oidc_provider_mock import run_server_in_thread
 
+from core import tokens
 from core.models import AuditEntry, SignInPolicy
+from core.registrars import set_access
 from crawlerproject import identity_provider
 from tests.core.signin.steps import GIVE_CODE, SET_UP, code, is_inside, set_up_second_factor
 
@@ -169,3 +171,32 @@ def test_single_sign_on_and_a_second_factor_in_a_browser(page, live_server, prov
     page.on("dialog", lambda dialog: dialog.accept())
     page.click("text=Home")
     page.wait_for_url(f"{live_server.url}/admin/")
+
+
+@pytest.fixture
+def registrar_grants(provider, monkeypatch, settings):
+    monkeypatch.setenv("ZONEWATCH_OIDC_GROUPS", "labs=researcher; acme=registrar:Acme B.V.; beta=registrar: Beta")
+    settings.ZONEWATCH_OIDC = identity_provider.provider()
+
+
+def test_the_claim_may_name_a_registrar(client, provider, registrar_grants):
+    assert "turned off access" in provider.sign_in(client, {"groups": ["acme"]}).text
+    set_access(True, "test")
+    assert "more than one registrar" in provider.sign_in(client, {"groups": ["acme", "beta"]}).text
+    assert not User.objects.exists()
+
+    assert "Acme B.V." in provider.sign_in(client, {"groups": ["acme", "labs"]}).text
+    user = User.objects.get()
+    assert not (user.is_staff or groups_of("ada") or is_inside(client))
+    token, _ = tokens.issue(user, "ours", ["read"], "test")
+
+    assert "None of your groups" in provider.sign_in(Client(), {"groups": []}).text
+    token.refresh_from_db()
+    assert (client.get("/registrar/").status_code, token.state) == (403, "revoked")
+
+
+def test_staff_who_move_to_a_registrar_lose_their_rights(client, provider, registrar_grants):
+    set_access(True, "test")
+    provider.sign_in(client, {"groups": ["labs"]})
+    assert provider.sign_in(Client(), {"groups": ["beta"]}).wsgi_request.registrar == "Beta"
+    assert not (User.objects.get().is_staff or groups_of("ada") or is_inside(client))
