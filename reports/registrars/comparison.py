@@ -31,11 +31,11 @@ class Row:
 
 def columns(with_cases: bool) -> list[Column]:
     score, *others = (Column(each.label, each.title, "%" if each.good else "") for each in INDICATORS)
-    found = [Column("domains", "Domains"), score, Column("change", f"Change in {CHANGE_DAYS} days"), *others]
+    found = [Column("domains", "Domains"), score, Column("change", f"Change in {CHANGE_DAYS} days")]
     found.append(Column("errors", "Errors per 100 domains"))
     if with_cases:
         found += [Column("cases", "Confirmed cases"), Column("case_rate", "Cases per 10,000 domains")]
-    return found
+    return [*found, *others]
 
 
 def _cases(zone: int | None) -> dict[str | None, int]:

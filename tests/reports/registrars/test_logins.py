@@ -75,6 +75,7 @@ def test_guesses_are_locked_out(signed_in):
     assert "Too many failed attempts" in log_in(guesser, PASSWORD, "rita").text
 
 
+@pytest.mark.django_db(transaction=True)  # allauth reports a new factor once that is committed
 def test_a_required_second_factor_guards_the_site(signed_in):
     SignInPolicy.objects.create(second_factor="password")
     assert signed_in.get("/registrar/faults.csv").url == signed_in.post("/registrar/tokens/").url == SET_UP
