@@ -10,6 +10,8 @@ from classification.results import SEVERITIES, FindingKind, Severity
 _SUBJECTS = ("content", "dns", "hosting", "ipv6", "mail", "rpki", "standards", "tls", "web")
 # Labels that are not facets may hold a URL, a page's words or another domain's name. These hold none.
 _PLAIN = {"standards.failed", "tls.expires", "mail.software_version", "web.server_version"}
+# These are about our own work, and a page is also rendered because somebody reported it.
+_HIDDEN = {"content.needs_browser", "content.read_from", "web.sampled"}
 
 
 def fault_kinds() -> dict[Severity, list[FindingKind]]:
@@ -28,6 +30,7 @@ class Results:
             for name, classifier in classifiers().items()
             for spec in classifier.labels.values()
             if spec.name.partition(".")[0] in _SUBJECTS and (spec.facet or spec.name in _PLAIN)
+            if spec.name not in _HIDDEN
         }
 
     def labels(self, current: Current) -> dict[str, Any]:

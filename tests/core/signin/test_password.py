@@ -73,7 +73,7 @@ def test_a_login_leads_on_only_within_the_site(client, admin_user, wanted, reach
 
 def test_a_user_who_is_not_staff_is_refused(client, django_user_model):
     django_user_model.objects.create_user("robot", password="password")
-    assert "staff account" in log_in(client, name="robot").text
+    assert "correct username and password" in log_in(client, name="robot").text
 
 
 @pytest.mark.parametrize("page", ["signup", "3rdparty/signup", "password/reset", "email", "oidc/login"])
