@@ -25,6 +25,7 @@ from schedules import runs
 from schedules.models import Batch, Job, RenderPolicy
 from schedules.operations import hosts
 from tests.fixtures.scanning import work_through
+from tests.support.servers import wait_until
 
 TEXT = "<p>We bake our bread every morning, and sell it in the shop until the evening.</p>" * 12
 PHISH = showcase_pages.phishing("PayPal")
@@ -178,3 +179,17 @@ def test_an_analyst_sees_screenshots_and_finds_look_alikes(scanner, practice, re
     assert "Similar screenshot" in admin_client.get(reverse("admin:abuse_case_change", args=[case.pk])).text
     query = {"kind": "screenshot", "value": Screenshot.objects.get(domain=case.domain).image_hash}
     assert thumbnail in admin_client.get(reverse("admin:abuse_case_related", args=[case.pk]), query).text
+
+
+@pytest.mark.full
+def test_only_a_worker_with_a_browser_takes_the_queue(cluster, practising, practice, chromium):
+    practice.add(PracticeDomain("kit.test", pages={"/": html("", f"<script>{KIT}</script>")}))
+    assert "is off" in practising.run("worker", "--queues", "render", expect=1).stderr
+    practising.start("worker", "-c", "1")
+    record = json.loads(practising.run("scan", "kit.test", "--json").stdout)
+    assert record["render"]["skipped"] == "no worker takes the queue render"
+
+    practising.start("worker", "--queues", "render", "-c", "1", env={"ZONEWATCH_CHROMIUM": chromium})
+    wait_until(lambda: "running for render" not in practising.run("doctor", expect=None).stdout, "the worker")
+    record = json.loads(practising.run("scan", "kit.test", "--json").stdout)
+    assert record["labels"]["abuse.phishing"] is True
