@@ -117,7 +117,13 @@ def _rescan(case: Case, stored: Evidence) -> DomainScan | None:
 def _sorted_pages(case: Case, urls: list[CaseUrl]) -> list[EvidencePage]:
     """Sorts the pages as their URLs are, with the latest of each URL first, and the background last."""
     places: dict[int | None, int] = {url.pk: place for place, url in enumerate(urls)}
-    return sorted(evidence.pages_of(case), key=lambda page: (places.get(page.case_url_id, len(urls)), -page.pk))
+    flagged = {url.pk for url in urls if url.signals}
+
+    def order(page: EvidencePage) -> tuple[int, bool, int]:
+        only_adds = page.is_attached and page.case_url_id in flagged  # our own copy already shows the abuse
+        return places.get(page.case_url_id, len(urls)), only_adds, -page.pk
+
+    return sorted(evidence.pages_of(case), key=order)
 
 
 def _scores(then: ScanSnapshot, now: ScanSnapshot, is_kept_out: bool) -> list[SignalScore]:

@@ -53,7 +53,7 @@ class ScanUpdate:
             if signal.judges_page or fired is None:
                 continue
             known = cases.signals.get((name, ""))
-            has_returned = known and known.verdict == Verdict.CONFIRMED and not known.firing and not cases.live_case
+            has_returned = known and known.verdict != Verdict.DISMISSED and not known.firing and not cases.live_case
             if fired and (not known or has_returned):
                 case = cases.open(f"Flagged by a scan: {signal.title.lower()}.", self.scan.at)
                 cases.add_hits({name: self.name_hits[name]})

@@ -180,10 +180,13 @@ def load(domains: Iterable[Domain]) -> dict[int, DomainCases]:
     for domain_id, case in cases.items():
         case.domain = found[domain_id].domain
         found[domain_id].case = case
-    counting = of_present_holder() & Q(case__domain__in=list(cases)) & (~Q(verdict="") | Q(case__state__in=LIVE))
-    urls = CaseUrl.objects.filter(counting).annotate(domain_id=F("case__domain")).order_by("case", "pk")
+    own = of_present_holder() & Q(case__domain__in=list(cases))
+    counting = ~Q(verdict="") | Q(case__state__in=LIVE)
+    urls = CaseUrl.objects.filter(own, counting).annotate(domain_id=F("case__domain")).order_by("case", "pk")
     for url in without_expired_paths(urls):
         found[url.domain_id].urls[key_of(url)] = url  # type: ignore[attr-defined]
-    for signal in CaseSignal.objects.filter(counting).annotate(domain_id=F("case__domain")).order_by("case", "pk"):
+    # A signal that joined a confirmed case needed no verdict. It is part of that incident, and must not open another.
+    signals = CaseSignal.objects.filter(own, counting | Q(case__verdict=Verdict.CONFIRMED))
+    for signal in signals.annotate(domain_id=F("case__domain")).order_by("case", "pk"):
         found[signal.domain_id].signals[signal.name, signal.detail] = signal
     return found

@@ -44,7 +44,7 @@ def mark_suspended(case: Case, at: datetime | None = None, actor: str = "", sinc
 
     Pages that went after `since`, when the suspension was asked for, count as taken down by it.
     """
-    for locked in lock_cases(Case.objects.current(), [case.pk]):
+    for locked in lock_cases(Case.objects.all(), [case.pk]):  # a later case may have taken its place
         went_with_it = since and locked.outcome == Outcome.REMOVED and (locked.mitigated_at or since) > since
         if locked.state == CaseState.CONFIRMED or locked.outcome == Outcome.LEFT_ZONE or went_with_it:
             _mitigate(locked, Outcome.SUSPENDED, at or locked.mitigated_at or timezone.now(), actor)

@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from abuse import mail
 from abuse.admin import desk
-from abuse.models import Case, Fault, Notice, PlaybookRun, RegistryRequest
+from abuse.models import Case, Fault, InboxMessage, Notice, PlaybookRun, RegistryRequest
+from abuse.models.cases import CaseState
 from abuse.models.notices import Delivery
 from abuse.notice_drafts import fault_title
 from core.admin.base import COUNT_LIMIT
@@ -28,6 +29,8 @@ def queue_card(request: HttpRequest) -> str:
     now = timezone.now()
     waiting = Case.objects.unexpired().undecided()
     parts = {"all": waiting, "overdue": waiting.filter(deadline__lt=now), "mine": waiting.filter(owner=request.user.pk)}
+    parts["confirmed"] = Case.objects.unexpired().filter(state=CaseState.CONFIRMED)
+    unread = InboxMessage.objects.filter(needs_attention=True, received_at__gte=cutoffs()["content"])
     undelivered = (Delivery.FAILED, Delivery.UNCERTAIN)
     context = {
         "counts": {name: _capped(cases[:COUNT_LIMIT].count()) for name, cases in parts.items()},
@@ -35,6 +38,7 @@ def queue_card(request: HttpRequest) -> str:
         "undelivered": Notice.objects.filter(state__in=undelivered, attempt_at__gt=now - timedelta(days=7)).count(),
         "steps_due": PlaybookRun.objects.due()[:COUNT_LIMIT].count(),
         "to_approve": RegistryRequest.objects.filter(state=RegistryRequest.State.PROPOSED)[:COUNT_LIMIT].count(),
+        "unread": unread[:COUNT_LIMIT].count() if request.user.has_perm("abuse.view_inboxmessage") else 0,
         "no_mail": not mail.is_set_up(),
     }
     return render_to_string("admin/abuse/desk/queue_card.html", context, request)

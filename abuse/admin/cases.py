@@ -7,7 +7,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.humanize.templatetags.humanize import naturaltime
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.urls import URLPattern, path, reverse
@@ -16,7 +16,7 @@ from django.utils.html import format_html
 
 from abuse import assignments, screenshots
 from abuse.admin import case_actions, case_pages, desk, sending, takedown
-from abuse.models import Case, CaseSignal, MergedCase, PlaybookRun
+from abuse.models import Case, CaseSignal, MergedCase, PlaybookRun, RegistryRequest
 from abuse.models.cases import CaseState, Origin, problems
 from core.admin.base import COUNT_LIMIT
 from scans.probes.names import BadName, normalise
@@ -129,6 +129,10 @@ class CaseAdmin(desk.ExpiringRowsAdmin[Case]):
     def _path(self, route: str, view: Callable[..., Any], name: str) -> URLPattern:
         return path(route, self.admin_site.admin_view(view), name=f"abuse_case_{name}")
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Case]:
+        waiting = RegistryRequest.objects.filter(case=OuterRef("pk"), state=RegistryRequest.State.PROPOSED)
+        return super().get_queryset(request).annotate(to_approve=Subquery(waiting.values("action")[:1]))
+
     def list_context(self, request: HttpRequest) -> dict[str, Any]:
         return {"title": "Abuse cases", "is_queue": True, "steps_due": PlaybookRun.objects.due()[:COUNT_LIMIT].count()}
 
@@ -172,7 +176,8 @@ class CaseAdmin(desk.ExpiringRowsAdmin[Case]):
     @admin.display(description="State")
     def status(self, case: Case) -> str:
         news = "has a new URL" if case.needs_verdict and case.verdict else ""
-        return _two_lines(desk.badge(case.state, case.get_state_display()), news, str(case.owner or ""))
+        outcome = case.get_outcome_display() if case.state == CaseState.MITIGATED else ""
+        return _two_lines(desk.badge(case.state, case.get_state_display()), news, outcome, str(case.owner or ""))
 
     @admin.display(description="Deadline", ordering="deadline")
     def due(self, case: Case) -> str:
@@ -183,6 +188,8 @@ class CaseAdmin(desk.ExpiringRowsAdmin[Case]):
 
     @admin.display(description="Next step", ordering=F("playbook_run__due_at").asc(nulls_last=True))
     def next_step(self, case: Case) -> str:
+        if action := getattr(case, "to_approve", None):
+            return f"Approve the {RegistryRequest.Action(action).label}"
         run = getattr(case, "playbook_run", None)
         if not run or not run.next_step or not run.due_at:
             return "–"

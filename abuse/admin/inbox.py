@@ -5,7 +5,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
@@ -13,7 +13,7 @@ from django.utils.html import format_html, format_html_join
 
 from abuse.admin import desk
 from abuse.inbox.receiving import BOUNCE_ALARM
-from abuse.models import Case, InboxMessage, ReportForm
+from abuse.models import Case, InboxLink, InboxMessage, ReportForm
 from core.alarms import clear_alarm
 from core.audit import audit
 from scans.limits import cutoffs
@@ -24,7 +24,7 @@ _ON_A_CASE = 10
 @admin.register(InboxMessage)
 class InboxAdmin(desk.ExpiringRowsAdmin[InboxMessage]):
     collected = "received_at"
-    list_display = ["title", "attention", "kind", "received_at"]
+    list_display = ["title", "attention", "kind", "about", "received_at"]
     csv_fields = {"title": ["subject"], "attention": ["needs_attention"]}
     list_display_links = ["title"]
     list_filter = ["needs_attention", "kind"]
@@ -34,16 +34,20 @@ class InboxAdmin(desk.ExpiringRowsAdmin[InboxMessage]):
     ordering = ["-id"]
     sortable_by = ()
     actions = ["mark_as_handled"]
+    change_form_template = "admin/abuse/desk/inbox_message.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[InboxMessage]:
-        return super().get_queryset(request).filter(received_at__gte=cutoffs()["content"])
+        first_domain = InboxLink.objects.filter(message=OuterRef("pk")).order_by("pk").values("domain__name")[:1]
+        unexpired = super().get_queryset(request).filter(received_at__gte=cutoffs()["content"])
+        return unexpired.annotate(first_domain=Subquery(first_domain))
 
     def list_context(self, request: HttpRequest) -> dict[str, Any]:
         return {"warning": "" if settings.ZONEWATCH_IMAP else "No mailbox is read. An admin sets ZONEWATCH_IMAP_URL."}
 
     def get_fields(self, request: HttpRequest, obj: InboxMessage | None = None) -> Any:
         sender = ["sender"] if request.user.has_perm("scans.view_contact") else []
-        return ["kind", "received_at", *sender, "result", "attention", "cases", "message", "left_out"]
+        left_out = ["left_out"] if obj and obj.dropped else []
+        return ["kind", "received_at", *sender, "result", "attention", "cases", "message", *left_out]
 
     def has_handle_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("abuse.change_inboxmessage")
@@ -56,6 +60,10 @@ class InboxAdmin(desk.ExpiringRowsAdmin[InboxMessage]):
     def attention(self, message: InboxMessage) -> str:
         return desk.badge("open", "needs attention") if message.needs_attention else desk.badge("", "handled")
 
+    @admin.display(description="First domain")
+    def about(self, message: Any) -> str:
+        return message.first_domain or "–"
+
     def cases(self, message: InboxMessage) -> str:
         links = message.links.exclude(case=None).values_list("case", "domain__name")
         rows = [(desk.case_url(pk), pk, name) for pk, name in links]
@@ -66,7 +74,7 @@ class InboxAdmin(desk.ExpiringRowsAdmin[InboxMessage]):
 
     @admin.display(description="Not reported")
     def left_out(self, message: InboxMessage) -> str:
-        return format_html('<pre class="mail">{}</pre>', message.dropped) if message.dropped else "nothing"
+        return format_html('<pre class="mail">{}</pre>', message.dropped)
 
     @admin.action(description="Mark as handled", permissions=["handle"])
     def mark_as_handled(self, request: HttpRequest, messages: QuerySet[InboxMessage]) -> None:

@@ -72,8 +72,8 @@ def _decide(request: HttpRequest, subject: RegistryRequest, note: str) -> None:
 
 @admin.register(RegistryRequest)
 class RegistryRequestAdmin(desk.ExpiringRowsAdmin[RegistryRequest]):
-    list_display = ["proposed_at", "domain", "action", "status", "proposed_by", "approved_by", "delivery", "done_at"]
-    csv_fields = {"status": ["state"]}
+    list_display = ["domain", "action", "status", "proposed_at", "proposed_by", "delivery"]
+    csv_fields = {"status": ["state", "approved_by", "done_at"]}
     list_display_links = ["domain"]
     list_filter = ["state", "action"]
     list_select_related = ["domain"]

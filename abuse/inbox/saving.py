@@ -34,7 +34,7 @@ def save_with_reports(message: InboxMessage, found: list[MatchedIndicator], outc
         # A holder can download their domain's reports, so those do not name the reporter.
         source, channel = ("the public form", Source.FORM) if is_form else ("mail", Source.MAIL)
         outcome.reports = save_reports(found, source, str(message), channel)
-    message.result = outcome.summary
+    message.result = outcome.summary if found or outcome.dropped else "No domain or URL was found in it."
     message.dropped = "\n".join(outcome.examples)
     message.needs_attention = not found or UNKNOWN in outcome.dropped
     message.save()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from abuse import case_urls
-from abuse.models import Case, Notice
+from abuse.models import Case, InboxMessage, Notice
 from abuse.models.case_items import UrlState
 from abuse.models.cases import Origin
 from abuse.models.notices import Delivery, Party
@@ -29,6 +29,11 @@ def holder_not_told(case: Case) -> str:
     return "" if told else "No notice is known to have reached the holder."
 
 
+def unhandled_reply(case: Case) -> str:
+    replies = InboxMessage.objects.filter(links__case=case, kind=InboxMessage.Kind.REPLY, needs_attention=True)
+    return "A reply to a notice waits in the inbox. Read it first." if replies.exists() else ""
+
+
 def not_seen_up(case: Case) -> str:
     urls = case_urls.urls_up(case)
     if urls and not any(url.state == UrlState.UP for url in urls):
@@ -37,7 +42,7 @@ def not_seen_up(case: Case) -> str:
 
 
 # Each returns a sentence or two, or "" if it does not apply.
-WARNINGS: list[Callable[[Case], str]] = [hacked_site, much_visited, holder_not_told, not_seen_up]
+WARNINGS: list[Callable[[Case], str]] = [hacked_site, much_visited, holder_not_told, unhandled_reply, not_seen_up]
 
 
 def against_suspending(case: Case) -> list[str]:

@@ -17,7 +17,7 @@ def network(*entities, name="HOSTER-NET", country=None):
 
 
 @contextmanager
-def rdap_server():
+def rdap_server(prefix="192.0.2.0/24"):
     """Yields its `url`, the `paths` asked for, and `answers` by address: JSON, bytes or a status."""
     state = SimpleNamespace(paths=[], answers={})
 
@@ -26,7 +26,7 @@ def rdap_server():
             state.paths.append(self.path)
             services = [
                 [["192.0.0.0/8"], [f"{state.url}wide/"]],
-                [["192.0.2.0/24", "2001:db8::/32"], [f"{state.url}rir"]],
+                [[prefix, "2001:db8::/32"], [f"{state.url}rir"]],
             ]
             answer = state.answers.get(self.path.removeprefix("/rir/ip/"), 404)
             if self.path in ("/ipv4.json", "/ipv6.json"):

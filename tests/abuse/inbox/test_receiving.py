@@ -44,7 +44,7 @@ def test_a_report_opens_a_case_once_and_shows_there_as_text(admin_client):
         (mail("\n".join(f"https://a.test/{n}" for n in range(401))).as_bytes(), "over 400 reports"),
         (b"From: a@tank.test\n" + b"Content-Type: message/rfc822\n\n" * 400 + b"https://a.test/", "too deeply"),
         (b"From: a@tank.test\nContent-Type: text/plain" + b'; a=";' * 9000 + b"\n\nhello", "too long"),
-        (b"\xff\0\xfe", "0 reports"),
+        (b"\xff\0\xfe", "No domain or URL"),
     ],
 )
 def test_mail_that_reports_nothing_waits_for_a_person(source, result):

@@ -7,7 +7,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from abuse import verdicts
+from abuse import cases, message_ids, notices, verdicts
+from abuse.inbox.receiving import receive
 from abuse.models import Case, RegistryRequest, RegistryWebhook, SentMark
 from abuse.notices import NotSendable
 from abuse.suspensions import approvals
@@ -17,6 +18,7 @@ from demo.practice import PracticeDomain
 from scans.models import Domain
 from scans.probes.dns.facts import Delegation
 from schedules.models import Job, Run
+from tests.abuse.inbox.mails import mail
 from tests.support.sites import BAKERY, PHISHING, Site, classify_and_finalise
 
 KEY = "a key of sixteen characters"
@@ -196,3 +198,31 @@ def test_without_a_webhook_it_is_done_by_hand_and_a_wrong_verdict_can_be_undone(
     assert follow().state == "done"
     verdicts.reverse([case.pk], "first")
     assert "Propose release" in admin_client.get(f"/admin/abuse/case/{case.pk}/change/").text
+
+
+def test_a_signal_that_joined_after_the_verdict_opens_no_second_case(confirm, scan_site):
+    case = confirm()
+    cases.raise_signal(case.domain, "standing_rule", detail="Kits")
+    scan_site("a.test", BAKERY)
+    assert cases.raise_signal(case.domain, "standing_rule", detail="Kits") is None
+    assert Case.objects.get().outcome == "removed"
+
+
+def test_a_suspension_counts_even_if_a_later_case_has_taken_the_place_of_its_own(confirm, registry, scan_site, follow):
+    approve(case := confirm())
+    follow()
+    scan_site("a.test", BAKERY)
+    later = cases.raise_signal(case.domain, "standing_rule", detail="Kits")
+    Domain.objects.update(status="serverHold")
+    follow()
+    assert dict(Case.objects.values_list("pk", "outcome")) == {case.pk: "suspended", later.pk: ""}
+
+
+def test_the_queue_shows_a_proposal_and_its_page_an_unread_reply(confirm, admin_client):
+    case = confirm()
+    proposal = approvals.propose(case, "suspend", "Still up.", "first")
+    assert "Approve the suspension" in admin_client.get("/admin/abuse/case/?show=confirmed").text
+    notice = notices.queue(case, "first")
+    assert "A reply to a notice" not in admin_client.get(f"{PAGES}/{proposal.pk}/change/").text
+    receive(mail("It is not ours.", In_Reply_To=f"<{message_ids.local_part(notice)}@registry.test>").as_bytes())
+    assert "A reply to a notice" in admin_client.get(f"{PAGES}/{proposal.pk}/change/").text
