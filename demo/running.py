@@ -18,7 +18,7 @@ from core.schema import ensure_schema
 from crawlerproject import serving
 from crawlerproject.runtime.beat import embedded_beat
 from crawlerproject.runtime.embedded import embedded_worker
-from demo import staging
+from demo import desk, registry_data, staging
 from demo.practice import PracticeDomain, PracticeZone
 from demo.practice.showcase import showcase
 from pipeline import foreground, periodic
@@ -53,10 +53,11 @@ def run(*, serve: bool, port: int | None, write: Write, warn: Write) -> None:
     with PracticeZone(domains) as zone, embedded_worker():
         staging.stay_inside(zone)
         staging.set_up(address)
-        _scan(domains, write, warn)
-        staging.review(domains)
+        _scan(zone, domains, write, warn)
         write("\nThe trend on the dashboards is staged: the zone was scanned in steps just now,")
         write("and the counts of the first steps were filed under earlier days.")
+        write("So are the query counts, and the hours between the steps of the abuse cases.")
+        write("No mail is sent: the cases' notices wait under Notices, where you can read them.")
         try:
             write(f"A Parquet export is in {staging.export()}")
         except OSError as error:
@@ -75,22 +76,29 @@ def _listen(port: int | None) -> Any:
         return serving.listen("127.0.0.1", 0)
 
 
-def _scan(domains: list[PracticeDomain], write: Write, warn: Write) -> None:
+def _scan(zone: PracticeZone, domains: list[PracticeDomain], write: Write, warn: Write) -> None:
     progress = Progress()
     now = timezone.now()
-    scanned = 0
     progress.say(f"Scanning {len(domains)} made-up domains, served on loopback.")
     periodic.install_periodic_tasks()
     periodic.run_at_start_up()
     with foreground.stop_requests() as stop:
-        for days_ago, so_far in staging.stages(domains):
-            staging.load(so_far, now)
-            count, reason = foreground.scan_due_work(progress, stop)
+
+        def scan_what_is_due() -> None:
+            _, reason = foreground.scan_due_work(progress, stop)
             if reason:
                 raise CommandError(f"stopped early: {reason}")
-            scanned += count
+
+        for days_ago, so_far in staging.stages(domains):
+            staging.load(so_far, now)
+            if not days_ago:
+                registry_data.import_query_counts(domains)
+                desk.report(domains)
+            scan_what_is_due()
             if days_ago:
                 take_snapshot(now.date() - timedelta(days=days_ago))
+        staging.add_standing_rule()
+        desk.work_on_cases(zone, domains, scan_what_is_due)
         crawl = staging.start_crawl(domains)
         if reason := crawl_foreground.wait_for_crawl(crawl.pk, progress, stop):
             raise CommandError(f"stopped early: {reason}")
@@ -99,7 +107,7 @@ def _scan(domains: list[PracticeDomain], write: Write, warn: Write) -> None:
     summary = Summary()
     summary.add(records(list(Domain.objects.all())))
     write("\n".join(summary.lines(hint=False)))
-    warn(f"Scanned {scanned} and crawled {crawl.domain} in {duration(progress.elapsed)}.")
+    warn(f"Scanned {Domain.objects.count()} domains and crawled {crawl.domain} in {duration(progress.elapsed)}.")
 
 
 def _serve(server: Any, address: str, write: Write) -> None:

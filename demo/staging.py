@@ -1,6 +1,5 @@
 """The demo's installation: its own folder, and the practice zone loaded as an admin would load a real one."""
 
-import io
 import secrets
 import shutil
 from datetime import datetime, timedelta
@@ -9,21 +8,20 @@ from pathlib import Path
 from django.conf import settings
 from django.contrib.auth.models import User
 
-from abuse.suspicious.reporting import report_text
-from abuse.verdicts import decide_domains
-from core.bulk import to_json
+from abuse.hunting import hunts, rules
+from abuse.hunting.conditions import Conditions
+from abuse.models import StandingRule
 from core.locks import exclusively
 from demo.practice import PracticeDomain, PracticeZone
 from demo.practice.settings import settings_for
+from demo.registry_data import ACTOR, import_domains
 from reports.export import targets
 from reports.public.editions import set_public
-from scans.importers.importing import new_import, run_import
 from scans.models import Domain
 from schedules.crawls import steering
 from schedules.models import Crawl, Operator
 from schedules.operations import controls
 
-ACTOR = "the demo"
 _MARKER = ".zonewatch-demo"
 _STAGES = {21: 0.4, 14: 0.6, 7: 0.8, 0: 1.0}  # by days ago, the share of the zone that was there
 
@@ -59,27 +57,19 @@ def stages(domains: list[PracticeDomain]) -> list[tuple[int, list[PracticeDomain
 
 
 def load(domains: list[PracticeDomain], now: datetime) -> None:
-    rows = [
-        {"domain": each.name, "registrar": each.registrar, "contact": each.contact}
-        | ({} if each.registered_days_ago is None else {"registered": now - timedelta(days=each.registered_days_ago)})
-        for each in domains
-    ]
-    listing = io.BytesIO("\n".join(map(to_json, rows)).encode())
-    run_import(new_import("the practice zone", ACTOR, zone="test"), listing)
+    import_domains(domains, now, is_whole_zone=True)
     for each in domains:
         if each.cancelled_days_ago is not None:  # a real installation learns this from its earlier imports
             cancelled_at = now - timedelta(days=each.cancelled_days_ago)
             Domain.objects.filter(name=each.name).update(cancelled_at=cancelled_at, redelegated_at=now)
-    if urls := [url for each in domains for url in each.reported_urls]:
-        report_text("\n".join(urls), ACTOR)
 
 
-def _shops(domains: list[PracticeDomain]) -> list[str]:
+def shops(domains: list[PracticeDomain]) -> list[str]:
     return [each.name for each in domains if each.cancelled_days_ago is not None]
 
 
 def start_crawl(domains: list[PracticeDomain]) -> Crawl:
-    return steering.start(f"https://{_shops(domains)[-1]}/", ACTOR, max_pages=4)
+    return steering.start(f"https://{shops(domains)[-1]}/", ACTOR, max_pages=4)
 
 
 def export() -> Path:
@@ -89,11 +79,15 @@ def export() -> Path:
     return folder
 
 
-def review(domains: list[PracticeDomain]) -> None:
-    """Decide some cases, so that the desk has verdicts to show, and leave the others to the visitor."""
-    decide_domains(
-        _shops(domains)[:1], "confirmed", ACTOR, "The same template as the other shops, and no way to reach the seller."
-    )
+def add_standing_rule() -> None:
+    """Adds a rule for the fake shops' template, previews it, and turns it on."""
+    rule = StandingRule(name="The outlet template", label="outlet-template", watches=True)
+    rules.save(rule, Conditions(text="/includes/templates/outlet"), ACTOR)
+    preview = rules.start_preview(rule, ACTOR)
+    position: int | None = preview.position
+    while position is not None:
+        position = hunts.work(preview.pk, position)
+    rules.turn_on(rule, ACTOR)
 
 
 def make_login() -> tuple[str, str]:

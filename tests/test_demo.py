@@ -9,6 +9,10 @@ import requests
 
 from tests.support.servers import wait_until
 
+CASES = """SELECT d.name, c.state, c.outcome, (SELECT count(*) FROM abuse_notice WHERE case_id = c.id), r.state
+    FROM abuse_case c JOIN scans_domain d ON d.id = c.domain_id LEFT JOIN abuse_registryrequest r ON r.case_id = c.id
+    ORDER BY d.name"""
+
 
 @pytest.mark.unmigrated
 @pytest.mark.same_on_postgresql
@@ -25,12 +29,29 @@ def test_the_demo_scans_and_serves_and_leaves_the_real_data_alone(installation):
         browser.post(f"{address}login/?next=/admin/", form)
         assert "paypal-account-verify.test" in browser.get(f"{address}scans/domain/?label=abuse.flagged:true").text
         assert "notaris-aan-zee.test" in browser.get(f"{address}schedules/crawl/").text
+        assert "Reminder: abuse of st-annes-choir[.]test" in browser.get(f"{address}abuse/notice/").text
+        assert "Hello," in browser.get(f"{address}abuse/notice/1/change/").text
+        front_page = browser.get(address).text
+        assert "1 suspension or release to approve" in front_page and "1 message needs attention" in front_page
+        assert "The outlet template" in browser.get(f"{address}abuse/standingrule/").text
         assert browser.get(re.search(r"Public: +(\S+)", output)[1]).status_code == 200
     folder = re.search(r"A Parquet export is in (.+)", output)[1]
     assert "paypal-account-verify.test" in pq.read_table(f"{folder}/labels")["domain"].to_pylist()
     with closing(sqlite3.connect(installation.home / "demo/zonewatch.sqlite3")) as database:
         days = "SELECT domains FROM reports_snapshot JOIN reports_edition USING (day) ORDER BY day"
         trend = [count for (count,) in database.execute(days)]
+        cases = database.execute(CASES).fetchall()
+    assert cases == [
+        ("dorpsfeest-veldermeer.test", "confirmed", "", 4, "proposed"),
+        ("notaris-aan-zee.test", "open", "", 0, None),
+        ("paypal-account-verify.test", "open", "", 0, None),
+        ("physio-lindenhof.test", "mitigated", "suspended", 4, "done"),
+        ("riverside-florist.test", "confirmed", "", 2, None),
+        ("sneaker-outlet-sale.test", "open", "", 0, None),
+        ("st-annes-choir.test", "confirmed", "", 4, None),
+        ("stale-bakes.test", "dismissed", "dismissed", 0, None),
+        ("village-chess-club.test", "mitigated", "removed", 2, None),
+    ]
     assert len(trend) == 4 and trend == sorted(set(trend)) and "staged" in output
 
     demo.send_signal(signal.SIGTERM)
