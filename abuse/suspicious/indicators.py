@@ -38,6 +38,10 @@ class Indicator(NamedTuple):
     offline: bool = False  # according to the feed
     threat: str = ""  # in the source's own words
 
+    @property
+    def has_path(self) -> bool:
+        return bool(self.url.partition("://")[2].partition("/")[2])
+
 
 class Entry(NamedTuple):
     """What a list says, before its text has been read as an indicator."""

@@ -4,28 +4,17 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from abuse.suspicious import cues
+from abuse.suspicious import cues, phrases
 from abuse.suspicious.prose import LINK_TEXT, Mention, find_mentions, starts_with_indicator
+from abuse.suspicious.signatures import SIGNATURE, Signature
 from scans.importers.rows import Unreadable
 from scans.probes.names import site_of
 
 MAX_TEXT = 2**20
-SIGNATURE = "it is in a signature or footer"
 OWN = "it is the sender's or recipient's own site"
 IN_PASSING = "it is named only in passing"
 
 _QUOTE_MARKS = re.compile(r"^(?:> ?)+")
-_CLOSING = re.compile(
-    r"--|_{5,}|((with )?(best|kind|warm|many) )?(regards|wishes|thanks)|(yours )?(sincerely|faithfully)( yours)?|cheers"
-    r"|best|thank you|thanks (and|&) regards|sent from my \w+|(mit )?(freundlichen?|beste|viele) grü(ß|ss)en?"
-    r"|met vriendelijke groet(en)?|(bien )?cordialement|(un )?saludos?|atentamente|cordiali saluti",
-    re.I,
-)
-_AFTER_SIGNATURE = re.compile(
-    r"p\.? ?s\b|\W*(begin )?(forwarded|original) message|on .* wrote:$|\W*(evidence|indicators|iocs?|urls|domains)\W*$"
-    r"|(reported|malicious|phishing|affected|abusive) (url|domain|site|page)s?\b",
-    re.I,
-)
 _HEADER = re.compile(
     r"\*?(?P<name>from|von|van|de|sender|reply-to|return-path|to|cc|received(-spf)?|message-id|in-reply-to"
     r"|(arc-)?authentication-results|dkim-signature|delivered-to|list-[\w-]+|x-[\w-]+) ?:",
@@ -37,20 +26,11 @@ _IN_ANGLE_BRACKETS = re.compile(r"<h[tx]{2}ps?://[^<>\s]+(?:[ \t]*\n[ \t]*[^<>\s
 _ENDS_IN_URL = re.compile(r"h[tx]{2}ps?\W{3,5}\w\S*[^\s.,;>)]$", re.I)
 _REST_OF_URL = re.compile(r"[\w.~%+-]*[/=&?%][^\s:]*|[\w-]+\.(php|html?|aspx?)\.?")
 _WRAPPED_AT = range(64, 81)
-_FOOTER_LINK = re.compile(
-    r"\b(privacy|unsubscribe|terms|imprint|impressum|legal|help|contact|about us|facebook|twitter|linkedin|instagram"
-    r"|youtube)\b",
-    re.I,
-)
-_ABUSE_WORDS = re.compile(r"phish|malware|hacked|compromised|fraud|scam|fake|take ?down", re.I)
+_ABUSE_WORDS = re.compile(phrases.ABUSE, re.I)
 
 
 def sites_of_mailboxes(text: str) -> set[str]:
     return {site_of(host.lower()) for host in _MAILBOX_HOST.findall(text[:4000])}
-
-
-def ends_a_letter(line: str) -> bool:
-    return bool(_CLOSING.fullmatch(line.strip().rstrip(",.!")))
 
 
 def _lines(text: str) -> list[str]:
@@ -94,7 +74,8 @@ class Letter:
                 self.mentions.append(mention)
 
     def _walk(self, text: str, is_forwarded: bool) -> Iterator[Mention]:
-        in_signature = in_header = False
+        signature = Signature()
+        in_header = False
         lead_in = ""
         for line in _lines(text):
             if header := _HEADER.match(line):
@@ -102,21 +83,15 @@ class Letter:
                 if header["name"].lower() in _SENDER_HEADERS:
                     self.own_sites |= sites_of_mailboxes(line)
                     is_forwarded = self._speaks_of_abuse = True
-                    in_signature = False
+                    signature = Signature()
                 continue
             in_header = in_header and line[:1].isspace()
             line = line.strip()
             if in_header:
                 continue
-            in_signature = ends_a_letter(line) or (in_signature and not _AFTER_SIGNATURE.match(line))
             found = find_mentions(line, lead_in)
-            for mention in found:
-                words = f"{mention.label[-30:]} {mention.indicator.url}"
-                is_footer = in_signature or (is_forwarded and _FOOTER_LINK.search(words))
-                if is_footer and not mention.is_defanged and not mention.left_out:
-                    mention.left_out = SIGNATURE
-                    mention.is_last_resort = is_forwarded
-                yield mention
+            signature.read(line, found, is_forwarded=is_forwarded)
+            yield from found
             if line or not lead_in.endswith(":"):
                 lead_in = "" if found else line
 
@@ -126,7 +101,9 @@ class Letter:
         imitated = {site_of(each.indicator.host) for each in self.mentions if each.left_out == cues.IMITATED}
         for each in self.mentions:
             site = site_of(each.indicator.host)
-            has_path = bool(each.indicator.url.partition("://")[2].partition("/")[2])
+            has_path = each.indicator.has_path
+            if each.left_out == SIGNATURE and site in self.own_sites and not has_path:
+                each.is_last_resort = False
             if each.left_out or each.is_defanged:
                 continue
             if site in imitated and not has_path:

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 from abuse.suspicious import mime
 from abuse.suspicious.blocklists import blocked_names
 from abuse.suspicious.indicators import Entry, Indicator, read_indicator
-from abuse.suspicious.letters import Letter, ends_a_letter
+from abuse.suspicious.letters import Letter
 from abuse.suspicious.list_lines import read_lines
 from abuse.suspicious.mails import MailReader
 from abuse.suspicious.prose import find_mentions, starts_with_indicator
 from abuse.suspicious.records import TITLES, read_json, read_row
+from abuse.suspicious.signatures import ends_a_letter
 from scans.importers.bad_rows import BadRowLimit
 from scans.importers.cells import SEPARATORS, is_filler, split_rows
 from scans.importers.fields import tidy

@@ -96,13 +96,13 @@ def find_mentions(line: str, lead_in: str = "") -> list[Mention]:
         end = start + len(text)
         last = mentions[-1] if mentions else None
         before = _SENTENCE_END.split(gap if last else f"{lead_in[-_CONTEXT:]} {gap}")[-1]
-        before = " ".join(before.split())
+        before = " ".join(before.split()).replace(" :", ":")  # as French has it
         after = _SENTENCE_END.split(line[end : end + _CONTEXT])[0]
         runs_on = lead_in[-1:].isalpha() and len(lead_in.split()) > 5
         starts_line = not last and not runs_on and bool(_BULLET.fullmatch(gap))
         is_defanged = refang(text) != text
         is_firm = bool(found.url) or is_defanged or starts_line or cues.is_accused(before, after)
-        mention = Mention(found, is_firm, is_defanged, cues.why_bystander(before, after), before)
+        mention = Mention(found, is_firm, is_defanged, cues.why_bystander(found, before, after), before)
         if last and _BEFORE_TARGET.fullmatch(gap):
             _add_link_target(mentions, mention)
             continue
