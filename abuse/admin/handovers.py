@@ -49,11 +49,29 @@ class RecipientForm(forms.ModelForm[Recipient]):
         "It is never shown again; leave it empty to keep it.",
     )
 
+    distribution = forms.TypedChoiceField(
+        label="MISP distribution",
+        choices=[("", "Choose who sees the events"), *Recipient.Distribution.choices],
+        coerce=int,
+        empty_value=None,
+        required=False,
+        help_text="With “the key's organisation only”, nobody else on that server sees the events. "
+        "If the key belongs to your own organisation, they never reach the other team.",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.format != Recipient.Format.MISP:
+            self.initial["distribution"] = None
+
     def clean_url(self) -> str:
         return checked_url(self.cleaned_data["url"])
 
     def clean_distribution(self) -> int:
-        return self.cleaned_data["distribution"] or Recipient.Distribution.ORGANISATION
+        chosen: int | None = self.cleaned_data["distribution"]
+        if chosen is None and self.cleaned_data.get("format") == Recipient.Format.MISP:
+            raise forms.ValidationError("Choose who may see the events on that MISP server.")
+        return chosen or Recipient.Distribution.ORGANISATION
 
     def clean_sharing_group(self) -> int | None:
         group: int | None = self.cleaned_data["sharing_group"]
@@ -83,7 +101,11 @@ class RecipientForm(forms.ModelForm[Recipient]):
 @admin.register(Recipient)
 class RecipientAdmin(admin.ModelAdmin[Recipient]):
     form = RecipientForm
-    list_display = ["name", "format", "url", "active"]
+    list_display = ["name", "format", "url", "seen_by", "active"]
+
+    @admin.display(description="In MISP, seen by")
+    def seen_by(self, recipient: Recipient) -> str:
+        return recipient.get_distribution_display() if recipient.format == Recipient.Format.MISP else ""
 
     def get_fields(self, request: HttpRequest, obj: Recipient | None = None) -> Any:
         # A field that is read-only shows its value.

@@ -38,6 +38,15 @@ def hand_over(case):
     return Disclosure.objects.get(pk=disclosure.pk)
 
 
+def test_a_misp_recipient_gets_no_distribution_by_default(admin_client):
+    url = "/admin/abuse/recipient/add/"
+    assert admin_client.get(url).context["adminform"].form["distribution"].value() is None
+    form = {"name": "CSIRT", "format": "misp", "url": "https://misp.test/events/add", "ground": "Law", "secret": "key"}
+    assert "Choose who may see the events" in admin_client.post(url, form).text
+    assert "organisation only" in admin_client.post(url, form | {"distribution": 0}, follow=True).text
+    assert Recipient.objects.get().distribution == 0
+
+
 def test_an_admin_chooses_who_sees_a_misp_event(case, team, receiver, admin_client):
     url = f"/admin/abuse/recipient/{team.pk}/change/"
     form = {"name": "CSIRT", "format": "misp", "url": team.url, "ground": "Law", "active": "on", "distribution": 4}
