@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
-from abuse import snapshots
+from abuse import crawled_paths, snapshots
 from abuse.domain_scans import DomainScan
 from abuse.models import Case, CaseTrait, CaseUrl, Evidence, EvidencePage
 from abuse.sightings import Sighting
@@ -24,7 +24,9 @@ _MAX_CHAINS = 20
 def store(case: Case, scan: DomainScan) -> None:
     """Saves a scan as the evidence of a case that has none yet."""
     _keep_main_page(case, scan)
-    snapshot = bulk.to_json(scan.snapshot)
+    crawled = crawled_paths.crawled_among(case.domain_id, [chain.start_url for chain in scan.snapshot.reported])
+    chains = tuple(chain for chain in scan.snapshot.reported if chain.start_url not in crawled)
+    snapshot = bulk.to_json(replace(scan.snapshot, reported=chains))
     Evidence.objects.create(case=case, scanned_at=scan.at, snapshot=snapshot, had_content=case.pages.exists())
     CaseTrait.objects.bulk_create(_pivot_rows(case, scan.snapshot))
     case.has_evidence = True

@@ -8,7 +8,7 @@ import msgspec
 from django.db.models import F
 from django.utils import timezone
 
-from abuse import cases
+from abuse import cases, crawled_paths
 from abuse.hunting import page_reading, rule_scans
 from classification import profiles
 from classification.history import add_summaries, history_entry
@@ -58,6 +58,7 @@ def finalise_batch(batch_id: int, token: str) -> None:
             due_times.save([schedules[scan.job_id] for scan in scans if not scan.goes_on])
             follow_labels(judged)
             _follow_pages(batch_id, judged)
+            _forget_crawled_paths(scans, judged)
             _end_batch(lease, scans, results)
 
 
@@ -75,6 +76,11 @@ def _follow_pages(batch_id: int, judged: Sequence[Judged]) -> None:
     readings = page_reading.decode(stored.values_list("job__domain_id", "results"))
     run_isolated("indicators", partial(page_reading.index_readings, readings), judged)
     run_isolated("standing rules", partial(rule_scans.apply_rules, readings), judged)
+
+
+def _forget_crawled_paths(scans: list[MeasuredScan], judged: Sequence[Judged]) -> None:
+    going_on = {scan.domain.pk for scan in scans if scan.goes_on}  # their next stage reads the facts
+    run_isolated("crawled paths", crawled_paths.forget, [each for each in judged if each.domain.pk not in going_on])
 
 
 def _read_results(batch_id: int, job_count: int) -> ResultsByJob | None:
