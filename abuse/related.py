@@ -1,7 +1,7 @@
 """Finds domains that share something with a case. Each search walks an index, and stops when its page is full."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -166,3 +166,12 @@ def describe(domain_ids: Sequence[int], pivot: Pivot | None = None) -> list[Rela
     like = pivot.value if pivot and pivot.kind == "screenshot" else ""
     pictures = screenshots.of_related(domain_ids, [own[0] for own in cases.values()], like)
     return [RelatedDomain(each, cases[each.pk], titles.get(each.pk, ""), pictures.get(each.pk)) for each in domains]
+
+
+def describe_all(case: Case, pivot: Pivot, *, undecided: bool) -> Iterator[RelatedDomain]:
+    """Yields the domains of every page of a search."""
+    after: int | None = 0
+    while after is not None:
+        found = find(case, pivot, after=after, undecided=undecided, limit=PAGE_SIZE)
+        yield from describe(found.domain_ids)
+        after = found.next_after

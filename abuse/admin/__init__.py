@@ -3,6 +3,7 @@ from abuse.admin import (  # noqa: F401
     cards,
     cases,
     crawls,
+    domain_list,
     faults,
     handovers,
     holder_panel,

@@ -20,11 +20,14 @@ from abuse.models.cases import CaseState
 from abuse.precision import precision_by_signal
 from classification.admin import holders
 from core.audit import audit
+from core.csv_export import PARAMETER, csv_download
 from core.spreadsheets import csv_lines
 from scans.limits import cutoffs
+from scans.models import Domain
 from schedules.models import Job
 
 _MAX_LISTED = 50
+_RELATED_HEADINGS = ["Domain", "Title", "Case", "State", "Registered", "Registrar"]
 
 
 def get_case(pk: int) -> Case:
@@ -94,6 +97,12 @@ def case_page(request: HttpRequest, pk: int) -> HttpResponse:
     )
 
 
+def _related_row(each: related.RelatedDomain) -> list[Any]:
+    domain = each.domain
+    number, state = (each.cases[0].pk, each.cases[0].get_state_display()) if each.cases else (None, None)
+    return [domain.name, each.title, number, state, domain.registered_at, domain.registrar]
+
+
 @require_safe
 def related_page(request: HttpRequest, pk: int) -> HttpResponse:
     desk.require(request, desk.VIEW)
@@ -104,6 +113,9 @@ def related_page(request: HttpRequest, pk: int) -> HttpResponse:
     if pivot not in pivots:
         raise Http404("The case has no such value to search by.")
     show_all = "all" in request.GET
+    if PARAMETER in request.GET:
+        rows = map(_related_row, related.describe_all(case, pivot, undecided=not show_all))
+        return csv_download(request, Domain._meta, _RELATED_HEADINGS, rows)
     after = next(iter(desk.parse_ids(request.GET.getlist("after"))), 0)
     found = related.find(case, pivot, after=after, undecided=not show_all)
     abuse = case.abuse or ranking.usual_abuse(list(case.signals.all()))
