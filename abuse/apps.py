@@ -6,7 +6,7 @@ class AbuseConfig(AppConfig):
     name = "abuse"
 
     def ready(self) -> None:
-        from abuse import cases, notice_templates, traffic
+        from abuse import cases, migrated_urls, mitigation, notice_templates, traffic
         from abuse.hunting import receivers as hunting
         from abuse.playbooks import defaults
         from abuse.risk import scoring
@@ -15,6 +15,8 @@ class AbuseConfig(AppConfig):
 
         post_migrate.connect(notice_templates.install_defaults, sender=self)
         post_migrate.connect(defaults.install_defaults, sender=self)
+        post_migrate.connect(migrated_urls.add_fingerprints, sender=self)
+        import_done.connect(mitigation.close_departed)
         registered_again.connect(cases.on_registered_again)
         registered_again.connect(scoring.forget)
         new_registrations.connect(scoring.mark_pending)

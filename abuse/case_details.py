@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from abuse import case_urls, differences, evidence, ranking, related, snapshots, verdicts
+from abuse import case_urls, differences, evidence, ranking, related, snapshots
+from abuse.decision import Seen, usual_picks
 from abuse.differences import Difference
 from abuse.domain_scans import DomainScan, latest_scans
 from abuse.models import Case, CaseSignal, CaseUrl, Evidence, EvidencePage, Report
@@ -48,7 +49,7 @@ class CaseDetails:
     urls_left_out: int
     signals: list[CaseSignal]
     reports: list[Report]
-    seen: verdicts.Seen
+    seen: Seen
     kept_out: list[CaseUrl]
     scanned_at: datetime | None  # None while a report waits for its scan
     snapshot: ScanSnapshot
@@ -78,7 +79,7 @@ def load(case: Case, *, with_holder: bool = False) -> CaseDetails:
     all_urls = case_urls.urls_of(case)
     waiting = sorted((url for url in all_urls if not url.verdict), key=lambda url: url.pk)[:MAX_LISTED]
     urls = case_urls.worst_first(waiting) + [url for url in all_urls if url.verdict][:MAX_LISTED]
-    picks = verdicts.usual_picks(waiting)
+    picks = usual_picks(waiting)
     pages = _sorted_pages(case, urls)
     latest_pages = {page.case_url_id: page for page in reversed(pages) if page.url}
     stored = evidence.unexpired(case)
@@ -91,7 +92,7 @@ def load(case: Case, *, with_holder: bool = False) -> CaseDetails:
         urls_left_out=len(all_urls) - len(urls),
         signals=_signals(case, with_holder),
         reports=reports,
-        seen=verdicts.Seen(case.revision, waiting[-1].pk if waiting else 0, reports[0].pk if reports else 0),
+        seen=Seen(case.revision, waiting[-1].pk if waiting else 0, reports[0].pk if reports else 0),
         kept_out=kept_out,
         scanned_at=stored.scanned_at if stored else None,
         snapshot=then,

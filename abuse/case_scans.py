@@ -139,7 +139,23 @@ class ScanUpdate:
             if is_replaced and url.seen_up_at:
                 add_event([url.case], "A page has changed while it waited for its verdict.")
             self._take_page(url, found)
+        if found.state == UrlState.UP and (twin := self._confirmed_twin(url, found)):
+            self._confirm_as_twin(url, twin)
         self._record(url, found, state_of(url, found, bool(self.name_hits)))
+
+    def _confirmed_twin(self, url: CaseUrl, found: Sighting) -> CaseUrl | None:
+        """Finds this very page among the case's confirmed ones, under the other scheme or with or without www."""
+        for other in self.cases.urls.values():
+            is_confirmed = other.verdict == Verdict.CONFIRMED and other.case_id == url.case_id
+            if is_confirmed and other.place == url.place and found.shows(other) and not found.differs_from(other):
+                return other
+        return None
+
+    def _confirm_as_twin(self, url: CaseUrl, twin: CaseUrl) -> None:
+        url.verdict = Verdict.CONFIRMED
+        url.decided_at = twin.decided_at
+        self.verified += self._reports_of(url)
+        self.cases.note_verdict("A new URL shows a page that is confirmed already.")
 
     def _follow_dismissed(self, url: CaseUrl, found: Sighting) -> None:
         reports = self._reports_of(url)

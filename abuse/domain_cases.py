@@ -19,6 +19,7 @@ from classification.profiles import label_owners
 from classification.signals import abuse_signals
 from scans.models import Domain
 from scans.probes.text import clean
+from scans.traffic.patterns import much_visited
 
 MAIN_PAGE = ""  # its key among the URLs
 
@@ -136,6 +137,14 @@ class DomainCases:
         reasons = [reason for hit in found.hits.values() for reason in hit.reasons]
         evidence.keep_page(url, found, [*reasons, *quotes])
 
+    def note_verdict(self, reason: str) -> None:
+        """Takes a confirmed case out of the queue if none of its URLs waits any longer."""
+        case = self.live_case
+        assert case
+        case.needs_verdict = any(not url.verdict for url in self.urls.values() if self.is_in_live_case(url))
+        self.is_changed = True
+        add_event([case], reason)
+
     def is_dismissed_elsewhere(self, found: Sighting) -> bool:
         """Tells whether an analyst has dismissed this very page under another of the domain's URLs."""
         dismissed = (url for url in self.urls.values() if url.verdict == Verdict.DISMISSED)
@@ -152,7 +161,7 @@ class DomainCases:
         if self.is_new or has_new_url:
             case.deadline = min((ranking.deadline_for(each.name) for each in signals), default=case.deadline)
             case.needs_verdict = True
-        summarise(case, signals, urls)
+        summarise(case, signals, urls, bool(much_visited([case.domain_id])))
         case.save(update_fields=["revision", "deadline", "needs_verdict", "origin", *SUMMARY])
         if self.is_new:
             follow_ups.case_opened(case)
@@ -162,13 +171,13 @@ class DomainCases:
 SUMMARY = ("problem", "score", "url", "rank")
 
 
-def summarise(case: Case, signals: Sequence[CaseSignal], urls: Iterable[CaseUrl]) -> None:
+def summarise(case: Case, signals: Sequence[CaseSignal], urls: Iterable[CaseUrl], is_much_visited: bool) -> None:
     """Sets the fields of SUMMARY, without saving them."""
     for leading in ranking.leading_first(signals)[:1]:
         case.problem = leading.name
         case.score = leading.score
     case.url = next((each.lasting_url for each in worst_first(urls)), "")
-    case.rank = ranking.rank_of(case, signals)
+    case.rank = ranking.rank_of(case, signals, is_much_visited)
 
 
 def load(domains: Iterable[Domain]) -> dict[int, DomainCases]:

@@ -1,5 +1,7 @@
 """What follows from each turn in a case. These run in the transaction that makes the change."""
 
+from collections.abc import Sequence
+
 from abuse.alerts import events
 from abuse.models import Case
 from abuse.models.alerts import AlertKind
@@ -13,10 +15,10 @@ def case_opened(case: Case) -> None:
     events.add(AlertKind.NEW, case)
 
 
-def case_confirmed(case: Case) -> None:
-    """An analyst has confirmed the case, or further URLs of it."""
-    rescoring.after_verdict(case)
-    planning.plan(case)
+def cases_confirmed(cases: Sequence[Case]) -> None:
+    """An analyst has confirmed the cases, or further URLs of them."""
+    rescoring.after_verdicts(cases)
+    planning.plan_all(cases)
 
 
 def case_returned(case: Case) -> None:
@@ -25,14 +27,14 @@ def case_returned(case: Case) -> None:
     events.add(AlertKind.RETURNED, case)
 
 
-def case_closed(case: Case) -> None:
-    """The case has its outcome. This is called again if the outcome is corrected."""
-    planning.pause(case)
-    approvals.withdraw_outdated(case)
+def cases_closed(cases: Sequence[Case]) -> None:
+    """The cases have their outcome. This is called again if an outcome is corrected."""
+    planning.pause(cases)
+    approvals.withdraw_outdated(cases)
 
 
 def verdict_reversed(case: Case) -> None:
     """The case has lost its verdict and its outcome."""
-    rescoring.after_verdict(case)
+    rescoring.after_verdicts([case])
     planning.forget(case)
-    approvals.withdraw_outdated(case)
+    approvals.withdraw_outdated([case])

@@ -1,6 +1,6 @@
 """Finds, locks, closes and ends the rows of cases. Whoever changes a case holds its domain's lock."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 
 from django.db.models import Q, QuerySet
@@ -10,6 +10,7 @@ from abuse import follow_ups
 from abuse.history import add_event
 from abuse.models import Case, CaseUrl, MergedCase
 from abuse.models.cases import CaseState, Outcome
+from core import bulk
 from scans.limits import cutoffs
 from scans.models import Domain
 
@@ -22,14 +23,15 @@ def find_case(number: int) -> Case | None:
     return Case.objects.unexpired().select_related("domain", "owner").filter(pk=merged_into or number).first()
 
 
-def close(case: Case, state: CaseState, outcome: Outcome, mitigated_at: datetime | None = None) -> None:
-    case.state = state
-    case.outcome = outcome
-    case.needs_verdict = False
-    case.mitigated_at = mitigated_at
-    case.closed_at = timezone.now()
-    case.save(update_fields=["state", "outcome", "needs_verdict", "mitigated_at", "closed_at"])
-    follow_ups.case_closed(case)
+def close(cases: Sequence[Case], state: CaseState, outcome: Outcome, mitigated_at: datetime | None = None) -> None:
+    for case in cases:
+        case.state = state
+        case.outcome = outcome
+        case.needs_verdict = False
+        case.mitigated_at = mitigated_at
+        case.closed_at = timezone.now()
+    bulk.save(Case, cases, ["state", "outcome", "needs_verdict", "mitigated_at", "closed_at"])
+    follow_ups.cases_closed(cases)
 
 
 def end_cases(cases: Iterable[Case], outcome: Outcome, reason: str) -> None:
@@ -38,9 +40,7 @@ def end_cases(cases: Iterable[Case], outcome: Outcome, reason: str) -> None:
     Case.objects.filter(pk__in=[case.pk for case in ended]).update(ended_at=timezone.now())
     CaseUrl.objects.filter(case__in=ended).update(check_at=None)
     add_event(ended, reason)
-    for case in ended:
-        if case.is_live:
-            close(case, CaseState.LAPSED, outcome)
+    close([case for case in ended if case.is_live], CaseState.LAPSED, outcome)
 
 
 def current_cases(domain_ids: Collection[int]) -> dict[int, Case]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -28,14 +29,16 @@ def close_if_gone(case: Case) -> None:
         return
     if gone_at := case_urls.gone_at(case):
         add_event([case], "Closed as mitigated: all its confirmed pages are gone.")
-        close(case, CaseState.MITIGATED, Outcome.REMOVED, gone_at)
+        close([case], CaseState.MITIGATED, Outcome.REMOVED, gone_at)
 
 
 def _mitigate(case: Case, outcome: Outcome, at: datetime, actor: str = "", note: str = "") -> None:
     """Closes a case whose pages are out of reach. They are still checked, in case they come back."""
     _confirmed_urls(case).exclude(state=UrlState.GONE).update(state=UrlState.GONE, gone_at=at, obstacle="")
+    if not case.domain.active:
+        _confirmed_urls(case).update(check_at=timezone.now())  # the check waits for the name's return, and no longer
     add_event([case], f"Closed as mitigated: {outcome.label}.", actor=actor, note=note)
-    close(case, CaseState.MITIGATED, outcome, at)
+    close([case], CaseState.MITIGATED, outcome, at)
 
 
 @transaction.atomic
@@ -61,7 +64,7 @@ def close_by_hand(case_ids: Collection[int], actor: str, note: str = "") -> list
     return cases
 
 
-def close_departed() -> None:
+def close_departed(**_: Any) -> None:
     """Closes the confirmed cases of names that have left the zone."""
     departed = Case.objects.filter(state=CaseState.CONFIRMED, domain__active=False)
     for pk in list(departed.values_list("pk", flat=True)):

@@ -9,7 +9,6 @@ from django.utils import timezone
 from abuse.models import Case, CaseSignal
 from abuse.models.cases import Abuse, Origin, Verdict
 from classification.signals import RELATED, REPORTED, abuse_signals
-from scans.traffic.patterns import queries_if_much_visited
 
 _NEW_REGISTRATION = timedelta(days=30)
 _BONUS = 10
@@ -54,7 +53,7 @@ def deadline_for(name: str) -> datetime:
     return timezone.now() + timedelta(days=_urgency(name).deadline_days)
 
 
-def rank_of(case: Case, signals: Sequence[CaseSignal]) -> int:
+def rank_of(case: Case, signals: Sequence[CaseSignal], is_much_visited: bool) -> int:
     """Ranks a case by its weightiest signal. A second ground and a new, malicious or much-visited name add to that."""
     rank = max(map(_weight, signals), default=0)
     if len(signals) > 1:
@@ -64,6 +63,6 @@ def rank_of(case: Case, signals: Sequence[CaseSignal]) -> int:
         rank += _BONUS
     if case.origin == Origin.MALICIOUS:
         rank += _BONUS
-    if queries_if_much_visited(case.domain_id):
+    if is_much_visited:
         rank += _BONUS
     return rank

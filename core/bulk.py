@@ -99,3 +99,8 @@ def update(model: type[models.Model], names: Sequence[str], rows: Rows) -> None:
     )
     sql = f'UPDATE {table} SET {changes} FROM (VALUES {{values}}) AS new WHERE {table}."{key.column}"=new.column1'
     _execute(sql, [key, *fields], rows)
+
+
+def save(model: type[models.Model], instances: Iterable[models.Model], names: Sequence[str]) -> None:
+    """Saves these fields of the instances, like `bulk_update` but without its expression for each value."""
+    update(model, names, [(each.pk, *(getattr(each, name) for name in names)) for each in instances])

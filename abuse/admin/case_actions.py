@@ -13,6 +13,7 @@ from abuse import assignments, attachments, case_urls, cases, mitigation, verdic
 from abuse.admin import desk, seen
 from abuse.admin.case_forms import AttachForm, NoteForm, PlanForm, VerdictForm
 from abuse.admin.case_pages import get_case
+from abuse.decision import Seen
 from abuse.history import add_event
 from abuse.models import Case, Disclosure, Notice
 from abuse.models.notices import NOT_DELIVERED
@@ -140,7 +141,7 @@ def decide(request: HttpRequest) -> HttpResponse:
             for case in cases.cases_to_decide(domains, get_case(source[0]), actor):
                 ids.append(case.pk)
                 if shown and case.pk in had_case:  # it may have been opened since the page was shown
-                    shown.setdefault(case.pk, verdicts.Seen(0, 0, 0))
+                    shown.setdefault(case.pk, Seen(0, 0, 0))
         decided = verdicts.decide(ids, actor=actor, seen=shown, **form.cleaned_data)
     if decided:
         messages.success(request, f"{form.cleaned_data['verdict'].capitalize()} {count_cases(len(decided))}.")

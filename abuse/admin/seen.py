@@ -9,8 +9,8 @@ from django.http import HttpRequest
 
 from abuse.admin import desk
 from abuse.case_urls import without_expired_paths
+from abuse.decision import Seen, usual_picks
 from abuse.models import Case, CaseUrl, Report
-from abuse.verdicts import Seen, usual_picks
 
 _URLS_IN_A_LIST = 10  # of each case
 

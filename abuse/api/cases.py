@@ -7,6 +7,7 @@ from ninja import Field, Query, Router, Schema
 from ninja.errors import HttpError
 
 from abuse import case_details, case_records, verdicts
+from abuse.decision import Seen
 from abuse.lifecycle import find_case
 from abuse.models import Case
 from abuse.models.cases import Abuse, Origin, Verdict
@@ -145,7 +146,7 @@ def give_verdict(request: HttpRequest, id: int, given: VerdictIn) -> dict[str, A
     case = _case_or_404(id)
     if given.pages and not set(given.pages) <= set(case.urls.values_list("pk", flat=True)):
         raise HttpError(400, "`pages` holds an id that is not one of this case's pages.")
-    seen = verdicts.Seen(given.seen.revision, given.seen.last_url, given.seen.last_report, given.pages)
+    seen = Seen(given.seen.revision, given.seen.last_url, given.seen.last_report, given.pages)
     note = clean(given.note, 10_000)
     abuse, origin = given.abuse or "", given.origin or ""
     if not verdicts.decide([case.pk], given.verdict, actor(request), note, abuse, origin, {case.pk: seen}):

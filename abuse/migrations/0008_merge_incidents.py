@@ -1,4 +1,7 @@
-"""Until now a domain had a case for each problem. This merges those of one incident, and gives them their URLs."""
+"""Until now a domain had a case for each problem. This merges those of one incident, and gives them their URLs.
+
+The fingerprints of stored pages are added after `migrate`, by `abuse.migrated_urls`.
+"""
 
 import json
 from datetime import UTC, datetime, timedelta
@@ -10,16 +13,25 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import migrations
 from django.utils import timezone
 
-from abuse.case_urls import as_fetched, site_of
-from classification.inputs import Page
-from classification.pages.fingerprint import fingerprint
 from classification.signals import abuse_signals
-from scans.probes.contract import Document
+from scans.probes.web.urls import BadUrl, normalise
 
 FOREVER = datetime.max.replace(tzinfo=UTC)
 SAME_INCIDENT = timedelta(days=30)
 NEW_HOLDER = "The name has a new holder."
 PRECEDENCE = ("confirmed", "", "dismissed")  # of the verdicts that merged cases gave one URL
+
+
+def site_of(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/"
+
+
+def as_fetched(url: str) -> str:
+    try:
+        return normalise(url)
+    except BadUrl:
+        return url[:2000]
 
 
 def verdict_of(case: Any) -> str:
@@ -96,9 +108,6 @@ class Incident:
             self.pages.append((page, row))
             if row.source == "crawl":
                 row.quoted_at = page.collected_at
-            if row.state == "up" and not row.fingerprint:
-                document = Document(page.url, page.status, (("Content-Type", page.content_type),), bytes(page.body))
-                row.fingerprint = fingerprint(Page(document).outline) or ""
 
     def _add_scanned_url(self, case: Any, url: str) -> None:
         main = self._snapshot(case).get("main")
@@ -143,6 +152,9 @@ class Incident:
                 row.verdict = "dismissed"  # a 404, or the home page beside the page that was meant
             if is_current and (row.verdict == "confirmed" or (not row.verdict and row.source == "report")):
                 row.check_at = timezone.now()
+            has_page = row.fingerprint or row.signals or any(row is other for _, other in self.pages)
+            if row.verdict == "confirmed" and not has_page:
+                row.seen_up_at = None  # its page has expired, so the next check takes the one that is there
         for row in self.urls.values():
             row.save()
         for page, row in self.pages:

@@ -99,6 +99,11 @@ class CaseUrl(models.Model):
         return self.source == self.Source.SCAN
 
     @property
+    def place(self) -> str:
+        """Returns the URL without its scheme and www."""
+        return self.url.partition("://")[2].removeprefix("www.")
+
+    @property
     def has_path(self) -> bool:
         parts = urlsplit(self.url)
         return bool(parts.path.strip("/") or parts.query)

@@ -4,6 +4,8 @@ The hours count from the first step, so that a holder who is told late still get
 still while the abuse is gone.
 """
 
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime
 
 from django.utils import timezone
@@ -38,7 +40,35 @@ def plan(case: Case) -> PlaybookRun:
     run.case = case
     if not run.playbook or not run.started_at:  # a case that is under way keeps its playbook
         run.playbook = playbook_for(case)
-    steps = list(run.playbook.steps.all()) if run.playbook else []
+    _choose_step(run, _steps_of(run.playbook))
+    run.save()
+    return run
+
+
+def plan_all(cases: Sequence[Case]) -> None:
+    """Does what `plan` does for each case, in a few queries if they are new to their playbooks."""
+    planned = set(PlaybookRun.objects.filter(case__in=cases).values_list("pk", flat=True))
+    alike = defaultdict(list)
+    for case in cases:
+        if case.pk in planned:
+            plan(case)
+        else:
+            alike[case.abuse, case.origin].append(case)
+    for group in alike.values():
+        playbook = playbook_for(group[0])
+        steps = _steps_of(playbook)
+        runs = [PlaybookRun(case=case, playbook=playbook) for case in group]
+        for run in runs:
+            _choose_step(run, steps)
+        PlaybookRun.objects.bulk_create(runs)
+
+
+def _steps_of(playbook: Playbook | None) -> list[PlaybookStep]:
+    return list(playbook.steps.all()) if playbook else []
+
+
+def _choose_step(run: PlaybookRun, steps: Sequence[PlaybookStep]) -> None:
+    case = run.case
     if run.confirmation != case.confirmation:
         # A page that is new or back is news to everyone, and may change minds about a suspension.
         run.done = [step.pk for step in steps if step.pk in run.done and step.action == PlaybookStep.Action.REMIND]
@@ -51,8 +81,6 @@ def plan(case: Case) -> PlaybookRun:
     run.next_step = step
     run.due_at = due_time(run, step) if step else None
     run.stale = False
-    run.save()
-    return run
 
 
 def finish_step(run: PlaybookRun, step: PlaybookStep) -> None:
@@ -62,9 +90,11 @@ def finish_step(run: PlaybookRun, step: PlaybookStep) -> None:
     plan(run.case)
 
 
-def pause(case: Case) -> None:
-    if PlaybookRun.objects.filter(case=case).exists():
-        plan(case)
+def pause(cases: Sequence[Case]) -> None:
+    planned = set(PlaybookRun.objects.filter(case__in=cases).values_list("pk", flat=True))
+    for case in cases:
+        if case.pk in planned:
+            plan(case)
 
 
 def forget(case: Case) -> None:

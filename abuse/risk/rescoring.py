@@ -9,6 +9,7 @@ from django.utils import timezone
 from abuse.models import Case
 from abuse.risk import candidates, holders
 from classification.models import RiskScore
+from core import bulk
 from scans.importers.merging import NEW_FOR
 
 
@@ -22,12 +23,15 @@ def mark_new_names(among: Collection[int] | None = None) -> None:
     (rows if among is None else rows.filter(pk__in=among)).update(pending=True)
 
 
-def after_verdict(case: Case) -> None:
-    """Has the holder's other new names scored again. It waits for the commit, since scoring locks their cases."""
+def after_verdicts(cases: Collection[Case]) -> None:
+    """Has the holders' other new names scored again. It waits for the commit, since scoring locks their cases."""
+    domain_ids = {case.domain_id for case in cases}
 
     def mark_peers() -> None:
-        for candidate in candidates.stored([case.domain_id], timezone.now()):
-            for field, key in holders.keys_of(candidate):
-                mark_new_names(set(holders.latest_ids(field, [key])) - {case.domain_id})
+        details = {each for one in candidates.stored(domain_ids, timezone.now()) for each in holders.keys_of(one)}
+        for field in holders.DETAILS:
+            if keys := sorted(key for name, key in details if name == field):
+                for peers in bulk.chunks(set(holders.latest_ids(field, keys)) - domain_ids, 5000):
+                    mark_new_names(peers)
 
     transaction.on_commit(mark_peers, robust=True)

@@ -1,6 +1,7 @@
 """Proposes, approves, rejects and withdraws suspensions and releases. Each raises NotSendable if it cannot."""
 
 import json
+from collections.abc import Sequence
 
 from django.db import transaction
 from django.utils import timezone
@@ -165,8 +166,10 @@ def withdraw(request: RegistryRequest, actor: str = "", note: str = "") -> None:
     record(request, "withdrawn", actor, note)
 
 
-def withdraw_outdated(case: Case) -> None:
-    """Withdraws a proposal that the case no longer bears out."""
-    for request in case.registry_requests.filter(state=State.PROPOSED):
-        if reason := why_outdated(case, request.action):
+def withdraw_outdated(cases: Sequence[Case]) -> None:
+    """Withdraws the proposals that their cases no longer bear out."""
+    by_id = {case.pk: case for case in cases}
+    for request in RegistryRequest.objects.filter(case__in=by_id, state=State.PROPOSED):
+        request.case = by_id[request.case_id]
+        if reason := why_outdated(request.case, request.action):
             withdraw(request, note=reason)

@@ -1,5 +1,6 @@
 """What a domain's query counts say: that it is much visited, or that it burst into use when it was new."""
 
+from collections.abc import Collection
 from datetime import date, timedelta
 from statistics import median_low
 from typing import NamedTuple
@@ -30,10 +31,16 @@ def is_much(queries: int | None) -> bool:
     return queries is not None and queries >= settings.ZONEWATCH_MUCH_VISITED
 
 
+def much_visited(domain_ids: Collection[int]) -> dict[int, int]:
+    """Gives the usual queries a day of those domains that are much visited, by id."""
+    today = timezone.now().date()
+    usual = {domain_id: usual_queries(daily, today) for domain_id, daily in daily_queries(domain_ids).items()}
+    return {domain_id: queries for domain_id, queries in usual.items() if queries and is_much(queries)}
+
+
 def queries_if_much_visited(domain_id: int) -> int | None:
     """Gives a much-visited domain's usual queries a day, and None for any other."""
-    usual = usual_queries(daily_queries([domain_id]).get(domain_id, {}), timezone.now().date())
-    return usual if is_much(usual) else None
+    return much_visited([domain_id]).get(domain_id)
 
 
 def find_burst(daily: Daily, registered_on: date) -> Burst | None:

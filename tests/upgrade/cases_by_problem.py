@@ -19,13 +19,13 @@ def write(apps):
     def ago(days):
         return now - timedelta(days=days)
 
-    def case(pk, name, problem, state, days, pages=(), **values):
+    def case(pk, name, problem, state, days, pages=(), snapshot=None, **values):
         domain, _ = apps.get_model("scans", "Domain").objects.get_or_create(name=name, registrar="One")
         values = {"url": f"http://{name}/", "deadline": now, "has_evidence": True} | values
         if state in ("confirmed", "dismissed"):
             values["decided_at"] = ago(days - 1)
         row = create("Case", pk=pk, domain=domain, problem=problem, state=state, opened_at=ago(days), **values)
-        create("Evidence", case=row, scanned_at=ago(days), snapshot="{}")
+        create("Evidence", case=row, scanned_at=ago(days), snapshot=json.dumps(snapshot or {}))
         create("CaseEvent", case=row, what=f"History of {pk}.")
         for url, status, source in pages:
             page = {"url": url, "status": status, "source": source, "content_type": "text/html", "body": KIT.encode()}
@@ -49,6 +49,10 @@ def write(apps):
     create("CaseEvent", case=former, what="The name has a new holder.", at=ago(5))
     case(31, "b.test", "fake_shop", "open", 4, [("http://b.test/sale", 200, "crawl")], url_in_evidence=True)
 
+    expired = "http://c.test/pay"
+    chain = {"hops": [{"url": expired, "status": 200, "address": ""}], "end": "reply"}
+    case(40, "c.test", "reported", "confirmed", 50, snapshot={"reported": [chain]}, url=expired, abuse="scam")
+
 
 def read():
     from abuse.models import Case
@@ -62,6 +66,7 @@ def read():
                 url.url: [url.verdict, bool(url.fingerprint), bool(url.check_at), bool(url.quoted_at)]
                 for url in case.urls.all()
             },
+            "seen_up": case.urls.exclude(seen_up_at=None).exists(),
             "history": case.events.filter(what__startswith="History").count(),
             "told": [
                 each.filter(confirmation=case.confirmation).count() for each in (case.notice_set, case.disclosures)
