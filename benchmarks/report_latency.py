@@ -77,7 +77,7 @@ def main() -> None:
     folder = options.folder or Path(tempfile.gettempdir()) / f"zonewatch-testnet-wild-{options.domains}"
     net = Testnet(options.testnet.resolve(), folder)
     for mode in options.modes:
-        with net.running(options.domains, cases="wild.py"):
+        with net.running(options.domains, "wild.py"):
             print(f"{mode}: {measure(net, mode == 'cluster')}", flush=True)
 
 

@@ -33,9 +33,10 @@ class Testnet:
         return subprocess.run(self.command(verb, *arguments), capture_output=True, text=True).stdout.strip()[-1500:]
 
     @contextmanager
-    def running(self, domains: int, cases: str = "cases.py") -> Iterator[None]:
+    def running(self, domains: int, *cases: str) -> Iterator[None]:
         """With empty logs and a cold resolver."""
-        up = self.command("up", "--domains", domains, "--cases", self.tools / cases)
+        files = [self.tools / name for name in cases or ["cases.py"]]
+        up = self.command("up", "--domains", domains, "--cases", *files)
         subprocess.run(up, check=True, stdout=subprocess.DEVNULL)
         try:
             yield
