@@ -17,6 +17,8 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from unittest.mock import patch
 
+from OpenSSL import SSL
+
 from demo.practice.authority import Authority
 from scans.probes import tls
 from scans.probes.connector import Connector, Endpoint
@@ -41,9 +43,9 @@ def tls_server() -> Iterator[Endpoint]:
 
 def cpu_per_connection(server: Endpoint, count: int, default_groups: bool) -> float:
     """Gives the milliseconds of CPU time for a connection with its handshake."""
-    tls._context.cache_clear()
+    tls.client_context.cache_clear()
     with patch.object(tls, "_prefer_cheap_key_exchange") if default_groups else nullcontext():
-        tls._context()
+        tls.client_context(SSL.TLS1_3_VERSION)
     connector = Connector(AddressPolicy())
     started = time.thread_time()
     for _ in range(count):

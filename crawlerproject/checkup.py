@@ -18,6 +18,8 @@ from scans import probe_setup
 from scans.probes.connector import Outage
 from scans.probes.dns.lookup import check_resolver, resolver_validates
 from scans.probes.render.chromium import NoBrowser, find_chromium
+from scans.probes.standards.rpki import load_tables
+from scans.probes.standards.tls_versions import speaks_old_tls
 from scans.warc import check_store
 from schedules.operations import controls, hosts
 
@@ -110,6 +112,20 @@ def _browser() -> str:
     return f"Chromium {browser.version} starts, {sandbox}"
 
 
+def _rpki() -> str:
+    if not settings.ZONEWATCH_RPKI_VRPS and not settings.ZONEWATCH_RPKI_ROUTES:
+        return "no files are set, so routes are not validated"
+    tables = load_tables(settings.ZONEWATCH_RPKI_VRPS, settings.ZONEWATCH_RPKI_ROUTES)
+    vrps, routes = (sum(table.size for table in each) for each in tables)
+    return f"{vrps:,} VRPs and {routes:,} routes"
+
+
+def _old_tls() -> str:
+    if not speaks_old_tls():
+        raise Note("this OpenSSL cannot speak TLS 1.0, so the oldest version that a site accepts is not tested")
+    return "can be tested"
+
+
 def _approval() -> str:
     if reason := controls.permission_problem(controls.this_host()):
         raise Note(f"no scheduled scans: {reason}")
@@ -148,6 +164,7 @@ def check_everything() -> list[Check]:
     database = run_check("Database", _database)
     checks = {"Resolver": _resolver, "Broker": check_broker, "Content store": _store, "Memory and disk": _free_space}
     checks |= {"DNSSEC": _validation, "IPv6": _ipv6, "Mail greeting": _greeting, "Browser": _browser}
+    checks |= {"RPKI": _rpki, "Old TLS": _old_tls}
     if database.status == "ok":
         checks |= {"Clock": check_clock, "Approval": _approval, "Workers": _workers, "Alarms": _alarms}
         checks |= {"Secrets": check_secrets}

@@ -116,8 +116,9 @@ def read_states(jobs: Sequence[StageJob]) -> None:
 
 
 def targets_for(stage: ScanType, jobs: Sequence[StageJob]) -> list[Target]:
+    read = (*stage.needs, *stage.uses)
     stored = observations.read_observations(
-        [(job.domain_id, job.started_at, kind) for job in jobs for kind in stage.needs if kind in job.done]
+        [(job.domain_id, job.started_at, kind) for job in jobs for kind in read if kind in job.done]
     )
     pages = read_pages([job.id for job in jobs] if stage.follows else [])
     targets = []

@@ -1,7 +1,7 @@
 """Runs one round of one probe on a batch: reads the jobs, probes, and stores the outcomes in one transaction."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import Enum, auto
 from typing import Any
@@ -21,6 +21,7 @@ from scans.probes.contract import Done, Failed, Interim, Outcome, ProbeContext, 
 from scans.scan_types import ScanType, scan_types, types_of_stage
 from schedules.models import Job, Run
 from schedules.operations import controls, hosts, outages
+from schedules.planning import schedule_table
 
 SHARING_CYCLE = timedelta(hours=12)
 _SLACK = 1.0  # seconds; jobs that wake this close together share a round
@@ -75,7 +76,7 @@ def _context(lease: BatchLease, stage: str) -> ProbeContext:
     cycle_start = timezone.now() - SHARING_CYCLE
     if run.kind == Run.Kind.URGENT:
         cycle_start = timezone.now() - timedelta(minutes=10)
-    return probe_setup.probe_context(
+    context = probe_setup.probe_context(
         stage,
         controls.user_agent(),
         # Whoever asks for a scan wants to know how things are now.
@@ -85,6 +86,15 @@ def _context(lease: BatchLease, stage: str) -> ProbeContext:
         max_assets=run.max_assets,
         checkpoint=lease.checkpoint,
     )
+    return replace(context, held_back=_held_back(run)) if scan_types()[stage].uses else context
+
+
+def _held_back(run: Run) -> frozenset[str]:
+    """Names the scan types that are paused, that this host is shut out of, or that the schedule never makes."""
+    blocked = outages.open_outages().filter(host=controls.this_host()).values_list("scan_type", flat=True)
+    rows = schedule_table().values() if run.day else ()
+    never = [kind for kind in scan_types() if rows and all(row[kind] is None for row in rows)]
+    return frozenset({*controls.paused_scopes(), *blocked, *never})
 
 
 def _probe(stage: ScanType, context: ProbeContext, jobs: Sequence[StageJob], run: Run) -> RoundResults:

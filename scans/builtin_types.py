@@ -3,6 +3,7 @@
 from scans.probes.dns.facts import DnsFacts
 from scans.probes.render.facts import STOPPED, RenderFacts
 from scans.probes.smtp.facts import SmtpFacts
+from scans.probes.standards.facts import StandardsFacts
 from scans.probes.stream import NO_ANSWER
 from scans.probes.web.facts import ContentFacts, WebFacts
 from scans.scan_types import BlockCheck, DataClass, ScanType, register
@@ -39,6 +40,19 @@ def _web_is_transient(web: WebFacts) -> bool:
     robots = [web.exchange(route.urls[-1]) for route in web.robots.values()]
     robots_failed = any(each and (each.status or 0) >= 500 for each in robots)
     return bool(timeouts) or robots_failed or any(each.status in (429, 503) for each in web.exchanges)
+
+
+def _standards_is_transient(facts: StandardsFacts) -> bool:
+    """Asks for another try after a failed lookup, and before a silence is believed for a month."""
+    if facts.status == "unreachable" or (facts.tls_rpt and not facts.tls_rpt.known):
+        return True
+    policy = facts.mta_sts.reply if facts.mta_sts else None
+    if policy and (policy.end in ("no_reply", "lookup_failed") or (policy.status or 0) >= 500):
+        return True
+    over_ipv6 = (*(facts.web_over_ipv6 or ()), *(facts.mail_over_ipv6 or ()))
+    if any(each.answers is False and each.is_offered for each in over_ipv6):
+        return True
+    return any(test.tcp is False or test.edns == "dropped" for test in facts.name_servers)
 
 
 def _nothing_stored(content: ContentFacts) -> tuple[str, str] | None:
@@ -115,5 +129,18 @@ register(
         needs=("web", "content"),
         usual_days=28,
         came_to_nothing=_nothing_rendered,
+    )
+)
+register(
+    ScanType(
+        "standards",
+        StandardsFacts,
+        DataClass("standards", "Mail policies, the form of security.txt, and tests of TCP, EDNS, TLS, IPv6 and routes"),
+        probe="scans.probes.standards.probe.probe_standards",
+        needs=("dns",),
+        uses=("web",),
+        watched_days=28,
+        usual_days=28,
+        transient=_standards_is_transient,
     )
 )

@@ -86,10 +86,12 @@ def probe_context(
         max_assets=settings.ZONEWATCH_MAX_ASSETS if max_assets is None else max_assets,
         mmdb_files=settings.ZONEWATCH_MMDB,
         checkpoint=checkpoint,
+        vrp_files=settings.ZONEWATCH_RPKI_VRPS,
+        route_files=settings.ZONEWATCH_RPKI_ROUTES,
     )
     if scan_type == "render":
         return RenderContext(**vars(context), chromium=settings.ZONEWATCH_CHROMIUM)
-    if scan_type != "smtp":
+    if scan_type not in ("smtp", "standards"):
         return context
     return MailContext(
         **vars(context),

@@ -48,6 +48,7 @@ class ScanType:
     block_check: BlockCheck | None = None
     # For a scan that may end with nothing to store: the status and the reason that the record then gives.
     came_to_nothing: Callable[[Any], tuple[str, str] | None] | None = None
+    uses: tuple[str, ...] = ()  # earlier scan types whose facts its probe reads if the scan has them
 
     def decode(self, data: str | bytes) -> Any:
         return _decoder(self.facts).decode(data)
@@ -67,7 +68,7 @@ def register(scan_type: ScanType) -> None:
             raise ValueError(f"{name!r} must be up to 20 lower-case letters, digits and underscores")
     if scan_type.name in (*_registered, "labels", "findings", "domain", "scans", "classify", "control", "urgent"):
         raise ValueError(f"the scan type name {scan_type.name} is taken")
-    if unknown := {*scan_type.needs, scan_type.carried_by, scan_type.follows} - {*_registered, ""}:
+    if unknown := {*scan_type.needs, *scan_type.uses, scan_type.carried_by, scan_type.follows} - {*_registered, ""}:
         raise ValueError(f"scan type {scan_type.name} depends on {', '.join(unknown)}, which must be registered first")
     _registered[scan_type.name] = scan_type
 

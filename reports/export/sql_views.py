@@ -157,7 +157,7 @@ def _history() -> list[View]:
     labels = [(LABELS_HEAD[4], "entry -> 'classifiers'"), (LABELS_HEAD[5], "d.registered_at")]
     labels += [(each.column, _label(each, "entry -> 'labels'")) for each in plain]
     facts = [
-        (Column("scan_type", "string", "dns, smtp, web, content, or that of a plug-in"), "o.kind"),
+        (Column("scan_type", "string", "dns, smtp, web, content, render, standards, or that of a plug-in"), "o.kind"),
         (Column("failure", "string", "Why zonewatch could not tell anything"), "nullif(o.failure, '')"),
         (Column("facts", "json", "As `zonewatch show --json` has them"), _public_facts()),
     ]

@@ -62,6 +62,9 @@ class ProbeContext:
     # Call it about once a second during long work. It renews the lease, and returns False when the probe should
     # start nothing new: it then returns Waiting for whatever is unfinished.
     checkpoint: Callable[[], bool] = lambda: True
+    vrp_files: Sequence[str] = ()
+    route_files: Sequence[str] = ()
+    held_back: frozenset[str] = frozenset()  # scan types that are paused or blocked, for a probe that uses their ports
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,12 +28,14 @@ class Ipv6Log:
         self.answered_at = -math.inf
         self.failed_at = -math.inf  # of a connection
         self.found_down_at = -math.inf
+        self.answered_on: dict[int, float] = {}  # by port, in Unix time, since stored results are compared with it
         self._peers: dict[str, Ipv6Peer] = {}  # by address, oldest first
         self._lock = threading.Lock()
 
     def note_answer(self, peer: Ipv6Peer) -> None:
         with self._lock:
             self.answered_at = time.monotonic()
+            self.answered_on[peer.port] = time.time()
             if peer.port in _CONTROL_PORTS:
                 self._peers.pop(peer.address, None)
                 self._peers[peer.address] = peer

@@ -5,6 +5,7 @@ import io
 import os
 import select
 import socket
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +20,7 @@ ErrorKind = Literal["timeout", "refused", "unreachable", "reset", "tls", "too_la
 NO_ANSWER: tuple[ErrorKind, ...] = ("timeout", "refused", "unreachable", "reset")  # the network may have caused these
 
 _UNREACHABLE = (errno.ENETUNREACH, errno.EHOSTUNREACH, errno.ENETDOWN, errno.EHOSTDOWN, errno.EACCES, errno.EPERM)
+_SEGMENTS_IN = slice(140, 144)  # tcpi_segs_in, in Linux's struct tcp_info
 
 
 class TooLarge(OSError):
@@ -31,6 +33,17 @@ class TlsError(OSError):
 
 class Prohibited(OSError):
     """A rule on this machine kept the connection from leaving it."""
+
+
+class Declined(ConnectionRefusedError):
+    """The connection was refused with a TCP reset, and not with the ICMP message that a firewall sends."""
+
+
+def _has_received_segment(sock: socket.socket) -> bool:
+    if sys.platform != "linux":
+        return False
+    info = sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _SEGMENTS_IN.stop)
+    return any(info[_SEGMENTS_IN])
 
 
 def describe(error: OSError) -> str:
@@ -82,6 +95,8 @@ class Stream(io.RawIOBase):
         if code == errno.EINPROGRESS:
             self._wait(select.POLLOUT, min(self.deadline, time.monotonic() + seconds))
             code = self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
+        if code == errno.ECONNREFUSED and _has_received_segment(self._socket):
+            raise Declined(code, os.strerror(code))
         if code:
             raise OSError(code, os.strerror(code))
         # The request follows the handshake's last flight at once, and must not wait for its acknowledgement.

@@ -68,10 +68,11 @@ def _prefer_cheap_key_exchange(context: Any) -> None:
 
 
 @cache
-def _context() -> SSL.Context:
+def client_context(newest: int) -> SSL.Context:
     context = SSL.Context(SSL.TLS_CLIENT_METHOD)
     # To report an outdated server we have to be able to talk to it.
     context.set_min_proto_version(SSL.TLS1_VERSION)
+    context.set_max_proto_version(newest)
     context.set_cipher_list(b"ALL:!aNULL:!eNULL:!PSK:!SRP:@SECLEVEL=0")
     context.set_options(SSL.OP_LEGACY_SERVER_CONNECT | SSL.OP_IGNORE_UNEXPECTED_EOF)
     _prefer_cheap_key_exchange(context)
@@ -80,9 +81,9 @@ def _context() -> SSL.Context:
     return context
 
 
-def shake_hands(stream: Stream, host: str) -> Handshake:
+def shake_hands(stream: Stream, host: str, newest: int = SSL.TLS1_3_VERSION) -> Handshake:
     """Starts TLS on a stream, and gives what the server showed. Raises OSError."""
-    connection = stream.start_tls(_context(), None if is_address(host) else host)
+    connection = stream.start_tls(client_context(newest), None if is_address(host) else host)
     chain = connection.get_peer_cert_chain()
     if not chain:
         raise TlsError("TLS: the server sent no certificate")

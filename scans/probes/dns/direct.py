@@ -114,15 +114,24 @@ class DirectClient:
                     self._connector.ipv6_log.note_answer(Ipv6Peer(SCAN_TYPE, server.host, server.address, 53))
                 break
         if reply and reply.truncated:
-            await self._queues.take_turn(server.address)
-            self._queues.end_turn()
-            return await self._tcp.ask(endpoint, form, question)
+            return await self.ask_over_tcp(server, form, question)
         return reply
+
+    async def ask_over_tcp(self, server: NameServer, form: wire.QueryTemplate, question: bytes) -> wire.DnsReply | None:
+        """Sends a query once, and gives the reply, if any. Raises Refused."""
+        if refusal := self.refusal(server):
+            raise Refused(refusal)
+        await self.wait_for_turn(server.address)
+        return await self._tcp.ask(self._connector.locate(server.address, 53), form, question)
+
+    async def wait_for_turn(self, address: str, urgent: bool = False) -> None:
+        """Waits until one connection may be made to the address."""
+        await self._queues.take_turn(address, urgent)
+        self._queues.end_turn()
 
     async def handshake(self, peer: Ipv6Peer) -> None:
         """Opens a TCP connection and closes it again. The connector notes whether that worked."""
-        await self._queues.take_turn(peer.address, urgent=True)
-        self._queues.end_turn()
+        await self.wait_for_turn(peer.address, urgent=True)
         with suppress(OSError, Refused):
             await self._tcp.on_thread(lambda: self._connector.open(*peer, max_bytes=0).close())
 

@@ -40,7 +40,7 @@ class Origins:
         self._readers = {}
         for path in paths:
             with _reading(path):
-                reader = mmdb_file(path).reader()
+                reader = mmdb_file(path).current()
                 self._readers[path] = reader, reader.metadata().ip_version
         self.of = cache(self._look_up)
 

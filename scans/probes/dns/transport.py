@@ -44,7 +44,7 @@ def udp_socket(endpoint: Endpoint) -> socket.socket | None:
 
 
 class Tcp:
-    """Repeats queries whose replies were truncated. They are rare, so each gets a thread and a blocking connection."""
+    """Sends queries over TCP. They are rare, so each gets a thread and a blocking connection."""
 
     def __init__(self, connector: Connector) -> None:
         self._connector = connector

@@ -10,7 +10,7 @@ import dns.exception
 import dns.name
 
 A, NS, CNAME, SOA, MX, TXT, AAAA, DS, RRSIG, DNSKEY = 1, 2, 5, 6, 15, 16, 28, 43, 46, 48
-DNAME, NSEC, NSEC3, TLSA, CDS, HTTPS, CAA = 39, 47, 50, 52, 59, 65, 257
+DNAME, NSEC, NSEC3, NSEC3PARAM, TLSA, CDS, HTTPS, CAA = 39, 47, 50, 51, 52, 59, 65, 257
 INTERNET, CHAOS = 1, 3
 NOERROR, SERVFAIL, NXDOMAIN = 0, 2, 3
 
@@ -185,6 +185,12 @@ class DnsReply:
         """Is it a final answer, and not an error or a referral from a server that does no recursion?"""
         final = self.flags & (_CAN_RECURSE | _AUTHORITATIVE) or self.packet[6:8] != b"\0\0"
         return self.rcode in (NOERROR, NXDOMAIN) and bool(final)
+
+    def has_edns(self) -> bool:
+        try:
+            return any(record.type == _OPT for record in self.sections(3)[2])
+        except Malformed:
+            return False
 
     def blames_dnssec(self) -> bool:
         """Does an extended error say that validation failed? Not all resolvers give one."""

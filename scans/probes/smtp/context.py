@@ -10,6 +10,8 @@ from scans.probes.contract import ProbeContext
 @dataclass(frozen=True)
 class MailContext(ProbeContext):
     greeting_timeout: float = 60
+    ports: tuple[int, ...] = (25, 465, 587)
+    asks_by_name: bool = True  # connects again for the certificate that a shared server shows to each host name
     # Hears how servers received us on port 25, before that is shared. Raises Blocked if the failures are ours.
     review: Callable[[ProbeContext, Collection[Contact]], None] = lambda context, contacts: None
     # If it is set, other threads may use `gate`, `shared` and `review` too, and call it afterwards.

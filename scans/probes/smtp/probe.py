@@ -21,7 +21,6 @@ from scans.probes.smtp.sessions import Sessions
 
 log = logging.getLogger(__name__)
 
-PORTS = (25, 465, 587)
 NAME_WAIT = 900  # seconds that a scan waits in line for a handshake under its own host name
 
 _LONGEST_POLL = 5  # seconds
@@ -54,8 +53,9 @@ def probe_smtp(context: ProbeContext, targets: Sequence[Target]) -> list[Outcome
     scans = [_begin(context, target) for target in targets]
     planned = [scan for scan in scans if isinstance(scan, _Scan)]
     bookings = {each.dial: each.booking.restore() for scan in planned for each in scan.state.booked}
-    scheduler = MailScheduler(MailContext.of(context), bookings, targets[0].domain)
-    batch = _Batch(scheduler, Sessions(context.trust), planned)
+    context = MailContext.of(context)
+    scheduler = MailScheduler(context, bookings, targets[0].domain)
+    batch = _Batch(context, scheduler, planned)
     scheduler.run(batch.wanted)
     return [scan if isinstance(scan, Failed) else batch.outcome(scan) for scan in scans]
 
@@ -76,8 +76,10 @@ def _begin(context: ProbeContext, target: Target) -> _Scan | Failed:
 
 
 class _Batch:
-    def __init__(self, scheduler: MailScheduler, sessions: Sessions, scans: Sequence[_Scan]) -> None:
-        self._scheduler, self._sessions = scheduler, sessions
+    def __init__(self, context: MailContext, scheduler: MailScheduler, scans: Sequence[_Scan]) -> None:
+        self._context = context
+        self._scheduler = scheduler
+        self._sessions = Sessions(context.trust)
         # Those that have waited longest come first.
         self._unfinished: dict[HostPlan, str] = {}
         for scan in sorted(scans, key=lambda scan: scan.state.since):
@@ -95,7 +97,7 @@ class _Batch:
 
     def _attempts(self, host: HostPlan) -> Iterator[tuple[Dial, Result | None]]:
         """Yields, for each port, the addresses up to the first that greeted, or that has no result yet."""
-        for port in PORTS:
+        for port in self._context.ports:
             for address in host.addresses:
                 dial = Dial(address, port)
                 result = self._scheduler.results.get(dial)
@@ -108,13 +110,16 @@ class _Batch:
         for dial, result in self._attempts(host):
             if result is None:
                 missing.append(dial)
-            elif isinstance(result, Measurement) and self._sessions.needs_own_handshake(result, host):
+            elif isinstance(result, Measurement) and self._needs_own_handshake(result, host):
                 own = dial._replace(name=host.mx.host)
                 if own not in self._scheduler.results:
                     missing.append(own)
         if (for_dane := self._dane_dial(host)) and for_dane not in self._scheduler.results:
             missing.append(for_dane)
         return missing
+
+    def _needs_own_handshake(self, measurement: Measurement, host: HostPlan) -> bool:
+        return self._context.asks_by_name and self._sessions.needs_own_handshake(measurement, host)
 
     def _dane_dial(self, host: HostPlan) -> Dial | None:
         """Gives the connection under the name that a DANE sender asks for, if that is not the host's own."""

@@ -7,8 +7,8 @@ import pytest
 from mmdb_writer import MMDBWriter
 from netaddr import IPSet
 
+from scans.probes import operator_files
 from scans.probes.connector import Outage
-from scans.probes.dns import mmdb
 from scans.probes.dns.origins import Origins
 from tests.support.installation import ROOT
 
@@ -50,6 +50,6 @@ def test_a_file_that_stays_broken_is_an_outage(tmp_path, monkeypatch):
     paths = [write(path := tmp_path / "asn.mmdb", 64500)]
     Origins(paths)
     path.write_text("not a database")
-    monkeypatch.setattr(mmdb, "GRACE", 0)
+    monkeypatch.setattr(operator_files, "GRACE", 0)
     with pytest.raises(Outage, match=r"asn\.mmdb cannot be read"):
         Origins(paths)
