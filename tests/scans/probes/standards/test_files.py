@@ -18,7 +18,8 @@ from tests.support.firewall import closed_ports
 GOOD = "Contact: mailto:secret.person@a.test\nExpires: 2099-01-01T00:00:00Z\n"
 SIGNED = (
     "-----BEGIN PGP SIGNED MESSAGE-----\r\nHash: SHA256\r\n\r\n# Ours\r\ncontact: https://a.test/report\r\n"
-    "EXPIRES: 2099-12-31t23:59:59.000z\r\n-----BEGIN PGP SIGNATURE-----\r\n\r\niQIzBAEB\r\n-----END PGP SIGNATURE-----\r\n"
+    "EXPIRES: 2099-12-31t23:59:59.000z\r\n-----BEGIN PGP SIGNATURE-----\r\n\r\niQIzBAEB\r\n"
+    "-----END PGP SIGNATURE-----\r\n"
 )
 SECURITY_CASES = {
     "good": ({SECURITY_TXT: GOOD}, "valid"),

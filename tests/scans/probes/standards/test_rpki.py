@@ -67,7 +67,7 @@ def verdict(routes, *addresses):
     return judge(NAME, StandardsFacts("ok", routes=checks, routes_unknown=routes.trouble))
 
 
-@pytest.mark.parametrize(("vrps", "routes"), zip(VRP_FORMS, [*ROUTE_FORMS, "table"], strict=True))
+@pytest.mark.parametrize(("vrps", "routes"), list(zip(VRP_FORMS, [*ROUTE_FORMS, "table"], strict=True)))
 def test_each_form_gives_the_same_validity(tmp_path, vrps, routes):
     found = validator(tmp_path, VRP_FORMS[vrps], ROUTE_FORMS[routes])
     assert {address: verdict(found, address).labels.get("rpki.web") for address in EXPECTED} == EXPECTED

@@ -34,8 +34,11 @@ def test_a_healthy_domain_gets_no_finding_and_shared_servers_are_tested_once(pra
         assert not each.codes
         assert each.labels == {
             **dict.fromkeys(("dns.tcp", "dns.edns", "mail.tls_rpt", "ipv6.web_reachable", "ipv6.mail_reachable"), True),
-            "dns.denial": "nsec", "mail.mx_dnssec": "full", "tls.oldest_version": "TLSv1.2",
-            "web.security_txt": "absent", "web.dane": "absent",
+            "dns.denial": "nsec",
+            "mail.mx_dnssec": "full",
+            "tls.oldest_version": "TLSv1.2",
+            "web.security_txt": "absent",
+            "web.dane": "absent",
         }
     made = Counter((each.address, each.port) for each in practice.connections)
     assert made.pop((addresses.WEB, 443)) == 6 + 2 * 2  # one for each site's requests, and two for each of two names
