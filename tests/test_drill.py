@@ -162,7 +162,7 @@ def test_no_fault_loses_doubles_or_spoils_a_scan(postgres, redis, practising, pr
     wait_until(lambda: not sql("SELECT 1 FROM abuse_notice WHERE state <> 'sent'"), "the last notice")
     assert [process.poll() for process in (*workers, beat)] == [None] * 3
     results = sql("SELECT name, kind, failure, data FROM scans_observation JOIN scans_domain ON id = domain_id")
-    kinds = ("dns", "smtp", "web", "content")
+    kinds = ("dns", "smtp", "web", "content", "standards")
     counts = Counter(row[:2] for row in results)
     # A mail scan that was made up afterwards has a verdict of its own.
     scans = dict(

@@ -77,7 +77,7 @@ def test_a_domain_that_does_not_resolve_has_no_green_badge(rescan, admin_client)
 @pytest.mark.parametrize(
     ("opt_out", "said", "types"),
     [
-        ({"domain": "a.test"}, "opted out", "dns, smtp, web, content, render"),
+        ({"domain": "a.test"}, "opted out", "dns, smtp, web, content, render, standards"),
         ({"network": addresses.WEB}, "opted out of web, content, render", "web, content, render"),
     ],
 )

@@ -40,13 +40,13 @@ def wake():
 
 
 def scanned_once(probed):
-    return len(probed) == 8 and all(len(times) == 1 for times in probed.values())
+    return len(probed) == 10 and all(len(times) == 1 for times in probed.values())
 
 
 def test_every_step_is_safe_to_run_twice(batch, probed):
     with pytest.raises(LeaseNotHeld):
         run_stage(batch.pk, "another token", "dns")
-    for stage in ("dns", "smtp", "web"):
+    for stage in ("dns", "smtp", "web", "standards"):
         run_stage(batch.pk, batch.token, stage)
         with pytest.raises(LeaseNotHeld):
             run_stage(batch.pk, batch.token, stage)
@@ -59,7 +59,7 @@ def test_every_step_is_safe_to_run_twice(batch, probed):
     with pytest.raises(LeaseNotHeld):
         finalise_batch(batch.pk, batch.token)
     assert scanned_once(probed)
-    assert Observation.objects.count() == 10
+    assert Observation.objects.count() == 12
     assert Run.objects.get().finished == 2
 
 

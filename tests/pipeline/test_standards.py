@@ -9,6 +9,7 @@ from frontier.models import OptOut
 from reports.counts.measures import as_text, label_measures
 from reports.counts.vocabulary import is_known
 from scans.models import Observation
+from scans.scan_types import scan_types
 from schedules.operations import controls
 
 pytestmark = pytest.mark.same_on_postgresql
@@ -23,7 +24,7 @@ def test_its_labels_reach_the_score_the_history_and_the_open_statistics(scanner,
     settings.ZONEWATCH_RPKI_VRPS = [str(tmp_path / "vrps.csv")]
     settings.ZONEWATCH_RPKI_ROUTES = [str(tmp_path / "routes.txt")]
     practice.add(DOMAIN)
-    labels = scanner.scan("a.test")["a.test"]["labels"]
+    labels = scanner.scan("a.test", types=list(scan_types()))["a.test"]["labels"]
     assert (labels["web.security_txt"], labels["rpki.web"], labels["standards.routing"]) == ("valid", "invalid", 60)
     assert len({each.url for each in practice.requests}) == len(practice.requests)  # robots.txt was not asked again
     history = json.loads(Observation.objects.get(kind="labels").data)["labels"]

@@ -6,13 +6,14 @@ import pytest
 from django.utils import timezone
 
 from abuse.suspicious.reporting import report_text
+from core.bulk import to_json
 from demo.practice import PracticeDomain, Reply
 from frontier.models import OptOut
 from pipeline import dispatch
 from scans.models import Domain
 from schedules.models import Category, Interval, Job, Membership
 from schedules.operations import controls
-from schedules.planning import DAY, next_slot
+from schedules.planning import DAY, History, next_slot
 from tests.fixtures.schedule import START
 
 STEP = 0.5  # days between ticks
@@ -70,6 +71,8 @@ def test_seventy_days_give_each_domain_exactly_the_scans_of_the_table(scanner, c
             ]
             assert days in expected, (name, kind, sorted(days))
         assert set(seen[name, "content"]) <= set(seen[name, "web"])
+        assert set(seen[name, "standards"]) <= set(seen[name, "web"])
+        assert len(seen[name, "standards"]) <= 4  # monthly, even while the domain is watched
     assert len([day for day in seen["new.test", "content"] if 0 < day < 30]) in (29, 30)
     assert DOWN_UNTIL in seen["plain.test", "dns"]
     before_downtime = [day for day in seen["bank.test", "dns"][1:] if day <= DOWN_FROM]
@@ -98,6 +101,16 @@ def test_a_shorter_interval_applies_to_domains_that_are_already_planned(scanner,
     assert (len(probed["a.test", "dns"]), len(probed["a.test", "web"])) == (2, 1)
 
 
+def test_a_domain_from_before_the_standards_scan_gets_one_with_its_next_scan(scanner, clock, ours, probed):
+    scanner.approve()
+    last = dict.fromkeys(("dns", "smtp", "web", "content"), timezone.now().timestamp())
+    ours("a.test", history=to_json(History(last)))
+    Domain.objects.update(due_at=timezone.now() + timedelta(days=7))
+    clock.shift(7 * DAY + 1)
+    scanner.tick()
+    assert len(probed["a.test", "standards"]) == len(probed["a.test", "web"]) == 1
+
+
 def test_nothing_is_dispatched_without_approval_and_two_dispatchers_claim_once(scanner, ours, probed):
     ours("a.test")
     dispatch.hosts.heartbeat("", 1)
@@ -117,11 +130,11 @@ def test_a_paused_scan_type_stays_due_and_an_opt_out_passes_its_turn(scanner, cl
     OptOut.objects.create(domain="private.test", asked_by="its holder", reason="asked")
     controls.pause("web", "test")
     scanner.tick()
-    assert set(probed) == {("a.test", "dns"), ("a.test", "smtp")}
+    assert set(probed) == {("a.test", "dns"), ("a.test", "smtp"), ("a.test", "standards")}
     controls.resume("web", "test")
     scanner.tick()
     assert {key: len(times) for key, times in probed.items()} == {
-        ("a.test", kind): 1 for kind in ("dns", "smtp", "web", "content")
+        ("a.test", kind): 1 for kind in ("dns", "smtp", "web", "content", "standards")
     }
     assert scanner.record("private.test")["scans"]["dns"] == {"status": "opted_out"}
 

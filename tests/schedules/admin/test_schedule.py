@@ -50,7 +50,14 @@ def test_two_admins_edit_the_table_and_both_changes_hold(admin_client):
     page = loaded(admin_client)
     admin_client.post(TABLE, page | {f"{others().pk}-smtp": "never"})
     admin_client.post(TABLE, page | {f"{others().pk}-dns": "2"})
-    assert schedule_table()[others()] == {"dns": 2, "smtp": None, "web": 7, "content": 28, "render": 28}
+    assert schedule_table()[others()] == {
+        "dns": 2,
+        "smtp": None,
+        "web": 7,
+        "content": 28,
+        "render": 28,
+        "standards": 28,
+    }
     assert Replan.objects.count() == 1
     assert AuditEntry.objects.latest("id").detail == "Others, dns: from 7 days to 2 days"
 
