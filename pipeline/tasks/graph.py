@@ -1,4 +1,4 @@
-"""The path of a scan: chain(dns, smtp, web), a chord of classifier groups, and the task that finalises."""
+"""The path of a scan: a chain of probes, a chord of classifier groups, and the task that finalises."""
 
 from collections.abc import Iterable
 from contextlib import suppress

@@ -11,6 +11,7 @@ from classification.registry import classifiers
 from classification.results import CouldNotTell, NotApplicable
 from classification.runner import Result
 from classification.scoring import PARTS
+from tests.support.installation import ROOT
 
 YES = "dns.tcp dns.edns dns.caa mail.tls_rpt web.https_redirect web.hsts ipv6.dns ipv6.web ipv6.mail"
 MODEL = {
@@ -84,3 +85,9 @@ def test_the_score_counts_what_earlier_scans_of_other_types_found():
     mail = {"mail_dmarc": Result(1, "done", labels={"mail.dmarc": "absent"})}
     second = profiles.merge(first, mail, timezone.now(), ["dns"])
     assert (first.labels["standards.score"], second.labels["standards.score"]) == (96, 90)
+
+
+def test_the_manual_publishes_every_test_with_its_points():
+    manual = (ROOT / "docs/standards.md").read_text()
+    for test in (test for part in PARTS for test in part.tests):
+        assert f"| `{test.name}` | {test.title} | {test.points} |" in manual
