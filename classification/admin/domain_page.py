@@ -1,13 +1,15 @@
 """What the page of one domain shows: its labels first, and under each heading the measurements behind them."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import msgspec
 
 from classification.admin.badges import HEADLINES, badge
 from classification.admin.columns import state_badges
+from classification.admin.detail_tables import DetailTable
 from classification.admin.recent_scans import recent_scans
+from classification.admin.standards_tables import HEADING, failed_tests, standards_tables
 from classification.kept import KeptDates
 from classification.records import records
 from classification.registry import finding_kinds, label_specs
@@ -26,14 +28,6 @@ from scans.scan_types import scan_types
 _UNKNOWN = {"nodata": "none", "nxdomain": "no such name", "cname_loop": "CNAME loop"}
 
 
-class DetailTable(NamedTuple):
-    title: str
-    columns: Sequence[str]
-    rows: Sequence[Sequence[Any]]
-    open: bool = False
-    date: str = ""  # if an earlier scan than the latest measured it
-
-
 def context(domain: Domain, *, hide_reported: bool, with_restricted: bool = False) -> dict[str, Any]:
     (record,) = records([domain], hide_reported=hide_reported, with_restricted=with_restricted)
     specs = label_specs()
@@ -50,6 +44,8 @@ def context(domain: Domain, *, hide_reported: bool, with_restricted: bool = Fals
             dated = [table._replace(date=kept.of_scan_type(kind)) for table in found]
             tables.setdefault(heading, []).extend(dated)
     groups = group_labels(labels)
+    if groups.get(HEADING, {}).pop("standards.failed", None):
+        tables[HEADING] = [failed_tests(labels), *tables.get(HEADING, [])]
     return {
         "domain": domain,
         "record": record,
@@ -205,5 +201,6 @@ _TABLES: dict[str, Callable[[Any], dict[str, list[DetailTable]]]] = {
     "dns": _dns,
     "smtp": _smtp,
     "web": _web,
+    "standards": standards_tables,
     "render": _render,
 }

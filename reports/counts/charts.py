@@ -88,6 +88,8 @@ def chart(measure: str, title: str, figures: Figures, totals: Mapping[date, int]
         return [_bar(measure, cell, figures, totals, today) for cell in chosen if cell in cells]
 
     shown = values[:limit]
+    if measure.startswith("standards."):  # scores and their bands read best from the highest down
+        shown.sort(key=lambda cell: -int(cell.value.partition("-")[0]))
     gaps = [
         Cell(state) for state in (TallyState.ABSENT, TallyState.FAILED, TallyState.OPTED_OUT, TallyState.NOT_SCANNED)
     ]

@@ -18,7 +18,9 @@ SECURITY_TXT = {"/.well-known/security.txt": "Contact: mailto:a@a.test\nExpires:
 DOMAIN = PracticeDomain("a.test", mail=[PracticeMail(addresses=[addresses.MAIL_V6])], pages=SECURITY_TXT)
 
 
-def test_its_labels_reach_the_score_the_history_and_the_open_statistics(scanner, practice, settings, tmp_path):
+def test_its_labels_reach_the_score_the_history_and_the_open_statistics(
+    scanner, practice, settings, tmp_path, admin_client
+):
     (tmp_path / "vrps.csv").write_text("ASN,IP Prefix,Max Length\nAS1,198.51.100.0/24,24\n")
     (tmp_path / "routes.txt").write_text("198.51.100.0/24 2\n")
     settings.ZONEWATCH_RPKI_VRPS = [str(tmp_path / "vrps.csv")]
@@ -31,6 +33,9 @@ def test_its_labels_reach_the_score_the_history_and_the_open_statistics(scanner,
     assert (history["standards.score"], history["rpki.web"]) == (labels["standards.score"], "invalid")
     counted = [name for name, measure in label_measures().items() if measure.scan_type in ("standards", "")]
     assert not [name for name in counted if name in labels and not is_known(name, as_text(labels[name]))]
+    page = admin_client.get("/admin/scans/domain/a.test/change/").text
+    assert "198.51.100.0/24" in page and "publish a ROA that matches" in page
+    assert "Score for routing" in admin_client.get("/admin/reports/snapshot/topic/standards/").text
     assert scanner.scan("a.test", types=["dns"])["a.test"]["labels"]["standards.score"] == labels["standards.score"]
 
 
