@@ -9,14 +9,15 @@ class AbuseConfig(AppConfig):
         from abuse import cases, migrated_urls, mitigation, notice_templates, traffic
         from abuse.hunting import receivers as hunting
         from abuse.playbooks import defaults
-        from abuse.risk import scoring
+        from abuse.risk import former_holders, scoring
         from abuse.suspicious import receivers  # noqa: F401
-        from scans.events import import_done, new_registrations, queries_counted, registered_again
+        from scans.events import holders_leaving, import_done, new_registrations, queries_counted, registered_again
 
         post_migrate.connect(notice_templates.install_defaults, sender=self)
         post_migrate.connect(defaults.install_defaults, sender=self)
         post_migrate.connect(migrated_urls.add_fingerprints, sender=self)
         import_done.connect(mitigation.close_departed)
+        holders_leaving.connect(former_holders.remember)
         registered_again.connect(cases.on_registered_again)
         registered_again.connect(scoring.forget)
         new_registrations.connect(scoring.mark_pending)

@@ -10,9 +10,9 @@ from classification.inputs import Risk, RiskReason
 from classification.models import RiskScore
 from classification.results import Missing
 from classification.signals import AbusePolicy
-from scans.importers.merging import NEW_FOR
 from scans.limits import cutoffs
 from scans.models import Domain, Registration
+from scans.models.domains import NEW_FOR
 
 LABEL = "abuse.registration_risk"
 FLAGGED = "abuse.flagged"

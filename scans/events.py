@@ -2,6 +2,9 @@
 
 from django.dispatch import Signal
 
+# domain_ids: list[int]. These names are about to get a new holder, and still have the last one's data.
+holders_leaving = Signal()
+
 # domain_ids: list[int]. These names have a new holder, who inherits nothing from the last one.
 registered_again = Signal()
 

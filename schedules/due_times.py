@@ -13,8 +13,8 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from core import bulk
-from scans.importers.merging import NEW_FOR
 from scans.models import Domain
+from scans.models.domains import NEW_FOR
 from scans.probes.dns.facts import DnsFacts
 from schedules.models import Replan
 from schedules.operations.controls import request_replan

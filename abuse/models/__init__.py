@@ -3,6 +3,7 @@ from abuse.models.case_items import CaseSignal, CaseUrl
 from abuse.models.cases import Case, CaseEvent, MergedCase
 from abuse.models.evidence import CaseTrait, Evidence, EvidencePage, PageTraits
 from abuse.models.feeds import Feed, FeedEntry
+from abuse.models.former_holders import FormerHolderDetail
 from abuse.models.hosters import Hoster
 from abuse.models.hunting import Hunt, HuntMatch, IndexedPage, PageIndicator, RuleMatch, StandingRule
 from abuse.models.inbox import FormUse, InboxLink, InboxMessage, MailboxPosition, ReportForm
@@ -38,6 +39,7 @@ __all__ = [
     "Feed",
     "FeedEntry",
     "FormUse",
+    "FormerHolderDetail",
     "Hoster",
     "Hunt",
     "HuntMatch",

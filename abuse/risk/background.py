@@ -9,9 +9,10 @@ from django.core.cache import cache
 from django.db import connection
 from django.db.models import Min
 
-from abuse.risk import holders
+from abuse.risk import former_holders, holders
 from abuse.risk.candidates import Candidate
 from abuse.risk.holders import HolderRecord, Peer
+from abuse.risk.privacy import Mask
 from classification.inputs import Subject
 from classification.runner import Result, Runner
 from classification.signals import AbusePolicy, AbuseSignal, abuse_signals
@@ -68,11 +69,16 @@ class Background:
             holder = (each.holder.holder_id or each.holder.holder_name).lower()
             for detail in self._keys[id(each)]:
                 if each.domain_id is None:
-                    peers[detail][each.name] = Peer(each.name, each.registered_at, holder)
+                    is_masked = each.mask is not Mask.NONE
+                    peers[detail][each.name] = Peer(each.name, each.registered_at, holder, is_masked=is_masked)
         for field in holders.DETAILS:
             keys = {key for details in self._keys.values() for its_field, key in details if its_field == field}
-            for key, found in holders.load_peers(field, keys).items() if keys else ():
+            if not keys:
+                continue
+            for key, found in holders.load_peers(field, keys).items():
                 peers[field, key] |= {peer.name: peer for peer in found}
+            for key, peer in former_holders.load_peers(field, keys):
+                peers[field, key][peer.name] = peer
         return peers
 
     @cached_property

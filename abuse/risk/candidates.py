@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 
+from abuse.risk.privacy import Mask, mask_of
 from scans.importers.rows import Holder, Row
 from scans.models import Domain, Registration
 
@@ -21,6 +22,10 @@ class Candidate:
     cancelled_at: datetime | None = None  # when we saw it leave the zone
     domain_id: int | None = None  # None unless it is in the zone
     minute: datetime | None = None  # in which it was registered, if the registry gave a time of day
+
+    @property
+    def mask(self) -> Mask:
+        return mask_of(self.contact, self.holder.holder_name, self.holder.holder_organisation)
 
     def detail(self, field: str) -> str:
         return self.contact if field == "contact" else str(getattr(self.holder, field))

@@ -1,6 +1,5 @@
 """The names that share a holder's ID, e-mail address or phone, and what our verdicts say of them."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -12,19 +11,17 @@ from django.db.models import Min
 from abuse.models import Case
 from abuse.models.cases import CaseQuerySet, Origin, Verdict
 from abuse.risk.candidates import Candidate
+from abuse.risk.privacy import Mask, mask_of
 from core import bulk
 from scans import holder_search
-from scans.importers.merging import NEW_FOR
 from scans.models import Domain
+from scans.models.domains import NEW_FOR
 
 DETAILS = {"holder_id": "holder ID", "contact": "e-mail address", "holder_phone": "phone number"}
 SAMPLE = 1000  # of the names with one detail, the latest this many stand for all
 ABUSIVE_SHARE = 0.25  # a detail is an abuser's if this share of its names is abusive
 _MANY_HOLDERS = 10
-_PRIVACY_SERVICE = re.compile(
-    r"privacy|by.?proxy|proxy.?(service|protect)|whois|redacted|withheld|anonymi[sz]|(id|identity).?(protect|shield)",
-    re.IGNORECASE,
-)
+_POSING_FROM = 3  # abusive names; a small privacy service may well have one or two
 
 
 class Peer(NamedTuple):
@@ -35,12 +32,17 @@ class Peer(NamedTuple):
     holder: str  # the holder's ID, or else name
     confirmed_at: datetime | None = None
     dismissed_at: datetime | None = None
+    is_masked: bool = False  # its holder looks like a privacy service
+
+
+def abusive_cases() -> CaseQuerySet:
+    """Selects the verdicts that count against whoever held the name. A hacked site's holder is a victim."""
+    return Case.objects.unexpired().filter(verdict=Verdict.CONFIRMED).exclude(origin=Origin.HACKED)
 
 
 def confirmed_cases() -> CaseQuerySet:
-    """Selects the verdicts that count against a name's present holder. A hacked site's holder is a victim."""
-    cases = Case.objects.unexpired().filter(verdict=Verdict.CONFIRMED, former_holder=False)
-    return cases.exclude(origin=Origin.HACKED)
+    """Selects the verdicts that count against a name's present holder."""
+    return abusive_cases().filter(former_holder=False)
 
 
 def dismissed_cases() -> CaseQuerySet:
@@ -52,18 +54,14 @@ def first_verdicts(cases: CaseQuerySet) -> dict[int, datetime]:
     return dict(cases.order_by().values_list("domain").annotate(Min("decided_at")))
 
 
-def is_privacy_service(candidate: Candidate) -> bool:
-    provider = candidate.contact.partition("@")[2]  # a company's own privacy@ address is no service
-    holder = candidate.holder
-    return bool(_PRIVACY_SERVICE.search(f"{holder.holder_name} {holder.holder_organisation} {provider}"))
-
-
 def keys_of(candidate: Candidate) -> list[tuple[str, str]]:
-    """Lists the holder's details by field and key. Those of a privacy service are not the holder's."""
+    """Lists the holder's details by field and key. A privacy service's address is not the holder's."""
     holder = candidate.holder
-    if not (candidate.contact or holder.holder_id or holder.holder_phone) or is_privacy_service(candidate):
+    if not (candidate.contact or holder.holder_id or holder.holder_phone):
         return []
-    return [(field, holder_search.key_of(field, value)) for field in DETAILS if (value := candidate.detail(field))]
+    is_service = candidate.mask is Mask.SERVICE
+    fields = [field for field in DETAILS if not (is_service and field == "contact")]
+    return [(field, holder_search.key_of(field, value)) for field in fields if (value := candidate.detail(field))]
 
 
 def latest_ids(field: str, keys: list[str]) -> list[int]:
@@ -82,14 +80,18 @@ def load_peers(field: str, keys: Collection[str]) -> dict[str, list[Peer]]:
     """Gives by key the names that have it, also those that have left the zone."""
     peers = defaultdict(list)
     path = field if field == "contact" else f"registration__{field}"
-    columns = ("pk", "name", "registered_at", "new_at", "registration__holder_id", "registration__holder_name", path)
+    holder_columns = [f"registration__{name}" for name in ("holder_id", "holder_name", "holder_organisation")]
+    columns = ("pk", "name", "registered_at", "new_at", "contact", *holder_columns, path)
     for ids in bulk.chunks(sorted(latest_ids(field, sorted(keys)), reverse=True), 5000):
         confirmed = first_verdicts(confirmed_cases().filter(domain__in=ids))
         dismissed = first_verdicts(dismissed_cases().filter(domain__in=ids))
         rows = Domain.objects.filter(pk__in=ids).order_by("-pk").values_list(*columns)
-        for pk, name, registered_at, new_at, holder_id, holder_name, value in rows:
+        for pk, name, registered_at, new_at, contact, holder_id, holder_name, organisation, value in rows:
             holder = (holder_id or holder_name or "").lower()
-            peer = Peer(name, registered_at or new_at, holder, confirmed.get(pk), dismissed.get(pk))
+            mask = mask_of(contact, holder_name or "", organisation or "")
+            # Behind a service's address, the ID and the phone may be those of all its customers.
+            confirmed_at = None if mask is Mask.SERVICE else confirmed.get(pk)
+            peer = Peer(name, registered_at or new_at, holder, confirmed_at, dismissed.get(pk), mask is not Mask.NONE)
             peers[holder_search.key_of(field, value or "")].append(peer)
     return {key: found[:SAMPLE] for key, found in peers.items()}
 
@@ -101,7 +103,7 @@ class HolderRecord:
     confirmed: set[str]
     clean: set[str]  # dismissed, or past their first month with no abuse confirmed
     times: list[datetime]  # of the registrations, in order
-    is_shared: bool  # many holders use it, as they do a reseller's or an unnamed privacy service's
+    is_shared: bool  # many holders use it, as they do a reseller's or a privacy service's
 
     @classmethod
     def of(cls, peers: Iterable[Peer], at: datetime) -> "HolderRecord":
@@ -111,7 +113,14 @@ class HolderRecord:
         dismissed = {peer.name for peer in known if peer.dismissed_at and peer.dismissed_at < at}
         settled = {peer.name for peer in known if not peer.registered_at or at - peer.registered_at > NEW_FOR}
         times = sorted(peer.registered_at for peer in known if peer.registered_at)
-        # An abuser may invent a holder for each name, but then a good part of the names are abusive.
-        has_many_holders = len({peer.holder for peer in known if peer.holder}) >= _MANY_HOLDERS
-        is_shared = has_many_holders and len(confirmed) < ABUSIVE_SHARE * len(known)
-        return cls(confirmed, (dismissed | settled) - confirmed, times, is_shared)
+        return cls(confirmed, (dismissed | settled) - confirmed, times, _is_shared(known, confirmed))
+
+
+def _is_shared(peers: list[Peer], confirmed: set[str]) -> bool:
+    """An abuser may invent a holder for each name, or pose as a service, but then many of the names are abusive."""
+    abusive_from = ABUSIVE_SHARE * len(peers)
+    unmasked = {peer.name for peer in peers if not peer.is_masked}
+    if 2 * len(unmasked) < len(peers) and not unmasked & confirmed:
+        return len(confirmed) < max(abusive_from, _POSING_FROM)
+    has_many_holders = len({peer.holder for peer in peers if peer.holder}) >= _MANY_HOLDERS
+    return has_many_holders and len(confirmed) < abusive_from

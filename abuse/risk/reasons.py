@@ -43,7 +43,9 @@ def _strongest(signs: list[Sign]) -> Sign | None:
 def holder_record(candidate: Candidate, background: Background) -> Sign | None:
     signs = []
     for field, record in background.holder_records(candidate).items():
-        if confirmed := len(record.confirmed) - (candidate.name in record.confirmed):
+        # An application for a name that has left the zone is a new registration, against which the last one counts.
+        is_own_verdict = candidate.domain_id is not None and candidate.name in record.confirmed
+        if confirmed := len(record.confirmed) - is_own_verdict:
             clean = len(record.clean) - (candidate.name in record.clean)
             share = confirmed / (confirmed + clean)
             strength = min(1, share / ABUSIVE_SHARE) ** 2 * confirmed / (confirmed + 0.5)

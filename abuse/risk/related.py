@@ -6,8 +6,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from abuse.models import Case
-from abuse.risk import candidates, holders
+from abuse.risk import candidates
 from abuse.risk.background import Background
+from abuse.risk.privacy import Mask
 from classification.policy import current_policy
 from scans import holder_search
 from scans.models import Domain
@@ -30,7 +31,7 @@ def kinds_of(case: Case, *, with_holder: bool) -> list[str]:
     [candidate] = batch = candidates.stored([case.domain_id], timezone.now())
     kinds = list(Background(batch, current_policy()).holder_records(candidate)) if with_holder else []
     holder = candidate.holder
-    if with_holder and holder.holder_name and not holder.holder_id and not holders.is_privacy_service(candidate):
+    if with_holder and holder.holder_name and not holder.holder_id and candidate.mask is Mask.NONE:
         kinds.insert(0, HOLDER_NAME)
     return [*kinds, MINUTE] if candidate.minute and candidate.registrar else kinds
 

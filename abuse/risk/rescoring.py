@@ -10,7 +10,7 @@ from abuse.models import Case
 from abuse.risk import candidates, holders
 from classification.models import RiskScore
 from core import bulk
-from scans.importers.merging import NEW_FOR
+from scans.models.domains import NEW_FOR
 
 
 def mark_new_names(among: Collection[int] | None = None) -> None:

@@ -17,6 +17,7 @@ from abuse.models import (
     Evidence,
     EvidencePage,
     Fault,
+    FormerHolderDetail,
     MergedCase,
     Notice,
     NoticeSettings,
@@ -97,7 +98,7 @@ class EarlierScans(Rows):
 
 
 _cases = Cases(Case, "web", "opened_at", name="abuse cases, with their evidence and history", position=55)
-_cases.models = (Case, CaseEvent, CaseSignal, CaseTrait, CaseUrl, Evidence, MergedCase)
+_cases.models = (Case, CaseEvent, CaseSignal, CaseTrait, CaseUrl, Evidence, FormerHolderDetail, MergedCase)
 register(_cases)
 register(
     EarlierScans(

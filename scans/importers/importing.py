@@ -13,7 +13,9 @@ from core import bulk
 from core.audit import audit
 from scans.events import import_done
 from scans.importers.decoding import check_encoding
-from scans.importers.merging import Changes, Merge
+from scans.importers.merge_plan import Changes, MergePlan
+from scans.importers.merge_sql import MergeSql
+from scans.importers.merging import Merge
 from scans.importers.reading import Reading, zone_name
 from scans.importers.rows import Hints, OnBadRow, Row, Truncated, Unreadable
 from scans.importers.staging import CHUNK, staging
@@ -178,14 +180,14 @@ class _ImportRun:
         record = self.record
         with transaction.atomic(), connection.cursor() as cursor:
             Import.objects.select_for_update().get(pk=record.pk)  # shows that this attempt is alive
-            merge = Merge(cursor, self.origin, timezone.now(), has_holders)
-            merge.plan(record.names)
-            self._count(merge.changes)
-            doubts = self.doubts + merge.doubts
+            plan = MergePlan(MergeSql(cursor, self.origin, timezone.now()), has_holders)
+            plan.work_out(record.names)
+            self._count(plan.changes)
+            doubts = self.doubts + plan.doubts
             if doubts and not record.confirmed_by:
                 raise _ImportRefused(" ".join(doubts))
-            merge.apply()
-            record.notes += merge.notes + [f"Confirmed in spite of this: {doubt}" for doubt in doubts]
+            Merge(plan).apply()
+            record.notes += plan.notes + [f"Confirmed in spite of this: {doubt}" for doubt in doubts]
             self.save(State.DONE)
             confirmed = f", confirmed by {record.confirmed_by}" if doubts else ""
             audit(record.started_by, "import", f"Import {record.pk}{confirmed}. {record.summary}")

@@ -1,10 +1,14 @@
 """The registry's own knowledge of its names. Nothing here was collected by a scan."""
 
+from datetime import timedelta
+
 from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
 
 from scans.probes.names import to_unicode
+
+NEW_FOR = timedelta(days=30)  # how long a registration counts as new
 
 
 class Zone(models.Model):

@@ -2,7 +2,7 @@ import pytest
 from django.core.management import CommandError
 
 from abuse import verdicts
-from abuse.models import Case
+from abuse.models import Case, FormerHolderDetail
 from abuse.risk import holders, scoring
 from classification.classifiers.abuse_registration_risk import WITHHELD
 from classification.models import Profile, RiskScore
@@ -68,17 +68,45 @@ def test_weaker_reasons_add_up(register):
 @pytest.mark.parametrize(
     ("customers", "details"),
     [
-        (8, lambda n: {"holder": "Privacy Protect LLC", "email": "all@shield.test", "holder_id": "P1"}),
+        (8, lambda n: {"holder": "Shield LLC", "email": f"{n}@whoisshield.test", "holder_id": "P1"}),
+        (8, lambda n: {"holder": "Privacy Protect LLC", "email": "privacy@registrar.test", "holder_id": "P1"}),
+        (40, lambda n: {"holder": "Privacy Protect LLC", "email": "all@shield.test", "holder_id": "P1"}),
         (40, lambda n: {"holder_id": f"H{n}", "email": "domains@reseller.test", "phone": "+4681234567"}),
         (80, lambda n: {"email": "office@agency.test"}),
     ],
-    ids=["privacy service", "many holders", "good standing"],
+    ids=["service's provider", "service's mailbox", "service's name", "many holders", "good standing"],
 )
 def test_shared_details_do_not_taint_everybody(register, customers, details):
     register(*(row(f"site{n}", 100 + n, **details(n)) for n in range(customers)))
     decide([f"site{n}" for n in range(7)])
     register(row("next", **details(999)))
     assert shown("next")[RISK] is False
+
+
+def test_posing_as_a_privacy_service_does_not_shed_a_record(campaign, register):
+    posing = {"holder": "Privacy Services", "email": "poser@mail.test"}
+    register(*(row(f"posed{n}", 50, **posing) for n in range(4)))
+    decide(["posed0", "posed1", "posed2"])
+    register(
+        row("renamed", holder="Privacy Ltd", email="crook@mail.test"),
+        row("hidden", holder_id="C1", email="a1@whoisshield.test"),
+        row("always", **posing),
+    )
+    assert risk_cases() == ["always.test", "hidden.test", "renamed.test"]
+
+
+def test_a_verdict_follows_its_holder_when_the_name_gets_another(register, content_store):
+    register(row("sold", 90, holder_id="C1", email="Crook@mail.test"), row("again", 90, email="twice@mail.test"))
+    decide(["sold", "again"])
+    changed_hands = row("sold", 5, holder_id="B1", email="buyer@mail.test"), row("again", 5, email="twice@mail.test")
+    register(*changed_hands)
+    register(*changed_hands, row("next", email="crook@mail.test"))
+    assert shown("next")[REASONS] == ["Abuse was confirmed on 1 other name with the same e-mail address."]
+    assert risk_cases() == ["again.test", "next.test"]
+    erase(Domain.objects.get(name="sold.test"), "officer")
+    register(row("later", holder_id="C1"))
+    assert shown("later")[REASONS] == []
+    assert FormerHolderDetail.objects.get().case.domain.name == "again.test"
 
 
 def test_a_hacked_site_and_a_former_holders_abuse_do_not_count(register):
@@ -101,6 +129,17 @@ def test_a_verdict_and_its_reversal_reach_the_holders_other_new_names(register, 
         verdicts.reverse([case_id], "analyst", "a mistake")
     scoring.score_pending()
     assert shown("second")[RISK] is False
+
+
+def test_a_name_that_is_decided_while_it_waits_for_a_score_gets_no_late_signal(
+    register, django_capture_on_commit_callbacks
+):
+    register(row("first", holder_id="C1"), row("cleared", holder_id="C1"))
+    for name, verdict in (("first", "confirmed"), ("cleared", "dismissed")):
+        with django_capture_on_commit_callbacks(execute=True):
+            decide([name], verdict)
+    scoring.score_pending()
+    assert not Case.objects.undecided().exists()
 
 
 def test_a_scan_keeps_the_score_and_the_case_but_stores_no_restricted_reason(campaign, register, scan_site):

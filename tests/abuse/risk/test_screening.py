@@ -7,7 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from classification.classifiers.abuse_registration_risk import WITHHELD
-from tests.abuse.risk.registrations import output, row, shown, table
+from tests.abuse.risk.registrations import decide, output, row, shown, table
 
 RISK = "abuse.registration_risk"
 
@@ -49,6 +49,20 @@ def test_a_name_that_just_left_the_zone_is_caught_on_expiry(load, tmp_path):
     load(["a.test"], zone="test")
     [result] = screened(tmp_path, "b.test\n")
     assert "deletion of its previous registration" in result["labels"][f"{RISK}_reasons"][0]
+
+
+def test_an_abuser_who_applies_for_the_deleted_name_again_is_known(load, tmp_path):
+    load(table([row("kit", 90, email="crook@mail.test"), row("other", 90)]), zone="test")
+    decide(["kit"])
+    load(table([row("other", 90)]), zone="test")
+    for address, is_risky in (("crook@mail.test", True), ("buyer@mail.test", False)):
+        [result] = screened(tmp_path, table([row("kit", None, email=address)]))
+        assert result["labels"][RISK] is is_risky
+
+
+def test_a_name_with_no_date_is_screened_as_registered_now(db, tmp_path):
+    brand, random = (each["labels"] for each in screened(tmp_path, "paypal.test\nxkqzjwpvbtrh.test\n"))
+    assert brand["abuse.lookalike"] is random["abuse.generated_name"] is True
 
 
 def test_the_api_screens_names_and_objects(campaign, api_client_of):
