@@ -8,10 +8,8 @@ import msgspec
 
 from classification import profiles, risk
 from classification.opt_outs import opted_out_types
-from classification.policy import current_thresholds
 from classification.profiles import Current
 from classification.reported_urls import PublicView, public_labels
-from classification.signals import AbusePolicy
 from scans.models import Domain
 from scans.observations import StoredObservation, read_observations
 from scans.scan_types import ScanType, scan_types
@@ -32,21 +30,10 @@ def records(domains: Sequence[Domain], *, hide_reported: bool = False, with_rest
     if hide_reported:
         _hide_reported_urls(stored)
     found = [_record(domain, current.get(domain.pk), stored[domain.pk], opted_out[domain.pk]) for domain in domains]
-    _add_risk(domains, found, with_restricted)
-    return [each | {"labels": public_labels(each["labels"])} for each in found] if hide_reported else found
-
-
-def _add_risk(domains: Sequence[Domain], found: list[Record], with_restricted: bool) -> None:
-    """Puts in the latest registration risk. A profile has it only from the next scan on."""
-    if not (risks := risk.load(domains)):
-        return
-    policy = AbusePolicy(current_thresholds(), ())
+    risks = risk.latest_labels(domains, with_restricted=with_restricted)
     for domain, record in zip(domains, found, strict=True):
-        if domain.pk in risks:
-            labels = record["labels"] | risk.labels_of(risks[domain.pk], policy, with_restricted)
-            if labels[risk.LABEL]:
-                labels[risk.FLAGGED] = True
-            record["labels"] = dict(sorted(labels.items()))
+        record["labels"] = dict(sorted((record["labels"] | risks.get(domain.pk, {})).items()))
+    return [each | {"labels": public_labels(each["labels"])} for each in found] if hide_reported else found
 
 
 def _hide_reported_urls(stored: dict[int, dict[str, StoredObservation]]) -> None:
@@ -81,7 +68,7 @@ def _record(
         "domain": domain.name,
         "unicode": domain.unicode_name,
         "scanned_at": current.scanned_at if current else None,
-        "labels": dict(sorted(current.labels.items())) if current else {},
+        "labels": current.labels if current else {},
         "findings": [{"code": each.code, "severity": each.severity, "message": each.message} for each in findings],
         "unconfirmed": bool(current and current.unconfirmed),
         "scans": scans,

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 from django.db import connection
 from django.db.models import Q, QuerySet
 
-from classification import versions
+from classification import risk, versions
 from classification.label_values import readings
 from classification.models.profiles import has_finding, has_label, is_up_to_date
 from classification.profiles import label_owners
@@ -30,18 +31,31 @@ def refuse_range(label: str, value: str) -> None:
         raise ValueError("Filter by version for this, with a product and a range such as 'wordpress below 6.4.3'")
 
 
+def _is_unexpired() -> Q:
+    """Without this, a filter would give away an expired label that the purge has not reached yet."""
+    return Q(profile__oldest_at__gte=cutoffs()["web"])
+
+
+def profile_condition(name: str, values: Iterable[Any]) -> Q:
+    """Selects the domains whose profile has one of these values for a label."""
+    either = [has_label(name, value, "profile__", many=label_specs()[name].many) for value in values]
+    return Q(*either, _connector=Q.OR) & is_up_to_date(label_owners()[name].classifier, "profile__")
+
+
 def _label_conditions(texts: Iterable[str]) -> list[Q]:
     """Turns each NAME:VALUE into a filter on domains. Values of one label are alternatives. Raises ValueError."""
     owners = label_owners()
-    by_label: dict[str, Q] = defaultdict(Q)
+    by_label: dict[str, list[Any]] = defaultdict(list)
     for text in texts:
         name, colon, value = clean(text).partition(":")
         if not colon or name not in owners or owners[name].quotes_page:
             raise ValueError(f"{clean(text, 100)!r} is not a label and its value, such as web.status:ok")
         refuse_range(name, value)
-        for reading in readings(value):
-            by_label[name] |= has_label(name, reading, "profile__", many=label_specs()[name].many)
-    return [either & is_up_to_date(owners[name].classifier, "profile__") for name, either in by_label.items()]
+        by_label[name] += readings(value)
+    return [
+        risk.with_scores(name, values, profile_condition(name, values) & _is_unexpired())
+        for name, values in by_label.items()
+    ]
 
 
 def finding_condition(code: str) -> Q:
@@ -57,13 +71,10 @@ def with_results(
     ranges: Iterable[str] = (),
 ) -> QuerySet[Domain]:
     """Keeps the domains that now have all these labels, findings and versions, or any of them. Raises ValueError."""
-    conditions = [*_label_conditions(labels), *(finding_condition(clean(code)) for code in findings)]
-    conditions += [version_condition(versions.parse(text)) for text in ranges]
-    if not conditions:
-        return domains
-    wanted = Q(*conditions, _connector=Q.OR if match_any else Q.AND)
-    # A filter would give away an expired label that the purge has not reached yet.
-    return domains.filter(wanted, profile__oldest_at__gte=cutoffs()["web"])
+    others = [finding_condition(clean(code)) for code in findings]
+    others += [version_condition(versions.parse(text)) for text in ranges]
+    conditions = [*_label_conditions(labels), *(each & _is_unexpired() for each in others)]
+    return domains.filter(Q(*conditions, _connector=Q.OR if match_any else Q.AND)) if conditions else domains
 
 
 def profiled_after(domain_id: int) -> Q:

@@ -15,6 +15,7 @@ from core.locks import exclusively
 from frontier.models import OptOut
 from retention import decisions
 from retention.failures import Failures
+from retention.holder_mentions import remove_from_searches
 from retention.holding import Holding, Subject
 from retention.mentions import remove_from_audit_trail
 from retention.models import Erasure
@@ -26,6 +27,7 @@ from scans.probes.names import is_public_suffix
 
 ALARM = "erasure unfinished"
 _CONTACT = "contact"
+_SEARCHES = "holder data in hunts and standing rules"
 _AUDIT_TRAIL = "names in the audit trail"
 
 
@@ -117,6 +119,7 @@ def _run_pending_steps(receipt: Erasure) -> None:
         receipt.add("web", _AUDIT_TRAIL, remove_from_audit_trail(subject))
         _mark_done(receipt, _AUDIT_TRAIL)
     if _CONTACT in receipt.pending:
+        receipt.add("content", _SEARCHES, remove_from_searches(subject))
         Domain.objects.filter(pk__in=subject.ids).update(contact="", reported_at=None, history="")
         Registration.objects.filter(pk__in=subject.ids).delete()
         _mark_done(receipt, _CONTACT)

@@ -29,7 +29,7 @@ PREFIXES = {
     "expires": "expires_at",
     "deleted": "deleted_at",
 }
-_IDENTIFYING = ("holder_id", "holder_name", "holder_organisation", "contact", "holder_phone", "tech_contact")
+IDENTIFYING = ("holder_id", "holder_name", "holder_organisation", "contact", "holder_phone", "tech_contact")
 _PERIOD = re.compile(r"([12]\d{3})(?:-(\d\d))?(?:-(\d\d))?", re.ASCII)
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
@@ -96,5 +96,5 @@ def ids_with_text(text: str, *, in_part: bool) -> QuerySet[Any]:
     """Selects the domains with this text in any field that identifies a holder. `in_part` is for names only."""
     text = text.strip().strip('"*')
     names = ("holder_name", "holder_organisation") if in_part and text else ()
-    first, *others = (_ids(field, f"*{text}" if field in names else text) for field in _IDENTIFYING)
+    first, *others = (_ids(field, f"*{text}" if field in names else text) for field in IDENTIFYING)
     return first.union(*others)

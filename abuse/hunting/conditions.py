@@ -123,8 +123,6 @@ class Conditions(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def check(self) -> None:
         """Raises BadCondition."""
-        if not (self.reads_pages or self.indicators or self.labels or self.registry):
-            raise BadCondition("", "Give something to look for.")
         if self.text and self.yara:
             raise BadCondition("yara", "Give either a text or a YARA rule.")
         with _about("text"):
@@ -147,6 +145,8 @@ class Conditions(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def narrow(self, domains: QuerySet[Domain]) -> QuerySet[Domain]:
         """Keeps the domains that meet all conditions but the text and the YARA rule. Raises BadCondition."""
+        if not (self.reads_pages or self.indicators or self.labels or self.registry):
+            raise BadCondition("", "Give something to look for.")
         for name, value in self.registry.items():
             if name not in REGISTRY_FIELDS:
                 raise BadCondition("", f"The registry's fields are: {', '.join(REGISTRY_FIELDS)}.")

@@ -92,12 +92,27 @@ def turn_off(rule: StandingRule, actor: str) -> None:
     _audit(actor, "turned off", rule)
 
 
+def _raise_alarm(rule: StandingRule) -> None:
+    raise_alarm(rule.alarm_key, f"Standing rule {rule.pk} has been turned off. Its page under Hunting says why.")
+
+
 @transaction.atomic
 def turn_off_faulty(rule: StandingRule, error: str) -> None:
     if StandingRule.objects.filter(pk=rule.pk, revision=rule.revision, enabled=True).update(enabled=False, error=error):
         rule.matches.all().delete()
-        raise_alarm(rule.alarm_key, f"Standing rule {rule.pk} has been turned off. Its page under Hunting says why.")
+        _raise_alarm(rule)
         _audit("zonewatch", "turned off", rule)
+
+
+@transaction.atomic
+def cut_back(rule: StandingRule, conditions: Conditions) -> None:
+    """Gives a rule what an erasure has left of its conditions. Those may match far more, so it is turned off."""
+    was_on = rule.enabled
+    save(rule, conditions, "zonewatch")
+    rule.error = "An erasure took a holder's data out of its conditions. Change the rule, or remove it."
+    rule.save(update_fields=["error"])
+    if was_on:
+        _raise_alarm(rule)
 
 
 @transaction.atomic

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from abuse.models import Case
@@ -14,12 +13,8 @@ from scans.models.domains import NEW_FOR
 
 
 def mark_new_names(among: Collection[int] | None = None) -> None:
-    """Marks the names that were first scored in the last 30 days as pending. Older scores stay as they are.
-
-    So does that of a name with a verdict, which a late signal would only put before the analysts again.
-    """
-    decided = Case.objects.filter(domain=OuterRef("pk"), former_holder=False).exclude(verdict="")
-    rows = RiskScore.objects.filter(~Exists(decided), added_at__gte=timezone.now() - NEW_FOR, pending=False)
+    """Marks the names that were first scored in the last 30 days as pending. Older scores stay as they are."""
+    rows = RiskScore.objects.filter(added_at__gte=timezone.now() - NEW_FOR, pending=False)
     (rows if among is None else rows.filter(pk__in=among)).update(pending=True)
 
 

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from abuse import cases
 from abuse.lifecycle import lock_domains
+from abuse.models import Case
 from abuse.risk import candidates
 from abuse.risk.background import Background
 from abuse.risk.weights import assess, current_weights
@@ -62,6 +63,7 @@ def score_pending(**_: Any) -> None:
 @transaction.atomic
 def _score(domain_ids: list[int]) -> None:
     domains = {domain.pk: domain for domain in lock_domains(domain_ids)}
+    _leave_decided(domain_ids)
     # Locked, so that a name which is marked again meanwhile stays pending. One that was erased has no row.
     rows = RiskScore.objects.filter(pk__in=domain_ids, pending=True).order_by("pk").select_for_update()
     now = timezone.now()
@@ -76,6 +78,12 @@ def _score(domain_ids: list[int]) -> None:
         result = judge(risk, policy)
         if result.fired and domains[pk].active:
             cases.raise_signal(domains[pk], SIGNAL, reasons=result.reasons or (), score=result.score)
+
+
+def _leave_decided(domain_ids: list[int]) -> None:
+    """Lets a name with a verdict keep its score. A late signal would only put it before the analysts again."""
+    decided = Case.objects.filter(domain__in=domain_ids, former_holder=False).exclude(verdict="")
+    RiskScore.objects.filter(pk__in=decided.values("domain"), score__isnull=False).update(pending=False)
 
 
 def forget(domain_ids: Collection[int], **_: Any) -> None:

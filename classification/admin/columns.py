@@ -1,7 +1,7 @@
 """The columns of the domain list that show results."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from django.template.defaultfilters import pluralize
 from django.utils.html import format_html
 
-from classification import profiles
+from classification import profiles, risk
 from classification.admin.badges import HEADLINES, badge
 from classification.opt_outs import opted_out_types
 from classification.outdated import scan_type_by_classifier
@@ -27,16 +27,18 @@ class RowResults:
     current: Current | None = None
     opted_out: Sequence[str] = ()  # scan types
     outdated: frozenset[str] = frozenset()  # classifiers
+    risk: dict[str, Any] = field(default_factory=dict)  # labels, which need no scan
 
 
 def attach_results(domains: Sequence[Any]) -> None:
     """Loads what the columns show of these domains."""
     current = profiles.load([domain.pk for domain in domains])
     opted_out = opted_out_types(domains, current)
+    risks = risk.latest_labels(domains)
     for domain in domains:
         profile = current.get(domain.pk)
         outdated = frozenset(profiles.outdated(profile) if profile else ())
-        domain.results = RowResults(profile, opted_out[domain.pk], outdated)
+        domain.results = RowResults(profile, opted_out[domain.pk], outdated, risks.get(domain.pk, {}))
 
 
 def results_of(domain: Domain) -> RowResults:
@@ -57,6 +59,8 @@ class LabelColumn:
 
     def __call__(self, domain: Domain) -> str:
         results = results_of(domain)
+        if self.label in results.risk:
+            return label_text(results.risk[self.label])
         if not results.current or self.label not in results.current.labels:
             return "–"
         value = results.current.labels[self.label]
@@ -69,6 +73,8 @@ class LabelColumn:
     def value(self, domain: Domain) -> str:
         """Gives the cell as plain text."""
         results = results_of(domain)
+        if self.label in results.risk:
+            return label_text(results.risk[self.label])
         if not results.current or self.label not in results.current.labels:
             return ""
         is_past = self._is_past(results)
@@ -101,9 +107,11 @@ class VersionColumn:
         return ", ".join(dict.fromkeys(version or "not known" for version in found.values()))
 
 
-def problem_badges(current: Current) -> list[Badge]:
-    badges = [Badge("abuse", "error")] if current.labels.get("abuse.flagged") else []
-    severities = [finding.severity for finding in current.findings]
+def problem_badges(results: RowResults) -> list[Badge]:
+    current = results.current
+    labels = (current.labels if current else {}) | results.risk
+    badges = [Badge("abuse", "error")] if labels.get("abuse.flagged") else []
+    severities = [finding.severity for finding in current.findings] if current else []
     for severity in ("error", "warning"):
         if count := severities.count(severity):
             badges.append(Badge(f"{count} {severity}{pluralize(count)}", severity))

@@ -116,14 +116,13 @@ class DomainAdmin(CsvExportMixin):
 
     @admin.display(description="Findings")
     def problems(self, domain: Domain) -> str:
-        if not (current := results_of(domain).current):
-            return "–"
-        return format_html_join(" ", "{}", ([each.html()] for each in problem_badges(current))) or "none"
+        results = results_of(domain)
+        badges = format_html_join(" ", "{}", ([each.html()] for each in problem_badges(results)))
+        return badges or ("none" if results.current else "–")
 
     def problems_text(self, domain: Domain) -> str:
-        if not (current := results_of(domain).current):
-            return ""
-        return ", ".join(each.text for each in problem_badges(current)) or "none"
+        results = results_of(domain)
+        return ", ".join(each.text for each in problem_badges(results)) or ("none" if results.current else "")
 
     @admin.display(description="Finding codes")
     def finding_codes(self, domain: Domain) -> str:
@@ -231,7 +230,7 @@ class DomainAdmin(CsvExportMixin):
         if name == "registrar":
             return JsonResponse({"values": registrars()})
         spec = label_specs().get(name)
-        if not spec or not spec.facet:
+        if not spec or not (spec.facet or spec.many):
             raise Http404
         return JsonResponse({"values": label_values.values_in_use(name)})
 

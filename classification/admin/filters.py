@@ -118,7 +118,7 @@ class ResultFilter(admin.ListFilter):
             "match_any": self.match_any,
             "other_match": link("match", [] if self.match_any else [_ANY]) if self._subject_count() > 1 else "",
             "groups": groups,
-            "labels": [spec for spec in label_specs().values() if spec.facet],
+            "labels": [spec for spec in label_specs().values() if spec.facet or spec.many],
             "products": [label_specs()[name] for name in versions.product_labels()],
             "kept": [(key, value) for key, values in (others | chosen).items() for value in values],
         }

@@ -3,14 +3,13 @@
 import re
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from ninja import Field, Schema
 from ninja.errors import HttpError
 
-from classification import profiles, versions
-from classification.models.profiles import has_label, is_up_to_date
-from classification.registry import classifiers, label_specs
-from classification.search import finding_condition, profiled_after, refuse_range
+from classification import profiles, risk, versions
+from classification.registry import classifiers
+from classification.search import finding_condition, profile_condition, profiled_after, refuse_range
 from classification.version_query import version_condition
 from classification.versions import VersionRange
 from scans import holder_search
@@ -61,12 +60,11 @@ class DomainFilter(Schema):
 
     def candidates(self, after: int | None = None) -> QuerySet[Domain]:
         domains = Domain.objects.select_related("zone")
-        if after and (self.label or self.finding or self.version):
+        labels = self._labels()
+        if after and (self.finding or self.version or any(name not in risk.FILTERED for name, _ in labels)):
             domains = domains.filter(profiled_after(after))
-        for name, values in self._labels():
-            either = (has_label(name, value, "profile__", many=label_specs()[name].many) for value in values)
-            domains = domains.filter(Q(*either, _connector=Q.OR))
-            domains = domains.filter(is_up_to_date(profiles.label_owners()[name].classifier, "profile__"))
+        for name, values in labels:
+            domains = domains.filter(risk.with_scores(name, values, profile_condition(name, values)))
         domains = domains.filter(*map(version_condition, self._ranges()))
         for code in self.finding:
             codes = {kind.code for each in classifiers().values() for kind in each.findings}
@@ -87,16 +85,18 @@ class DomainFilter(Schema):
         if not (self.label or self.finding or self.version):
             return domains
         current = profiles.load([domain.pk for domain in domains])
-        labels = self._labels()
         ranges = self._ranges()
-        return [
-            domain
-            for domain in domains
-            if (profile := current.get(domain.pk))
-            and all(name in profile.labels for name, _ in labels)
-            and all(each.found(profile.labels) for each in ranges)
-            and {finding.code for finding in profile.findings}.issuperset(self.finding)
-        ]
+        names = {name for name, _ in self._labels()}
+        risks = risk.latest_labels(domains) if names.intersection(risk.FILTERED) else {}
+
+        def is_match(domain: Domain) -> bool:
+            profile = current.get(domain.pk)
+            labels = (profile.labels if profile else {}) | risks.get(domain.pk, {})
+            codes = {finding.code for finding in profile.findings} if profile else set()
+            has_versions = all(each.found(labels) for each in ranges)
+            return has_versions and names <= labels.keys() and codes.issuperset(self.finding)
+
+        return list(filter(is_match, domains))
 
 
 class HolderFilter(Schema):

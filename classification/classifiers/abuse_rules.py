@@ -14,7 +14,7 @@ class MatchedRules:
 
 @dataclass(frozen=True)
 class RuleLabels:
-    labels: Sequence[str] | None = label("abuse.rule_labels", "Labels from standing rules", facet=False)
+    labels: Sequence[str] | None = label("abuse.rule_labels", "Labels from standing rules", facet=False, many=True)
 
 
 @classifier("abuse_rules", version=1)

@@ -4,9 +4,13 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from classification.classifiers.abuse_registration_risk import SIGNAL as RISK_SIGNAL
+from classification.classifiers.abuse_registration_risk import WITHHELD
 from classification.reported_urls import ABOUT_ANOTHER_PAGE, HAS_REPORTED_ROUTE, REASONS
+from classification.signals import abuse_signals
 from classification.worst_page import ABOUT_REPORTED_PAGE
 from reports.export.kinds import FINDINGS, LABELS_HEAD, LabelColumn, label_columns
+from reports.export.risks import RISKS
 from reports.export.summaries import COUNTS, RELATION_COLUMNS
 from reports.export.tables import DOMAIN, SCAN, Column
 from scans.limits import data_classes
@@ -170,6 +174,19 @@ def _history() -> list[View]:
     ]
 
 
+def _risks() -> View:
+    default = abuse_signals()[RISK_SIGNAL].threshold
+    edited = f"(SELECT score FROM classification_threshold WHERE signal = {quoted(RISK_SIGNAL)})"
+    # A stored reason is its text, and whether it is restricted.
+    reasons = f"""(SELECT coalesce(jsonb_agg(DISTINCT CASE WHEN (x ->> 1)::boolean THEN {quoted(WITHHELD)}
+        ELSE x ->> 0 END), '[]') FROM jsonb_array_elements(r.reasons) x)"""
+    is_risky = f"r.score >= coalesce({edited}, {default})"
+    columns = _pairs(RISKS.columns, "d.name", "r.scored_at", is_risky, "r.score", reasons)
+    source = f"""classification_riskscore r JOIN scans_domain d ON d.id = r.domain_id
+        WHERE r.score IS NOT NULL AND r.scored_at >= {cutoff_of("web")}"""
+    return View(RISKS.name, "One row per name that was scored as a new registration, scanned or not.", columns, source)
+
+
 def _relations() -> View:
     last_seen = "coalesce(r.last_seen, m.last_seen)"
     columns = _pairs(
@@ -203,4 +220,5 @@ def _counts() -> View:
 
 def views() -> Mapping[str, View]:
     """Gives the views by name, in the order in which they can be created."""
-    return {view.name: view for view in (_cutoffs(), _domains(), *_current(), *_history(), _relations(), _counts())}
+    ordered = _cutoffs(), _domains(), *_current(), *_history(), _risks(), _relations(), _counts()
+    return {view.name: view for view in ordered}

@@ -15,6 +15,7 @@ from reports.export.definitions import definitions
 from reports.export.kinds import kinds
 from reports.export.manifest import Manifest, Written, find_manifest, load_manifest, this_installation
 from reports.export.quotes import quotes_part, quotes_table
+from reports.export.risks import RISKS, risks_part
 from reports.export.store import ExportStore
 from reports.export.summaries import SUMMARIES, summary_parts
 from reports.export.tables import Part, Table, extend
@@ -103,7 +104,7 @@ def _remove_cases(store: ExportStore) -> Counter[str]:
 
 def all_tables(with_cases: bool = False) -> list[Table]:
     scans = (table for kind in kinds() for table in kind.tables)
-    return [*scans, quotes_table(), *SUMMARIES, *(CASE_TABLES if with_cases else ())]
+    return [*scans, quotes_table(), RISKS, *SUMMARIES, *(CASE_TABLES if with_cases else ())]
 
 
 def _candidates(manifest: Manifest, settled: datetime, with_cases: bool) -> Iterator[Part]:
@@ -112,6 +113,7 @@ def _candidates(manifest: Manifest, settled: datetime, with_cases: bool) -> Iter
     for kind in kinds():
         yield from history.history_parts(kind, since, doubtful)
     yield quotes_part()
+    yield risks_part()
     yield from summary_parts()
     if with_cases:
         yield cases_part()

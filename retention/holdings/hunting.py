@@ -9,9 +9,10 @@ from django.db.models import Q, QuerySet
 from abuse.hunting import hunts, index, watching
 from abuse.models import Hunt, HuntMatch, IndexedPage, PageIndicator, RuleMatch, StandingRule
 from core.models import AuditEntry
+from retention.holder_mentions import delete_hunts
+from retention.holding import SLICE
 from retention.holdings import Attachment, Rows, Subject, exempt, housekeeping, register
 from retention.mentions import mentions
-from retention.rows import delete_slice, until_done
 
 
 def _pages_about(model: type[HuntMatch | IndexedPage | RuleMatch]) -> Callable[[Subject], Q]:
@@ -37,8 +38,7 @@ class IndexedPages(Rows):
 
 class Hunts(Rows):
     def remove_slice(self, rows: QuerySet[Any]) -> int:
-        sum(until_done(lambda: delete_slice(HuntMatch.objects.filter(hunt__in=rows))))  # one hunt may have millions
-        return delete_slice(rows)
+        return delete_hunts(list(rows.values_list("pk", flat=True)[:SLICE]))
 
     def download(self, subject: Subject, cutoff: datetime) -> list[Attachment]:
         return []  # a search is about other domains too
@@ -62,5 +62,5 @@ _terms = Rows(
 )
 _terms.models = ()  # who searched, and when, is kept with the rest of the trail
 register(_terms)
-exempt("What analysts told zonewatch to look for.", StandingRule)
+exempt("What analysts told zonewatch to look for. Erasure takes a holder's data out.", StandingRule)
 housekeeping("watched domains that no standing rule matches")(watching.release)

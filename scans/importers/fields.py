@@ -16,6 +16,7 @@ from scans.probes.text import clean
 _NOTHING = {"", "-", "--", "–", "—", "?", "n/a", "na", "#n/a", "null", "none", "nan", "unknown", "\\n"}
 _EMAIL = re.compile(r"(?:[^<>@]*<|mailto:)?([^\s@<>,;:\"\\]{1,64}@[\w.-]{1,180}\.[\w-]{2,})>?")
 _NOISE = re.compile(r"\x1b\[[\d;]*m|[\0\u200b\ufeff]")  # colour codes and padding
+_COUNTRY = Holder._fields.index("holder_country")
 _MAX_HELD = 50_000
 _MAX_VALUE = 1000  # characters of a cell that are held or cached
 
@@ -120,6 +121,8 @@ class _RowParser:
         holder_id, name, organisation, country, phone, verification, tech = (
             text and holder_values.disclosed(tidy(text)) for text in texts
         )
+        if cells[_COUNTRY].strip() == "NA":  # Namibia, and not "not available"
+            country = "NA"
         holder = Holder(
             holder_id,
             name,

@@ -17,7 +17,7 @@ from scans.traffic.records import read_records
 _WRAPPING = " \t\xa0\"'“”‘’"
 _ISO_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?=[T ])")
 _WHOLE = re.compile(r"([0-9]{1,12})(?:[.,]00?)?")
-_EXPONENT = re.compile(r"[1-9](?:\.[0-9]+)?[eE]\+?0?[0-9]")  # as R and spreadsheets write large numbers
+_EXPONENT = re.compile(r"[0-9](?:\.[0-9]+)?[eE]\+?0?[0-9]")  # as R and spreadsheets write large numbers
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([,.' \xa0\u202f])[0-9]{3}(?:\1[0-9]{3}){0,2}")
 
 

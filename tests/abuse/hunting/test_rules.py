@@ -51,6 +51,19 @@ def test_a_rule_labels_and_watches_while_it_matches(scan_site):
     assert (labels(domain), plan(domain).category.name) == (None, "Others")
 
 
+def test_lists_filter_by_a_rules_label(scan_site, client_of, api_client_of):
+    rule_that_is_on(CLUB, label="club")
+    rule_that_is_on(Conditions(registry={"name_contains": "."}), "Any", label="clubs")
+    scan_site("a.test", LIBRARY)
+    scan_site("b.test", BAKERY)
+    client = client_of("researcher")
+    listed = client.get("/admin/scans/domain/?label_name=abuse.rule_labels&label_value=club").context["cl"]
+    assert [domain.name for domain in listed.result_list] == ["a.test"]
+    assert "clubs" in client.get("/admin/scans/domain/values.json?of=abuse.rule_labels").json()["values"]
+    items = api_client_of("researcher").get("/api/v1/domains?label=abuse.rule_labels:clubs").json()["items"]
+    assert [each["domain"] for each in items] == ["a.test", "b.test"]
+
+
 def test_a_rule_sees_the_source_of_a_page_that_the_classifiers_get_as_rendered(db):
     rule = rule_that_is_on(Conditions(text="atob(kit)"), label="kit")
     source, rendered = (document("http://a.test/", page) for page in ("<script>atob(kit)</script>", LIBRARY + KIT))

@@ -4,12 +4,15 @@ import zipfile
 from datetime import UTC, datetime
 
 import pytest
+from django.db import connection
 
 from retention.download import write_download
 from retention.erasure import erase
+from scans.importers.queries import export_query
 from scans.importers.reading import read_names
 from scans.importers.rows import Holder, Unreadable
 from scans.models import Domain, Registration
+from tests.scans.importers.test_large_and_odd_files import workbook
 
 ANNA = Holder(
     "H-1",
@@ -47,6 +50,24 @@ def stored(name="a.test"):
 def test_holder_columns_are_found_by_their_usual_titles(titles):
     [row], bad = read(titles + CELLS)
     assert (row.name, row.holder, bad) == ("a.test", ANNA, [])
+
+
+def test_a_workbook_may_hold_the_holders_data_as_numbers_dates_and_truth_values():
+    titles = ["Domain", "Holder ID", "Country", "Phone", "Verified", "Expires"]
+    cells = ["a.test", 4711, "NA", 26461234567, True, datetime(2031, 2, 3)]
+    [row] = read_names(io.BytesIO(workbook(Names={"A1": titles, "A2": cells})), pytest.fail)
+    assert row.holder == Holder("4711", "", "", "NA", "26461234567", "verified", "", datetime(2031, 2, 3, tzinfo=UTC))
+
+
+@pytest.mark.full
+def test_a_query_may_give_the_holders_data_in_postgresqls_own_types(db):
+    address = "postgresql://{USER}:{PASSWORD}@/{NAME}?host={HOST}&port={PORT}".format(**connection.settings_dict)
+    query = """SELECT 'a.test' AS domain, 4711 AS holder_id, NULL AS holder_name, 'se'::char(3) AS country,
+        46812345678 AS phone, false AS verified, date '2031-03-25' AS expires_at,
+        timestamptz '2020-01-14 01:00+01' AS deleted_at"""
+    export_query(address, query, result := io.BytesIO())
+    [row] = read_names(io.BytesIO(result.getvalue()), pytest.fail)
+    assert row.holder == Holder("4711", "", "", "SE", "46812345678", "unverified", "", ANNA.expires_at, ANNA.deleted_at)
 
 
 def test_json_may_have_the_holder_as_an_object():

@@ -14,6 +14,7 @@ from pyarrow import parquet
 
 from scans.importers.rows import Unreadable
 from scans.traffic.reading import CountHints, read_counts
+from tests.scans.importers.test_large_and_odd_files import workbook
 
 DAY = date(2026, 3, 2)
 MANUAL = Path(__file__).parents[3] / "docs" / "other-sources.md"
@@ -41,6 +42,11 @@ def read(content, **hints):
 )
 def test_spellings_of_one_count(content):
     assert read(content) == ([("xn--bcher-kva.test", DAY, 1200)], [])
+
+
+def test_a_workbook_with_a_date_cell_and_a_zero_in_exponent_form():
+    sheet = {"A1": ["Domain", "Day", "Queries"], "A2": ["a.test", DAY, 1200], "A3": ["b.test", DAY, "0E+00"]}
+    assert read(workbook(Counts=sheet)) == ([("a.test", DAY, 1200), ("b.test", DAY, 0)], [])
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)
