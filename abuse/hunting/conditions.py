@@ -19,6 +19,7 @@ from abuse.hunting.text_search import TextSearch
 from abuse.hunting.yara_search import YaraProcess, YaraSearch
 from classification.search import with_results
 from core.text import clean
+from scans import holder_search
 from scans.importers import holder_values
 from scans.models import Domain
 
@@ -55,7 +56,7 @@ def _registered_within(text: str) -> Q:
 
 def _phone(text: str) -> Q:
     try:
-        return Q(registration__holder_phone=holder_values.phone_number(text))
+        return holder_search.condition("holder_phone", holder_values.phone_number(text))
     except ValueError:
         raise ValueError("That is not a phone number.") from None
 

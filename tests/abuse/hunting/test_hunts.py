@@ -208,3 +208,8 @@ def test_a_cluster_hunts_on_its_workers(cluster, practising, practice):
     (path := practising.folder / "kit.yar").write_text(RULE)
     assert practising.run("hunt", "--yara", str(path)).stdout == "a.test\n"
     assert worker.poll() is None
+
+
+def test_a_holders_phone_is_found_with_or_without_the_plus_that_a_spreadsheet_drops(load):
+    load("domain,phone\na.test,+31.612345678\nb.test,31612345678\nc.test,31612345679\n")
+    assert names(run_hunt(registry={"holder_phone": "+31 6 12345678"}).matches) == ["a.test", "b.test"]

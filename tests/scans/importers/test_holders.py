@@ -1,7 +1,7 @@
 import io
 import json
 import zipfile
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import pytest
 from django.db import connection
@@ -54,7 +54,7 @@ def test_holder_columns_are_found_by_their_usual_titles(titles):
 
 def test_a_workbook_may_hold_the_holders_data_as_numbers_dates_and_truth_values():
     titles = ["Domain", "Holder ID", "Country", "Phone", "Verified", "Expires"]
-    cells = ["a.test", 4711, "NA", 26461234567, True, datetime(2031, 2, 3)]
+    cells = ["a.test", 4711, "NA", 26461234567, True, date(2031, 2, 3)]
     [row] = read_names(io.BytesIO(workbook(Names={"A1": titles, "A2": cells})), pytest.fail)
     assert row.holder == Holder("4711", "", "", "NA", "26461234567", "verified", "", datetime(2031, 2, 3, tzinfo=UTC))
 
