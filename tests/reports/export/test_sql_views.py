@@ -16,6 +16,7 @@ from psycopg2 import errors
 
 from abuse import verdicts
 from abuse.models import Case
+from abuse.risk.scoring import score_again
 from classification import profiles
 from classification.runner import Result
 from demo.practice import PracticeDomain, PracticeMail, html
@@ -71,6 +72,7 @@ def test_the_manuals_questions(ask, scanner, practice):
     )
     Domain.objects.filter(pk=store.domain("shop.test").pk).update(registrar="Acme")
     scanner.scan("shop.test", "old.test")
+    score_again([Domain.objects.get(name="shop.test").pk])
     take_snapshot()
 
     questions = re.findall(r"```sql\n(.*?)```", MANUAL.partition("### Example questions")[2], re.S)
