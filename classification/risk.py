@@ -64,9 +64,9 @@ def with_scores(name: str, values: Sequence[Any], by_profile: Q) -> Q:
     threshold = current_thresholds()[SIGNAL]
     risky = scored().filter(score__gte=threshold).values("pk")
     overruled = scored().values("pk") if name == LABEL else risky
-    by_profile &= ~Exists(overruled.filter(pk=OuterRef("pk")))
+    by_profile &= ~Q(Exists(overruled.filter(pk=OuterRef("pk"))))
     if any(value is True for value in values):  # these are few, and an OR would keep their indexes from being used
         by_profile = Q(pk__in=Domain.objects.filter(by_profile).order_by().values("pk").union(risky, all=True))
     if name == LABEL and any(value is False for value in values):
-        return by_profile | Exists(overruled.filter(pk=OuterRef("pk"), score__lt=threshold))
+        return by_profile | Q(Exists(overruled.filter(pk=OuterRef("pk"), score__lt=threshold)))
     return by_profile
