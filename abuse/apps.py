@@ -7,6 +7,7 @@ class AbuseConfig(AppConfig):
 
     def ready(self) -> None:
         from abuse import cases, migrated_urls, mitigation, notice_templates, traffic
+        from abuse.campaigns import members
         from abuse.hunting import receivers as hunting
         from abuse.playbooks import defaults
         from abuse.risk import former_holders, scoring
@@ -19,6 +20,7 @@ class AbuseConfig(AppConfig):
         import_done.connect(mitigation.close_departed)
         holders_leaving.connect(former_holders.remember)
         registered_again.connect(cases.on_registered_again)
+        registered_again.connect(members.on_registered_again)
         registered_again.connect(scoring.forget)
         new_registrations.connect(scoring.mark_pending)
         import_done.connect(scoring.score_pending)

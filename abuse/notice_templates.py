@@ -11,7 +11,7 @@ from typing import Any
 from django.db import connection
 from django.db.models import Q
 
-from abuse.models import NoticeSettings, NoticeTemplate, Playbook
+from abuse.models import Campaign, NoticeSettings, NoticeTemplate
 from abuse.parties.languages import ENGLISH
 from scans.probes.text import clean
 
@@ -36,6 +36,14 @@ _ABUSE = {
     "reference": "case 17",
 }
 _ORIGIN = {"origin": "The name seems to have been registered for this purpose."}
+_CAMPAIGN = {
+    "title": "Security hole in WordPress below 6.4.3",
+    "advice": "Update WordPress to version 6.4.3 or later.",
+    "lines": "shop.example: wordpress 6.4.2",
+    "count": "1",
+    "date": "2030-01-31",
+    "reference": "C17",
+}
 # By kind: its placeholders, with the values that a template's preview shows.
 EXAMPLES: dict[str, dict[str, str]] = {
     Kind.HACKED: _ABUSE,
@@ -51,6 +59,8 @@ EXAMPLES: dict[str, dict[str, str]] = {
         "registrar": "Example Registrar",
         "reference": "fault 17",
     },
+    Kind.CAMPAIGN: _CAMPAIGN,
+    Kind.CAMPAIGN_DIGEST: _CAMPAIGN | {"registrar": "Example Registrar"},
     Kind.DIGEST: {
         "registrar": "Example Registrar",
         "count": "1",
@@ -104,7 +114,7 @@ def render(template: NoticeTemplate, values: Mapping[str, str]) -> MailText:
 
 def install_defaults(**_: Any) -> None:
     """Adds the settings and the default templates after a migration, where they are missing."""
-    if Playbook._meta.db_table not in connection.introspection.table_names():  # which came with the languages
+    if Campaign._meta.db_table not in connection.introspection.table_names():  # which came with the last kinds
         return
     NoticeSettings.objects.get_or_create()
     stored = set(NoticeTemplate.objects.values_list("kind", "language"))

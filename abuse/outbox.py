@@ -10,7 +10,8 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from abuse import digests, formats, mail, message_ids, notices
-from abuse.models import CaseEvent, Disclosure, Notice
+from abuse.campaigns import mails as campaign_mails
+from abuse.models import Campaign, CaseEvent, Disclosure, Notice
 from abuse.models.notices import Delivery
 from abuse.notice_templates import Kind, MailText
 from abuse.sent_log import SENT_BEFORE_RESTORE, Message, SentLog
@@ -66,6 +67,8 @@ def _digest_lines(notice: Notice) -> list[Disclosure]:
 
 def _final_text(notice: Notice) -> MailText:
     """Returns the text to send. Raises NotSendable if the notice has become outdated in the queue."""
+    if notice.campaign_id:
+        return campaign_mails.bring_up_to_date(notice)
     if notice.kind == Kind.DIGEST:
         if not notice.registrar or notice.registrar.address != notice.to:
             raise notices.NotSendable("The registrar's address has changed.")
@@ -121,6 +124,8 @@ def _send(notice: Notice, sent_log: SentLog) -> bool:
         _requeue(notice, timedelta(0), f"It has to wait: {error.strerror}.", is_attempt=False)
         raise_alarm(_ALARM, f"Notices are waiting, because {error.strerror}.")
         return False
+    except campaign_mails.NotYet:
+        _requeue(notice, RETRY_DELAYS[2], notices.UNCONFIRMED, is_attempt=False)
     except notices.NotSendable as refusal:
         _finish(notice, Delivery.CANCELLED, str(refusal))
     except mail.MaybeSent as error:
@@ -157,7 +162,10 @@ def send_notices(may_send: Callable[[], bool] = lambda: True) -> None:
         return
     sent_log = SentLog()
     due = Notice.objects.filter(state=Delivery.QUEUED, attempt_at__lte=now, collected_at__gte=cutoffs()["web"])
-    for pk in list(due.order_by("attempt_at").values_list("pk", flat=True)[:1000]):
+    due = due.exclude(campaign__in=Campaign.objects.filter(state=Campaign.State.QUEUEING))  # more domains may be added
+    # A campaign's thousands of mails must not hold up a notice of abuse.
+    in_turn = due.order_by(F("campaign_id").asc(nulls_first=True), "attempt_at")
+    for pk in list(in_turn.values_list("pk", flat=True)[:1000]):
         if time.monotonic() > stop_at or not may_send():
             break
         claimed = due.filter(pk=pk).update(state=Delivery.SENDING, attempt_at=timezone.now())

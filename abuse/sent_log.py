@@ -26,6 +26,8 @@ def digest(text: str) -> str:
 
 
 def _fingerprint(message: Message) -> str:
+    if isinstance(message, Notice) and message.campaign:  # it is about several domains
+        return f"{digest(message.to)}-{digest(f'{message.campaign.topic} {message.party} {message.registrar}')}"
     assert message.domain
     if isinstance(message, RegistryRequest):  # people approve each one, so only the very same request is a repeat
         return f"{digest(message.domain.name)}-{digest(str(message.uuid))}"

@@ -9,6 +9,7 @@ _SECTIONS: dict[str, list[str]] = {
         "abuse.report",
         "abuse.inboxmessage",
         "abuse.notice",
+        "abuse.campaign",
         "abuse.registryrequest",
         "abuse.pastcase",
     ],

@@ -17,4 +17,5 @@ from abuse.admin import (  # noqa: F401
     suspicious,
     takedown,
 )
+from abuse.campaigns import admin as campaigns  # noqa: F401
 from abuse.hunting import admin as hunting  # noqa: F401

@@ -57,8 +57,10 @@ class NoticeTemplateForm(forms.ModelForm[NoticeTemplate]):
 
     def clean_body(self) -> str:
         body = self._checked("body")
-        if self._kind() == notice_templates.Kind.DIGEST and "lines" not in Template(body).get_identifiers():
-            raise forms.ValidationError("A digest needs $lines.")
+        used = Template(body).get_identifiers()
+        for name in ("lines", "advice"):
+            if name in notice_templates.EXAMPLES.get(self._kind(), ()) and name not in used:
+                raise forms.ValidationError(f"This template needs ${name}.")
         return body
 
     class Meta:

@@ -7,6 +7,7 @@ from django.http import HttpRequest
 
 from abuse import digests
 from abuse.admin import desk
+from abuse.campaigns import mails as campaign_mails
 from abuse.models import Notice, Registrar
 from abuse.notice_templates import Kind
 from scans.limits import cutoffs
@@ -18,6 +19,7 @@ class NoticeAdmin(desk.ExpiringRowsAdmin[Notice]):
     csv_fields = {"status": ["state"]}
     list_display_links = ["subject"]
     list_filter = ["state", "kind"]
+    allowed_lookups = ["domain", "case", "campaign"]
     search_fields = ["domain__name"]
     sortable_by = ()
 
@@ -36,6 +38,8 @@ class NoticeAdmin(desk.ExpiringRowsAdmin[Notice]):
         return desk.badge(notice.state, notice.get_state_display())
 
     def text(self, notice: Notice) -> str:
+        if notice.campaign_id:
+            return desk.format_mail(notice.subject, campaign_mails.stored_text(notice).body)
         if notice.kind != Kind.DIGEST:
             return desk.format_mail(notice.subject, notice.body)
         lines = notice.lines.filter(collected_at__gte=cutoffs()["web"], state__in=("queued", notice.state))

@@ -122,6 +122,10 @@ def _file_answer(stored: InboxMessage, kind: str, result: str) -> None:
     notice = stored.notice
     if notice and notice.domain_id:
         InboxLink.objects.create(message=stored, domain_id=notice.domain_id, case_id=notice.case_id)
+    if notice and notice.campaign_id:  # it may quote any of the mail's domains
+        members = notice.holder_members.all() | notice.registrar_members.all()
+        domain_ids = members.values_list("domain", flat=True)
+        InboxLink.objects.bulk_create((InboxLink(message=stored, domain_id=pk) for pk in domain_ids), batch_size=500)
     if notice and notice.case:
         add_event([notice.case], f"{result} It is message {stored.pk} in the inbox.")
 

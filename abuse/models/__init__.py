@@ -1,4 +1,5 @@
 from abuse.models.alerts import Alert, AlertChannel
+from abuse.models.campaigns import Campaign, CampaignCount, CampaignDomain
 from abuse.models.case_items import CaseSignal, CaseUrl
 from abuse.models.cases import Case, CaseEvent, MergedCase
 from abuse.models.evidence import CaseTrait, Evidence, EvidencePage, PageTraits
@@ -26,6 +27,9 @@ from abuse.models.suspensions import RegistryRequest, RegistryWebhook
 __all__ = [
     "Alert",
     "AlertChannel",
+    "Campaign",
+    "CampaignCount",
+    "CampaignDomain",
     "Case",
     "CaseEvent",
     "CaseSignal",

@@ -91,8 +91,10 @@ class NoticeTemplate(models.Model):
         REMINDER = "reminder", "Reminder of abuse"
         FAULT = "fault", "Configuration fault"
         DIGEST = "digest", "Digest for a registrar"
+        CAMPAIGN = "campaign", "Campaign, to a holder"
+        CAMPAIGN_DIGEST = "campaign_digest", "Campaign, to a registrar"
 
-    kind = models.CharField(max_length=10, choices=Kind)
+    kind = models.CharField(max_length=20, choices=Kind)
     language = models.CharField(max_length=2, choices=languages.choices, default=languages.ENGLISH)
     subject = models.CharField(max_length=200)
     body = models.TextField(max_length=20_000)
@@ -140,19 +142,20 @@ class Registrar(models.Model):
 
 
 class Notice(models.Model):
-    """One mail, about a case or a fault, or a digest."""
+    """One mail, about a case or a fault, or a digest, or of a campaign."""
 
     domain = models.ForeignKey(Domain, models.CASCADE, null=True, related_name="notices")
     case = models.ForeignKey(Case, models.CASCADE, null=True)
     confirmation = models.PositiveIntegerField(default=0)  # the case's, when this was written
     fault = models.OneToOneField(Fault, models.CASCADE, null=True)
     registrar = models.ForeignKey(Registrar, models.SET_NULL, null=True)
-    kind = models.CharField(max_length=10, choices=NoticeTemplate.Kind)
+    campaign = models.ForeignKey("Campaign", models.CASCADE, null=True, related_name="notices")
+    kind = models.CharField(max_length=20, choices=NoticeTemplate.Kind)
     party = models.CharField(max_length=10, choices=Party, default=Party.HOLDER)
     reminder = models.PositiveBigIntegerField(default=0)  # the id of the step that sent it; 0 for a first notice
     to = models.EmailField()
     subject = models.TextField()
-    body = models.TextField()  # empty for a digest, whose lines are disclosures, so that each can be erased
+    body = models.TextField()  # empty for a digest or a campaign, whose lines are rows that can each be erased
     collected_at = models.DateTimeField(db_index=True)  # of the data that it reports
     quoted_at = models.DateTimeField(null=True, db_index=True)  # of the crawled page whose URL it holds
     queued_at = models.DateTimeField(default=timezone.now)
@@ -166,12 +169,20 @@ class Notice(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["state", "attempt_at"], name="notice_outbox")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["campaign", "to"], condition=models.Q(party="holder"), name="one_mail_per_holder"
+            ),
+            models.UniqueConstraint(fields=["campaign", "registrar"], name="one_digest_per_registrar"),
+        ]
 
     def __str__(self) -> str:
         return self.subject
 
     @property
     def title(self) -> str:
+        if self.campaign_id:
+            return f"campaign mail to the {self.get_party_display()}"
         if self.kind == NoticeTemplate.Kind.DIGEST:
             return "digest to the registrar"
         return f"{'reminder' if self.reminder else 'notice'} to the {self.get_party_display()}"

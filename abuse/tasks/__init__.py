@@ -1,4 +1,5 @@
 from abuse.tasks import (
+    campaigns,  # noqa: F401
     cases,  # noqa: F401
     desk,  # noqa: F401
     feeds,  # noqa: F401

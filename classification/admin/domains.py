@@ -169,7 +169,8 @@ class DomainAdmin(CsvExportMixin):
         return paginator
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        return super().changelist_view(request, {"title": "Domains"} | (extra_context or {}))
+        context = {"title": "Domains", "links": panels.domain_list_links.render(request)}
+        return super().changelist_view(request, context | (extra_context or {}))
 
     def save_model(self, request: HttpRequest, obj: Domain, form: Any, change: bool) -> None:
         obj.save(update_fields=form.changed_data)

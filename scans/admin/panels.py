@@ -41,5 +41,6 @@ class DomainAction:
 
 domain_actions: list[Callable[[HttpRequest], Iterable[DomainAction]]] = []  # each gives those that the user may take
 overview_cards = Slot()  # (request): a <section class="card"> on the admin's front page
+domain_list_links = Slot()  # (request): an <a> above the list of domains, about all that its filters find
 domain_cards = Slot()  # (request, domain): a <section class="card"> on a domain's page
 domain_buttons = Slot()  # (request, domain): an <a class="button">, or a small form, at the top of it
