@@ -39,16 +39,13 @@ def test_from_filter_to_chart(admin_page, live_server, practice, scanner, mail_s
     page.get_by_label("Versions").fill("below 6.4.3")
     page.click("#version-filter [type=submit]")
     expect(page.locator("#result_list tbody th")).to_have_text(["lily.test", "rose.test", "tulip.test"])
-    page.get_by_text("By version").click(); page.screenshot(path="/tmp/camp1.png")  # SHOT
 
     page.get_by_role("link", name="Start a campaign").click()
     page.fill("#id_title", "Security hole in WordPress")
     page.fill("#id_advice", "Update to 6.4.3 or later.")
-    page.screenshot(path="/tmp/camp2.png")  # SHOT
     press("Preview")
     expect(page.locator("#preview-holder")).to_contain_text("2 mails about 3 domains")
     expect(page.locator("#preview-registrar")).to_contain_text("tulip.test: wordpress 5.9")
-    page.screenshot(path="/tmp/camp3.png", full_page=True)  # SHOT
     press("Send")
     send_queued()
     send_queued()
@@ -64,7 +61,5 @@ def test_from_filter_to_chart(admin_page, live_server, practice, scanner, mail_s
     for status in ("affected", "unknown", "fixed"):
         expect(page.locator(f"#count-{status} td")).to_have_text("1")
     expect(page.locator("svg rect.affected title")).to_contain_text(["3 still affected", "1 still affected"])
-    page.screenshot(path="/tmp/camp4.png", full_page=True)  # SHOT
     page.click("#count-unknown a")
     expect(page.locator("#result_list .field-name")).to_have_text(["lily.test"])
-    page.screenshot(path="/tmp/camp5.png")  # SHOT

@@ -73,7 +73,7 @@ def test_a_mail_names_only_what_holds_when_it_goes_out(holders, start, mail_serv
     assert not Disclosure.objects.exists()
 
 
-def test_a_holders_mail_waits_for_a_retry(holders, start, mail_server, clock):
+def test_a_holders_mail_waits_for_a_retry(clock, holders, start, mail_server):
     ann, _ = holders
     start(tell_registrars="")
     Profile.objects.filter(pk=ann[0].pk).update(unconfirmed=True)
@@ -114,7 +114,7 @@ def test_a_pause_holds_the_mail_and_cancelling_drops_it(holders, start, analyst,
     assert set(Notice.objects.values_list("state", flat=True)) == {Campaign.objects.get().state} == {"cancelled"}
 
 
-def test_it_is_counted_each_hour_and_keeps_a_count_a_day(holders, start, clock):
+def test_it_is_counted_each_hour_and_keeps_a_count_a_day(clock, holders, start):
     ann, _ = holders
     campaign = start()
     for domain, wait in zip(ann, (timedelta(days=1), timedelta(days=1), timedelta(0)), strict=True):
@@ -152,12 +152,12 @@ def test_who_may_start_and_send(holders, start, client_of, analyst):
     assert drafter.post(f"{url}send/").status_code == 403
 
 
-def test_erasure_and_the_purge(holders, start, analyst, mail_server, clock, content_store):
+def test_erasure_and_the_purge(clock, holders, start, analyst, mail_server, content_store):
     ann, bob = holders
     start()
     outbox.send_notices()
     for domain in (ann[0], bob[0]):
-        erase(domain.name, "test")
+        assert erase(domain, "test").error == ""
     assert sorted(Notice.objects.values_list("to", flat=True)) == ["abuse@one.test", "ann@mail.test"]
     assert len(sent_log.SentLog().all_marks()) == 2
     for notice in Notice.objects.all():
