@@ -15,7 +15,7 @@ from classification.profiles import label_owners
 from classification.registry import label_specs
 from classification.versions import HIGHEST, NUMBERS, PARTS, SUFFIX, VersionRange
 
-Sql = tuple[str, list[Any]]
+Sql = tuple[str, tuple[Any, ...]]
 
 
 class _IsInRange(Func):
@@ -31,7 +31,7 @@ class _IsInRange(Func):
     def as_sqlite(self, compiler: Any, connection: Any, **_: Any) -> Sql:
         labels, _no_parameters = compiler.compile(self.source_expressions[0])
         path = "$" + "".join(f'."{key}"' for key in self.path)
-        return f"version_in_range(json_extract({labels}, %s), %s)", [path, self.wanted.text]
+        return f"version_in_range(json_extract({labels}, %s), %s)", (path, self.wanted.text)
 
     def as_postgresql(self, compiler: Any, connection: Any, **_: Any) -> Sql:
         labels, _no_parameters = compiler.compile(self.source_expressions[0])
@@ -43,7 +43,7 @@ class _IsInRange(Func):
         within = " OR ".join(f"({lowest} >= %s AND {highest} < %s)" for _each in self.wanted.intervals)
         bounds = [list(key) for each in self.wanted.intervals for key in (each.first, each.end)]
         sql = f"(SELECT numbers IS NOT NULL AND ({within}) FROM ({numbers}) AS version)"
-        return sql, [*bounds, self.path, NUMBERS]
+        return sql, (*bounds, self.path, NUMBERS)
 
 
 def version_condition(wanted: VersionRange) -> Q:

@@ -10,6 +10,7 @@ _SECTIONS: dict[str, list[str]] = {
         "abuse.inboxmessage",
         "abuse.notice",
         "abuse.campaign",
+        "abuse.campaigndomain",
         "abuse.registryrequest",
         "abuse.pastcase",
     ],

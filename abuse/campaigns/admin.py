@@ -179,10 +179,10 @@ class CampaignDomainAdmin(desk.ExpiringRowsAdmin[CampaignDomain]):
         url = reverse("admin:scans_domain_change", args=[member.domain_id])
         return format_html('<a href="{}">{}</a>', url, member.domain.name)
 
-    @admin.display(description="Mail to the holder")
+    @admin.display(description="To holder")
     def holder_mail(self, member: CampaignDomain) -> str:
         return _delivery(member.holder_notice)
 
-    @admin.display(description="Digest to the registrar")
+    @admin.display(description="To registrar")
     def registrar_mail(self, member: CampaignDomain) -> str:
         return _delivery(member.registrar_notice)

@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.db.models import QuerySet, Value
 from django.db.models.functions import Lower
+from django.db.models.lookups import Exact
 from django.utils import timezone
 
 from abuse import notice_templates
@@ -67,7 +68,7 @@ def example(campaign: Campaign, party: str) -> tuple[Notice, MailText] | None:
         return None
     if party == Party.HOLDER:
         notice = audience.new_notice(campaign, party, first.domain.contact.lower())
-        own = wanted.alias(address=Lower("domain__contact")).filter(address=Lower(Value(first.domain.contact)))
+        own = wanted.filter(Exact(Lower("domain__contact"), Lower(Value(first.domain.contact))))
     else:
         registrar = Registrar.objects.get(name=first.domain.registrar)
         notice = audience.new_notice(campaign, party, registrar.address, registrar)

@@ -7,6 +7,7 @@ from datetime import timedelta
 from email.message import Message
 
 from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from abuse import message_ids, outbox
@@ -108,6 +109,8 @@ def _answered_notice(message: Message, source: bytes) -> Notice | None:
     if not host or not subject:
         return None
     recent = Notice.objects.filter(to__iendswith=f"@{host}", sent_at__gte=timezone.now() - _ANSWERS_COME_WITHIN)
+    # All of a campaign's mails have the same subject, so there only the very address tells them apart.
+    recent = recent.filter(Q(campaign=None) | Q(to__iexact=machine_mail.sender_of(message)))
     for pk, sent_subject in recent.order_by("-pk").values_list("pk", "subject")[:2000]:
         if sent_subject and re.search(rf"(?<![\w.\]-]){re.escape(sent_subject)}(?![\w\[-])", subject):
             return Notice.objects.filter(pk=pk).first()

@@ -4,7 +4,8 @@ import pytest
 
 from abuse import outbox, sent_log
 from abuse.campaigns import lifecycle
-from abuse.models import Campaign, CampaignCount, CampaignDomain, Disclosure, Notice, SentMark
+from abuse.inbox.receiving import receive
+from abuse.models import Campaign, CampaignCount, CampaignDomain, Disclosure, InboxLink, Notice, SentMark
 from abuse.tasks.campaigns import follow_campaigns
 from abuse.tasks.desk import send_queued
 from classification.models import Profile
@@ -94,6 +95,14 @@ def test_failed_mail_can_be_tried_again(holders, start, analyst, mail_server):
     outbox.send_notices()
     assert len(names_by_address(mail_server)) == 3
     assert list(Disclosure.objects.values_list("state", flat=True)) == ["sent"] * 3
+
+
+def test_a_reply_is_filed_with_its_senders_domains(holders, start, mail_server):
+    ann, _ = holders
+    start()
+    outbox.send_notices()
+    receive(b"From: ann@mail.test\r\nSubject: Re: Hole in WordPress\r\n\r\nThank you.")
+    assert {link.domain for link in InboxLink.objects.all()} == set(ann)
 
 
 def test_a_restored_database_does_not_send_again(holders, start, mail_server):
