@@ -7,7 +7,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("abuse", "0014_past_cases"),
+        ("abuse", "0015_former_holders"),
         ("scans", "0010_screenshots"),
     ]
 
