@@ -37,7 +37,8 @@ def restart_in_own_home(arguments: list[str]) -> NoReturn:
         staging.empty_folder(folder)
     except OSError as error:
         raise CommandError(f"cannot use {folder} for the demo: {error.strerror}") from None
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("ZONEWATCH_")}
+    kept = (name for name in os.environ if not name.startswith("ZONEWATCH_") or name == "ZONEWATCH_CHROMIUM")
+    environment = {name: os.environ[name] for name in kept}
     environment |= {"ZONEWATCH_HOME": str(folder), "DJANGO_SETTINGS_MODULE": "crawlerproject.settings"}
     environment["PYTHONPATH"] = os.pathsep.join(sys.path)
     command = [sys.executable, "-P", "-m", "crawlerproject", "demo", "--here", *arguments]

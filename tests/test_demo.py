@@ -17,6 +17,8 @@ CASES = """SELECT d.name, c.state, c.outcome, (SELECT count(*) FROM abuse_notice
 @pytest.mark.unmigrated
 @pytest.mark.same_on_postgresql
 def test_the_demo_scans_and_serves_and_leaves_the_real_data_alone(installation):
+    installation.env.pop("ZONEWATCH_CHROMIUM", None)
+    installation.env["PATH"] = str(installation.folder)  # so that there is no Chromium
     demo = installation.start("demo", "--port", 0)
     wait_until(lambda: "Password" in demo.out.read_text() or demo.poll() is not None, "the demo", 200)
     output = demo.out.read_text()

@@ -8,7 +8,7 @@ from abuse.models import Case
 from classification.admin import holders
 
 
-@desk.case_panels.add(10)
+@desk.case_panels.add(70)
 def holder_card(request: HttpRequest, case: Case) -> str:
     if not holders.may_see(request) or case.former_holder:  # what is stored now is the next holder's
         return ""

@@ -35,7 +35,8 @@ def _clues(
     if subject and subject.registered_at:
         age = max(0, (subject.scanned_at - subject.registered_at).days)
         if age <= 90:
-            yield Clue(2, f"The name was registered only {counted(age, 'day')} before this scan.")
+            since = f"only {counted(age, 'day')}" if age else "less than a day"
+            yield Clue(2, f"The name was registered {since} before this scan.")
         elif age >= 730:
             is_phishing = any(signal.name == "phishing" for signal in signals)
             yield Clue(-2 if is_phishing else -1, f"The name has been registered for {age // 365} years.")
