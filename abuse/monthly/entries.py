@@ -79,7 +79,7 @@ def months() -> list[date]:
     month = month_of(now)
     first_present = month_of(Case.objects.aggregate(first=Min("opened_at"))["first"] or now)
     first_past = PastCase.objects.aggregate(first=Min("month"))["first"] or month
-    found = []
+    found: list[date] = []
     while month >= min(first_present, first_past) or not found:
         found.append(month)
         month -= relativedelta(months=1)

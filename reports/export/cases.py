@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 
-from django.db.models import F, Prefetch
+from django.db.models import Prefetch
 from django.utils import timezone
 
 from abuse.models import Case, CaseSignal, CaseUrl
@@ -56,14 +56,14 @@ def _values(row: Case | CaseUrl, columns: tuple[Column, ...]) -> list[object]:
 def _pages() -> Iterator[dict[str, list[Row]]]:
     signals = Prefetch("signals", CaseSignal.objects.only("case", "name"))
     urls = Prefetch("urls", CaseUrl.objects.order_by("pk"))
-    cases = Case.objects.unexpired().annotate(name=F("domain__name")).prefetch_related(signals, urls).order_by("pk")
+    cases = Case.objects.unexpired().select_related("domain").prefetch_related(signals, urls).order_by("pk")
     last = 0
     while page := list(cases.filter(pk__gt=last)[:_PAGE]):
         last = page[-1].pk
         case_rows: list[Row] = []
         url_rows: list[Row] = []
         for case in page:
-            head = (case.name, case.pk, case.opened_at)
+            head = (case.domain.name, case.pk, case.opened_at)
             names = sorted({signal.name for signal in case.signals.all()})
             case_rows.append((*head, *_values(case, CASE_FIELDS), fitted(names, "json")))
             url_rows += [(*head, url.lasting_url, *_values(url, URL_FIELDS)) for url in case.urls.all()]
