@@ -48,6 +48,7 @@ _PAGES = {
     "list by a common label": "/admin/scans/domain/?label=content.type:parked",
     "list by a rare label": "/admin/scans/domain/?label=abuse.flagged:true",
     "list by a product's version": "/admin/scans/domain/?label=content.cms:joomla&label=content.cms_version:6.3",
+    "list by a range of versions": "/admin/scans/domain/?version=content.cms:wordpress<6.4.3",
     "list by a finding": "/admin/scans/domain/?finding=dns.lame_server",
     "list by a registrar": "/admin/scans/domain/?registrar=Registrar+7",
     "list by a small registrar": "/admin/scans/domain/?registrar=Small",
