@@ -54,7 +54,7 @@ def grow(size: int) -> None:
 
     first = Domain.objects.count() + 1
     numbers = f"WITH RECURSIVE numbers(n) AS (SELECT {first} UNION ALL SELECT n + 1 FROM numbers WHERE n < {size})"
-    copied = ", ".join(field.column for field in Profile._meta.concrete_fields if not field.primary_key)
+    copied = ", ".join(str(field.column) for field in Profile._meta.concrete_fields if not field.primary_key)
     with connection.cursor() as cursor:
         cursor.execute(
             f"""{numbers} INSERT INTO scans_domain (id, name, zone_id, added_at, registrar)

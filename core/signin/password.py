@@ -7,7 +7,7 @@ from django.conf import settings
 from django.contrib import admin
 from django.contrib.admin.forms import AdminAuthenticationForm
 from django.contrib.auth import views as auth_views
-from django.contrib.auth.base_user import AbstractBaseUser
+from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 
@@ -22,7 +22,7 @@ class LoginForm(AdminAuthenticationForm):
         "invalid_login": "Please enter the correct username and password. Both are case-sensitive.",
     }
 
-    def confirm_login_allowed(self, user: AbstractBaseUser) -> None:
+    def confirm_login_allowed(self, user: User) -> None:
         if not Membership.registrar_of(user.pk):
             super().confirm_login_allowed(user)
         elif not RegistrarAccess.is_on():
