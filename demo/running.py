@@ -114,8 +114,11 @@ def _scan(zone: PracticeZone, domains: list[PracticeDomain], write: Write, warn:
 def _serve(server: Any, address: str, write: Write) -> None:
     commands.exit_on_sigterm()
     name, password = staging.make_login()
+    registrar, its_password = staging.make_registrar_login()
     write(f"\nPublic:   {address}statistics/")
-    write(f"Admin:    {address}admin/\nUser:     {name}\nPassword: {password}\n\nCtrl-C ends it.")
+    write(f"Admin:    {address}admin/\nUser:     {name}\nPassword: {password}")
+    write(f"\nA registrar's own site is at {address}registrar/, for the user {registrar} with {its_password}")
+    write("Open it in a private window, to stay logged in to the admin.\n\nCtrl-C ends it.")
     sys.stdout.flush()
     with embedded_beat():
         serving.answer_requests(server)

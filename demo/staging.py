@@ -12,6 +12,7 @@ from abuse.hunting import hunts, rules
 from abuse.hunting.conditions import Conditions
 from abuse.models import StandingRule
 from core.locks import exclusively
+from core.registrars import set_access, set_registrar
 from demo.practice import PracticeDomain, PracticeZone
 from demo.practice.settings import settings_for
 from demo.registry_data import ACTOR, import_domains
@@ -23,6 +24,7 @@ from schedules.models import Crawl, Operator
 from schedules.operations import controls
 
 _MARKER = ".zonewatch-demo"
+_REGISTRAR = "Alder Names"
 _STAGES = {21: 0.4, 14: 0.6, 7: 0.8, 0: 1.0}  # by days ago, the share of the zone that was there
 
 
@@ -93,3 +95,11 @@ def add_standing_rule() -> None:
 def make_login() -> tuple[str, str]:
     password = secrets.token_urlsafe(12)
     return User.objects.create_superuser("admin", password=password).username, password
+
+
+def make_registrar_login() -> tuple[str, str]:
+    password = secrets.token_urlsafe(12)
+    user = User.objects.create_user("alder", password=password)
+    set_registrar(user, _REGISTRAR, ACTOR)
+    set_access(True, ACTOR)
+    return user.username, password

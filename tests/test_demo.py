@@ -20,7 +20,7 @@ def test_the_demo_scans_and_serves_and_leaves_the_real_data_alone(installation):
     installation.env.pop("ZONEWATCH_CHROMIUM", None)
     installation.env["PATH"] = str(installation.folder)  # so that there is no Chromium
     demo = installation.start("demo", "--port", 0)
-    wait_until(lambda: "Password" in demo.out.read_text() or demo.poll() is not None, "the demo", 200)
+    wait_until(lambda: "Ctrl-C ends" in demo.out.read_text() or demo.poll() is not None, "the demo", 200)
     output = demo.out.read_text()
     assert all(word in output for word in ("parked", "bogus", "FLAGGED")), demo.err.read_text()
     address, name, password = re.search(r"Admin: +(\S+)\nUser: +(\S+)\nPassword: (\S+)", output).groups()
@@ -37,6 +37,12 @@ def test_the_demo_scans_and_serves_and_leaves_the_real_data_alone(installation):
         assert "1 suspension or release to approve" in front_page and "1 message needs attention" in front_page
         assert "The outlet template" in browser.get(f"{address}abuse/standingrule/").text
         assert browser.get(re.search(r"Public: +(\S+)", output)[1]).status_code == 200
+        site, form["username"], form["password"] = re.search(
+            r"at (\S+), for the user (\S+) with (\S+)", output
+        ).groups()
+        form["csrfmiddlewaretoken"] = browser.cookies["csrftoken"]
+        scorecard = browser.post(f"{address}login/", form)
+        assert scorecard.url == site and "Alder Names" in scorecard.text and "<polyline" in scorecard.text
     folder = re.search(r"A Parquet export is in (.+)", output)[1]
     assert "paypal-account-verify.test" in pq.read_table(f"{folder}/labels")["domain"].to_pylist()
     with closing(sqlite3.connect(installation.home / "demo/zonewatch.sqlite3")) as database:

@@ -148,7 +148,11 @@ def test_no_role_gets_what_its_list_hides(client, filled, group):
         download = client.get(f"{url}?_csv")  # first, because it adds a row to the audit trail
         page = client.get(url)
         if not (page.status_code == 200 and "cl" in page.context):
-            assert (download.status_code, download.streaming) == (page.status_code, False), url
+            offers_own_table = page.status_code == 200 and bool(re.search(r'href="[^"]*_csv[^"]*" download', page.text))
+            assert (download.status_code, download.streaming) == (page.status_code, offers_own_table), url
+            if offers_own_table:
+                table = str(rows(download))
+                assert not [hidden for hidden in filled if hidden in table], url
             continue
         found = rows(download)
         assert len(found) == page.context["cl"].result_count, url
