@@ -10,6 +10,7 @@ from classification.results import SEVERITIES, FindingKind, Severity
 _SUBJECTS = ("content", "dns", "hosting", "ipv6", "mail", "rpki", "standards", "tls", "web")
 # Labels that are not facets may hold a URL, a page's words or another domain's name. These hold none.
 _PLAIN = {"standards.failed", "tls.expires", "mail.software_version", "web.server_version"}
+_PLAIN |= {"content.plugins_version", "content.themes_version", "content.libraries_version"}
 # These are about our own work, and a page is also rendered because somebody reported it.
 _HIDDEN = {"content.needs_browser", "content.read_from", "web.sampled"}
 

@@ -9,9 +9,9 @@ from django.views.decorators.http import require_safe
 from abuse.models.cases import LIVE
 from classification.registry import label_specs
 from classification.results import SEVERITIES
-from classification.wording import group_labels
+from classification.wording import group_labels, label_text
 from reports.counts.freshness import current_snapshot
-from reports.counts.measures import as_text, caption
+from reports.counts.measures import caption
 from reports.registrars import cases, domains, downloads
 from reports.registrars.faults import FaultList
 from reports.registrars.indicators import SCORE_PARTS
@@ -94,7 +94,7 @@ def _label_rows(results: domains.DomainResults) -> dict[str, list[tuple[str, str
     specs = label_specs()
     labels = {name: value for name, value in results.labels.items() if not name.startswith("standards.")}
     return {
-        heading: [(specs[name].title, caption(name, as_text(value))) for name, value in group.items()]
+        heading: [(specs[name].title, caption(name, label_text(value))) for name, value in group.items()]
         for heading, group in group_labels(labels).items()
     }
 

@@ -106,6 +106,13 @@ def test_an_imported_transfer_moves_a_domain_before_the_next_count(labelled, reg
     assert (sees(acme), sees(beta)) == ({False}, {True})
 
 
+def test_a_domains_page_words_its_labels(labelled, registrar_client):
+    plugins = {"content.plugins": ["akismet", "jetpack"], "content.plugins_version": {"jetpack": "12.1"}}
+    [domain] = labelled(1, plugins | {"web.hsts": False, "web.final_url": "https://other.test/"}, registrar="Acme")
+    page = html.fromstring(registrar_client("Acme").get(f"/registrar/domains/{domain.name}/").text)
+    assert page.xpath("//dd/text()") == ["no", "akismet; jetpack 12.1"]
+
+
 def test_bad_queries_get_a_reason(registrar_client):
     client = registrar_client("Acme")
     for path in ("faults/?code=x", "faults.csv?severity=x", "faults/?start=-1", f"domains/?start={10**30}"):
