@@ -38,6 +38,7 @@ GROWING_TABLES = {
     "auth_group_permissions",
     "auth_permission",
     "classification_caseevent",
+    "classification_noticetemplate",
     "classification_threshold",
     "django_content_type",
     "django_migrations",
