@@ -9,7 +9,7 @@ from django.core.management import call_command
 from abuse import case_details, verdicts
 from abuse.models import Case
 from abuse.suspicious.reporting import report_text
-from classification.inputs import Previous
+from classification.inputs import Previous, Standing
 from classification.runner import Runner
 from demo.practice import PracticeDomain, PracticeMail, html, redirect, showcase_pages
 from pipeline import dispatch
@@ -51,9 +51,10 @@ def test_labels_come_before_assets_and_the_scan_counts_once(scanner, practice, s
 
     scanner.tick()
     record = scanner.record("shop.test")
-    assert record["labels"].items() > early["labels"].items()
+    settled = {name: value for name, value in early["labels"].items() if not name.startswith("standards.")}
+    assert record["labels"].items() > settled.items()  # the score waits for the last scan type
     assert (record["scans"]["content"]["status"], len(record["labels"]["content.favicon"])) == ("done", 64)
-    assert (Capture.objects.count(), Run.objects.get().finished, Observation.objects.count()) == (6, 1, 5)
+    assert (Capture.objects.count(), Run.objects.get().finished, Observation.objects.count()) == (6, 1, 6)
 
 
 def test_both_verdicts_compare_with_the_scan_before(scanner, practice, shop, monkeypatch):
@@ -63,7 +64,8 @@ def test_both_verdicts_compare_with_the_scan_before(scanner, practice, shop, mon
     run = Runner.run
 
     def watch(runner, inputs, wanted):
-        seen.append(inputs[Previous].labels["web.title"])
+        if Standing not in inputs:
+            seen.append(inputs[Previous].labels["web.title"])
         return run(runner, inputs, wanted)
 
     monkeypatch.setattr(Runner, "run", watch)
