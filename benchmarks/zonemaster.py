@@ -21,6 +21,7 @@ TEST_CASES = (
     "delegation06 delegation07 dnssec01 dnssec02 dnssec03 dnssec04 dnssec05 dnssec07 dnssec08 dnssec09 dnssec10 "
     "dnssec11 dnssec14 dnssec16 nameserver02 nameserver06 syntax01 syntax05 zone05 zone08"
 )
+FAULTS_AT_INFO = ("MX_RECORD_IS_CNAME",)  # the others have the level NOTICE or higher
 
 
 class Fault(NamedTuple):
@@ -61,16 +62,17 @@ FAULTS = (
 
 
 def zonemaster_tags(net: Testnet, name: str) -> set[str]:
-    """Gives the tags of Zonemaster's messages from the level NOTICE up."""
+    """Gives the tags of Zonemaster's messages about faults."""
     kept = net.folder / "zonemaster" / f"{name}.json"
     if not kept.exists():
         profile = net.folder / "zonemaster-profile.json"
         profile.write_text(json.dumps({"test_cases": TEST_CASES.split()}))
-        options = ("--hints", net.folder / "zones/hints", "--profile", profile, "--json", "--level", "notice")
+        options = ("--hints", net.folder / "zones/hints", "--profile", profile, "--json", "--level", "info")
         output = subprocess.check_output(net.command("exec", "zonemaster-cli", *options, name))
         kept.parent.mkdir(exist_ok=True)
         kept.write_bytes(output)
-    return {message["tag"] for message in json.loads(kept.read_text())}
+    messages = json.loads(kept.read_text())
+    return {each["tag"] for each in messages if each["level"] != "INFO" or each["tag"] in FAULTS_AT_INFO}
 
 
 def compare(theirs: dict[str, set[str]], ours: dict[str, set[str]]) -> None:
