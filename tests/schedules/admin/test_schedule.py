@@ -131,7 +131,7 @@ def test_the_domain_card_says_why_and_when(rf, admin_user, add_domains, scanner,
     (domain,) = add_domains("new.test", new_at=timezone.now())
     assert f"watched until {domain.new_at + timedelta(days=30):%Y-%m-%d}" in schedule_card(request, domain)
     assert schedule_card(request, domain).count("<td>now</td>") == 6
-    scanner.scan("new.test")
+    scanner.scan("new.test", types=list(scan_types.scan_types()))
     domain.refresh_from_db()
     OptOut.objects.create(domain="new.test", protocol="smtp")
     controls.pause("content", "test")
