@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 
 from classification.datafiles import rules
 from classification.lookalikes import BrandIndex
-from classification.pages.concepts import quoted
+from classification.pages.concepts import Concepts, quoted
 from classification.pages.letters import as_latin, plain_letters
 from classification.pages.offers import has_social_profile
 from classification.pages.outline import Outline
@@ -14,6 +14,7 @@ from classification.signals import Clue
 
 _SHORTEST_NAME = 5
 _START = 300  # characters of the text in which a page says whose it is
+_INVITATION = 50  # characters after "follow us" that say where
 _TOKEN = re.compile(r"[^\s!-/:-@\[-`{-~®™©]+")
 _TWINS = str.maketrans("i1|!0ø@4$53łđß", "llllooaasseldb")
 _MASK, _SEPARATORS = "*•#_", " .·-"
@@ -46,6 +47,17 @@ def _is_disguise(written: str, name: str) -> bool:
     return accents != 1 or unaccented(lower) != name
 
 
+def _names_own_profile(outline: Outline, written: str, name: str) -> bool:
+    """People adorn the links to their own profiles, and their "follow us", with such letters."""
+    if written == outline.title:
+        return False
+    if name in outline.link_words.distinct and has_social_profile(outline):
+        return True
+    concepts = Concepts("scams", outline.words)
+    invitations = (concepts.text[span.end : span.end + _INVITATION] for span in concepts.spans("follow"))
+    return written not in outline.title and any(name in each for each in invitations)
+
+
 def _disguised_names(outline: Outline, brands: BrandIndex) -> list[tuple[str, str]]:
     """Lists the brands in the title, headings and first words that are in look-alike letters: as written, and plain."""
     found = []
@@ -57,9 +69,7 @@ def _disguised_names(outline: Outline, brands: BrandIndex) -> list[tuple[str, st
         words = Words(written)
         if not name and words.lower != written.lower() and words.lower.isascii() and brands.named_in(words):
             name = words.lower
-        # People adorn the links to their own profiles with such letters.
-        is_profile = name in outline.link_words.distinct and written != outline.title and has_social_profile(outline)
-        if name and _is_disguise(written, name) and not is_profile:
+        if name and _is_disguise(written, name) and not _names_own_profile(outline, written, name):
             found.append((written, name))
     return found
 

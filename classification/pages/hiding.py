@@ -66,6 +66,12 @@ def _hidden_names(root: etree._Element, outline: Outline) -> dict[str, str]:
     return names
 
 
+def _is_tiny_marquee(element: etree._Element) -> bool:
+    """A marquee shows nothing outside its own box, whatever its style says of overflow."""
+    size = f"width:{element.get('width')};height:{element.get('height')}"
+    return bool(_how_hidden(f"overflow:hidden;{size};{element.get('style', '')}"))
+
+
 def _hides(element: etree._Element, names: dict[str, str]) -> str:
     if element.tag in ("html", "body"):  # hidden only until the page has loaded
         return ""
@@ -73,7 +79,7 @@ def _hides(element: etree._Element, names: dict[str, str]) -> str:
         return how
     if element.tag == "noscript" or element.get("hidden") is not None:
         return NOT_SHOWN
-    if element.tag == "marquee" and {element.get("width"), element.get("height")} & {"0", "1", "2"}:
+    if element.tag == "marquee" and _is_tiny_marquee(element):
         return "too small to see"
     selectors = [f"#{element.get('id')}", *(f".{name}" for name in element.get("class", "").split()[:20])]
     return next((names[each] for each in selectors if each in names), "")

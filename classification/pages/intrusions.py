@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from classification.pages.concepts import Concepts, Span, quoted
 from classification.pages.mentions import Mentions
-from classification.pages.outline import Outline
+from classification.pages.outline import Outline, host_of
 from classification.pages.words import Words, split
 from classification.signals import Clue
 
@@ -40,6 +40,12 @@ def _signature(line: str, has_boast: bool) -> str:
     return (before if is_turkish else after).strip() or line
 
 
+def _links_inward(outline: Outline) -> bool:
+    """Does it link to other pages of its own site? A defacer's page does not."""
+    paths = (link.partition("#")[0].strip("/") for link in outline.links if not host_of(link))
+    return any(path and ":" not in path for path in paths)
+
+
 def defacement_clues(outline: Outline, concepts: Concepts) -> Iterator[Clue]:
     if not concepts.has("signature"):
         return
@@ -58,7 +64,7 @@ def defacement_clues(outline: Outline, concepts: Concepts) -> Iterator[Clue]:
     # An account of a break-in has a title of its own.
     has_few_words = outline.text_size < _FEW_WORDS
     is_taken_over = is_bare and (has_few_words or line in outline.title or outline.text.startswith(line))
-    if is_taken_over and (name != line or has_few_words):
+    if is_taken_over and (name != line or has_few_words) and not _links_inward(outline):
         yield Clue(0.4, "The page holds little else.")
     if boasts:
         yield Clue(0.2 if len(boasts) == 1 and not is_bare else 0.45, f"It boasts or greets: {quoted(boasts[0])}.")
@@ -78,21 +84,33 @@ def _steps(concepts: Concepts, pretext: str) -> Iterator[Span]:
             yield Span(min(box.start, paste.start), max(box.end, paste.end))
 
 
+def _check_steps(concepts: Concepts) -> Iterator[Span]:
+    yield from _steps(concepts, "human")
+    yield from _steps(concepts, "verification")
+
+
+def _is_test_for_humans(outline: Outline, concepts: Concepts, steps: Span) -> bool:
+    """Instructions for a program can speak of verifying too, but not of robots, unless a form's captcha follows."""
+    end = steps.end if outline.visible_fields else steps.end + _STEPS_REACH
+    is_led_in = any(steps.start - 2 * _STEPS_REACH <= span.start <= end for span in concepts.spans("human"))
+    return is_led_in or Concepts("spam", outline.title_words).has("human")
+
+
 def false_check_clues(outline: Outline, concepts: Concepts) -> Iterator[Clue]:
     copies = _WRITES_CLIPBOARD.search(outline.code) is not None
     if not copies and not concepts.has("paste"):
         return
     mentions = Mentions(outline)
     is_own = copies or not mentions.is_about_abuse
-    steps = mentions.first_own(_steps(concepts, "human_check"), _STEPS_REACH) if is_own else None
+    steps = mentions.first_own(_check_steps(concepts), _STEPS_REACH) if is_own else None
     if not steps and copies:  # the script may hold the steps until the visitor has ticked the box
         concepts = Concepts("spam", Words(outline.code[:_MAX_CODE]))
-        steps = next(_steps(concepts, "human_check"), None)
+        steps = next(_check_steps(concepts), None)
     command = _COMMAND.search(outline.code) if copies else None
+    if command and command[0] in outline.whole_text:  # an installer's page shows what its button copies
+        command = None
     if steps:
-        # Instructions for a program can speak of verifying too, but not of robots.
-        is_for_humans = any(not term.startswith("v") for term in concepts.terms("human_check"))
-        weight = 0.75 if is_for_humans else 0.5
+        weight = 0.75 if _is_test_for_humans(outline, concepts, steps) else 0.5
         yield Clue(weight, f"As a check, it has the visitor paste a command: {concepts.quote(steps)}.")
     elif command and (steps := mentions.first_own(_steps(concepts, "false_fault"))):
         yield Clue(0.4, f"As a repair, it has the visitor paste a command: {concepts.quote(steps)}.")

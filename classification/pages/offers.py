@@ -18,6 +18,7 @@ _SIGN_WORDS = frozenset(
 )
 _AMOUNT = r"\d{1,3}(?:[., ]\d{3}(?!\d)|\d{1,3})?(?:[.,]\d\d?)?"
 _PRICE = re.compile(rf"{_SIGN} ?({_AMOUNT})|(?<![\d.,])({_AMOUNT})(?:,-)? ?{_SIGN}")
+_SPACED_THOUSANDS = re.compile(r"\d{1,3} \d{3}")
 _CENTS = re.compile(r"[.,]\d\d?$")
 _PERCENT_OFF = re.compile(
     r"(?:[-−–]|save:? |bespaar:? |sparen sie:? )(\d\d) ?%|(\d\d) ?% ?(?:off|korting|rabatt|de r|sleva)"
@@ -68,11 +69,26 @@ def _price_labels() -> frozenset[str]:
     return frozenset(entries(rules("shops")["prices"]["labels"]))
 
 
+def _prices(outline: Outline) -> list[_Price]:
+    """Reads "90 189,00 €" as one amount only within one element, since a product's name may end in a number."""
+    pieces = (" ".join(piece.split()) for piece in outline.pieces)
+    unbroken = {amount for piece in pieces for amount in _SPACED_THOUSANDS.findall(piece)}
+    prices = []
+    for match in _PRICE.finditer(outline.all_words.lower):
+        start, amount = match.start(), match[1] or match[2]
+        spaced = _SPACED_THOUSANDS.match(match[2] or "")
+        if spaced and spaced[0] not in unbroken:
+            number, _, amount = amount.partition(" ")
+            start += len(number) + 1
+        prices.append(_Price(start, match.end(), _value(amount)))
+    return prices
+
+
 def offers_of(outline: Outline) -> Offers:
     text = outline.all_words.lower
     if _SIGN_WORDS.isdisjoint(outline.all_words.distinct) and not any(sign in text for sign in "€$£¥₽₺"):
         return Offers(0, [])
-    prices = [_Price(match.start(), match.end(), _value(match[1] or match[2])) for match in _PRICE.finditer(text)]
+    prices = _prices(outline)
     reduced = []
     paired = None
     for first, second in pairwise(prices):

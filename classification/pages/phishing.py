@@ -8,9 +8,10 @@ from classification.inputs import Page
 from classification.lookalikes import Brand, BrandIndex
 from classification.pages.disguises import disguise_clues
 from classification.pages.excerpts import excerpt
+from classification.pages.mentions import Mentions
 from classification.pages.model import Model
 from classification.pages.outline import MAX_TEXT, Outline, host_of
-from classification.pages.phishing_features import PhishingFeatures, phishing_features
+from classification.pages.phishing_features import PhishingFeatures, names_password, phishing_features
 from classification.pages.words import Words
 from classification.signals import Clue, combine
 from classification.worst_page import Judgement
@@ -20,6 +21,7 @@ from scans.probes.text import clean
 # Added to the model's log-odds, so that the default threshold gives the cross-validated false-alarm rate in the manual.
 SHIFT = 0.9
 _KIT_FAILURE = re.compile(r"\b(?:copy|mkdir)\((?:\./|\) .{0,60})?[0-9a-f]{32}")
+_DISCOUNT = re.compile(r"(?<!\d)\d\d? ?% ?(?:off|discount|korting|rabat|de r[ée]duction|de desc|di sconto)", re.I)
 _WEBHOOKS = ("api.telegram.org/bot", "discord.com/api/webhooks", "discordapp.com/api/webhooks")
 _USER_CONTENT = ("sites.", "docs.", "forms.", "script.", "drive.", "storage.")  # a brand's hosts that anyone can fill
 _ASKS = {
@@ -134,6 +136,20 @@ def _own_login_reason(features: PhishingFeatures, host: str, brands: BrandIndex,
     return ""
 
 
+def _harmless_form_reason(features: PhishingFeatures) -> str:
+    """Says why a page with no field for a secret only has the words of phishing. Empty if nothing explains them."""
+    if features.password_fields or features.asks.keys() - {"account", "password"}:
+        return ""
+    outline = features.outline
+    is_named_in_field = any(names_password(field.name) for field in outline.visible_fields)
+    if not is_named_in_field and "pressure" not in features.says and Mentions(outline).is_about_abuse:
+        return "The page writes about fraud, which lowers the score."
+    is_only_a_prize = features.says.keys() - {"sign_up", "mail"} == {"prize"}
+    if is_only_a_prize and not features.asks_for_secret and not features.names and _DISCOUNT.search(outline.text):
+        return "Its prize is a shop's discount, which lowers the score."
+    return ""
+
+
 def own_brand(host: str, brands: BrandIndex) -> Brand | None:
     """Finds the brand that itself writes the pages of a host."""
     return None if host.startswith(_USER_CONTENT) else brands.owner(host)
@@ -174,9 +190,10 @@ def _weigh(
         probability = 1 / (1 + math.exp(-max(-30, odds)))
         if probability >= 0.2:
             notes = list(_observations(features))
-            if not clues and (own_login := _own_login_reason(features, host, brands, reported)):
+            doubt = _own_login_reason(features, host, brands, reported) or _harmless_form_reason(features)
+            if doubt and not clues:
                 probability *= 0.6
-                notes.append(own_login)
+                notes.append(doubt)
             top_words = model.top_words("text", bags["text"], 5)
             words = f", with words such as {_quote(top_words)}" if top_words else ""
             clues.append(

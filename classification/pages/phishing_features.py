@@ -177,6 +177,10 @@ def _asked_by(label: str) -> frozenset[str]:
     return frozenset(phrases("phishing", "fields").find(Words(label)))
 
 
+def names_password(label: str) -> bool:
+    return "password" in _asked_by(label)
+
+
 def _disguised_label(outline: Outline, fields: list[FormField]) -> str:
     """Looks before each field, in it, and after it, where a floating label stands."""
     for field in fields:

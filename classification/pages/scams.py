@@ -10,10 +10,12 @@ from typing import NamedTuple
 from classification.pages.concepts import Concepts, Span
 from classification.pages.mentions import Mentions
 from classification.pages.outline import Outline
+from classification.pages.words import Words
 from classification.signals import Clue, combine
 
 _MANY_LINKS = 80  # a newspaper or a portal has every phrase somewhere
 _ONE_SENTENCE = 35  # a claim with no more reach than this must be made in one sentence
+_MAX_FIELDS = 40
 _UNDOES = 20  # characters between a claim and a word that undoes it
 _ADDS_UP = 1500  # characters between a claim and those that back it up, on such a site
 
@@ -62,6 +64,7 @@ INVESTMENT = Scam(
     backing=(
         Claim(0.3, "It denies any risk", ("no_risk",), unless="negation"),
         Claim(0.35, "It boasts as such schemes do", ("scheme",)),
+        Claim(0.35, "It pays for bringing in others", ("referral",)),
         Claim(0.25, "It says that places are running out", ("scarce", "places only_left"), 18),
         Claim(0.2, "It asks for a small first deposit", ("stake money",), 25),
         Claim(0.2, "It says that a program does the trading", ("robot investing",), 35),
@@ -94,12 +97,13 @@ GENERATOR = Scam(
     central=(Claim(0.6, "It offers to make a game's money or gift cards", ("game_money generator",), 30),),
     backing=(Claim(0.35, "It has the visitor claim them", ("game_money claim", "game_money enter"), 200),),
 )
+_ASKS_FOR_PHRASE = Claim(0.55, "It asks for a wallet's secret phrase", ("secret_phrase enter",), 40)
 WALLET = Scam(
     "a wallet scam",
     "coin",
     central=(
         Claim(0.6, "It promises to send coins back", ("doubled send coin money", "back send coin money"), 70),
-        Claim(0.55, "It asks for a wallet's secret phrase", ("secret_phrase enter",), 40),
+        _ASKS_FOR_PHRASE,
         Claim(0.6, "It gives coins to whoever connects a wallet", ("airdrop claim wallet connect",), 200),
         Claim(0.5, "It offers to repair or validate a wallet", ("wallet repair connect",), 40),
         Claim(0.55, "It says that coins are waiting, but not for long", ("payout coin hurry",), 250),
@@ -176,7 +180,20 @@ class _Reader:
         return 1, ""
 
 
+def _phrase_field_clues(outline: Outline, concepts: Concepts) -> list[Clue]:
+    """Finds a field right after the request for a wallet's secret phrase. A maker's manual has no such field."""
+    if not concepts.has("secret_phrase") or not (concepts.has("wallet") or concepts.has("wallet_brand")):
+        return []
+    for field in outline.visible_fields[:_MAX_FIELDS]:
+        label = Concepts("scams", Words(outline.pieces[field.place - 1] if field.place else ""))
+        span = next(_ASKS_FOR_PHRASE.statements(label), None)
+        is_denied = label.has("negation") or label.has("do_not")
+        if span and field.kind != "email" and not is_denied and not Mentions(outline).is_about_abuse:
+            return [Clue(0.75, f"It has a field for a wallet's secret phrase: {label.quote(span)}.")]
+    return []
+
+
 def scam_clues(outline: Outline, concepts: Concepts) -> list[Clue]:
     """Gives the clues for the kind of scam that the page is most like."""
     reader = _Reader(outline, concepts)
-    return max((reader.clues(scam) for scam in SCAMS), key=combine)
+    return max(*(reader.clues(scam) for scam in SCAMS), _phrase_field_clues(outline, concepts), key=combine)

@@ -131,7 +131,7 @@ def link_clues(page: Page, concepts: Concepts) -> Iterator[Clue]:
         if hidden and not title.has(trade):
             yield _hidden_clue(hidden, trade)
         elif len({host_of(link.url) for link in leaving}) >= 3:
-            weight = 0.75 if all(map(_is_blatant, leaving[:3])) else 0.45
+            weight = 0.75 if sum(map(_is_blatant, leaving)) >= 3 else 0.45
             yield Clue(weight, f"It has {len(leaving)} links for {TRADES[trade]}, such as {quoted(leaving[0].text)}.")
 
 

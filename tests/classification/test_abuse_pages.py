@@ -11,6 +11,7 @@ from tests.classification.classifiers.sample_pages import BAKERY, labels, page
 PARTS = {
     "{site}": BAKERY + "".join(f'<p>Brood {n} rijst een hele nacht. <a href="/{n}">Meer</a></p>' for n in range(9)),
     "{goods}": "".join(f"<p>Wool coat € {80 + n},95 <b>Add to cart</b></p>" for n in range(12)),
+    "{numbered}": "".join(f"<p><b>Runner {n}</b> <s>189,95 €</s> 59,95 € <b>Add to cart</b></p>" for n in range(12)),
     "{reduced}": "".join(f"<p>Wool coat <s>€ 189,95</s> € {50 + n},95 <b>Add to cart</b></p>" for n in range(12)),
 }
 FOLDER = Path(__file__).with_name("abuse_pages")

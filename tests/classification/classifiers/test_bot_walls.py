@@ -18,6 +18,7 @@ def answered(status, html, *headers):
 
 
 WALLS = {
+    "in German": (200, "<title>Moment</title><h1>Ihr Browser wird überprüft, bevor Sie zugreifen</h1>"),
     "Cloudflare's header": (403, "<title>Hm</title>", "CF-Mitigated: challenge"),
     "Cloudflare's challenge": (503, "<title>Just a moment...</title><script>window._cf_chl_opt={}</script>"),
     "Cloudflare's block": (403, "<title>Attention Required! | Cloudflare</title><h1>Sorry, you have been blocked"),
