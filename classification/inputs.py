@@ -10,6 +10,7 @@ from lxml import etree
 
 from classification.pages.kinds import kind_of
 from classification.pages.outline import Outline
+from classification.pages.script_redirects import may_leave_site
 from classification.pages.shells import shell_reason
 from classification.pages.walls import has_wall_headers
 from scans.probes.contract import Document
@@ -155,6 +156,11 @@ class Page:
     @property
     def needs_browser(self) -> bool:
         return bool(self.shell_reason) and self.kind not in ("challenge", "parked", "error")
+
+    @cached_property
+    def may_leave(self) -> bool:
+        """Has an ordinary page a script that may send its visitor to another site, as a hacked one often has?"""
+        return not self.kind and may_leave_site(self.outline, self.document.url)
 
     @property
     def only_frames(self) -> bool:

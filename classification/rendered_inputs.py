@@ -47,9 +47,19 @@ def rendered_inputs(
         others.insert(0, OtherView(sources))
 
     standing = _seen_only_in_browser(earlier)
-    if standing and all(each.rendered or each.source.kind or not each.source.is_html for each in (*main, *reported)):
+    if standing and all(map(_hides_nothing, (*main, *reported))):
         standing = frozenset()
     return changed | {OtherViews: OtherViews(tuple(others), standing)}
+
+
+def _hides_nothing(views: Views) -> bool:
+    """Has a browser shown all of the page, or has the page made way for one with nothing for a browser to show?"""
+    if views.rendered:
+        return not views.rendered[0].unseen
+    source = views.source
+    if not source.is_html or source.kind == "error":
+        return True
+    return bool(source.kind) and not (source.outline.runs_scripts or source.outline.has_frame)
 
 
 def _was_rendered(earlier: Current | None, subject: Subject) -> bool:

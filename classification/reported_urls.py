@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 import msgspec
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from classification.web_evidence import own_refusals
 from classification.worst_page import ABOUT_REPORTED_PAGE
 from scans.limits import cutoffs
-from scans.models import Capture, Observation
+from scans.models import Capture, Observation, Screenshot
 from scans.probes.render.facts import RenderFacts, original_url
 from scans.probes.web.facts import ContentFacts, Route, WebFacts
 from scans.scan_types import scan_types
@@ -31,6 +31,9 @@ def stored_content(domain_id: int, *, hide_reported: bool) -> QuerySet[Capture]:
     stored = Capture.objects.filter(domain=domain_id, collected_at__gte=cutoffs()["content"])
     if not hide_reported:
         return stored
+    # What a browser made bears its screenshot's time. The facts name only a scan's last rendering of each page.
+    of_main_page = Screenshot.objects.filter(domain=domain_id, main=True).values("collected_at")
+    stored = stored.filter(~Q(url__startswith="urn:") | Q(collected_at__in=of_main_page))
     view = PublicView([domain_id])
     return stored.exclude(
         url__in={url for url in stored.values_list("url", flat=True) if not view.shows(domain_id, url)}
@@ -107,6 +110,9 @@ class PublicView:
                 self._hidden[domain_id].add(_top_folder(url) if _host(url) in ordinary_hosts else _host(url))
         # A browser may have gone anywhere from a reported page.
         self._rendered: dict[int, set[str]] = defaultdict(set)
+        shots = Screenshot.objects.filter(domain__in=list(self._hidden), main=False)
+        for domain_id, url in shots.values_list("domain_id", "final_url"):
+            self._rendered[domain_id].add(url)
         renders = Observation.objects.filter(domain__in=list(self._hidden), kind="render", failure="")
         for domain_id, data in renders.values_list("domain_id", "data"):
             render = scan_types()["render"].decode(data)

@@ -31,7 +31,7 @@ class Result:
 
 
 NOT_SCANNED = Missing("not scanned")
-_NOT_SEEN_AGAIN = Missing("only a browser showed it, and this scan has not rendered the page")
+_NOT_SEEN_AGAIN = Missing("only a browser showed it, and this scan has not rendered all of the page")
 
 
 @dataclass(frozen=True, slots=True)

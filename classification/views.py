@@ -11,6 +11,7 @@ from scans.probes.web.urls import split
 
 # A smaller frame from another site is a widget, such as a payment provider's, and says nothing of this site.
 _SHARE_OF_FOREIGN_FRAME = 0.25
+_MAY_LEAVE = "a script may send the visitor to another site"
 _OF_THE_BODY = ("content-type", "content-length", "content-encoding", "refresh")
 
 
@@ -27,7 +28,8 @@ def views_of(source: Page, rendering: Rendering | None, documents: Sequence[Docu
         stopped = replace(source, unseen=STOPPED[rendering.end])
         return Views(stopped, stopped)
     if not rendering or not documents:
-        return Views(source, source)
+        is_in_doubt = source.may_leave and not source.why_unread
+        return Views(replace(source, unseen=_MAY_LEAVE) if is_in_doubt else source, source)
     page = _view(source, rendering, documents[0], rendering.final_url, "rendered")
     if source.needs_browser and not page.why_unread and is_empty(page.outline):
         page = replace(page, unseen="the page stayed blank in the browser")

@@ -17,14 +17,16 @@ class ReadFrom:
 
 @classifier("content_needs_browser", version=1)
 def classify_need(page: Page | Missing, fetched: Source | None) -> NeedsBrowser:
-    """Is the main page's source mostly script or frames, so that only a browser shows what it is?
+    """Is the main page's source mostly script or frames, or may a small script in it lead to another site?
 
     Parked pages, error pages and bot walls are known by their source, and need none.
     """
     source = fetched.page if fetched else page
     if isinstance(source, Missing):
         raise NotApplicable(source.reason) if source.absent else CouldNotTell(source.reason)
-    return NeedsBrowser(source.needs_browser)
+    if source.is_unreadable:
+        raise CouldNotTell(source.why_unread)
+    return NeedsBrowser(source.needs_browser or source.may_leave)
 
 
 @classifier("content_read_from", version=1)
@@ -33,4 +35,6 @@ def classify_view(page: Page) -> ReadFrom:
 
     The abuse signals judge both, and their reasons say when only the browser showed it.
     """
+    if page.is_unreadable:
+        raise CouldNotTell(page.why_unread)
     return ReadFrom("source" if page.view == "source" else "rendered")

@@ -7,6 +7,7 @@ from classification.inputs import Page
 from classification.pages.concepts import Concepts, quoted
 from classification.pages.hiding import NOT_SHOWN, Link, sight_of
 from classification.pages.outline import Outline, host_of
+from classification.pages.script_redirects import script_targets
 from classification.pages.words import Words
 from classification.signals import Clue, counted
 from scans.probes.names import owner_of
@@ -26,10 +27,6 @@ _TRADE_IN_NAME = re.compile(
     r"(?P<gambling>[ck]a[sz]ino|kasyn|gacor|togel|slots?(?:\d|\b)|poker|bahis|1xbet|mostbet|\bbet\d|\dbet\b)"
     r"|(?P<pills>viagra|(?<![a-z])cialis|kamagra|(?<!s)pills\b|rx-?pharm)"
 )
-_SCRIPT_TARGET = re.compile(
-    r"""location(?:\.href)?\s*(?:=|\.(?:replace|assign)\s*\()\s*["'](https?://[^"'\s]{1,300})["']"""
-)
-_WAITS_FOR_VISITOR = re.compile(r"click|submit|change", re.I)
 
 
 def trade_in_name(url: str) -> str:
@@ -154,13 +151,8 @@ def script_clues(page: Page, concepts: Concepts) -> Iterator[Clue]:
     outline = page.outline
     if outline.text_size < _WHOLE_SITE:
         return
-    code = "\n".join(outline.inline_scripts)
-    for match in _SCRIPT_TARGET.finditer(code):
-        trade = trade_in_name(match[1])
-        if not trade or _mentions(concepts, trade) or trade_in_name(page.document.url):
-            continue
-        if not _WAITS_FOR_VISITOR.search(code, max(0, match.start() - 200), match.start()):
-            yield Clue(
-                0.75, f"A script sends visitors to {quoted(match[1])}, though {TRADES[trade]} is not its subject."
-            )
+    for target in script_targets("\n".join(outline.inline_scripts)):
+        trade = trade_in_name(target)
+        if trade and not _mentions(concepts, trade) and not trade_in_name(page.document.url):
+            yield Clue(0.75, f"A script sends visitors to {quoted(target)}, though {TRADES[trade]} is not its subject.")
             return

@@ -19,6 +19,7 @@ from retention.holding import SLICE
 from retention.holdings import Attachment, Due, Holding, Rows, Subject, register
 from retention.warc_editing import Record, records, without
 from scans.models import Capture
+from scans.probes.render.facts import stored_url
 from scans.warc import PREFIX, read_capture
 
 _HOUR = timedelta(hours=1)
@@ -61,11 +62,20 @@ def _index_of(hour: datetime) -> QuerySet[Capture]:
     return Capture.objects.filter(collected_at__gte=hour, collected_at__lt=hour + _HOUR)
 
 
+def renderings_that_frame(subject: Subject) -> Q:
+    """Selects, by domain and time, what was made of other domains' pages that showed it in a frame."""
+    frames = Capture.objects.filter(url__startswith="urn:frame-", url__contains=subject.domain.name)
+    others = frames.exclude(domain__in=subject.ids).values_list("url", "domain", "collected_at")
+    found = [(domain, at) for url, domain, at in others if subject.owns_url(url)]
+    return Q(domain__in={domain for domain, _ in found}, collected_at__in={at for _, at in found})
+
+
 def _captures_about(subject: Subject) -> Q:
     """Selects its captures, and the copies of its pages and assets that were stored for domains that lead to it."""
     elsewhere = Capture.objects.filter(url__contains=subject.domain.name).exclude(domain__in=subject.ids)
     urls = {url for url in elsewhere.values_list("url", flat=True).distinct().iterator() if subject.owns_url(url)}
-    return Q(domain__in=subject.ids) | Q(url__in=urls)
+    is_picture = Q(url__startswith=stored_url("screenshot", "")) | Q(url__startswith=stored_url("thumbnail", ""))
+    return Q(domain__in=subject.ids) | Q(url__in=urls) | (is_picture & renderings_that_frame(subject))
 
 
 def _read(name: str) -> bytes:

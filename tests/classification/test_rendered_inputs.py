@@ -93,3 +93,37 @@ def test_only_a_browser_or_a_takedown_clears_what_only_a_browser_showed():
     assert judge(BAKERY, earlier=first, days=1).labels["abuse.phishing"] is True
     assert judge(BAKERY, BAKERY, earlier=first, days=1).labels["abuse.phishing"] is False
     assert judge(html("Not Found"), status=404, earlier=first, days=1).labels["abuse.phishing"] is False
+
+
+def test_a_rendering_that_lacked_a_script_clears_nothing():
+    first = judge(BAKERY, PHISH)
+    later = judge(BAKERY, BAKERY, earlier=first, days=1, unfetched=(Unfetched(f"{HOME}kit.js", "status 503"),))
+    assert later.labels["abuse.phishing"] is True
+
+
+def test_a_placeholder_clears_what_a_browser_showed_only_once_its_script_has_gone():
+    notice = "<h1>Under construction</h1><p>This website is under construction. Please come back in a few weeks.</p>"
+    plain, scripted = (html("Coming soon", notice + script) for script in ("", '<script src="/kit.js"></script>'))
+    first = judge(scripted, PHISH)
+    assert judge(scripted, earlier=first, days=1).labels["abuse.phishing"] is True
+    assert judge(plain, earlier=first, days=1).labels["abuse.phishing"] is False
+
+
+@pytest.mark.parametrize(
+    ("script", "is_cause"),
+    [
+        ("if (!document.cookie) window.location.href = 'https://elsewhere.test/?a=' + 1", True),
+        ("setTimeout(function () { location.replace('//elsewhere.test/') }, 900)", True),
+        ("function go() { top.location = atob('aHR0cHM6Ly9hLnRlc3Qv') } go()", True),
+        ("if (screen.width < 600) location.href = 'https://m.shop.test/'", False),
+        ("button.onclick = () => { location.href = 'https://elsewhere.test/' }", False),
+        ("function book() { location.href = 'https://elsewhere.test/' }", False),
+        ("if (location.href == 'https://elsewhere.test/') count()", False),
+    ],
+)
+def test_a_small_script_that_may_leave_the_site_needs_a_browser(script, is_cause):
+    source = f"{BAKERY}<script>{script}</script>"
+    labels = judge(source).labels
+    assert (labels["content.needs_browser"], "abuse.flagged" not in labels) == (is_cause, is_cause)
+    assert labels["web.title"] == "Bakery"
+    assert judge(source, source).labels["abuse.flagged"] is False
