@@ -142,7 +142,8 @@ def _harmless_form_reason(features: PhishingFeatures) -> str:
         return ""
     outline = features.outline
     is_named_in_field = any(names_password(field.name) for field in outline.visible_fields)
-    if not is_named_in_field and "pressure" not in features.says and Mentions(outline).is_about_abuse:
+    only_mentions_password = features.unmasked_password and not is_named_in_field
+    if only_mentions_password and "pressure" not in features.says and Mentions(outline).is_about_abuse:
         return "The page writes about fraud, which lowers the score."
     is_only_a_prize = features.says.keys() - {"sign_up", "mail"} == {"prize"}
     if is_only_a_prize and not features.asks_for_secret and not features.names and _DISCOUNT.search(outline.text):
