@@ -1,6 +1,7 @@
 """The `zonewatch` command: Django's management commands, with our own help and exit codes."""
 
 import difflib
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -34,6 +35,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "crawlerproject.settings")
     # NumPy's idle helper threads would spin on cores that the scan needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports, migrations and scans make so many objects that the default collects far too often.
+    gc.set_threshold(50_000, 3, 10)
     if "--settings" in arguments[:-1]:
         os.environ["DJANGO_SETTINGS_MODULE"] = arguments[arguments.index("--settings") + 1]
 

@@ -1,3 +1,4 @@
+import gc
 import os
 import pkgutil
 from pathlib import Path
@@ -12,6 +13,8 @@ from tests.support.servers import Redis, program
 pytest_plugins = [
     f"tests.fixtures.{module.name}" for module in pkgutil.iter_modules([str(Path(__file__).parent / "fixtures")])
 ]
+
+gc.set_threshold(50_000, 3, 10)  # as the zonewatch command does
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]

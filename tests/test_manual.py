@@ -84,7 +84,7 @@ def test_every_path_exists():
     missing = [
         f"{page.name}: {path}"
         for page in (README, *PAGES)
-        for path in re.findall(rf"(?<![\w./-])(?<!GET )(?:{folder})/[\w./*-]*", code_in(page))
+        for path in re.findall(rf"(?<![\w./-])(?<!GET )(?:{folder})/[\w./*@-]*", code_in(page))
         if not any(ROOT.glob(path))
     ]
     assert missing == []

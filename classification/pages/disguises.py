@@ -88,9 +88,9 @@ def _password_patterns() -> list[tuple[str, re.Pattern[str]]]:
     gap = f"[{mask}{re.escape(_SEPARATORS)}]?"
     patterns = []
     for word in entries(rules("phishing")["disguised"]["password"]):
-        first, *rest = _shape(word).replace(" ", "")
-        letters = "".join(f"{gap}[{letter}{mask}]" for letter in rest)
-        patterns.append((word, re.compile(f"(?<![a-z]){first}{letters}(?![a-z])")))
+        shape = _shape(word).replace(" ", "")
+        letters = "".join(f"{gap}[{letter}{mask}]" for letter in shape[1:])
+        patterns.append((word, re.compile(f"(?<![a-z]){shape[0]}{letters}(?![a-z])")))
     return patterns
 
 

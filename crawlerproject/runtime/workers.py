@@ -73,9 +73,8 @@ def _give_back_memory(sender: Any, **_: Any) -> None:
 
 
 def tune_for_scanning() -> None:
-    # Scans make many short-lived objects. The collector need not walk what start-up made each time.
+    # The collector need not walk what start-up made each time.
     gc.freeze()
-    gc.set_threshold(50_000, 3, 10)
     # Hundreds of threads wait for the interpreter's lock, and each wakes up once in this interval to ask for it.
     sys.setswitchinterval(0.04)
     with suppress(AttributeError, OSError):  # on Linux, a thread that wakes then lets the running one finish
