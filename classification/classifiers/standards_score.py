@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from classification.inputs import Standing
@@ -18,7 +19,7 @@ class Score:
     web: int | None = label("standards.web", "Score for web and TLS")
     ipv6: int | None = label("standards.ipv6", "Score for IPv6")
     routing: int | None = label("standards.routing", "Score for routing")
-    failed: tuple[str, ...] | None = label("standards.failed", "Tests failed", facet=False)
+    failed: Sequence[str] | None = label("standards.failed", "Tests failed", facet=False)
     tested: int | None = label("standards.tested", "Points tested", facet=False)
 
 
@@ -51,4 +52,4 @@ def classify(standing: Standing) -> Score:
         raise CouldNotTell("not scanned")
     score = 100 - _points(failed)
     band = next(name for lowest, name in _BANDS.items() if score >= lowest)
-    return Score(score, band, failed=tuple(test.name for test in failed), tested=_points(made), **parts)
+    return Score(score, band, failed=[test.name for test in failed], tested=_points(made), **parts)

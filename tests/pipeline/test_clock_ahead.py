@@ -57,7 +57,7 @@ def test_the_next_scan_replaces_all_that_one_found(clock, scanner, practice, adm
 
     assert (record["labels"]["web.title"], record["labels"]["tls.status"]) == ("New", "valid")
     assert record["scanned_at"] < ahead["scanned_at"]
-    assert {scan["at"] for scan in record["scans"].values()} == {record["scanned_at"]}
+    assert {record["scans"][kind]["at"] for kind in ("dns", "smtp", "web", "content")} == {record["scanned_at"]}
     assert addresses.WEB_SERVERS[1] in str(record["dns"])
     reclassify(list(Domain.objects.all()))
     assert scanner.record("a.test")["labels"]["web.title"] == "New"

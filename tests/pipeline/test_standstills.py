@@ -142,9 +142,9 @@ def test_work_goes_on_after_the_clock_was_set_back(clock, batch, scanner, probed
 
 def test_a_queue_without_a_worker_is_named(batch, settings):
     settings.ZONEWATCH_EMBEDDED = False
-    hosts.heartbeat("dns smtp classify", 1)
+    hosts.heartbeat("dns smtp standards classify", 1)
     assert held_up() == "no worker takes the queue web"
-    hosts.heartbeat("dns smtp web classify", 1)
+    hosts.heartbeat("dns smtp web standards classify", 1)
     assert held_up() == ""
 
 

@@ -35,7 +35,7 @@ def score(labels, *codes):
 
 def test_a_model_domain_passes_tests_worth_100_points():
     result = score(MODEL)
-    assert (result.score, result.band, result.tested, result.failed) == (100, "90-100", 100, ())
+    assert (result.score, result.band, result.tested, result.failed) == (100, "90-100", 100, [])
     assert [getattr(result, part.name) for part in PARTS] == [100] * 6
 
 
