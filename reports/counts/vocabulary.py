@@ -13,6 +13,7 @@ _VERDICTS = "valid expired not_yet_valid self_signed wrong_name incomplete_chain
 _WORDS = {
     Tally.DOMAINS: "scanned",
     "abuse.origin": "hacked malicious_registration unclear",
+    "content.read_from": "source rendered",
     "content.site_type": "ecommerce business personal blog news forum government education other",
     "content.type": "content parked placeholder error challenge",
     "dns.cds": "followed first_ds rollover delete unusable absent",

@@ -21,6 +21,7 @@ from scans.probes.names import is_address, normalise
 from scans.probes.policy import Network
 from scans.probes.render.facts import RenderFacts
 from scans.probes.smtp.facts import SmtpFacts
+from scans.probes.standards.facts import StandardsFacts
 from scans.probes.typed import host_in
 from scans.probes.web.facts import ContentFacts, WebFacts
 from scans.scan_types import scan_types
@@ -160,11 +161,13 @@ def _sent_in(row: Observation, target: ComplaintTarget) -> Iterator[SentRequest]
             yield SentRequest(at, row.kind, "", "", "a scan that left no details", row.failure, domain)
         return
     facts = scan_types()[row.kind].decode(row.data)
+    if isinstance(facts, StandardsFacts):
+        yield from _server_tests(facts, target, domain, at)
     if isinstance(facts, DnsFacts):
         yield from _queries(facts, target, domain, at)
     elif isinstance(facts, SmtpFacts):
         yield from _sessions(facts, target, domain)
-    elif isinstance(facts, WebFacts | ContentFacts | RenderFacts):
+    elif isinstance(facts, WebFacts | ContentFacts | RenderFacts | StandardsFacts):
         for each in facts.exchanges:
             host = urlsplit(each.url).hostname or ""
             if not each.shared and target.covers(host, each.address):
@@ -184,6 +187,18 @@ def _queries(facts: DnsFacts, target: ComplaintTarget, domain: str, at: datetime
         if server.status != "not_scanned" and (own or target.covers(server.host, server.address)):
             outcome = server.status.replace("_", " ")
             yield SentRequest(at, "DNS", server.host, server.address, f"SOA {domain}", outcome, domain)
+
+
+def _server_tests(facts: StandardsFacts, target: ComplaintTarget, domain: str, at: datetime) -> Iterator[SentRequest]:
+    """Lists the tests that a `standards` scan made, or took over from another domain's."""
+    tests = [(each.host, each.address, "queries over TCP and with EDNS") for each in facts.name_servers if each.edns]
+    if (tls := facts.oldest_tls) and not tls.shared:
+        tests.append((tls.host, tls.address, "handshakes that offer old TLS versions"))
+    for service in (*(facts.web_over_ipv6 or ()), *(facts.mail_over_ipv6 or ())):
+        tests.append((service.host, service.address, f"a connection to port {service.port}"))
+    for host, address, what in tests:
+        if address and (target.covers(domain) or target.covers(host, address)):
+            yield SentRequest(at, "standards", host, address, what, "perhaps shared with other domains", domain)
 
 
 def _sessions(facts: SmtpFacts, target: ComplaintTarget, domain: str) -> Iterator[SentRequest]:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from scans.probes.dns.facts import Answer
 from scans.probes.smtp.facts import Session
-from scans.probes.web.facts import End
+from scans.probes.web.facts import End, Exchange
 
 # What a server does with a query that has an OPT record, if it answers one without.
 Edns = Literal["ok", "rejected", "ignored", "dropped"]
@@ -88,6 +88,7 @@ class Ipv6Service:
     answers: bool | None
     detail: str = ""  # the address and the error
     is_offered: bool = True  # False: it does not answer over IPv4 either, or its address is not public
+    address: str = ""  # the one that answered, or else the first that was tried
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,3 +116,4 @@ class StandardsFacts:
     mail_over_ipv6: tuple[Ipv6Service, ...] | None = None
     routes: tuple[RouteCheck, ...] = ()
     routes_unknown: str = ""  # why no route was checked
+    exchanges: tuple[Exchange, ...] = ()  # its web requests, without their headers and certificates

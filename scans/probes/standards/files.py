@@ -30,6 +30,7 @@ class Files:
     mta_sts: MtaStsPolicy | None
     security_txt: SecurityTxt
     exchanges: tuple[Exchange, ...]  # with those of this scan's web stage
+    sent: tuple[Exchange, ...]  # only its own, in brief
 
 
 def files_job(connector: Connector, target: Target, dns: DnsFacts, state: bytes | None) -> WebJob[Files]:
@@ -50,8 +51,10 @@ def _fetch_files(connector: Connector, target: Target, dns: DnsFacts, job: WebJo
     policy = None
     if dns.mta_sts and mta_sts.is_announced(dns.mta_sts.values):
         policy = yield from _policy(walker, domain)
-    exchanges = (*(attempt.exchange for attempt in journal.attempts), *(web.exchanges if web else ()))
-    return Files(policy, security_txt, exchanges)
+    earlier = web.exchanges if web else ()
+    own = [attempt.exchange for attempt in journal.attempts if attempt.exchange not in earlier]
+    sent = tuple(replace(each, headers=(), tls=None) for each in own if not each.shared)
+    return Files(policy, security_txt, (*own, *earlier), sent)
 
 
 def _learn_from(web: WebFacts, journal: Journal, site: str) -> None:

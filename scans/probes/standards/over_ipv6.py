@@ -72,12 +72,14 @@ class WebOverIpv6:
         for address in addresses:
             tried = await self._try(domain, name, address, port)
             if _worked(tried):
-                return Ipv6Service(name, port, True)
+                return Ipv6Service(name, port, True, address=address)
             failures.append(tried)
         if None in failures or not (first := failures[0]):
             return Ipv6Service(name, port, None)
         over_ipv4 = [await self._try(domain, name, each, port) for each in _public(self._connector, host.a.values)]
-        return Ipv6Service(name, port, False, f"{addresses[0]}: {first.error}", any(map(_worked, over_ipv4)))
+        return Ipv6Service(
+            name, port, False, f"{addresses[0]}: {first.error}", any(map(_worked, over_ipv4)), addresses[0]
+        )
 
     async def _try(self, domain: str, name: str, address: str, port: int) -> Connection | None:
         """Gives None if we may not go there, or if the failure may be ours."""
@@ -124,11 +126,17 @@ def mail_services(connector: Connector, smtp: SmtpFacts) -> tuple[Ipv6Service, .
 def _mail_service(connector: Connector, server: MxServer) -> Iterator[Ipv6Service]:
     sessions = server.sessions
     if any(session.code for session in sessions):  # a refusal to take our mail is an answer too
-        yield Ipv6Service(server.host, 25, True)
+        yield Ipv6Service(server.host, 25, True, address=sessions[-1].address)
     elif server.untried:
         yield Ipv6Service(server.host, 25, None)
     elif sessions:
         is_theirs = all(
             each.error_kind in _NO_CONNECTION and _port_is_open_for_us(connector, 25, each.at) for each in sessions
         )
-        yield Ipv6Service(server.host, 25, False if is_theirs else None, f"{sessions[0].address}: {sessions[0].error}")
+        yield Ipv6Service(
+            server.host,
+            25,
+            False if is_theirs else None,
+            f"{sessions[0].address}: {sessions[0].error}",
+            address=sessions[0].address,
+        )

@@ -151,4 +151,6 @@ async def _with_files(facts: StandardsFacts, scan: _Scan, tests: ServerTests, ht
         security_txt = replace(security_txt, reply=replace(reply, may_be_ours=False))
     record = scan.dns.mta_sts
     is_announced = mta_sts.is_announced(record.values) if record and record.known else None
-    return replace(facts, announces_mta_sts=is_announced, mta_sts=policy, security_txt=security_txt)
+    return replace(
+        facts, announces_mta_sts=is_announced, mta_sts=policy, security_txt=security_txt, exchanges=scan.files.sent
+    )

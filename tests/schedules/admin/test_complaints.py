@@ -63,7 +63,7 @@ def test_it_lists_what_the_servers_saw_once(scanned, look_up, practice, monkeypa
     assert sum(each.what == "a session on port 25" for each in look_up(session.address)) == 1
     assert len([each for each in look_up(addresses.WEB) if each.protocol == "HTTP"]) == len(practice.requests)
     queries = {each.what for each in look_up(addresses.NAME_SERVERS[0])}
-    assert queries == {f"SOA {name}.test" for name in ("a", "b", "shop", "myshop")}
+    assert queries == {"queries over TCP and with EDNS", *(f"SOA {name}.test" for name in ("a", "b", "shop", "myshop"))}
     assert {each.host for each in look_up("ns2.hosting.test")} == {"ns2.hosting.test"}
 
 
