@@ -8,12 +8,12 @@ from typing import Any
 from django.db import connection
 from django.db.models import Q, QuerySet
 
-from classification import risk, versions
-from classification.label_values import readings
+from classification import label_values, risk, versions
 from classification.models.profiles import has_finding, has_label, is_up_to_date
 from classification.profiles import label_owners
-from classification.registry import finding_owners, label_specs
+from classification.registry import finding_kinds, finding_owners, label_specs
 from classification.version_query import version_condition
+from scans import holder_search
 from scans.limits import cutoffs
 from scans.models import Domain
 from scans.probes.names import BadName, normalise
@@ -51,7 +51,7 @@ def _label_conditions(texts: Iterable[str]) -> list[Q]:
         if not colon or name not in owners or owners[name].quotes_page:
             raise ValueError(f"{clean(text, 100)!r} is not a label and its value, such as web.status:ok")
         refuse_range(name, value)
-        by_label[name] += readings(value)
+        by_label[name] += label_values.readings(value)
     return [
         risk.with_scores(name, values, profile_condition(name, values) & _is_unexpired())
         for name, values in by_label.items()
@@ -102,3 +102,37 @@ def by_name(domains: QuerySet[Domain], text: str) -> QuerySet[Domain]:
     if text.startswith("www."):
         found |= Q(name=text.removeprefix("www."))
     return domains.filter(found)
+
+
+def finds_holders(text: str) -> bool:
+    """Is the search about holders, so that the list should show them?"""
+    if not text.strip():
+        return False
+    is_prefixed = text.strip().partition(":")[0].lower() in holder_search.PREFIXES and ":" in text
+    return is_prefixed or holder_search.ids_with_text(text, in_part=is_small()).exists()
+
+
+def by_holder_or_name(domains: QuerySet[Domain], text: str) -> QuerySet[Domain]:
+    """Searches the field that the text names, or else names and holders alike. Raises ValueError."""
+    if not finds_holders(text):
+        return by_name(domains, text)
+    if wanted := holder_search.prefixed(text):
+        return domains.filter(wanted)
+    named = by_name(Domain.objects.all(), text).values("pk")
+    return domains.filter(pk__in=holder_search.ids_with_text(text, in_part=is_small()).union(named))
+
+
+def describe_filter(key: str, value: str) -> str:
+    """Words one of the list's filters."""
+    if key == "version":
+        label, _, text = value.rpartition(":")
+        return clean(f"{label_specs()[label].title if label in label_specs() else 'Version'}: {text}")
+    if key == "registrar":
+        return f"Registrar: {clean(value) or 'not known'}"
+    if key == "finding":
+        kind = finding_kinds().get(value)
+        return kind.title if kind else clean(value)
+    name, _, text = value.partition(":")
+    spec = label_specs().get(name)
+    words = {"true": "yes", "false": "no"}.get(text, label_values.in_words(text))
+    return clean(f"{spec.title if spec else name}: {words}")

@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 
 from pipeline.batch_lease import CLASSIFY, path_from
 from pipeline.rendering import RENDER
+from scans.scan_types import queue_of
 from schedules.models import Batch, Host, Job, Run, ScanOutage
 from schedules.operations import controls, hosts
 
@@ -40,7 +41,7 @@ def _unserved_queues(batches: QuerySet[Batch], manual_host: str | None) -> str:
         return ""
     needed: set[str] = set()
     for stage, kind in batches.filter(parked=False).values_list("stage", "run__kind").distinct():
-        needed.update(["urgent"] if kind == Run.Kind.URGENT else path_from(stage))
+        needed.update(["urgent"] if kind == Run.Kind.URGENT else map(queue_of, path_from(stage)))
     needed.discard(RENDER)  # its jobs go on without it
     for worker in hosts.live_workers():
         if offered := needed.intersection(worker.queues.split()):

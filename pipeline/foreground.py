@@ -165,11 +165,12 @@ def scan_due_work(progress: Progress, stop: threading.Event) -> tuple[int, str]:
     def step() -> bool:
         nonlocal finished
         send(dispatch.dispatch(now))
+        is_done = not backlog.is_left()  # asked first, so that the count includes the last batch
         started_since = Run.objects.exclude(kind=Run.Kind.HAND).filter(pk__gt=newest)
         ours = started_since | Run.objects.filter(pk__in=before)
         finished = sum(run.finished - before.get(run.pk, 0) for run in ours)
         progress.show(finished, max(total, finished), Job.objects.filter(batch__run__in=ours).count())
-        return not backlog.is_left()
+        return is_done
 
     reason = _poll_until_done(
         step, lambda: finished, lambda: holding_up(backlog.runs, backlog.jobs, None), progress, stop

@@ -54,9 +54,10 @@ def _has_cause(scan: MeasuredScan, labels: Mapping[str, Any], run: Run, policy: 
 
 def _has_its_turn(scan: MeasuredScan, run: Run) -> bool:
     """Rendering comes last, when the assets are in the store. An urgent scan's first pages are rendered at once too."""
-    if not scan.goes_on or RENDER not in scan.todo:
-        return False
-    return scan.todo == {RENDER} or (run.kind == Run.Kind.URGENT and not scan.previous and "web" in scan.todo)
+    if scan.todo == {RENDER}:
+        return True
+    is_first_look = run.kind == Run.Kind.URGENT and scan.goes_on and not scan.previous
+    return is_first_look and {RENDER, "web"} <= scan.todo
 
 
 def route(run: Run, scans: Sequence[MeasuredScan], results: Mapping[int, Mapping[str, Result]]) -> list[MeasuredScan]:
@@ -73,12 +74,12 @@ def route(run: Run, scans: Sequence[MeasuredScan], results: Mapping[int, Mapping
     for scan in in_turn:
         labels = {name: value for result in results[scan.job_id].values() for name, value in result.labels.items()}
         has_cause = not scan.is_poison and _has_cause(scan, labels, run, policy)
-        if has_cause and can_render:
+        if has_cause and can_render and scan.goes_on:
             changed[scan.job_id] = replace(scan, follow_up=RENDER)
         elif scan.todo == {RENDER}:
             facts = dict(scan.facts)
             if has_cause:
-                facts[RENDER] = RenderFacts(skipped=_why_no_slots())
+                facts[RENDER] = RenderFacts(skipped=_why_no_slots() if scan.goes_on else "the run was cancelled")
                 skipped.append(NewObservation(scan.domain.pk, scan.at, RENDER, facts[RENDER]))
             changed[scan.job_id] = replace(scan, facts=facts, todo=frozenset(), goes_on=False)
     observations.store_observations(skipped)
@@ -89,7 +90,7 @@ def route(run: Run, scans: Sequence[MeasuredScan], results: Mapping[int, Mapping
 def prepare_partitions(run: Run, scans: Sequence[MeasuredScan]) -> None:
     """Makes room for what `route` may store. Call it before the transaction."""
     in_turn = [scan for scan in scans if _has_its_turn(scan, run)]
-    if in_turn and not slots(run):
+    if in_turn and not (slots(run) and all(scan.goes_on for scan in in_turn)):
         observations.prepare_partitions([NewObservation(each.domain.pk, each.at, RENDER, None) for each in in_turn])
 
 

@@ -139,6 +139,7 @@ register(
         probe="scans.probes.standards.probe.probe_standards",
         needs=("dns",),
         uses=("web",),
+        shares_queue="web",
         watched_days=28,
         usual_days=28,
         transient=_standards_is_transient,

@@ -49,6 +49,7 @@ class ScanType:
     # For a scan that may end with nothing to store: the status and the reason that the record then gives.
     came_to_nothing: Callable[[Any], tuple[str, str] | None] | None = None
     uses: tuple[str, ...] = ()  # earlier scan types whose facts its probe reads if the scan has them
+    shares_queue: str = ""  # the scan type whose queue it uses, instead of one of its own
 
     def decode(self, data: str | bytes) -> Any:
         return _decoder(self.facts).decode(data)
@@ -87,8 +88,13 @@ def scan_types() -> dict[str, ScanType]:
 
 
 def stages() -> list[ScanType]:
-    """Lists the scan types that have a probe, and so a task and a queue."""
+    """Lists the scan types that have a probe, and so a task."""
     return [each for each in scan_types().values() if each.probe]
+
+
+def queue_of(stage: str) -> str:
+    scan_type = scan_types().get(stage)
+    return (scan_type and scan_type.shares_queue) or stage
 
 
 def types_of_stage(stage: str) -> set[str]:

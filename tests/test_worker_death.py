@@ -30,7 +30,8 @@ def test_the_next_tick_finishes_unattended_work(practising, practice, command):
     run_until_death(practising, "zonewatch.classify", *command)
     practice.clear_logs()
     assert "Scanned 1 domain" in practising.run("tick").stdout
-    assert [request.path for request in practice.requests] == ["/favicon.ico"]  # assets come after the first verdict
+    # Assets and standards come after the first verdict.
+    assert [request.path for request in practice.requests] == ["/favicon.ico", "/.well-known/security.txt"]
 
 
 def test_a_crawl_is_paused_and_goes_on(practising, practice):

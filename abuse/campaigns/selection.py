@@ -4,8 +4,6 @@ import msgspec
 from django.db.models import QuerySet
 
 from classification import search
-from classification.admin import holders
-from classification.admin.filters import describe
 from scans.models import Domain, Zone
 
 
@@ -40,16 +38,16 @@ class Selection(msgspec.Struct, frozen=True):
         if self.zone is not None:
             domains = domains.filter(zone=self.zone or None)
         if self.has_search:
-            find = holders.by_holder_or_name if self.searches_holders else search.by_name
+            find = search.by_holder_or_name if self.searches_holders else search.by_name
             domains = find(domains, search_text)
         return search.with_results(domains, self.labels, self.findings, self.match_any, self.ranges)
 
     def in_words(self) -> list[str]:
         filters = {"version": self.ranges, "label": self.labels, "finding": self.findings}
-        parts = [describe(key, value) for key, values in filters.items() for value in values]
+        parts = [search.describe_filter(key, value) for key, values in filters.items() for value in values]
         if self.match_any and len(parts) > 1:
             parts = [" or ".join(parts)]
-        parts += [describe("registrar", name) for name in self.registrars]
+        parts += [search.describe_filter("registrar", name) for name in self.registrars]
         if self.zone is not None:
             parts.append(f"Zone: {Zone.objects.filter(pk=self.zone).first() or 'scanned by hand'}")
         if self.has_search:

@@ -89,7 +89,7 @@ class DomainAdmin(CsvExportMixin):
         labels = [LabelColumn(name) for name in filtered_labels(request) if name not in HEADLINES]
         versions = map(VersionColumn, filtered_ranges(request))
         filtered_by = [column for key, column in _FILTER_COLUMNS.items() if key in request.GET]
-        if holders.may_see(request) and holders.finds_holders(request.GET.get(SEARCH_VAR, "")):
+        if holders.may_see(request) and search.finds_holders(request.GET.get(SEARCH_VAR, "")):
             filtered_by += holders.columns()
         return ["domain", *labels, *versions, *filtered_by, "problems", *map(LabelColumn, HEADLINES), "scanned"]
 
@@ -154,7 +154,7 @@ class DomainAdmin(CsvExportMixin):
         if not holders.may_see(request):
             return search.by_name(queryset, search_term), False
         try:
-            return holders.by_holder_or_name(queryset.select_related("registration"), search_term), False
+            return search.by_holder_or_name(queryset.select_related("registration"), search_term), False
         except ValueError as error:
             messages.error(request, f"Nothing was searched: {error}.")
             return queryset.none(), False

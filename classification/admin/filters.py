@@ -14,7 +14,6 @@ from classification.admin.badges import HEADLINES
 from classification.registry import finding_kinds, label_specs
 from classification.versions import VersionRange
 from scans.models import Domain, Zone
-from scans.probes.text import clean
 
 _ANY = "any"
 _RANGE_PARTS = ("version_of", "version_product", "version_range")
@@ -138,28 +137,12 @@ class ResultFilter(admin.ListFilter):
                 rows.append(
                     {
                         "joint": "or" if is_alternative else "and",
-                        "text": describe(key, value),
+                        "text": search.describe_filter(key, value),
                         "link": link(key, [other for other in values if other != value]),
                     }
                 )
                 last_subject = subject
         return rows
-
-
-def describe(key: str, value: str) -> str:
-    """Words one of the list's filters."""
-    if key == "version":
-        label, _, text = value.rpartition(":")
-        return clean(f"{label_specs()[label].title if label in label_specs() else 'Version'}: {text}")
-    if key == "registrar":
-        return f"Registrar: {clean(value) or 'not known'}"
-    if key == "finding":
-        kind = finding_kinds().get(value)
-        return kind.title if kind else clean(value)
-    name, _, text = value.partition(":")
-    spec = label_specs().get(name)
-    words = {"true": "yes", "false": "no"}.get(text, label_values.in_words(text))
-    return clean(f"{spec.title if spec else name}: {words}")
 
 
 class ZoneFilter(admin.SimpleListFilter):

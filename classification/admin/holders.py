@@ -4,11 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from classification import search
-from scans import holder_search
 from scans.models import Domain, Registration
 from scans.models.domains import HOLDER_FIELDS
 
@@ -47,21 +44,3 @@ def columns() -> Sequence[Any]:
 
 def csv_columns() -> Sequence[Any]:
     return [HolderColumn(field) for field in HOLDER_FIELDS if field not in ("holder_id", "holder_name")]
-
-
-def finds_holders(text: str) -> bool:
-    """Is the search about holders, so that the list should show them?"""
-    if not text.strip():
-        return False
-    is_prefixed = text.strip().partition(":")[0].lower() in holder_search.PREFIXES and ":" in text
-    return is_prefixed or holder_search.ids_with_text(text, in_part=search.is_small()).exists()
-
-
-def by_holder_or_name(domains: QuerySet[Domain], text: str) -> QuerySet[Domain]:
-    """Searches the field that the text names, or else names and holders alike. Raises ValueError."""
-    if not finds_holders(text):
-        return search.by_name(domains, text)
-    if wanted := holder_search.prefixed(text):
-        return domains.filter(wanted)
-    named = search.by_name(Domain.objects.all(), text).values("pk")
-    return domains.filter(pk__in=holder_search.ids_with_text(text, in_part=search.is_small()).union(named))

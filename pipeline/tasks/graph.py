@@ -19,7 +19,7 @@ from pipeline.periodic import DISPATCH
 from pipeline.rendering import RENDER
 from pipeline.stages import Next, run_stage
 from scans.probe_setup import browser_problem
-from scans.scan_types import stages
+from scans.scan_types import queue_of, stages
 from schedules.models import Batch, Run
 
 CONTROL, URGENT = "control", "urgent"
@@ -27,7 +27,7 @@ CONTROL, URGENT = "control", "urgent"
 
 def scan_queues() -> list[str]:
     """The queues whose tasks contact other people's servers."""
-    return [URGENT, *(stage.name for stage in stages()), "crawl"]
+    return [URGENT, *(stage.name for stage in stages() if not stage.shares_queue), "crawl"]
 
 
 def all_queues() -> list[str]:
@@ -73,7 +73,7 @@ def send(batches: Iterable[Batch]) -> None:
         # A follow-up needs more than any worker has, so it keeps to its own queue even when it is urgent.
         probe_queue = urgent_queue if batch.stage in path_from() else None
         probes = [
-            probe.si(*lease, name, batch.round if name == batch.stage else 0).set(queue=probe_queue or name)
+            probe.si(*lease, name, batch.round if name == batch.stage else 0).set(queue=probe_queue or queue_of(name))
             for name in path_from(batch.stage)[:-1]
         ]
         groups = [classify.si(*lease, group).set(queue=urgent_queue or CLASSIFY) for group in GROUPS]

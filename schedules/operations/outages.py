@@ -22,7 +22,7 @@ from scans.probes.connector import Outage
 from scans.probes.contacts import Blocked, Contact
 from scans.probes.contract import Done, Interim, Outcome, Probe, ProbeContext, Target, Waiting
 from scans.probes.smtp.context import MailContext
-from scans.scan_types import ScanType, scan_types, types_of_stage
+from scans.scan_types import ScanType, queue_of, scan_types, types_of_stage
 from schedules.models import Host, KnownServer, Run, ScanOutage, Worker
 from schedules.operations import controls
 from schedules.operations.known_servers import KnownServers
@@ -194,7 +194,7 @@ def _resume(outages: QuerySet[ScanOutage]) -> None:
 def _another_host_can(stage: ScanType, run: Run, workers: QuerySet[Worker]) -> bool:
     if settings.ZONEWATCH_EMBEDDED:  # each process has its own broker
         return False
-    queue = "urgent" if run.kind == Run.Kind.URGENT else stage.name
+    queue = "urgent" if run.kind == Run.Kind.URGENT else queue_of(stage.name)
     shut_out = open_outages().filter(scan_type=stage.name).values("host")
     return any(
         queue in worker.queues.split() and not controls.unavailable_reason(worker.host, controls.manual_host(run))

@@ -27,7 +27,7 @@ from tests.support.firewall import closed_ports
 from tests.support.servers import wait_until
 
 MAIL = ["dns", "smtp"]
-QUEUES = "dns smtp web standards classify"
+QUEUES = "dns smtp web classify"
 
 
 def with_mail(practice, count, start=0, **behaviour):

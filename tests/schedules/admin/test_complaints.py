@@ -99,7 +99,7 @@ def test_a_network_covers_its_addresses_and_the_csv_has_them_all(scanned, look_u
     assert sent
     assert [each for each in look_up(str(network)) if each.address == addresses.WEB] == sent
     assert all(ipaddress.ip_address(each.address) in network for each in look_up(str(network)))
-    assert {each.protocol for each in look_up("0.0.0.0/0")} == {"DNS", "SMTP", "HTTP"}
+    assert {each.protocol for each in look_up("0.0.0.0/0")} == {"DNS", "SMTP", "HTTP", "standards"}
     assert look_up("2001:db8:ffff::/48") == []
     assert f"network={network[0]}/31" in admin_client.get(URL, {"target": str(network)}).text
     found = rows(admin_client.get(URL, {"target": addresses.WEB, "_csv": 1}))
