@@ -20,6 +20,7 @@ def main() -> None:
     parser.add_argument("--domains", type=int, default=2000)
     parser.add_argument("--modes", nargs="+", choices=WORKERS, default=list(WORKERS))
     parser.add_argument("--delays", nargs="+", type=float, default=[0])
+    parser.add_argument("--types", default="dns,smtp,web,content", help="by default, the work that the peer does too")
     parser.add_argument("--peer", action="store_true", help="race CZ.NIC's dns-crawler on the same list")
     parser.add_argument("--cases", action="store_true", help="add the odd domains, assets and the usual address rate")
     parser.add_argument("--folder", type=Path, help="where the network is built, or was")
@@ -35,7 +36,9 @@ def main() -> None:
         print(f"peer: {peer['cpu_ms_per_domain']} ms of CPU a domain, {peer['domains_per_second']} domains a second")
     for mode in options.modes:
         for delay in options.delays:
-            flags = [] if options.cases else ["--no-assets", "--address-rate", "0"]
+            flags = ["--types", options.types]
+            if not options.cases:
+                flags += ["--no-assets", "--address-rate", "0"]
             with net.running(options.domains):
                 cost = measure_scan(net, WORKERS[mode], [str(names), "--delay", str(delay), *flags], output)
                 verdicts = (

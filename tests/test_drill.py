@@ -174,7 +174,7 @@ def test_no_fault_loses_doubles_or_spoils_a_scan(postgres, redis, practising, pr
     assert set(scans.values()) <= {1, 2}
     assert {each.name: counts.pop((each.name, "labels")) for each in domains} == scans
     assert counts == {(each.name, kind): 1 for each in domains for kind in kinds}
-    assert [row[:2] for row in results if row[2]] == [("deadly.test", "smtp")]
+    assert sorted(row[:2] for row in results if row[2]) == [("deadly.test", "smtp"), ("deadly.test", "standards")]
     healthy = {
         "dns.status": "ok",
         "dns.dnssec": "secure",
