@@ -71,6 +71,25 @@ def is_behind(database: BaseDatabaseWrapper) -> bool:
     return UNFINISHED in applied or not shipped <= applied
 
 
+def create_tables(database: BaseDatabaseWrapper) -> None:
+    """Makes today's tables straight from the models, and records every migration as applied.
+
+    That is many times quicker than replaying the migrations. It does for an empty SQLite database only, since on
+    PostgreSQL they also make partitions and indexes that no model describes.
+    """
+    from django.db.migrations.recorder import MigrationRecorder
+
+    with database.schema_editor() as editor:
+        for model in apps.get_models():
+            if model._meta.can_migrate(database):
+                editor.create_model(model)
+    recorder = MigrationRecorder(database)
+    recorder.ensure_schema()
+    recorder.migration_qs.bulk_create(
+        recorder.Migration(app=app, name=name) for app, name in sorted(shipped_migrations())
+    )
+
+
 def ensure_schema() -> None:
     """Sets up an empty database, and upgrades an embedded one. Raises CommandError if a cluster's is behind."""
     with one_migrator():  # waits for a migration that is under way

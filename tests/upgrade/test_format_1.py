@@ -18,6 +18,7 @@ from types import SimpleNamespace
 
 import pytest
 import time_machine
+from django.db import connection
 
 from demo.practice import PracticeDomain, PracticeZone, html
 from demo.practice.settings import settings_for
@@ -25,6 +26,7 @@ from tests.support.clock import OFFSET
 from tests.support.installation import Installation
 from tests.support.servers import program
 from tests.upgrade import user_view
+from tests.upgrade.sqlite_schema import sqlite_schema
 
 ARCHIVES = Path(__file__).parent / "format_1"
 _DESK = "case caseevent casetrait disclosure evidence evidencepage fault feed feedentry notice noticesettings"
@@ -71,8 +73,8 @@ def unpack(installation, database):
     move_export = f"UPDATE reports_exporttarget SET location = '{folder.resolve() / 'export'}'"
     if database == "sqlite":
         installation.env.pop("ZONEWATCH_DATABASE_URL", None)
-        with closing(sqlite3.connect(installation.home / "zonewatch.sqlite3")) as connection, connection:
-            connection.execute(move_export)
+        with closing(sqlite3.connect(installation.home / "zonewatch.sqlite3")) as restored, restored:
+            restored.execute(move_export)
     else:
         psql = [program("psql"), "-X", "-v", "ON_ERROR_STOP=1", installation.env["ZONEWATCH_DATABASE_URL"]]
         subprocess.run([*psql, "-f", folder / "dump.sql"], check=True, stdout=subprocess.DEVNULL)
@@ -130,6 +132,7 @@ def upgrade(request, tmp_path_factory):
         ):
             after = go_on_working(installation, zone)
         after.secrets = secrets
+        after.database = installation.home / "zonewatch.sqlite3" if request.param == "sqlite" else None
     return SimpleNamespace(released=released, today=today, after=after)
 
 
@@ -153,6 +156,13 @@ def test_no_row_is_lost_or_doubled(upgrade):
         found = upgrade.today["rows"].get(RENAMED_TABLES.get(table, table), 0)
         count -= len(RETIRED_TASKS) if table == "django_celery_beat_periodictask" else 0
         assert found >= count if table in GROWING_TABLES else found == count, table
+
+
+def test_a_new_sqlite_database_has_the_schema_of_an_upgraded_one(upgrade, db):
+    """A new one is made from the models, so on SQLite a migration may make nothing that they do not describe."""
+    if not upgrade.after.database or connection.vendor != "sqlite":
+        pytest.skip("PostgreSQL is always set up by the migrations")
+    assert sqlite_schema(connection.settings_dict["NAME"]) == sqlite_schema(upgrade.after.database)
 
 
 @pytest.mark.parametrize("subject", ["domains", "records", "api", "tokens", "rights", "statistics"])
