@@ -82,6 +82,12 @@ def _authenticates_mail(standing: Standing) -> bool | None:
     return False if "mail.dane" in labels and is_policy_known else None
 
 
+def _asks_for_tls_reports(standing: Standing) -> bool | None:
+    """Leaves out a domain whose MX records could not be looked up, since it may take no mail."""
+    is_mx_known = "mail.status" in standing.labels or "mail.mx_dnssec" in standing.labels
+    return _is("mail.tls_rpt", True)(standing) if is_mx_known else None
+
+
 _DNS = (
     ScoreTest(
         "delegation",
@@ -187,7 +193,7 @@ _MAIL = (
         "TLS reporting",
         1,
         "Publish a TLSRPT record at _smtp._tls.",
-        _if_mail(_is("mail.tls_rpt", True)),
+        _if_mail(_asks_for_tls_reports),
     ),
 )
 _WEB = (

@@ -26,6 +26,10 @@ _SHORTEST_MEMORY = 10  # seconds for which even an empty or short-lived answer i
 _CONTROL_SERVERS = 3  # servers of each zone above a domain that are asked before the uplink is called dead
 _CONTROL_WAIT = 1.5
 _IPV6_CONTROLS = 2  # of each zone above a domain
+# The wait after each try, as a share of the patience. At 1% loss each way, three tries all fail for one question in
+# 125,000, which is a thousand healthy domains in a large zone. So a silence is believed only after five or six.
+_RESOLVER_WAITS = (0.15, 0.15, 0.2)  # a lookup that fails is made twice
+_SERVER_WAITS = ((0.2, 0.1, 0.1), (0.1, 0.3))  # our own side is checked after each group
 
 
 class ParentZone(NamedTuple):
@@ -94,11 +98,11 @@ class Client:
 
     def try_once(self, name: str, rdtype: int) -> Future[LookupResult]:
         """Makes a lookup whose failure will not be recorded, and so is not confirmed."""
-        return self.once(self._resolve, name, rdtype, (0.15, 0.15))
+        return self.once(self._resolve, name, rdtype, (0.15, 0.05, 0.05, 0.05))
 
     async def check_again(self, question: bytes) -> wire.DnsReply | None:
         """Has the resolver validate an answer once more, and gives its reply as it is."""
-        return await self.resolvers.ask(wire.RECURSIVE_CHECKED, question, [0.5 * self.patience])
+        return await self.resolvers.ask(wire.RECURSIVE_CHECKED, question, [0.1 * self.patience] * 5)
 
     async def hosts(self, names: Sequence[str], domain: str) -> dict[str, HostAddresses]:
         started = [(name, self.lookup(name, wire.A, domain), self.lookup(name, wire.AAAA, domain)) for name in names]
@@ -111,8 +115,8 @@ class Client:
 
         Raises Refused, also if our IPv6 is down.
         """
-        for waits in ((self.patience * 0.2, self.patience * 0.2), (self.patience * 0.3,)):
-            if reply := await self.direct.ask(server, form, question, waits):
+        for shares in _SERVER_WAITS:
+            if reply := await self.direct.ask(server, form, question, [share * self.patience for share in shares]):
                 return reply
             if ":" in server.address and not await self.ipv6.works(domain):
                 raise Refused(ConnectorRefusal("no_route", *server, 53))
@@ -129,14 +133,14 @@ class Client:
         if not found.answer.known:
             await self.confirm_health(domain)
             # Asked again, because our side may have been down for the first tries and have come back since.
-            found = await self._resolve(name, rdtype, (0.5,))
+            found = await self._resolve(name, rdtype)
             if not found.answer.known:
                 await self.confirm_health(domain)
         self._expiry[name, rdtype] = time.monotonic() + max(found.answer.ttl, _SHORTEST_MEMORY)
         return found
 
     async def _resolve(
-        self, name: str, rdtype: int, shares: Sequence[float] = (0.15, 0.35), checked: bool = False
+        self, name: str, rdtype: int, shares: Sequence[float] = _RESOLVER_WAITS, checked: bool = False
     ) -> LookupResult:
         try:
             question = wire.question_for(name, rdtype)

@@ -11,7 +11,7 @@ from scans.probes.dns.direct import NameServer
 from scans.probes.dns.facts import Delegation, HostAddresses, ServerCheck
 from scans.probes.dns.rdata import serial_of, to_text
 
-_TRIES_AT_PARENT = 3
+_TRIES_AT_PARENT = 5
 _ADDRESSES_PER_FAMILY = 2  # of one name server
 
 
@@ -61,7 +61,8 @@ def servers_to_check(
 ) -> list[NameServer]:
     servers = []
     for name in names[: 2 * MAX_NAME_SERVERS]:
-        addresses = dict.fromkeys(delegation.glue.get(name, ()) + hosts[name].addresses)
+        resolved = hosts[name].addresses if name in hosts else ()
+        addresses = dict.fromkeys(delegation.glue.get(name, ()) + resolved)
         for ipv6 in (False, True):
             of_family = [address for address in addresses if (":" in address) == ipv6]
             servers += [NameServer(name, address) for address in of_family[:_ADDRESSES_PER_FAMILY]]

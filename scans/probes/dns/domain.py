@@ -11,6 +11,7 @@ from scans.probes.dns.answers import LookupResult
 from scans.probes.dns.client import MAX_NAME_SERVERS, Client
 from scans.probes.dns.dane import find_tlsa
 from scans.probes.dns.delegation import ask_parent, check_server, servers_to_check
+from scans.probes.dns.direct import NameServer
 from scans.probes.dns.dnssec import ZoneCheck
 from scans.probes.dns.facts import Answer, Delegation, DnsFacts, Dnssec, HostAddresses, Mx, ServerCheck
 from scans.probes.dns.spf_lookups import follow_spf
@@ -51,9 +52,9 @@ class DnsScan:
         # Two questions first, so that a dead domain's servers are spared the rest.
         ns_lookup = self.lookup(self.domain, wire.NS)
         a_lookup = self.lookup(self.domain, wire.A)
+        servers = spawn(self._servers(parent, ns_lookup))
         ns = (await ns_lookup).answer
         a = (await a_lookup).answer
-        servers = spawn(self._servers(parent, () if ns.aliases else ns.values))
         if any(answer.known and (answer.status != "nxdomain" or answer.aliases) for answer in (ns, a)):
             facts = await self._living()
         else:
@@ -61,7 +62,8 @@ class DnsScan:
         checks = await servers
         if facts.status == "ok":  # last, because it judges the answers to all other questions
             facts = replace(facts, dnssec=await self._validate(facts.records["SOA"], await parent))
-        return replace(facts, delegation=await parent, servers=checks, hosts=self.hosts, refusals=tuple(self.refusals))
+        hosts = dict(sorted(self.hosts.items()))  # not in the order in which the answers happened to come
+        return replace(facts, delegation=await parent, servers=checks, hosts=hosts, refusals=tuple(self.refusals))
 
     async def _dead(self, delegation: Delegation, answer: Answer) -> DnsFacts:
         """Builds the facts of a domain that does not resolve. One answer stands for all the other questions."""
@@ -129,13 +131,28 @@ class DnsScan:
                 self.hosts[name] = _without_signatures(host)
         return hosts
 
-    async def _servers(self, parent: Future[Delegation], in_zone: tuple[str, ...]) -> tuple[ServerCheck, ...]:
+    def _check(self, server: NameServer) -> Future[ServerCheck | ConnectorRefusal]:
+        return self.client.once(check_server, self.client, self.domain, server)
+
+    async def _check_early(self, names: tuple[str, ...], delegation: Delegation) -> None:
+        """Starts on the servers that the parent names, so that a dead domain's timeouts run at the same time."""
+        for server in servers_to_check(names, {}, delegation):
+            self._check(server)
+        for server in servers_to_check(names, await self.client.hosts(names, self.domain), delegation):
+            self._check(server)
+
+    async def _servers(self, parent: Future[Delegation], ns_lookup: Future[LookupResult]) -> tuple[ServerCheck, ...]:
         delegation = await parent
-        names = list(dict.fromkeys(delegation.servers[:MAX_NAME_SERVERS] + in_zone[:MAX_NAME_SERVERS]))
+        in_parent = delegation.servers[:MAX_NAME_SERVERS]
+        if not self.opt_out and not ns_lookup.done():
+            await self._check_early(in_parent, delegation)
+        ns = (await ns_lookup).answer
+        in_zone = () if ns.aliases else ns.values[:MAX_NAME_SERVERS]
+        names = list(dict.fromkeys(in_parent + in_zone))
         servers = servers_to_check(names, await self._add_hosts(names), delegation)
         if self.opt_out:
             return tuple(ServerCheck(*server, "not_scanned") for server in servers)
-        started = [self.client.loop.spawn(check_server(self.client, self.domain, server)) for server in servers]
+        started = [self._check(server) for server in servers]
         checks = []
         for server, each in zip(servers, started, strict=True):
             if isinstance(check := await each, ConnectorRefusal):

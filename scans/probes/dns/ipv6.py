@@ -13,7 +13,6 @@ from scans.probes.dns.transport import patience
 from scans.probes.ipv6_log import Ipv6Peer
 
 _CONTROL_SERVERS = 3  # of the servers that answered lately
-_TRIES = 2
 _GATHER = 0.05  # seconds: failures come in bursts, and one check serves them all
 _POLL = 0.02
 _DOWN_MEMORY = 10  # seconds for which a loss is believed, unless something answers
@@ -73,4 +72,5 @@ class Ipv6Check:
             await self._direct.handshake(peer)
         elif not self._direct.refusal(server):
             question = wire.question_for(wire.ROOT, wire.SOA)
-            await self._direct.ask(server, wire.DIRECT, question, [self._wait] * _TRIES, urgent=True)
+            waits = [self._wait, self._wait / 2, self._wait / 2, self._wait / 2]
+            await self._direct.ask(server, wire.DIRECT, question, waits, urgent=True)

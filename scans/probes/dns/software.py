@@ -11,6 +11,7 @@ from scans.probes.dns.rdata import to_text
 
 _QUESTION = wire.question_for("version.bind", wire.TXT, wire.CHAOS)
 _LONGEST = 200
+_WAITS = (0.15, 0.05, 0.05, 0.1)  # shares of the patience; a silence is remembered for all of the server's domains
 
 
 def _key(address: str) -> str:
@@ -37,7 +38,8 @@ def software_of(client: Client, context: ProbeContext, servers: Iterable[NameSer
 
 
 async def _ask_version(client: Client, server: NameServer) -> str:
-    reply = await client.direct.ask(server, wire.DIRECT_WITHOUT_EDNS, _QUESTION, [client.patience * 0.15] * 2)
+    waits = [share * client.patience for share in _WAITS]
+    reply = await client.direct.ask(server, wire.DIRECT_WITHOUT_EDNS, _QUESTION, waits)
     with suppress(wire.Malformed):
         for record in reply.sections(1)[0] if reply and reply.rcode == wire.NOERROR else ():
             if record.type == wire.TXT:

@@ -61,6 +61,12 @@ def test_a_fault_costs_the_points_of_its_tests(changes, codes, expected, failed)
     assert (result.score, list(result.failed or ())) == (expected, failed.split())
 
 
+def test_tls_reports_are_not_asked_of_a_domain_that_may_take_no_mail():
+    labels = {"dns.status": "ok", "mail.tls_rpt": False}
+    assert score(labels).failed == []
+    assert score(labels | {"mail.mx_dnssec": "full"}).failed == ["tls_reports"]
+
+
 def test_what_could_not_be_tested_lowers_nothing():
     chance = random.Random(1)
     for _ in range(200):

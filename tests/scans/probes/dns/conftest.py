@@ -39,13 +39,14 @@ class Meddler:
             self.tcp.close()
             self.udp.close()
         self.endpoint = self.udp.getsockname()
+        self.closing = False
         self.thread = threading.Thread(target=self.serve, args=(upstream, alter, from_another_port))
         self.thread.start()
 
     def serve(self, upstream, alter, from_another_port):
         while True:
             query, client = self.udp.recvfrom(4096)
-            if not query:
+            if self.closing:
                 return
             with socket.socket(type=socket.SOCK_DGRAM) as other, suppress(TimeoutError):
                 other.settimeout(2)
@@ -54,6 +55,7 @@ class Meddler:
                     (other if from_another_port else self.udp).sendto(packet, client)
 
     def close(self):
+        self.closing = True  # the queries that are still in line would each wait for a silent server
         self.udp.sendto(b"", self.endpoint)
         self.thread.join()
         self.udp.close()
