@@ -11,7 +11,8 @@ from classification.scan_inputs import PAGES, group_members, scan_inputs
 from classification.signals import AbusePolicy
 from core import bulk
 from pipeline.batch_lease import CLASSIFY, leased
-from pipeline.measured import GAVE_UP, MeasuredScan, read_pages, read_scans
+from pipeline.job_parts import read_pages
+from pipeline.measured import GAVE_UP, MeasuredScan, read_scans
 from scans.renderings import read_rendered
 from schedules.models import GroupResult, Run
 from schedules.planning import History

@@ -19,7 +19,8 @@ from core import bulk
 from pipeline import rendering
 from pipeline.batch_lease import CLASSIFY, BatchLease, leased
 from pipeline.follow_ups import run_isolated
-from pipeline.measured import MeasuredScan, read_pages, read_scans
+from pipeline.job_parts import read_pages
+from pipeline.measured import MeasuredScan, read_scans
 from pipeline.rendering import RENDER
 from reports.map import recording
 from scans import observations, revision
@@ -28,7 +29,7 @@ from scans.observations import NewObservation
 from scans.probes.contract import Document
 from schedules import due_times
 from schedules.due_times import Schedule
-from schedules.models import Batch, GroupResult, Job, Run
+from schedules.models import Batch, GroupResult, Job, JobPart, Run
 from schedules.planning import History, Planner
 
 ResultsByJob = Mapping[int, Mapping[str, Result]]
@@ -170,6 +171,7 @@ def _end_batch(lease: BatchLease, scans: list[MeasuredScan], results: ResultsByJ
     complete = set(lease.jobs.filter(todo="").values_list("pk", flat=True))  # the others were cut short by a cancel
     broke = {scan.job_id for scan in scans if _broke(scan, results[scan.job_id])}
     if run.kind == Run.Kind.HAND:  # its command prints their records, and then removes them
+        JobPart.objects.filter(job__in=complete).delete()
         lease.jobs.filter(todo="").update(judged=True, batch=None, pages=None, previous="")
     lease.jobs.only("pk").delete()
     Batch.objects.filter(pk=lease.batch.pk).delete()

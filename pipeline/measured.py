@@ -1,6 +1,5 @@
 """Reads a batch's scans once their probes have finished, or have given an interim result."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -16,13 +15,11 @@ from pipeline.leases import MAX_CRASHES
 from scans import observations
 from scans.models import Domain
 from scans.observations import StoredObservation
-from scans.probes.contract import Document
 from scans.scan_types import scan_types
-from schedules.models import Job, Run
+from schedules.models import Run
 
 GAVE_UP = "judging it failed each time"
 
-_pages = msgspec.msgpack.Decoder(list[Document])
 _previous = msgspec.json.Decoder(Previous | None)
 
 
@@ -91,9 +88,3 @@ def read_scans(lease: BatchLease) -> list[MeasuredScan]:
             )
         )
     return scans
-
-
-def read_pages(job_ids: list[int]) -> dict[int, list[Document]]:
-    """Gives, by job, the pages that its web probe left for the classifiers."""
-    rows = Job.objects.filter(pk__in=job_ids, pages__isnull=False).values_list("pk", "pages")
-    return defaultdict(list, {pk: _pages.decode(pages) for pk, pages in rows if pages})

@@ -1,8 +1,9 @@
 """A batch's jobs as a stage sees them: reading them, making the probe's targets of them, and saving them."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cache, cached_property, partial
 from typing import Any
 
 import msgspec
@@ -11,9 +12,10 @@ from django.utils import timezone
 
 from core import bulk
 from pipeline.batch_lease import BatchLease
-from pipeline.measured import read_pages
+from pipeline.job_parts import open_parts, read_pages
 from scans import observations
 from scans.probes.contract import ProbeContext, Target
+from scans.probes.parts import Parts
 from scans.renderings import StoredContent
 from scans.scan_types import ScanType, scan_types, types_of_stage
 from schedules.models import Job, Run
@@ -24,6 +26,7 @@ _COLUMNS = (
     *("pk", "domain_id", "domain__name", "todo", "done", "urls"),
     *("started_at", "wake_at", "crashes", "borrowed", "interim", "is_unjudged"),
 )
+_StoredFacts = Mapping[int, Mapping[str, observations.StoredObservation]]  # by domain and scan type
 _states = msgspec.msgpack.Decoder(dict[str, bytes])
 
 
@@ -44,6 +47,7 @@ class StageJob:
     interim: bool
     urgent: bool  # and it has yet to bring its evidence
     states: dict[str, bytes] | None = None  # by stage; read only for a job that is probed
+    parts: Parts = field(default_factory=Parts)  # likewise
     changed: bool = False
 
     def needs(self, stage: str) -> bool:
@@ -60,11 +64,19 @@ class StageJob:
 
 
 class _LazyFacts(Mapping[str, Any]):
-    """Decodes earlier stages' facts on first use, since a probe mostly needs them in its first round alone."""
+    """Reads and decodes earlier stages' facts on first use, since most rounds but the first do without."""
 
-    def __init__(self, encoded: Mapping[str, str | bytes]) -> None:
-        self._encoded = encoded
+    def __init__(self, job: StageJob, read: Callable[[], _StoredFacts]) -> None:
+        self._domain_id = job.domain_id
+        self._borrowed = job.borrowed
+        self._read = read
         self._decoded: dict[str, Any] = {}
+
+    @cached_property
+    def _encoded(self) -> dict[str, str | bytes]:
+        stored = self._read()[self._domain_id]
+        encoded: dict[str, str | bytes] = {kind: each.data for kind, each in stored.items() if not each.failure}
+        return encoded | {kind: data for kind, raw in self._borrowed.items() if (data := bytes(raw)) != b"null"}
 
     def __getitem__(self, kind: str) -> Any:
         if kind not in self._decoded:
@@ -115,20 +127,26 @@ def read_states(jobs: Sequence[StageJob]) -> None:
             job.states = {}
 
 
+def _facts_reader(stage: ScanType, jobs: Sequence[StageJob]) -> Callable[[], _StoredFacts]:
+    """Gives a function that reads, once, the facts that the stage wants of all these jobs."""
+    kinds = (*stage.needs, *stage.uses)
+    keys = [(job.domain_id, job.started_at, kind) for job in jobs for kind in kinds if kind in job.done]
+    return cache(partial(observations.read_observations, keys))
+
+
 def targets_for(stage: ScanType, jobs: Sequence[StageJob]) -> list[Target]:
-    read = (*stage.needs, *stage.uses)
-    stored = observations.read_observations(
-        [(job.domain_id, job.started_at, kind) for job in jobs for kind in read if kind in job.done]
-    )
+    states = {job.id: job.states[stage.name] for job in jobs if job.states and stage.name in job.states}
+    parts = open_parts(stage.name, list(states))
+    read_for_resumed = _facts_reader(stage, [job for job in jobs if job.id in states])
+    read_for_new = _facts_reader(stage, [job for job in jobs if job.id not in states])
+    read_for_new()
     pages = read_pages([job.id for job in jobs] if stage.follows else [])
     targets = []
     for job in jobs:
-        encoded: dict[str, str | bytes] = {
-            kind: each.data for kind, each in stored[job.domain_id].items() if not each.failure
-        }
-        encoded |= {kind: data for kind, raw in job.borrowed.items() if (data := bytes(raw)) != b"null"}
-        state = (job.states or {}).get(stage.name)
-        target = Target(job.domain, frozenset(job.todo), _LazyFacts(encoded), state, job.urls, job.urgent)
+        job.parts = parts[job.id]
+        state = states.get(job.id)
+        facts = _LazyFacts(job, read_for_resumed if state else read_for_new)
+        target = Target(job.domain, frozenset(job.todo), facts, state, job.urls, job.urgent, parts=job.parts)
         if stage.follows:
             target = replace(target, pages=pages[job.id], stored=StoredContent(job.domain_id, job.started_at))
         targets.append(target)

@@ -12,6 +12,7 @@ from django.utils.module_loading import import_string
 
 from core import bulk
 from pipeline.batch_lease import BatchLease, dissolve, leased, path_from
+from pipeline.job_parts import hold_pages, save_parts
 from pipeline.leases import MAX_COUNTDOWN, MAX_CRASHES
 from pipeline.stage_jobs import EVIDENCE, StageJob, read_jobs, read_states, save_jobs, targets_for
 from scans import observations, probe_setup, warc
@@ -124,7 +125,7 @@ def _apply(
         results.certificates |= result.certificates
         results.documents += [warc.DomainDocument(job.domain_id, job.domain, document) for document in result.documents]
     if isinstance(result, Done) and (result.pages or stage == EVIDENCE):
-        results.pages.append((job.id, msgspec.msgpack.encode(list(result.pages))))
+        results.pages.append((job.id, hold_pages(result.pages, job.parts)))
     kinds = job.todo & types_of_stage(stage)
     match outcome:
         case Waiting():
@@ -174,6 +175,7 @@ def _store(lease: BatchLease, stage: str, jobs: list[StageJob], results: RoundRe
         observations.store_observations([each for job_id, each in results.observations if job_id in alive])
         warc.index([each for each in index_entries if each.domain in domains])
         save_jobs([job for job in jobs if job.changed])
+        save_parts({job.id: job.parts for job in jobs if job.id in alive})
         bulk.update(Job, ["pages"], results.pages)
         if scan_types()[stage].follows:
             Job.objects.filter(pk__in=[job.id for job in jobs if not job.needs(stage)]).update(follow_up="")

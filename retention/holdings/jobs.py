@@ -5,13 +5,13 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from core import bulk
 from retention.holding import SLICE
 from retention.holdings import Attachment, Due, Rows, Subject, exempt, housekeeping, register
 from retention.rows import delete_slice, holds_bytes, until_done
-from schedules.models import GroupResult, Intake, Job
+from schedules.models import GroupResult, Intake, Job, JobPart
 
 
 def _restart(jobs: QuerySet[Job]) -> int:
@@ -28,6 +28,10 @@ def _restart(jobs: QuerySet[Job]) -> int:
     return len(old)
 
 
+def _holds_url(field: str, domain: str) -> Q:
+    return holds_bytes(field, f"/{domain}/") | holds_bytes(field, f".{domain}/")
+
+
 class StartedJobs(Rows):
     def purge(self, due: Due) -> int:
         return _restart(self.expired(due))
@@ -36,10 +40,14 @@ class StartedJobs(Rows):
         own = self.about(subject)
         yield from until_done(lambda: delete_slice(own))
         # The scan of a domain that redirects here holds the same page.
-        for field in ("state", "pages"):
-            urls = holds_bytes(field, f"/{subject.domain.name}/") | holds_bytes(field, f".{subject.domain.name}/")
-            for chunk in bulk.chunks(list(Job.objects.filter(urls).values_list("pk", flat=True)), SLICE):
-                yield _restart(Job.objects.filter(pk__in=chunk))
+        name = subject.domain.name
+        holders = {
+            *Job.objects.filter(_holds_url("state", name) | _holds_url("pages", name)).values_list("pk", flat=True),
+            *JobPart.objects.filter(_holds_url("data", name)).values_list("job_id", flat=True),
+        }
+        for chunk in bulk.chunks(sorted(holders), SLICE):
+            yield _restart(Job.objects.filter(pk__in=chunk))
+        yield from until_done(drop_stray_parts)
 
     def download(self, subject: Subject, cutoff: datetime) -> list[Attachment]:
         return []  # working copies
@@ -52,10 +60,16 @@ class WaitingJobs(Rows):
 
 # First of all: tasks store results only for jobs that still exist, so nothing comes back during an erasure.
 _started = StartedJobs(Job, "content", "started_at", name="scans in progress", keep=timedelta(hours=22), position=0)
-_started.models = (Job, GroupResult)
+_started.models = (Job, JobPart, GroupResult)
 register(_started)
 register(WaitingJobs(Job, "web", "wake_at", domain=None, where=~Q(urls=""), name="reported URLs waiting for a scan"))
 exempt("Which of the registry's names a run has yet to queue. It holds nothing collected.", Intake)
+
+
+@housekeeping("parts without a scan")
+def drop_stray_parts() -> int:
+    """Deletes the parts that a round stored just as their job was being deleted."""
+    return delete_slice(JobPart.objects.filter(~Exists(Job.objects.filter(pk=OuterRef("job_id")))))
 
 
 @housekeeping("results without a scan")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from frontier.turns import Turn as Turn
 from frontier.turns import Visit as Visit
 from scans.probes.connector import Connector, Endpoint
+from scans.probes.parts import Parts
 from scans.probes.tls import Trust
 
 
@@ -78,6 +79,7 @@ class Target:
     # Only for a follow-up stage: the main and reported pages, and what this scan has stored, by URL.
     pages: Sequence["Document"] = ()
     stored: Mapping[str, "Document"] = field(default_factory=dict)
+    parts: Parts = field(default_factory=Parts, compare=False)  # for what is too bulky to carry in each round's state
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from schedules.models.crawls import Crawl, CrawledPage
 from schedules.models.outages import KnownServer, ScanOutage
 from schedules.models.public import AboutPage, Complaint, Conduct
 from schedules.models.rendering import RenderPolicy
-from schedules.models.runs import Batch, GroupResult, Intake, Job, Run
+from schedules.models.runs import Batch, GroupResult, Intake, Job, JobPart, Run
 
 __all__ = [
     "AboutPage",
@@ -19,6 +19,7 @@ __all__ = [
     "Intake",
     "Interval",
     "Job",
+    "JobPart",
     "KnownServer",
     "Membership",
     "Operator",

@@ -111,6 +111,22 @@ class Job(models.Model):
         return f"job {self.pk}"
 
 
+class JobPart(models.Model):
+    """A piece of what a job's probes have fetched. Unlike the job's row, it is not written again in every round."""
+
+    pk = models.CompositePrimaryKey("job_id", "key", "number")
+    job = models.ForeignKey(Job, models.CASCADE, db_index=False, db_constraint=False)
+    key = models.CharField(max_length=100)  # a stage and the part's name, or a body's SHA-256
+    number = models.IntegerField()
+    data = models.BinaryField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.key} of job {self.job_id}"
+
+
 class GroupResult(models.Model):
     """What one group of classifiers made of a job. It may quote a page."""
 

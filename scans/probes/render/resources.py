@@ -31,7 +31,7 @@ def _withheld(end: str, status: int | None) -> str:
 
 class Resources:
     def __init__(self, context: ProbeContext, target: Target, journal: bytes | None) -> None:
-        self.journal = load(journal)
+        self.journal = load(journal, target.parts)
         self._context = context
         self._target = target
         self._site = owner_of(target.domain)

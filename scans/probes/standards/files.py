@@ -34,7 +34,7 @@ class Files:
 
 
 def files_job(connector: Connector, target: Target, dns: DnsFacts, state: bytes | None) -> WebJob[Files]:
-    return WebJob(target.domain, state, partial(_fetch_files, connector, target, dns))
+    return WebJob(target.domain, state, partial(_fetch_files, connector, target, dns), target.parts)
 
 
 def _fetch_files(connector: Connector, target: Target, dns: DnsFacts, job: WebJob[Files]) -> Walk[Files]:
@@ -120,7 +120,7 @@ def _describe(journal: Journal, route: Route) -> FileReply:
     url = route.urls[-1]
     if route.end != "reply":
         return _describe_failure(journal, FileReply(url, route.end, route.detail))
-    exchange = journal.replies[url].exchange
+    exchange = journal.last_reply(url).exchange
     return FileReply(
         url,
         "reply",

@@ -24,7 +24,7 @@ def _enqueue(walker: Walker, urls: Iterable[str], limit: int) -> None:
 def plan_assets(walker: Walker, pages: Sequence[Document], limit: int) -> None:
     """Queues the assets of these pages. A page that is served at several URLs is read once, at the first of them."""
     journal = walker.journal
-    journal.assets_from = len(journal.attempts)
+    journal.assets_from = journal.attempt_count
     distinct: dict[bytes, Document] = {}
     for page in pages:
         if split(page.url).site == walker.own_site:
@@ -47,13 +47,12 @@ def fetch_assets(walker: Walker, limit: int, outbox: list[Document]) -> Walk[Non
     """Fetches the queued assets. Each goes to `outbox` as it arrives, and its body leaves the journal."""
     journal = walker.journal
     page_urls = {route.urls[-1] for route in journal.routes.values()}
-    page_digests = {journal.replies[url].digest for url in page_urls if url in journal.replies}
-    while len(journal.assets) < len(journal.asset_queue):
-        url = journal.asset_queue[len(journal.assets)]
+    while journal.asset_count < len(journal.asset_queue):
+        url = journal.asset_queue[journal.asset_count]
         route = yield from walker.follow(url, _MAX_REDIRECTS, within=walker.own_site)
         asset = Asset(url, route.end)
         if route.end == "reply":
-            attempt = journal.replies[route.urls[-1]]
+            attempt = journal.last_reply(route.urls[-1])
             asset = replace(asset, status=attempt.exchange.status)
             if (asset.status or 0) < 300:
                 document = journal.document(route.urls[-1])
@@ -64,8 +63,7 @@ def fetch_assets(walker: Walker, limit: int, outbox: list[Document]) -> Walk[Non
                     if document.header("content-type").lower().startswith("text/css"):
                         _enqueue(walker, links.style_links(document), limit)
             if route.urls[-1] not in page_urls:
-                # The stored copy has the headers, and every later round would have to carry them.
+                # The stored copy has the headers.
                 attempt.exchange = replace(attempt.exchange, headers=())
-                if attempt.digest not in page_digests:
-                    journal.bodies.pop(attempt.digest, None)
-        journal.assets.append(asset)
+                journal.bodies.pop(attempt.digest, None)  # a page with the same body was saved before the assets' turn
+        journal.recent_assets.append(asset)

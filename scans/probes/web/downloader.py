@@ -68,7 +68,7 @@ class Downloader:
             request,
             keep_alive=self._sites.delay(site) == 0,
             connection=self.idle_connections.take(origin, request.address),
-            known_tls=job.tls_of(origin, request.address),
+            known_tls=job.journal.tls_of(origin, request.address),
         )
         site.busy = True
         self._transfers[job] = transfer

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from scans.probes.contract import Document, Failed, Waiting, failure
 from scans.probes.dns.facts import HostAddresses
 from scans.probes.pacing import Booking
-from scans.probes.tls import TlsSession
+from scans.probes.parts import Parts
 from scans.probes.web.journal import Lookup, Request, Response, load
 from scans.probes.web.urls import split
 from scans.probes.web.walk import Walk
@@ -19,9 +19,11 @@ log = logging.getLogger(__name__)
 
 
 class WebJob(Generic[T]):
-    def __init__(self, domain: str, state: bytes | None, start_walk: "Callable[[WebJob[T]], Walk[T]]") -> None:
+    def __init__(
+        self, domain: str, state: bytes | None, start_walk: "Callable[[WebJob[T]], Walk[T]]", parts: Parts | None = None
+    ) -> None:
         self.domain = domain
-        self.journal = load(state)
+        self.journal = load(state, parts)
         self.certificates: dict[str, bytes] = {}  # to hand over at the end of this call, as are the documents
         self.documents: list[Document] = []
         self.need: Request | Lookup | None = None  # what the walk waits for
@@ -77,16 +79,8 @@ class WebJob(Generic[T]):
         if tls and tls.verdict == "untrusted" and response.certificates:
             self.journal.untrusted_chains[tls.chain[0]] = tuple(response.certificates.values())
         for fingerprint in response.certificates.keys() - self.journal.certificates:
-            self.journal.certificates.add(fingerprint)
+            self.journal.certificates.append(fingerprint)
             self.certificates[fingerprint] = response.certificates[fingerprint]
-
-    def tls_of(self, origin: str, address: str) -> TlsSession | None:
-        """Gives the latest TLS session with that origin at that address."""
-        for attempt in reversed(self.journal.attempts):
-            exchange = attempt.exchange
-            if exchange.tls and exchange.address == address and split(exchange.url).origin == origin:
-                return exchange.tls
-        return None
 
     def has_tried(self, address: str, port: int) -> bool:
         exchanges = (attempt.exchange for attempt in self.journal.attempts)

@@ -27,7 +27,7 @@ Result = Done | Interim
 def probe_web(context: ProbeContext, targets: Sequence[Target]) -> list[Outcome]:
     """Takes each target's web scan as far as the gate allows now. Raises Outage."""
     jobs: list[WebJob[Result]] = [
-        WebJob(target.domain, target.state, partial(_scan, context, target)) for target in targets
+        WebJob(target.domain, target.state, partial(_scan, context, target), target.parts) for target in targets
     ]
     Coordinator(context, jobs).run()
     return [job.outcome() for job in jobs]
@@ -69,6 +69,9 @@ class _DomainScan:
         journal, walker = self.journal, self.walker
         if not (self.target.urgent or self.target.urls):  # a suspect's own page is worth the wait
             walker.sample_for = self.target.domain
+        if journal.assets_from is not None and "content" in self.target.types:
+            # The pages are done. Going over them again reads the whole log, so that waits for the last round.
+            yield from self._fetch_assets()
         for url in self.target.urls:
             self.reported.append((yield from self._reported_route(url)))
         if not self.reported:
@@ -93,9 +96,12 @@ class _DomainScan:
             if journal.asset_queue:
                 journal.assets_since = time.time()
                 return self._interim(pages_to_store)
-        walker.priority = Priority.ASSET
-        yield from assets.fetch_assets(walker, self.context.max_assets, self.job.documents)
         return self._done(pages_to_store + self.job.documents, self._content_facts())
+
+    def _fetch_assets(self) -> Walk[None]:
+        self.walker.priority = Priority.ASSET
+        self.walker.notes_refusals = False
+        yield from assets.fetch_assets(self.walker, self.context.max_assets, self.job.documents)
 
     def _reported_route(self, url: str) -> Walk[Route]:
         try:
@@ -116,7 +122,7 @@ class _DomainScan:
     def _complete_chains(self) -> Walk[None]:
         """Looks for the missing issuers of the certificates that labels rest on."""
         hosts = {*self.hosts, split(self._main_route().urls[-1]).host}
-        for attempt in self.journal.attempts[:]:
+        for attempt in self.journal.attempts:
             host = split(attempt.exchange.url).host
             tls = attempt.exchange.tls
             if tls and tls.verdict == "untrusted" and host in hosts and (host, tls) not in self.judged_again:

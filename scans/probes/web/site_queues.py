@@ -29,7 +29,7 @@ class _Rank(NamedTuple):
 
 def _rank(queued: QueuedRequest) -> _Rank:
     request = queued.request
-    attempts = len(queued.job.journal.attempts)
+    attempts = queued.job.journal.attempt_count
     # A scan that is under way goes before a new one. But assets take turns, since one site may have many.
     progress = attempts if request.priority == Priority.ASSET else -attempts
     return _Rank(request.priority, request.shareable, progress)

@@ -101,7 +101,7 @@ class Walker:
                 return Route(tuple(urls), "bad_redirect", "the redirect leaves the site")
 
     def _offer_as_sample(self, urls: list[str]) -> None:
-        if self.journal.replies[urls[0]].exchange.shared:  # many domains have this very URL
+        if self.journal.last_reply(urls[0]).exchange.shared:  # many domains have this very URL
             return
         if (page := self.journal.document(urls[-1])) and sampling.may_be_sample(page):
             group = sampling.group_of(urls[0], self.sample_for)
@@ -109,7 +109,7 @@ class Walker:
 
     def _visit_or_sample(self, url: str, cookie: str) -> Walk[Attempt | Stop]:
         group = sampling.group_of(url, self.sample_for)
-        if group in self.journal.samples and url not in self.journal.replies:
+        if group in self.journal.samples and not self.journal.replies_to(url):
             return Stop("sampled", f"many domains lead to {split(url).site}, and a sample of its pages stands for this")
         self._sample_group = group
         step = yield from self.visit(url, cookie)
@@ -133,7 +133,7 @@ class Walker:
 
     def _barred(self, route: Route) -> Stop:
         if route.end == "reply":
-            status = self.journal.replies[route.urls[-1]].exchange.status
+            status = self.journal.last_reply(route.urls[-1]).exchange.status
             if status == 429:
                 return Stop("deferred", "robots.txt gives 429, which asks us to come back later")
             return Stop("robots_error", f"robots.txt gives the server error {status}")
@@ -148,7 +148,7 @@ class Walker:
         self._reading.pop()
         verdict = Robots(route, for_assets=self.journal.assets_from is not None)
         if route.end == "reply":
-            attempt = self.journal.replies[route.urls[-1]]
+            attempt = self.journal.last_reply(route.urls[-1])
             status = attempt.exchange.status or 0
             verdict.bars = status >= 500 or status == 429
             verdict.rules = attempt.rules
@@ -178,7 +178,7 @@ class Walker:
             failures = [journal.failure_at(url, address) for address in addresses]
             if None not in failures:
                 return Stop("no_reply", next(failure.error for failure in failures if failure))
-            if journal.assets_from is None and len(journal.attempts) >= MAX_ATTEMPTS:
+            if journal.assets_from is None and journal.attempt_count >= MAX_ATTEMPTS:
                 return Stop("deferred", f"the scan has made {MAX_ATTEMPTS} requests")
             address = addresses[failures.index(None)]
             shareable = parts.site != self.own_site and (self.share_pages or bool(self._reading))
