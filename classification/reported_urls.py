@@ -12,7 +12,7 @@ from django.http import HttpRequest
 from classification.web_evidence import own_refusals
 from classification.worst_page import ABOUT_REPORTED_PAGE
 from scans.limits import cutoffs
-from scans.models import Capture, Observation, Screenshot
+from scans.models import Capture, Observation, Screenshot, may_mention
 from scans.probes.render.facts import RenderFacts, original_url
 from scans.probes.web.facts import ContentFacts, Route, WebFacts
 from scans.scan_types import scan_types
@@ -95,14 +95,16 @@ class PublicView:
 
     def __init__(self, domain_ids: Collection[int]) -> None:
         scans = Observation.objects.filter(
+            may_mention(HAS_REPORTED_ROUTE),
             domain__in=domain_ids,
             kind="web",
             collected_at__gte=cutoffs()["content"],
-            data__contains=HAS_REPORTED_ROUTE,
         )
         self._ordinary_pages: dict[int, set[str]] = defaultdict(set)
         self._hidden: dict[int, set[str]] = defaultdict(set)  # hosts and top folders
-        for domain_id, data in scans.values_list("domain_id", "data"):
+        for domain_id, data in scans.with_json("domain_id"):
+            if HAS_REPORTED_ROUTE not in data:
+                continue
             web = scan_types()["web"].decode(data)
             self._ordinary_pages[domain_id] |= _urls(web.routes)
             ordinary_hosts = {_host(url) for url in _urls(web.routes)}
@@ -114,7 +116,7 @@ class PublicView:
         for domain_id, url in shots.values_list("domain_id", "final_url"):
             self._rendered[domain_id].add(url)
         renders = Observation.objects.filter(domain__in=list(self._hidden), kind="render", failure="")
-        for domain_id, data in renders.values_list("domain_id", "data"):
+        for domain_id, data in renders.with_json("domain_id"):
             render = scan_types()["render"].decode(data)
             self._rendered[domain_id] |= _rendered_urls(render) - _rendered_urls(public_render(render))
 

@@ -128,5 +128,7 @@ def _stored_pages(domain: Domain, web: WebFacts, since: datetime) -> list[Docume
 
 def _previous(domain: Domain, at: datetime, cutoff: datetime) -> Previous | None:
     scans = Observation.objects.filter(domain=domain, kind=Observation.LABELS, data_class="web")
-    last = scans.filter(collected_at__lt=at, collected_at__gte=cutoff).order_by("collected_at").last()
-    return Previous(msgspec.json.decode(last.data)["labels"], last.collected_at) if last else None
+    earlier = scans.filter(collected_at__lt=at, collected_at__gte=cutoff).order_by("-collected_at")
+    for collected_at, data in earlier[:1].with_json("collected_at"):
+        return Previous(msgspec.json.decode(data)["labels"], collected_at)
+    return None

@@ -6,10 +6,14 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
+from django.db import transaction
 from django.utils import timezone
 
 from core import bulk
-from scans.models import Certificate, Observation, SharedMeasurement
+from scans.models import Baseline, Certificate, Observation, SharedMeasurement
+from scans.models.measurements import ObservationQuerySet
+from scans.packing import baselines
+from scans.packing.baselines import Key, Packed
 from scans.partitions import ensure_partitions
 from scans.scan_types import scan_types
 
@@ -38,25 +42,40 @@ def prepare_partitions(collected: Sequence[NewObservation]) -> None:
 
 def store_observations(collected: Sequence[NewObservation]) -> None:
     """Inserts or replaces observations. Call `prepare_partitions` first, outside the transaction."""
-    rows = []
-    for each in collected:
-        key = each.domain_id, each.collected_at, each.kind, class_of(each.kind)
-        rows.append((*key, bulk.to_json(each.data), each.failure[:200]))
-    bulk.upsert(Observation, ["domain", "collected_at", "kind", "data_class"], ["data", "failure"], rows)
+    if not collected:
+        return
+    by_key = {Key(each.domain_id, each.collected_at, each.kind, class_of(each.kind)): each for each in collected}
+    with transaction.atomic(savepoint=False):
+        packed = baselines.pack({key: bulk.to_json(each.data) for key, each in by_key.items()})
+        replaced = _stored_before(by_key)
+        rows = [(*key, *packed[key], each.failure[:200]) for key, each in by_key.items()]
+        bulk.upsert(Observation, Key._fields, [*Packed._fields, "failure"], rows)
+        # What was taken out of an observation must not stay behind in its baseline.
+        if narrowed := [old.baseline_id for key, old in replaced.items() if baselines.is_narrower(packed[key], old)]:
+            baselines.trim(Baseline.objects.filter(pk__in=narrowed).order_by("pk").select_for_update())
+
+
+def _among(keys: Collection[Key]) -> ObservationQuerySet:
+    """Selects these observations, and perhaps some others."""
+    domains, times, kinds, classes = map(set, zip(*keys, strict=True))
+    return Observation.objects.filter(
+        domain_id__in=domains, collected_at__in=times, kind__in=kinds, data_class__in=classes
+    )
+
+
+def _stored_before(keys: Collection[Key]) -> dict[Key, Packed]:
+    rows = _among(keys).values_list(*Key._fields, *Packed._fields)
+    return {key: Packed(*row[len(key) :]) for row in rows if (key := Key(*row[: len(Key._fields)])) in keys}
 
 
 def read_observations(wanted: Collection[tuple[int, datetime, str]]) -> dict[int, dict[str, StoredObservation]]:
     """Reads observations, each wanted as (domain id, time, kind). The caller has checked that none has expired."""
     found: dict[int, dict[str, StoredObservation]] = defaultdict(dict)
     if wanted:
-        keys = set(wanted)
-        domains, times, kinds = map(set, zip(*keys, strict=True))
-        rows = Observation.objects.filter(
-            domain_id__in=domains, collected_at__in=times, kind__in=kinds, data_class__in={class_of(k) for k in kinds}
-        )
-        for domain_id, at, kind, *stored in rows.values_list("domain_id", "collected_at", "kind", "data", "failure"):
-            if (domain_id, at, kind) in keys:
-                found[domain_id][kind] = StoredObservation(*stored)
+        keys = {Key(domain_id, at, kind, class_of(kind)) for domain_id, at, kind in wanted}
+        for *fields, failure, data in _among(keys).with_json(*Key._fields, "failure"):
+            if (key := Key(*fields)) in keys:
+                found[key.domain_id][key.kind] = StoredObservation(data, failure)
     return found
 
 

@@ -12,6 +12,7 @@ import psycopg2
 import pytest
 
 from demo.practice import PracticeDomain, PracticeMail, html
+from reports.export.sql_unpacking import outline
 from scans.probes.names import site_of
 from tests.support.servers import Postgres, wait_until
 
@@ -110,7 +111,8 @@ def test_no_fault_loses_doubles_or_spoils_a_scan(postgres, redis, practising, pr
     beat = practising.start("beat")
 
     def observed(kind, text=""):
-        return sql(f"SELECT count(*) FROM scans_observation WHERE kind = '{kind}' AND data LIKE '%{text}%'")[0][0]
+        matches = f"kind = '{kind}' AND {outline('o')} LIKE '%{text}%'"
+        return sql(f"SELECT count(*) FROM scans_observation o WHERE {matches}")[0][0]
 
     def make_due(wave):
         names = tuple(each.name for each in wave)

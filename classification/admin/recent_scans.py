@@ -104,7 +104,7 @@ def recent_scans(domain: Domain, cutoff: datetime) -> list[RecentScan]:
     """Gives the scans since the cut-off, newest first."""
     observations = Observation.objects.filter(domain=domain, collected_at__range=(cutoff, horizon()))
     labelled = observations.filter(kind=Observation.LABELS, data_class="web").order_by("-collected_at")
-    stored = dict(labelled.values_list("collected_at", "data")[:_READ])
+    stored = dict(labelled[:_READ].with_json("collected_at"))
     kinds: dict[datetime, set[str]] = defaultdict(set)
     for at, kind in observations.filter(collected_at__in=list(stored)).values_list("collected_at", "kind"):
         kinds[at].add(kind)

@@ -146,10 +146,10 @@ def read_history(request: HttpRequest, name: str, paging: Query[Paging], kind: s
     scans: dict[datetime, dict[str, Any]] = {
         at: {"collected_at": at, "results": {}, "failures": {}} for at in times[: paging.limit]
     }
-    for row in rows.filter(collected_at__in=list(scans)):
-        data = public.measurements(domain.pk, row.kind, row.data) if public else row.data
-        scans[row.collected_at]["results"][row.kind] = msgspec.Raw(data)
-        if row.failure:
-            scans[row.collected_at]["failures"][row.kind] = row.failure
+    on_page = rows.filter(collected_at__in=list(scans))
+    for at, name, failure, data in on_page.with_json("collected_at", "kind", "failure"):
+        scans[at]["results"][name] = msgspec.Raw(public.measurements(domain.pk, name, data) if public else data)
+        if failure:
+            scans[at]["failures"][name] = failure
     cursor = cursor_at((times[-2] - _EPOCH) // _TICK) if len(times) > paging.limit else None
     return _as_json({"items": list(scans.values()), "next": cursor})

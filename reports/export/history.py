@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from django.db.models import Count, Max, Min, Q, QuerySet, Sum
+from django.db.models import Count, Max, Min, Q, Sum
 from django.utils import timezone
 
 from classification.reported_urls import PublicView
@@ -18,6 +18,7 @@ from reports.export.kinds import Kind, ObservationRow
 from reports.export.tables import Part, Row
 from scans.limits import cutoffs
 from scans.models import Domain, Observation
+from scans.models.measurements import ObservationQuerySet
 from schedules.models import Job
 
 SLOT = timedelta(hours=6)  # fits twice in the margin of the class content, so a purge can remove whole files
@@ -42,7 +43,7 @@ def _slot(moment: datetime) -> datetime:
     return moment - (moment - _EPOCH) % SLOT
 
 
-def _in_slot(kind: Kind, start: datetime) -> QuerySet[Observation]:
+def _in_slot(kind: Kind, start: datetime) -> ObservationQuerySet:
     return Observation.objects.filter(data_class=kind.data_class, kind=kind.name, collected_at__lt=start + SLOT)
 
 
@@ -52,14 +53,14 @@ def _pages(kind: Kind, start: datetime) -> Iterator[dict[str, list[Row]]]:
     at, last_id = max(start, cutoffs()[kind.data_class]), 0
     while True:
         rest = ordered.filter(collected_at__gte=at).exclude(collected_at=at, domain_id__lte=last_id)
-        if not (page := list(rest.values_list("domain_id", "collected_at", "data", "failure")[:PAGE])):
+        if not (page := list(rest[:PAGE].with_json("domain_id", "collected_at", "failure"))):
             return
         owners = Domain.objects.filter(pk__in={row[0] for row in page})
         details = owners.values_list("pk", "name", "zone__name", "registrar", "registered_at")
         about = {row[0]: row[1:] for row in details}
         public = PublicView(list(about) if kind.name == "content" else [])  # exports are for researchers
         rows = defaultdict(list)
-        for last_id, at, data, failure in page:
+        for last_id, at, failure, data in page:
             data = public.measurements(last_id, kind.name, data)
             observation = ObservationRow(last_id, at, *about[last_id], data, failure)
             for table, row in kind.rows(observation):

@@ -11,6 +11,7 @@ from classification.signals import abuse_signals
 from classification.worst_page import ABOUT_REPORTED_PAGE
 from reports.export.kinds import FINDINGS, LABELS_HEAD, LabelColumn, label_columns
 from reports.export.risks import RISKS
+from reports.export.sql_unpacking import outline, unpacked
 from reports.export.summaries import COUNTS, RELATION_COLUMNS
 from reports.export.tables import DOMAIN, SCAN, Column
 from scans.limits import data_classes
@@ -74,8 +75,10 @@ _ACTIVE = Column("active", "boolean", "False once it has left the zone")
 _OWNER = [(DOMAIN, "d.name"), (_ZONE, "z.name"), (_REGISTRAR, "nullif(d.registrar, '')")]
 _WITH_ZONE = "LEFT JOIN scans_zone z ON z.id = d.zone_id"
 # jsonb cannot hold NUL, and one such row would fail every query.
-_DATA = r"""CASE WHEN strpos(o.data, '\u0000') = 0 THEN o.data
-    ELSE regexp_replace(o.data, '(?<!\\)((?:\\\\)*)\\u0000', '\1\\ufffd', 'g') END::jsonb"""
+_WITHOUT_NUL = r"""CASE WHEN strpos(u.data, '\u0000') = 0 THEN u.data
+    ELSE regexp_replace(u.data, '(?<!\\)((?:\\\\)*)\\u0000', '\1\\ufffd', 'g') END"""
+# The offsets have it unpacked and parsed only once.
+_ENTRY = f"(SELECT {_WITHOUT_NUL}::jsonb AS entry FROM (SELECT {unpacked('o')} AS data OFFSET 0) u OFFSET 0) j"
 
 
 def _cutoffs() -> View:
@@ -139,22 +142,22 @@ def _finding() -> list[tuple[Column, str]]:
 
 def _public_facts() -> str:
     """Builds the expression for a scan's measurements, without the requests that a report led to."""
-    facts = f"nullif({_DATA}, 'null')"
+    facts = "nullif(entry, 'null')"
     was_reported = f"""o.kind IN ('web', 'content') AND EXISTS (SELECT FROM scans_observation w
         WHERE (w.domain_id, w.collected_at, w.kind) = (o.domain_id, o.collected_at, 'web')
-        AND strpos(w.data, {quoted(HAS_REPORTED_ROUTE)}) > 0)"""
+        AND strpos({outline("w")}, {quoted(HAS_REPORTED_ROUTE)}) > 0)"""
     ordinary = f"""(SELECT coalesce(jsonb_agg(x), '[]') FROM jsonb_array_elements({facts} -> 'exchanges') x
         WHERE jsonb_exists(jsonb_path_query_array({facts}, '$.routes[*].urls[*]'), x ->> 'url'))"""
     emptied = quoted(json.dumps({"reported": [], "robots": {}, "refusals": []}))
     web = f"{emptied}::jsonb || jsonb_build_object('exchanges', {ordinary})"
     content = quoted(json.dumps({"pages": [], "assets": [], "exchanges": []}))
     replaced = f"CASE o.kind WHEN 'web' THEN {web} ELSE {content}::jsonb END"
-    return f"CASE WHEN {was_reported} THEN {facts} || {replaced} ELSE {facts} END"
+    return f"(SELECT CASE WHEN {was_reported} THEN {facts} || {replaced} ELSE {facts} END FROM {_ENTRY})"
 
 
 def _history() -> list[View]:
     joined = f"scans_observation o JOIN scans_domain d ON d.id = o.domain_id {_WITH_ZONE}"
-    parsed = f"{joined}, LATERAL (SELECT {_DATA} AS entry OFFSET 0) j"  # the offset has it parsed only once
+    parsed = f"{joined}, LATERAL {_ENTRY}"
     chosen = f"WHERE o.kind = 'labels' AND o.data_class = 'web' AND o.collected_at >= {cutoff_of('web')}"
     head = [*_OWNER, (SCAN[1], "o.collected_at")]
     plain = [each for each in label_columns(column.name for column in LABELS_HEAD) if not each.quotes_page]

@@ -1,13 +1,14 @@
 from scans.models.domains import Domain, Registration, Zone
 from scans.models.imports import BadRow, Coverage, Import, Source
 from scans.models.limits import Limit
-from scans.models.measurements import Capture, Certificate, Observation, SharedMeasurement
+from scans.models.measurements import Baseline, Capture, Certificate, Observation, SharedMeasurement, may_mention
 from scans.models.revision import Revision
 from scans.models.screenshots import Screenshot
 from scans.models.traffic import QueryWeek, TrafficSource
 
 __all__ = [
     "BadRow",
+    "Baseline",
     "Capture",
     "Certificate",
     "Coverage",
@@ -23,4 +24,5 @@ __all__ = [
     "Source",
     "TrafficSource",
     "Zone",
+    "may_mention",
 ]

@@ -1,15 +1,45 @@
 """What scans collect. Read it through `unexpired`, which hides whatever a late purge has left."""
 
+from collections.abc import Iterator
 from datetime import datetime
+from typing import Any
 
 from django.db import models
 
 from scans.models.domains import Domain
+from scans.packing import unpack
 
 
 def domain_key() -> "models.ForeignKey[Domain, Domain]":
     """Makes a key to Domain with no constraint, for tables too large to pay for one. Domains are never deleted."""
     return models.ForeignKey(Domain, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
+
+
+class Baseline(models.Model):
+    """The text that a domain's observations of one kind have in common: see scans.packing.
+
+    It outlives the scan that it came from, but the purge empties each piece with the last observation that has it.
+    """
+
+    domain = domain_key()
+    collected_at = models.DateTimeField()  # every piece was seen at this time or later
+    kind = models.CharField(max_length=30)
+    data_class = models.CharField(max_length=30)
+    text = models.TextField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["domain", "kind"], name="baseline_domain"),
+            models.Index(fields=["data_class", "collected_at"], name="baseline_age"),
+        ]
+
+    def __str__(self) -> str:
+        return f"baseline {self.pk} of {self.kind}"
+
+
+def may_mention(text: str) -> models.Q:
+    """Builds a filter for the observations whose JSON has this text, which has no comma. It lets some others by."""
+    return models.Q(data__contains=text) | models.Q(baseline__text__contains=text)
 
 
 class ObservationQuerySet(models.QuerySet["Observation"]):
@@ -19,11 +49,16 @@ class ObservationQuerySet(models.QuerySet["Observation"]):
             condition |= models.Q(data_class=name, collected_at__gte=cutoff)
         return self.filter(condition)
 
+    def with_json(self, *fields: str) -> Iterator[tuple[Any, ...]]:
+        """Yields these fields of each row, and then its JSON. One query reads it all, so no purge comes between."""
+        for *values, data, timings, baseline in self.values_list(*fields, "data", "timings", "baseline__text"):
+            yield *values, unpack(data, timings, baseline)
+
 
 class Observation(models.Model):
     """One scan type's facts about one domain. All observations of one scan carry the time of its start.
 
-    On PostgreSQL the table is partitioned by class and time: see scans.partitions.
+    Read the facts with `with_json`. On PostgreSQL the table is partitioned by class and time: see scans.partitions.
     """
 
     LABELS = "labels"  # the kind that holds a scan's labels and findings, without those that quote a page
@@ -33,7 +68,11 @@ class Observation(models.Model):
     collected_at = models.DateTimeField()
     kind = models.CharField(max_length=30)  # a scan type, or LABELS
     data_class = models.CharField(max_length=30)
-    data = models.TextField()  # JSON; "null" when the probe failed
+    data = models.TextField()  # a delta, or with no baseline the JSON itself; "null" when the probe failed
+    baseline = models.ForeignKey(
+        Baseline, models.DO_NOTHING, null=True, blank=True, db_constraint=False, db_index=False, related_name="+"
+    )
+    timings = models.TextField(null=True, blank=True)  # noqa: DJ001
     failure = models.CharField(max_length=200, blank=True, db_default="")
 
     objects = ObservationQuerySet.as_manager()

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from django.db.models import Q, QuerySet
 
 from scans.limits import cutoffs
-from scans.models import Capture, Domain, Observation
+from scans.models import Capture, Domain, Observation, may_mention
 from scans.observations import class_of
 from scans.probes.dns.facts import DnsFacts
 from scans.probes.names import is_address, normalise
@@ -56,8 +56,9 @@ class ComplaintTarget:
         return is_address(address) and ipaddress.ip_address(address) in self.network
 
     def is_mentioned_in(self, data: str) -> bool:
-        """Checks a match of `_quoted_start`, which lets the network's neighbours through too."""
-        return self.network is None or any(self.covers("", each) for each in re.findall(r'"([0-9a-f.:]+)"', data))
+        if self.network is None:
+            return self.text in data.lower()
+        return any(self.covers("", each) for each in re.findall(r'"([0-9a-f.:]+)"', data))
 
 
 def _quoted_start(network: Network) -> str:
@@ -111,7 +112,7 @@ class Search:
         start = self.after or self.since - LEAD - _TICK
         end = self.until
         limits = cutoffs()
-        stores: list[QuerySet[Any]] = [
+        stores = [
             Observation.objects.filter(data_class=name, collected_at__gt=start, collected_at__gte=limits[name])
             for name in {class_of(kind) for kind in scan_types()}
         ]
@@ -126,8 +127,9 @@ class Search:
             end = _end_within(rows, end, READ)
         sent: list[SentRequest] = []
         for rows in matching:
-            for row in rows.filter(collected_at__lte=end).select_related("domain").order_by("collected_at"):
-                sent += self._once(_sent_in(row, self.target))
+            in_slice = rows.filter(collected_at__lte=end).order_by("collected_at")
+            for row in in_slice.with_json("domain__name", "collected_at", "kind", "failure"):
+                sent += self._once(_sent_in(_Scanned(*row), self.target))
         for capture in crawled.filter(collected_at__lte=end).select_related("domain"):
             sent += _crawled(capture, self.target)
         self.after = end
@@ -135,9 +137,9 @@ class Search:
 
     def _mentions(self) -> Q:
         if self.target.network is not None:
-            return Q(data__contains=_quoted_start(self.target.network))
+            return may_mention(_quoted_start(self.target.network))
         own = Domain.objects.filter(name=self.target.text).values_list("pk", flat=True)
-        return Q(data__contains=self.target.text) | Q(domain_id__in=list(own))
+        return may_mention(self.target.text) | Q(domain_id__in=list(own))
 
     def _once(self, sent: Iterator[SentRequest]) -> Iterator[SentRequest]:
         for each in sent:
@@ -154,10 +156,19 @@ def _end_within(rows: QuerySet[Any], end: datetime, count: int) -> datetime:
     return next(iter(times[count - 1 : count]), end)
 
 
-def _sent_in(row: Observation, target: ComplaintTarget) -> Iterator[SentRequest]:
-    domain, at = row.domain.name, row.collected_at
+class _Scanned(NamedTuple):
+    domain: str
+    at: datetime
+    kind: str
+    failure: str
+    data: str
+
+
+def _sent_in(row: _Scanned, target: ComplaintTarget) -> Iterator[SentRequest]:
+    domain, at = row.domain, row.at
+    is_concerned = domain == target.text or target.is_mentioned_in(row.data)
     if row.failure or row.kind not in scan_types():
-        if target.is_mentioned_in(row.data):
+        if is_concerned:
             yield SentRequest(at, row.kind, "", "", "a scan that left no details", row.failure, domain)
         return
     facts = scan_types()[row.kind].decode(row.data)
@@ -175,7 +186,7 @@ def _sent_in(row: Observation, target: ComplaintTarget) -> Iterator[SentRequest]
                 yield SentRequest(
                     _time(each.at), "HTTP", host, each.address, what, str(each.status or each.error), domain
                 )
-    elif target.is_mentioned_in(row.data):
+    elif is_concerned:
         yield SentRequest(at, row.kind, "", "", "a scan whose result mentions it: see the domain's record", "", domain)
 
 

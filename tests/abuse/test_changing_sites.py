@@ -11,7 +11,7 @@ from django.utils import timezone
 from abuse.models import Evidence
 from demo.practice import PracticeDomain
 from demo.practice.domains import Misbehaviour, Reply, html, redirect
-from scans.models import Domain, Observation
+from scans.models import Baseline, Domain, Observation
 from schedules.operations import controls
 from tests.abuse.test_cases import crawl
 from tests.support.sites import BAKERY, LIBRARY, OTHER_PHISHING, PHISHING
@@ -212,6 +212,9 @@ def test_checking_a_crawled_page_leaves_its_path_out_of_what_outlives_content(de
     desk.serve({})
     desk.scan()
     assert desk.states() == MITIGATED
-    lasting = Observation.objects.exclude(data_class="content").values_list("data", flat=True)
+    lasting = [
+        *Observation.objects.exclude(data_class="content").values_list("data", flat=True),
+        *Baseline.objects.exclude(data_class="content").values_list("text", flat=True),
+    ]
     kept = " ".join([*lasting, *Evidence.objects.values_list("snapshot", flat=True)])
     assert "http://a.test/…" in kept and "deep" not in kept

@@ -79,7 +79,8 @@ def test_a_cancel_during_the_assets_keeps_the_labels(scanner, shop):
     runs.cancel_run(run := Run.objects.get(), "test")
     assert wind_up(run)
     assert scanner.record("shop.test")["labels"] == early
-    assert json.loads(Observation.objects.get(kind="labels").data)["labels"]["web.status"] == "ok"
+    ((entry,),) = Observation.objects.filter(kind="labels").with_json()
+    assert json.loads(entry)["labels"]["web.status"] == "ok"
 
 
 def test_a_reports_evidence_comes_first_and_is_completed_later(scanner, practice, shop):

@@ -8,7 +8,7 @@ from classification.models import Profile
 from demo.practice import PracticeDomain, PracticeMail, addresses, html
 from frontier.models import OptOut
 from pipeline.reclassify import reclassify
-from scans.models import Capture, Domain, Observation
+from scans.models import Capture, Domain, Observation, may_mention
 from scans.warc import read_capture
 from schedules.models import Job, Run
 from schedules.operations import controls
@@ -43,7 +43,7 @@ def test_a_page_is_stored_as_it_was_and_its_title_only_as_content(scanner, pract
     scanner.scan("a.test")
     document = read_capture(Capture.objects.get(url="http://a.test/"))
     assert (document.body, document.header("x-note")) == (page.encode(), "caf%C3%A9")  # as warcio writes it
-    assert not Observation.objects.filter(data__contains="secret").exists()
+    assert not Observation.objects.filter(may_mention("secret")).exists()
     assert "secret" not in json.dumps(Profile.objects.get().labels)
 
 

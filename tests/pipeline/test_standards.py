@@ -29,7 +29,8 @@ def test_its_labels_reach_the_score_the_history_and_the_open_statistics(
     labels = scanner.scan("a.test", types=list(scan_types()))["a.test"]["labels"]
     assert (labels["web.security_txt"], labels["rpki.web"], labels["standards.routing"]) == ("valid", "invalid", 60)
     assert len({each.url for each in practice.requests}) == len(practice.requests)  # robots.txt was not asked again
-    history = json.loads(Observation.objects.get(kind="labels").data)["labels"]
+    ((entry,),) = Observation.objects.filter(kind="labels").with_json()
+    history = json.loads(entry)["labels"]
     assert (history["standards.score"], history["rpki.web"]) == (labels["standards.score"], "invalid")
     counted = [name for name, measure in label_measures().items() if measure.scan_type in ("standards", "")]
     assert not [name for name in counted if name in labels and not is_known(name, as_text(labels[name]))]

@@ -1,6 +1,7 @@
 """The SQL views, as their read-only role sees them."""
 
 import io
+import random
 import re
 import uuid
 from contextlib import closing
@@ -31,6 +32,8 @@ from scans.partitions import drop_partitions, partitions
 from tests.reports.export.exported import observe
 from tests.retention import store
 from tests.retention.store import ago
+from tests.scans.test_packing import site_facts
+from tests.support.rescans import Rescan
 
 MANUAL = (Path(__file__).parents[3] / "docs/export.md").read_text()
 
@@ -121,6 +124,18 @@ def test_expired_data_is_hidden(ask):
     assert ask("TABLE findings") == ask("TABLE current_findings") == []
     assert ask("SELECT source, first_seen FROM relations") == [("kept.test", None)]
     assert ask("SELECT product, state, label_value, domains FROM daily_counts") == [(None, "other", None, 3)]
+
+
+@pytest.mark.full
+def test_each_rescan_has_its_own_facts_and_only_a_reported_one_is_cut(ask):
+    rng = random.Random(2)
+    scans = [Rescan(ago(days=days), rng).vary(site_facts()) | {"reported": []} for days in (21, 14, 7)]
+    observe("a.test", ago(days=28), ["web"], web=scans[0] | {"reported": [{"urls": ["https://a.test/kit"]}]})
+    for days, facts in zip((21, 14, 7), scans, strict=True):
+        observe("a.test", ago(days=days), ["web"], web=facts)
+    reported, *others = [facts for (facts,) in ask("SELECT facts FROM observations ORDER BY collected_at")]
+    assert (reported["reported"], reported["exchanges"]) == ([], [])
+    assert others == scans
 
 
 @pytest.mark.full

@@ -11,10 +11,12 @@ from hypothesis import strategies as st
 
 from demo.practice import PracticeDomain, PracticeMail, addresses, html, redirect
 from scans import warc
-from scans.models import Capture, Domain
+from scans.models import Baseline, Capture, Domain
 from scans.probes.contract import Document
+from scans.probes.web.facts import Exchange, WebFacts
 from schedules.operations import complaints
 from tests.core.test_csv_export import rows
+from tests.reports.export.exported import observe
 
 URL = "/admin/schedules/complaint/"
 
@@ -76,6 +78,20 @@ def test_the_window_and_the_limits_bound_it(scanned, look_up, time_machine, admi
     time_machine.move_to(now + timedelta(days=31))
     admin_client.force_login(admin_user)
     assert {"a.png" in each.what for each in look_up("shop.test", **window)} == {False}
+
+
+def test_each_rescan_answers_with_its_own_address_and_time(look_up):
+    urls = [f"http://shop.test/{number}" for number in range(20)]
+    asked = {}
+    for hours, address in [(3, "192.0.2.5"), (2, "192.0.2.6"), (1, "192.0.2.5")]:
+        at = timezone.now().replace(microsecond=0) - timedelta(hours=hours)
+        exchanges = [Exchange(url, "192.0.2.99", at.timestamp(), 200) for url in urls]
+        exchanges.append(Exchange("http://cdn.test/", address, at.timestamp(), 200))
+        observe("shop.test", at, ["web"], web=WebFacts((), exchanges=tuple(exchanges)))
+        asked.setdefault(address, []).append(at)
+    assert Baseline.objects.count() == 1
+    assert {address: [each.at for each in look_up(address)] for address in asked} == asked
+    assert len(look_up("cdn.test")) == 3
 
 
 def test_the_pages_of_a_crawl_are_found_by_site_and_by_address(look_up, content_store):
