@@ -12,6 +12,7 @@ from pathlib import Path
 from benchmarks.testnet import Testnet, measure_scan
 
 WORKERS = {"embedded": 0, "cluster": 2}
+TYPES = "dns,smtp,web,content"  # those that the release and the peer have too
 
 
 def main() -> None:
@@ -20,7 +21,7 @@ def main() -> None:
     parser.add_argument("--domains", type=int, default=2000)
     parser.add_argument("--modes", nargs="+", choices=WORKERS, default=list(WORKERS))
     parser.add_argument("--delays", nargs="+", type=float, default=[0])
-    parser.add_argument("--types", default="dns,smtp,web,content", help="by default, the work that the peer does too")
+    parser.add_argument("--types", default=TYPES, help="by default, the work that the peer does too")
     parser.add_argument("--peer", action="store_true", help="race CZ.NIC's dns-crawler on the same list")
     parser.add_argument("--cases", action="store_true", help="add the odd domains, assets and the usual address rate")
     parser.add_argument("--folder", type=Path, help="where the network is built, or was")
