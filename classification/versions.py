@@ -90,8 +90,11 @@ def product_labels() -> list[str]:
 
 def versions_of(label: str, labels: Mapping[str, Any]) -> dict[str, str | None]:
     """Gives the products that a label names, each with its version."""
-    products = labels.get(label)
-    versions = labels.get(label + SUFFIX)
+    return pair_versions(labels.get(label), labels.get(label + SUFFIX))
+
+
+def pair_versions(products: Any, versions: Any) -> dict[str, str | None]:
+    """Pairs the value of a label, which names one product or several, with that of its label for versions."""
     if isinstance(products, list):
         return {product: (versions or {}).get(product) for product in products}
     return {products: versions} if products else {}

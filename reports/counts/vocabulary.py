@@ -80,7 +80,11 @@ def _lists() -> dict[str, set[str]]:
     }
 
 
+def known_values(measure: str) -> set[str]:
+    return _lists().get(measure, set())
+
+
 def is_known(measure: str, value: str) -> bool:
-    if value in ("true", "false") or value in _lists().get(measure, ()):
+    if value in ("true", "false") or value in known_values(measure):
         return True
     return measure in _SHAPES and re.fullmatch(_SHAPES[measure], value) is not None

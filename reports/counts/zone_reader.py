@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
-from django.db.models import QuerySet, TextField
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet, TextField, Value
 from django.db.models.functions import Cast
 
 from classification import profiles
@@ -18,10 +18,12 @@ from reports.models.counts import TallyState
 from scans.limits import cutoffs
 from scans.models import Domain
 from scans.opt_outs import OptOutList
+from scans.probes.names import parent_of
 from scans.scan_types import scan_types
 
 SLICE = 2000  # domains per query, so that no transaction lasts long
 _NOT_SCANNED = "not scanned"
+_NO_OPT_OUT: frozenset[str] = frozenset()
 _OUTDATED = ("skipped", "it has stopped answering")
 
 
@@ -52,20 +54,19 @@ class CountedDomain(NamedTuple):
     opted_out: frozenset[str]  # scan types; "" if it is all of them
 
 
-class _ProfileJson(NamedTuple):
+class StoredDomain(NamedTuple):
+    """A domain and its profile, whose JSON is not decoded yet."""
+
+    domain_id: int
+    name: str
+    zone_id: int | None
+    registrar: str
     sources: str = "{}"
     labels: str = "{}"
     codes: str = "[]"
     outdated: str = ""
-
-
-_NO_PROFILE = _ProfileJson()
-
-
-def _profiles_as_json(ids: list[int]) -> dict[int, _ProfileJson]:
-    as_text = [Cast(column, TextField()) for column in ("labels", "codes")]
-    rows = Profile.objects.filter(pk__in=ids).values_list("pk", "sources", *as_text, "outdated")
-    return {pk: _ProfileJson(*columns) for pk, *columns in rows}
+    has_expired_results: bool = False
+    has_profile: bool = False
 
 
 class ZoneReader:
@@ -76,38 +77,47 @@ class ZoneReader:
         self.label_owners = {name: owner.classifier for name, owner in profiles.label_owners().items()}
         self.finding_owners = finding_owners()
 
-    def slices(self, domains: QuerySet[Domain] | None = None, after: int = 0) -> Iterator[list[CountedDomain]]:
+    def stored_slices(self, domains: QuerySet[Domain] | None = None, after: int = 0) -> Iterator[list[StoredDomain]]:
         rows = (Domain.objects.all() if domains is None else domains).filter(active=True).order_by("pk")
         columns = rows.values_list("pk", "name", "zone_id", "registrar")
+        as_text = [Cast(column, TextField()) for column in ("labels", "codes")]
+        has_expired = ExpressionWrapper(Q(oldest_at__lt=self.cutoffs["web"]), BooleanField())
+        profile_columns = Profile.objects.values_list("pk", "sources", *as_text, "outdated", has_expired, Value(True))
         # Not a join: PostgreSQL would merge it from the first profile on, for every slice.
         while found := list(columns.filter(pk__gt=after)[:SLICE]):
             ids = [row[0] for row in found]
-            stored = _profiles_as_json(ids)
-            entries = [
-                self._entry(pk, name, zone, registrar, stored.get(pk, _NO_PROFILE))
-                for pk, name, zone, registrar in found
-            ]
-            yield [
-                self._without(entry, set(stored.get(entry.domain_id, _NO_PROFILE).outdated.split()))
-                for entry in self._unexpired(entries)
-            ]
+            stored = {row[0]: row[1:] for row in profile_columns.filter(pk__in=ids)}
+            yield [StoredDomain(*row, *stored.get(row[0], ())) for row in found]
             after = ids[-1]
 
-    def _entry(self, pk: int, name: str, zone: int | None, registrar: str, profile: _ProfileJson) -> CountedDomain:
-        sources = _sources.decode(profile.sources)
-        opted_out: frozenset[str] = frozenset()
-        if self.opt_outs.domains:
-            opted_out = frozenset(kind for kind in ("", *scan_types()) if self.opt_outs.covers(kind, name, ""))
+    def slices(self, domains: QuerySet[Domain] | None = None, after: int = 0) -> Iterator[list[CountedDomain]]:
+        return map(self.decode, self.stored_slices(domains, after))
+
+    def decode(self, domains: list[StoredDomain]) -> list[CountedDomain]:
+        entries = self._unexpired([self._entry(each) for each in domains])
+        return [self._without(entry, set(each.outdated.split())) for entry, each in zip(entries, domains, strict=True)]
+
+    def opted_out(self, name: str) -> frozenset[str]:
+        """Names the scan types that a domain has opted out of."""
+        host = name
+        while host and host not in self.opt_outs.domains:
+            host = parent_of(host)
+        if not host:
+            return _NO_OPT_OUT
+        return frozenset(kind for kind in ("", *scan_types()) if self.opt_outs.covers(kind, name, ""))
+
+    def _entry(self, stored: StoredDomain) -> CountedDomain:
+        sources = _sources.decode(stored.sources)
         return CountedDomain(
-            domain_id=pk,
-            name=name,
-            zone_id=zone or Tally.NO_ZONE,
-            registrar=registrar,
-            labels=_labels.decode(profile.labels),
-            codes=_codes.decode(profile.codes),
+            domain_id=stored.domain_id,
+            name=stored.name,
+            zone_id=stored.zone_id or Tally.NO_ZONE,
+            registrar=stored.registrar,
+            labels=_labels.decode(stored.labels),
+            codes=_codes.decode(stored.codes),
             results=sources.results,
             notes=sources.notes,
-            opted_out=opted_out,
+            opted_out=self.opted_out(stored.name),
         )
 
     def _without(self, entry: CountedDomain, outdated: set[str]) -> CountedDomain:
@@ -146,15 +156,23 @@ def gap(entry: CountedDomain, measure: Measure) -> TallyState:
     """Says why a domain has no value for a label."""
     if measure.classifier in entry.results:
         return TallyState.ABSENT
-    _, reason = entry.notes.get(measure.classifier, ("", _NOT_SCANNED))
-    if measure.scan_type in entry.opted_out or "opted out" in reason:  # the second for an opt-out by network
+    return why_no_result(entry.notes.get(measure.classifier), measure.scan_type in entry.opted_out)
+
+
+def why_no_result(note: tuple[str, str] | None, has_opted_out: bool) -> TallyState:
+    """Says why a classifier has no result for a domain, given the note of its last run."""
+    reason = note[1] if note else _NOT_SCANNED
+    if has_opted_out or "opted out" in reason:  # the second for an opt-out by network
         return TallyState.OPTED_OUT
     return TallyState.NOT_SCANNED if reason == _NOT_SCANNED else TallyState.FAILED
 
 
 def coverage(entry: CountedDomain, status_measures: list[Measure]) -> TallyState:
     """Gives VALUE if any scan type has given the domain a status, or else the reason why none has."""
-    gaps = {gap(entry, measure) for measure in status_measures}
+    return coverage_of({gap(entry, measure) for measure in status_measures})
+
+
+def coverage_of(gaps: set[TallyState]) -> TallyState:
     if TallyState.ABSENT in gaps:
         return TallyState.VALUE
     if TallyState.FAILED in gaps:

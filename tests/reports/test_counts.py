@@ -8,13 +8,16 @@ from django.utils import timezone
 from lxml import html
 
 from benchmarks import truth
+from benchmarks.made_up_profiles import ProfileMaker
+from classification import profiles
 from classification.models import Profile
+from classification.registry import classifiers
 from demo.practice import PracticeDomain
 from demo.practice.domains import PracticeMail
 from frontier.models import OptOut
-from reports.counts import freshness, members, size, snapshots, zone_reader
-from reports.counts.measures import label_measures, topics
-from reports.counts.reading import Scope, figures, spread
+from reports.counts import freshness, members, size, tallies, zone_reader
+from reports.counts.measures import label_measures, measures, topics
+from reports.counts.reading import Cell, Scope, figures, spread
 from reports.counts.snapshots import take_snapshot
 from reports.models import Snapshot, Tally
 from reports.tasks.counting import count_zone
@@ -104,7 +107,7 @@ def test_filters_and_versions_lead_to_the_same_domains_that_they_count(labelled,
 
 
 def test_rare_values_are_counted_together_in_every_scope(labelled, admin_client, monkeypatch):
-    monkeypatch.setattr(snapshots, "MAX_VALUES", 2)
+    monkeypatch.setattr(tallies, "MAX_VALUES", 2)
     monkeypatch.setattr(zone_reader, "SLICE", 2)
     monkeypatch.setattr(members, "PAGE", 2)
     labelled(4, {"web.server": "nginx"})
@@ -115,6 +118,44 @@ def test_rare_values_are_counted_together_in_every_scope(labelled, admin_client,
     assert not Tally.objects.filter(product__startswith="own").exists()
     (following,) = html.fromstring(admin_client.get(url).content).xpath("//a[.='Next']/@href")
     assert listed(admin_client, url) + listed(admin_client, following) == rare
+
+
+def test_every_bar_of_a_varied_zone_counts_the_domains_that_it_lists(labelled, monkeypatch):
+    monkeypatch.setattr(zone_reader, "SLICE", 7)
+    monkeypatch.setattr(tallies, "_MAX_PENDING", 1000)
+    now = timezone.now()
+    maker = ProfileMaker(classifiers(), now)
+    domains = labelled(16, registrar="A") + labelled(8, registrar="B") + labelled(4, zone="quiet", registrar="A")
+    profiles.save({each.pk: maker.profile(each.name) for each in domains[2:-2]})
+    maker.now = now - timedelta(362)  # some of its results have expired
+    profiles.save({each.pk: maker.profile(each.name) for each in domains[2:5]})
+    Profile.objects.filter(pk=domains[5].pk).update(outdated=" web_server  tls_status  content_components ")
+    OptOut.objects.create(domain="quiet", protocol="web")
+    day = take_snapshot().day
+
+    entries = [entry for part in zone_reader.ZoneReader().slices() for entry in part if entry.registrar == "A"]
+    by_name = measures() | {each.versions: each for each in measures().values() if each.versions}
+    rows = Tally.objects.filter(registrar="A")
+    found = Counter()
+    for row in rows:
+        found[row.measure, row.product, Cell(row.state, row.value)] += row.count
+    assert len(found) > 500
+    for (name, product, cell), count in found.items():
+        bar = members.BarFilter(by_name[name], cell, day, product)
+        assert sum(map(bar.holds, entries)) == count, (name, product, cell)
+    for name, measure in label_measures().items():
+        assert measure.many or sum(counted(name).values()) == len(domains)
+
+
+def test_odd_values_are_counted_as_they_are(labelled):
+    odd = ["a\tb", "a\nb\r", "\\N", "a\\", "é", "failed"]
+    for value in odd:
+        labelled(1, {"dns.provider": value}, registrar=value)
+    labelled(2, {"dns.provider": ["not", "one"], "web.redirects": 1, "web.hsts": True})
+    take_snapshot()
+    assert counted("dns.provider") == {**dict.fromkeys(odd, 1), "<other>": 2}
+    assert [counted("dns.provider", registrar=value) for value in odd] == [{value: 1} for value in odd]
+    assert (counted("web.redirects")["1"], counted("web.hsts")["true"]) == (2, 2)
 
 
 def test_expired_labels_do_not_count_even_before_the_purge(labelled, time_machine):
