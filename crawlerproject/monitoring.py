@@ -121,7 +121,7 @@ def _workers_and_controls() -> Iterator[Metric]:
 
 def _ages() -> Iterator[Metric]:
     yield _gauge(
-        "last_beat_timestamp_seconds", "When beat last sent a dispatch; 0 if never.", _unix(health.last_beat())
+        "last_beat_timestamp_seconds", "When beat last looked for work; 0 if never.", _unix(health.last_beat())
     )
     purged = Purge.objects.exclude(finished_at=None).order_by("id").values_list("finished_at", flat=True).last()
     yield _gauge("last_purge_timestamp_seconds", "When a purge last finished; 0 if never.", _unix(purged))

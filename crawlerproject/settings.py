@@ -59,11 +59,12 @@ ZONEWATCH_JOURNAL = env.journal(ZONEWATCH_HOME)
 _redis = redis_url.server()
 ZONEWATCH_EMBEDDED = not _redis
 CELERY_BROKER_URL = _redis.url if _redis else "memory://localhost/"
+CELERY_BROKER_TRANSPORT = None if _redis else "crawlerproject.runtime.memory_broker:Transport"
 CELERY_RESULT_BACKEND = _redis.url if _redis else "cache+memory://"
 CELERY_BROKER_USE_SSL = CELERY_REDIS_BACKEND_USE_SSL = _redis.tls if _redis else None
 CELERY_REDIS_SOCKET_TIMEOUT = 10
 CELERY_REDIS_SOCKET_CONNECT_TIMEOUT = 5
-CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"polling_interval": 0.05}
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {}
 if _redis:
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "visibility_timeout": 3600,

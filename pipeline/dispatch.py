@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from abuse.models import Report
-from abuse.suspicious.watching import claim_urls, due_checks, watched_urls
+from abuse.suspicious.watching import any_check_is_due, claim_urls, due_checks, watched_urls
 from pipeline import batches, rendering
 from pipeline.cancelling import wind_up
 from pipeline.rendering import RENDER
@@ -50,7 +50,7 @@ def _held_back(kind: str) -> bool:
 
 def _has_checks(moment: datetime) -> bool:
     """Says whether URLs are due for a check that can be made. During a pause or an outage they stay due."""
-    if not due_checks(moment).exists() or _held_back(Run.Kind.URGENT):
+    if not any_check_is_due(moment) or _held_back(Run.Kind.URGENT):
         return False
     return (controls.paused_scopes() | postponed_types()).isdisjoint(_CHECK_TYPES)
 
@@ -117,6 +117,23 @@ def _add_watched_urls(run: Run) -> None:
     urls = claim_urls([domain_id for _, domain_id in jobs]) if jobs else {}
     for pk, domain_id in jobs:
         Job.objects.filter(pk=pk).update(urls="\n".join(urls.get(domain_id, ())))
+
+
+def may_have_work() -> bool:
+    """Says whether `dispatch` could do anything now, at a fraction of its cost."""
+    now = timezone.now()
+    # A day's run stays open while it is empty. Any other open run has to be fed or closed.
+    is_resting = Q(day=now.date(), state__in=(Run.State.RUNNING, Run.State.PAUSED))
+    return (
+        Job.objects.exists()
+        or Batch.objects.exists()
+        or Replan.objects.exists()
+        or Run.objects.filter(~is_resting, finished_at=None).exists()
+        or Report.objects.filter(dispatched_at=None).exists()
+        or due_domains(now).exists()
+        or any_check_is_due(now)
+        or hosts.silent_workers().exists()
+    )
 
 
 def dispatch(due_by: datetime | None = None) -> list[Batch]:

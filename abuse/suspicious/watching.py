@@ -49,6 +49,11 @@ def due_checks(moment: datetime) -> QuerySet[CaseUrl]:
     return _fetchable().filter(_is_due(moment), case__domain__active=True)
 
 
+def any_check_is_due(moment: datetime) -> bool:
+    """Says whether `due_checks` has any. Most often a much simpler query settles that."""
+    return CaseUrl.objects.filter(_is_due(moment), case__domain__active=True).exists() and due_checks(moment).exists()
+
+
 def watched_urls() -> QuerySet[CaseUrl]:
     """Selects the URLs that go along with a scan: reported ones without a verdict, and those that are checked."""
     is_waiting = Q(verdict="", source=CaseUrl.Source.REPORT, case__state__in=LIVE)

@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from django.conf import settings
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils import timezone
 
 from pipeline import shutdown
@@ -16,6 +16,8 @@ from pipeline.leases import MAX_COUNTDOWN, Lease, LeaseNotHeld, lease_end
 from schedules.crawls import blockers
 from schedules.models import Crawl
 from schedules.operations import hosts
+
+_RUNNING = Q(finished_at=None, state=Crawl.State.RUNNING)
 
 
 class CrawlMessage(NamedTuple):
@@ -79,9 +81,13 @@ def _has_ended(process: str) -> bool:
     return False
 
 
+def any_running() -> bool:
+    return Crawl.objects.filter(_RUNNING).exists()
+
+
 def revive(crawl_id: int | None = None) -> list[CrawlMessage]:
     """The messages to send for running crawls, or for that one, that have no live task."""
-    running = Crawl.objects.filter(finished_at=None, state=Crawl.State.RUNNING).defer("journal")
+    running = Crawl.objects.filter(_RUNNING).defer("journal")
     embedded, messages = settings.ZONEWATCH_EMBEDDED, []
     for crawl in (running if crawl_id is None else running.filter(pk=crawl_id)).unexpired():
         # Embedded, a message lives in the memory of the process that sent it.

@@ -23,7 +23,7 @@ def send(messages: Iterable[crawl_lease.CrawlMessage]) -> None:
         crawl.apply_async((crawl_id, token), queue=QUEUE, countdown=countdown)
 
 
-@periodic_task("Start and revive site crawls", every=timedelta(seconds=2))
+@periodic_task("Start and revive site crawls", every=timedelta(seconds=2), only_if=crawl_lease.any_running)
 @shared_task(name="zonewatch.revive_crawls")
 def revive_crawls() -> None:
     send(crawl_lease.revive())

@@ -80,7 +80,7 @@ def send(batches: Iterable[Batch]) -> None:
         chain(*probes, chord(groups, finalise.si(*lease).set(queue=urgent_queue or CLASSIFY))).apply_async()
 
 
-@periodic_task("Dispatch due scans", every=timedelta(seconds=2))
+@periodic_task("Dispatch due scans", every=timedelta(seconds=2), only_if=dispatching.may_have_work)
 @shared_task(name=DISPATCH)
 def dispatch() -> None:
     send(dispatching.dispatch())

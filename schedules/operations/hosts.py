@@ -24,6 +24,7 @@ from schedules.models import Batch, Crawl, Host, Job, Worker
 from schedules.operations import controls, outages
 
 HEARTBEAT = 2  # seconds
+_WRITES_PER_SILENCE = 6
 _FIRST_BACKOFF = 5  # seconds
 _LONGEST_BACKOFF = 240
 
@@ -35,6 +36,10 @@ def silence() -> timedelta:
 
 def live_workers() -> QuerySet[Worker]:
     return Worker.objects.filter(seen_at__gte=timezone.now() - silence()).select_related("host")
+
+
+def silent_workers() -> QuerySet[Worker]:
+    return Worker.objects.filter(seen_at__lt=timezone.now() - silence())
 
 
 def worker_name() -> str:
@@ -49,10 +54,13 @@ def heartbeat(queues: str, slots: int) -> Host:
     """Records that this worker is alive, and checks whether its host's outages and shortages are over."""
     host = controls.this_host()
     now = timezone.now()
-    state = {"host": host, "queues": queues[:500], "slots": slots, "seen_at": now}
-    starting = not Worker.objects.filter(name=worker_name()).update(**state)
+    state = {"host": host, "queues": queues[:500], "slots": slots}
+    worker = Worker.objects.filter(name=worker_name())
+    # Most heartbeats only read, so that an idle installation leaves its disk alone.
+    is_on_record = worker.filter(seen_at__range=(now - silence() / _WRITES_PER_SILENCE, now), **state).exists()
+    starting = not is_on_record and not worker.update(seen_at=now, **state)
     if starting:
-        Worker.objects.create(name=worker_name(), **state)
+        Worker.objects.create(name=worker_name(), seen_at=now, **state)
         host.has_ipv6 = probe_setup.connector().has_ipv6()
         clear_alarm(f"silent:{host.name}")
     if (short := shortage()) != host.shortage:
@@ -60,9 +68,10 @@ def heartbeat(queues: str, slots: int) -> Host:
             raise_alarm(f"shortage:{host.name}", f"{host.name} takes no new batch: {short}.")
         else:
             clear_alarm(f"shortage:{host.name}")
-    host.seen_at = now
-    host.shortage = short
-    host.save(update_fields=["seen_at", "shortage", "has_ipv6"])
+    if not is_on_record or short != host.shortage:
+        host.seen_at = now
+        host.shortage = short
+        host.save(update_fields=["seen_at", "shortage", "has_ipv6"])
     if host.trouble and host.state != Host.State.BLOCKED and not _is_backing_off(host):
         _check_recovery(host)
     outages.watch(host, queues.split(), starting)
@@ -190,7 +199,7 @@ def report_outage(outage: Outage, domain: str, by_hand: bool) -> None:
 
 def expire_silent_workers() -> None:
     """Removes workers that vanished without signing off. A host with none left loses its leases."""
-    silent = Worker.objects.filter(seen_at__lt=timezone.now() - silence())
+    silent = silent_workers()
     hosts = list(Host.objects.filter(workers__in=silent).distinct())
     if not hosts:
         return
