@@ -51,7 +51,8 @@ def store_observations(collected: Sequence[NewObservation]) -> None:
         rows = [(*key, *packed[key], each.failure[:200]) for key, each in by_key.items()]
         bulk.upsert(Observation, Key._fields, [*Packed._fields, "failure"], rows)
         # What was taken out of an observation must not stay behind in its baseline.
-        if narrowed := [old.baseline_id for key, old in replaced.items() if baselines.is_narrower(packed[key], old)]:
+        pairs = [(packed[key], old) for key, old in replaced.items()]
+        if narrowed := [old.baseline_id for new, old in pairs if old.baseline_id and baselines.is_narrower(new, old)]:
             baselines.trim(Baseline.objects.filter(pk__in=narrowed).order_by("pk").select_for_update())
 
 

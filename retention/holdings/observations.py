@@ -67,7 +67,7 @@ class Observations(Rows):
         return removed
 
     def download(self, subject: Subject, cutoff: datetime) -> Iterator[dict[str, Any]]:
-        rows = Observation.objects.filter(self.where, domain__in=subject.ids, collected_at__gte=cutoff)
+        rows = Observation.objects.of_domains(subject.ids, [self.data_class]).filter(collected_at__gte=cutoff)
         for at, kind, failure, data in rows.order_by("collected_at").with_json("collected_at", "kind", "failure"):
             yield {"collected_at": at, "kind": kind, "failure": failure, "data": msgspec.Raw(data)}
 

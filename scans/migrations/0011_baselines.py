@@ -38,7 +38,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "indexes": [
-                    models.Index(fields=["domain", "kind"], name="baseline_domain"),
+                    models.Index(fields=["domain", "data_class", "kind"], name="baseline_domain"),
                     models.Index(fields=["data_class", "collected_at"], name="baseline_age"),
                 ],
             },

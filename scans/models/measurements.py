@@ -1,10 +1,11 @@
 """What scans collect. Read it through `unexpired`, which hides whatever a late purge has left."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Any
 
-from django.db import models
+from django.db import connection, models
+from django.db.models.functions import Cast
 
 from scans.models.domains import Domain
 from scans.packing import unpack
@@ -29,7 +30,7 @@ class Baseline(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["domain", "kind"], name="baseline_domain"),
+            models.Index(fields=["domain", "data_class", "kind"], name="baseline_domain"),
             models.Index(fields=["data_class", "collected_at"], name="baseline_age"),
         ]
 
@@ -48,6 +49,13 @@ class ObservationQuerySet(models.QuerySet["Observation"]):
         for name, cutoff in cutoffs.items():
             condition |= models.Q(data_class=name, collected_at__gte=cutoff)
         return self.filter(condition)
+
+    def of_domains(self, domain_ids: Collection[int], data_classes: Collection[str]) -> "ObservationQuerySet":
+        rows = self.filter(domain__in=domain_ids)
+        if connection.vendor == "postgresql":
+            return rows.filter(data_class__in=data_classes)
+        # The cast keeps SQLite from the index by age, with which it would read every domain's rows.
+        return rows.alias(unindexed=Cast("data_class", models.TextField())).filter(unindexed__in=data_classes)
 
     def with_json(self, *fields: str) -> Iterator[tuple[Any, ...]]:
         """Yields these fields of each row, and then its JSON. One query reads it all, so no purge comes between."""

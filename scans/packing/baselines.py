@@ -36,7 +36,7 @@ class Packed(NamedTuple):
 
 
 def pack(texts: Mapping[Key, str]) -> dict[Key, Packed]:
-    """Packs each JSON text, and adds the baselines that takes. Store the results in the same transaction."""
+    """Packs each JSON text, and adds the baselines that this takes. Store the results in the same transaction."""
     packed = {key: Packed(text) for key, text in texts.items()}
     split = {key: timings.take_out(text) for key, text in texts.items() if len(text) >= _SHORTEST}
     latest = _lock_latest(split)
@@ -68,13 +68,12 @@ def _repeated_lengths(packed: Mapping[Key, Packed]) -> dict[Key, int]:
     changed = {key: set(each.data.split(",")) for key, each in packed.items() if "," in each.data}
     if not changed:
         return {}
-    recent = Observation.objects.filter(
-        domain__in={key.domain_id for key in changed},
-        data_class__in={key.data_class for key in changed},
+    own = Observation.objects.of_domains({key.domain_id for key in changed}, {key.data_class for key in changed})
+    recent = own.filter(
         kind__in={key.kind for key in changed},
         collected_at__gte=min(key.collected_at for key in changed) - _RECENT,
     )
-    earlier = defaultdict(list)
+    earlier: dict[int | None, list[tuple[datetime, str]]] = defaultdict(list)
     for baseline_id, at, delta in recent.exclude(baseline=None).values_list("baseline", "collected_at", "data"):
         earlier[baseline_id].append((at, delta))
     lengths: dict[Key, int] = defaultdict(int)
@@ -97,8 +96,6 @@ def _start_baselines(split: Mapping[Key, tuple[str, str]]) -> dict[Key, Packed]:
 
 def is_narrower(new: Packed, old: Packed) -> bool:
     """Does an observation that is stored again give up a piece of its baseline?"""
-    if old.baseline_id is None:
-        return False
     return new.baseline_id != old.baseline_id or not deltas.copied(new.data) >= deltas.copied(old.data)
 
 
@@ -108,11 +105,9 @@ def trim(locked: QuerySet[Baseline]) -> int:
     Call it in a transaction, with a query that locks. Gives the number of baselines that it looked at.
     """
     baselines = list(locked)
-    users = Observation.objects.filter(
-        domain__in={each.domain_id for each in baselines},
-        data_class__in={each.data_class for each in baselines},
-        baseline__in=baselines,
-    )
+    domain_ids = {each.domain_id for each in baselines}
+    classes = {each.data_class for each in baselines}
+    users = Observation.objects.of_domains(domain_ids, classes).filter(baseline__in=baselines)
     uses = defaultdict(list)
     for baseline_id, at, delta in users.values_list("baseline", "collected_at", "data"):
         uses[baseline_id].append((at, delta))

@@ -9,6 +9,7 @@ from datetime import timedelta
 
 import pytest
 from django.db import connection, transaction
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from core.bulk import to_json
@@ -20,6 +21,7 @@ from retention.margins import due_for
 from retention.purge import purge
 from scans.limits import cutoffs, periods
 from scans.models import Baseline, Limit, Observation
+from scans.observations import NewObservation, store_observations
 from scans.packing import timings
 from scans.partitions import partitions
 from tests.retention import store
@@ -100,6 +102,25 @@ def test_an_erasure_takes_the_baselines_and_spares_those_of_a_later_scan():
     assert Observations("web").erase_late_arrivals(Subject(gone), ago(), ago()) == 1
     assert "walrus-88" not in "".join(baseline_texts())
     assert json.loads(history()[later]) == site_facts(gone.name)
+
+
+if connection.vendor == "sqlite":
+
+    def test_sqlite_reads_only_the_rows_of_the_domains_at_hand():
+        owners = [store.domain(f"d{number}.test") for number in range(100)]
+        with CaptureQueriesContext(connection) as queries:
+            for days in (14, 7):
+                facts = site_facts() | {"cookie": days}
+                store_observations([NewObservation(each.pk, ago(days=days), "web", facts) for each in owners])
+            list(Observations("web").erase(Subject(owners[0])))
+            list(Observations("web").download(Subject(owners[1]), ago(days=30)))
+        with connection.cursor() as cursor:
+            reads = [each["sql"] for each in queries if each["sql"].startswith("SELECT")]
+            steps = [row[3] for sql in reads for row in cursor.execute(f"EXPLAIN QUERY PLAN {sql}").fetchall()]
+        assert any("baseline_domain" in step for step in steps)
+        assert [
+            step for step in steps if "_age " in step or step.startswith(("SCAN scans_obs", "SCAN scans_base"))
+        ] == []
 
 
 @pytest.mark.full

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psycopg2
 import pytest
+from django.apps import apps
 from django.core.management import CommandError, call_command
 from django.core.management.sql import emit_post_migrate_signal, emit_pre_migrate_signal
 from django.db import connection
@@ -161,7 +162,7 @@ def test_the_views_block_neither_a_migration_nor_a_purge(ask):
     as_owner("ALTER TABLE scans_domain ALTER registrar TYPE varchar(200)")
     with pytest.raises(errors.RaiseException, match="being upgraded"):
         ask("TABLE mine")
-    emit_post_migrate_signal(**arguments)
+    emit_post_migrate_signal(apps=apps, **arguments)
     assert ask("TABLE mine") == [("a.test",)]
     assert drop_partitions(partitions()) == 5
     assert ask("TABLE mine") == []
