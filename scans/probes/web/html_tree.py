@@ -119,7 +119,10 @@ class TreeTarget:
         if self.has_started("body"):
             self._builder.end("body")
         self._builder.end("html")
-        return self._singles["html"]
+        root = self._singles["html"]
+        # lxml's parser holds this target in a cycle, which would keep the tree until the collector next runs.
+        del self._builder, self._singles
+        return root
 
     def _count(self, attributes: Mapping[str, str]) -> Mapping[str, str]:
         """Counts an element against the bounds, and returns the attributes that it may keep."""

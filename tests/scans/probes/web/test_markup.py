@@ -1,4 +1,5 @@
 import codecs
+import sys
 
 import pytest
 import webencodings
@@ -51,6 +52,11 @@ def test_only_a_missing_type_is_sniffed(content_type, body, expected):
 @given(st.binary(max_size=200))
 def test_any_bytes_give_a_tree(body):
     assert markup.parse(markup.decode(body)).root.tag == "html"
+
+
+def test_nothing_but_the_caller_holds_a_parsed_tree():
+    root = markup.parse("<title>a</title><p>b").root
+    assert sys.getrefcount(root) == 2  # the variable and the argument
 
 
 def text_of(source):
