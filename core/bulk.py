@@ -2,12 +2,13 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
-from django.db import connection, models
+from django.db import connection, models, transaction
 
 T = TypeVar("T")
 Rows = Iterable[Sequence[Any]]
@@ -26,6 +27,27 @@ def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 def to_json(value: Any) -> str:
     return msgspec.json.encode(value).decode()
+
+
+@contextmanager
+def atomic() -> Iterator[None]:
+    """Opens a transaction for the writes of one batch, with SQLite's statement journals in memory.
+
+    A statement of many rows saves the old form of each page that it changes, and would write those to a temporary file.
+    The setting covers sorts and temporary tables too, so it does not suit a connection as a whole.
+    """
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        with transaction.atomic():
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA temp_store = MEMORY")
+    try:
+        with transaction.atomic():
+            yield
+    finally:
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA temp_store = DEFAULT")
 
 
 def _adapter(field: Any) -> Callable[[Any], Any] | None:

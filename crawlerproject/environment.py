@@ -148,7 +148,11 @@ def sqlite_database(path: Path) -> dict[str, Any]:
             # Deferred transactions fail with "database is locked" whatever the timeout.
             "transaction_mode": "IMMEDIATE",
             "timeout": 60,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON;",
+            "init_command": (
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON;"
+                # Scans change the same pages round after round, and a checkpoint copies each only once.
+                "PRAGMA wal_autocheckpoint=10000;"
+            ),
         },
     }
 

@@ -11,9 +11,10 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
+
+from core import bulk
 
 MAX_CRASHES = 5  # work that has been in this many deaths is recorded as failed
 MAX_COUNTDOWN = 60  # seconds that a message may wait, so that a lost one is soon noticed
@@ -43,7 +44,7 @@ class Lease:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Opens a transaction throughout which the lease is ours. Raises LeaseNotHeld."""
-        with transaction.atomic():
+        with bulk.atomic():
             if not self._row.select_for_update().values_list("pk"):
                 raise LeaseNotHeld
             yield
