@@ -1,6 +1,9 @@
 """The language of a page's text, by py3langid."""
 
+import io
+import lzma
 import re
+import shutil
 import threading
 from array import array
 from functools import cache
@@ -33,16 +36,35 @@ def _identifier() -> Any:
 @cache
 def _load_identifier() -> Any:
     # Loading takes most of a second, so it waits for the first page.
-    from py3langid.langid import MODEL_DIR, MODEL_FILE, LanguageIdentifier
-    from py3langid.modelio import load_model
+    from py3langid.langid import LanguageIdentifier
 
-    weights, priors, codes, moves, rows, features = load_model(MODEL_DIR / MODEL_FILE)
+    model = _read_model()
+    codes = model["classes"].tolist()
     # Only the languages that have a two-letter code. `set_languages` would keep the others in memory too.
     kept = [place for place, code in enumerate(codes) if len(_SAME_AS.get(code, code)) == 2]
-    # Reading from a list writes to its items, so each forked worker would get a copy.
-    features = array("i", features)
-    codes = [codes[place] for place in kept]
-    return LanguageIdentifier(weights.take(kept, axis=1), priors[kept], codes, moves, features, tk_row=rows)
+    weights, priors = model.pop("ptc").take(kept, axis=1), model["pc"][kept]
+    moves, rows, features = (_as_array(model.pop(name)) for name in ("nextmove", "nextmove_row", "out_feat"))
+    return LanguageIdentifier(weights, priors, [codes[place] for place in kept], moves, features, tk_row=rows)
+
+
+def _read_model() -> dict[str, Any]:
+    """Reads the model's arrays by name. py3langid's own loader would write 68 MB to a temporary file."""
+    import numpy as np
+    from py3langid.langid import MODEL_DIR, MODEL_FILE
+
+    unpacked = io.BytesIO()
+    with lzma.open(MODEL_DIR / MODEL_FILE) as packed:
+        shutil.copyfileobj(packed, unpacked)
+    unpacked.seek(0)
+    with unpacked, np.load(unpacked) as arrays:
+        return dict(arrays)
+
+
+def _as_array(numbers: Any) -> "array[int]":
+    """Converts NumPy's array, which is slow to index. From a list, each forked worker would get a copy by reading."""
+    converted: array[int] = array(numbers.dtype.char)
+    converted.frombytes(memoryview(numbers).cast("B"))
+    return converted
 
 
 def _sample(outline: Outline, size: int) -> str:
