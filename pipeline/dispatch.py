@@ -111,8 +111,10 @@ def _feed_browsers(run: Run) -> list[Batch]:
 
 def _add_watched_urls(run: Run) -> None:
     """Gives the scans that someone asked for the watched pages of their domains' cases, before they start."""
-    watched = watched_urls().values("case__domain")
     unstarted = Job.objects.filter(run=run, batch=None, started_at=None, urls="", todo__contains="web")
+    if not unstarted.filter(judged=False).exists():  # far cheaper than building the query below
+        return
+    watched = watched_urls().values("case__domain")
     jobs = list(unstarted.filter(domain__in=watched).values_list("pk", "domain_id"))
     urls = claim_urls([domain_id for _, domain_id in jobs]) if jobs else {}
     for pk, domain_id in jobs:

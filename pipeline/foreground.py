@@ -29,7 +29,7 @@ from schedules.models import Job, Run
 
 log = logging.getLogger(__name__)
 
-_POLL = 0.25  # seconds
+_POLL, _SLOWEST_POLL = 0.25, 2.0  # seconds; the second is the dispatcher's own pace
 _FIRST_TIMEOUT, _LATER_TIMEOUT = 30, 300  # seconds without a worker that can scan
 
 
@@ -109,7 +109,7 @@ def _poll_until_done(
             progress.say(f"Waiting: {blocker}.")
         elif finished() != count:
             waited, count = 0, finished()
-        stop.wait(_POLL if progress.elapsed < 10 else 3 * _POLL)
+        stop.wait(min(max(_POLL, progress.elapsed / 20), _SLOWEST_POLL))
     progress.say("Stopping: the requests under way end first. Press Ctrl-C again to leave at once.")
     return "interrupted"
 

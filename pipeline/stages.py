@@ -14,6 +14,7 @@ from core import bulk
 from pipeline.batch_lease import BatchLease, dissolve, leased, path_from
 from pipeline.job_parts import hold_pages, save_parts
 from pipeline.leases import MAX_COUNTDOWN, MAX_CRASHES
+from pipeline.merging import absorb_smaller_batches
 from pipeline.stage_jobs import EVIDENCE, StageJob, read_jobs, read_states, save_jobs, targets_for
 from scans import observations, probe_setup, warc
 from scans.observations import NewObservation
@@ -65,11 +66,14 @@ def run_stage(batch_id: int, token: str, stage: str, round_number: int | None = 
         ready = [job for job in jobs if job.needs(stage) and job.wake_at <= soon]
         try:
             results = _probe(scan_types()[stage], context, ready, run)
-            return _store(lease, stage, jobs, results)
+            end = _store(lease, stage, jobs, results)
         except Outage as outage:
             lease.park()
             hosts.report_outage(outage, jobs[0].domain, run.kind == Run.Kind.HAND)
             return RoundEnd(Next.NOTHING)
+    if end.next is Next.ROUND:
+        absorb_smaller_batches(lease.batch, jobs, end.wait)
+    return end
 
 
 def _context(lease: BatchLease, stage: str) -> ProbeContext:

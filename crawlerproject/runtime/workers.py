@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -25,6 +26,8 @@ log = logging.getLogger(__name__)
 EXPRESS_QUEUES = (CONTROL, URGENT)
 EXPRESS_SLOTS = 3
 _M_ARENA_MAX = -8
+_TRIM_EVERY = 10  # seconds
+_trimmed_at = 0.0
 libc = ctypes.CDLL(None)
 # Gossip and mingle make a worker crash when Redis restarts.
 WORKER_OPTIONS: dict[str, Any] = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
@@ -67,7 +70,11 @@ def heartbeat(queues: Sequence[str], slots: int, follow: Callable[[set[str]], No
 
 
 def _give_back_memory(sender: Any, **_: Any) -> None:
-    if sender.name in (probe.name, classify.name, finalise.name):
+    """Trims the heap after each batch, and now and then after a round. The next round has to fault it all in again."""
+    global _trimmed_at
+    is_due = sender.name in (probe.name, classify.name) and time.monotonic() - _trimmed_at > _TRIM_EVERY
+    if is_due or sender.name == finalise.name:
+        _trimmed_at = time.monotonic()
         with suppress(AttributeError):
             libc.malloc_trim(0)
 
