@@ -15,7 +15,7 @@ from scans.limits import cutoffs
 from scans.models import Capture, Domain
 from scans.observations import decode_facts, read_observations
 from scans.probes.contract import Document
-from scans.warc import read_capture
+from scans.revisits import fetches
 
 log = logging.getLogger(__name__)
 
@@ -64,9 +64,9 @@ def _read_main_page(domain: Domain, facts: Mapping[str, Any], since: datetime) -
     web = facts.get("web")
     if not web or not web.final:
         return []
-    captures = Capture.objects.filter(domain=domain, collected_at__range=(since, horizon()), url=web.final.url)
+    stored = fetches(domain.pk, since, horizon(), among=Capture.objects.filter(url=web.final.url), latest=1)
     try:
-        return [read_capture(capture) for capture in captures.order_by("-pk")[:1]]
+        return [fetch.read() for fetch in stored]
     except OSError:
         log.warning("a stored page could not be read")
         return []

@@ -21,7 +21,7 @@ from scans.limits import cutoffs
 from scans.models import Capture
 from scans.probes.contract import Document
 from scans.probes.web import markup
-from scans.warc import read_capture
+from scans.revisits import fetches
 
 HEADERS = {
     "Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
@@ -199,25 +199,22 @@ def sanitise(source: str, url: str = "", find_asset: FindAsset = lambda _: None,
 def _stored_assets(page: EvidencePage) -> FindAsset:
     """Makes a function that finds the images and style sheets that a content scan stored with this page."""
     near = timedelta(hours=2)
-    captures = Capture.objects.filter(
-        domain=page.case.domain_id,
-        collected_at__gte=max(page.collected_at - near, cutoffs()["content"]),
-        collected_at__lte=page.collected_at + near,
-        status=200,
-    ).exclude(content_type="text/html")
-    by_nearness = sorted(captures[:1000], key=lambda each: abs(each.collected_at - page.collected_at), reverse=True)
-    by_url = {capture.url: capture for capture in by_nearness}
-    read: dict[int, Document | None] = {}
+    since = max(page.collected_at - near, cutoffs()["content"])
+    assets = Capture.objects.filter(status=200).exclude(content_type="text/html")
+    stored = fetches(page.case.domain_id, since, page.collected_at + near, among=assets, latest=1000)
+    by_nearness = sorted(stored, key=lambda each: abs(each.collected_at - page.collected_at), reverse=True)
+    by_url = {fetch.url: fetch for fetch in by_nearness}
+    read: dict[str, Document | None] = {}
 
     def find(url: str) -> Document | None:
-        if not (capture := by_url.get(url) or by_url.get(quote(url, safe=punctuation))):
+        if not (fetch := by_url.get(url) or by_url.get(quote(url, safe=punctuation))):
             return None
-        if capture.pk not in read:
+        if fetch.url not in read:
             try:
-                read[capture.pk] = read_capture(capture)
+                read[fetch.url] = fetch.read()
             except OSError:
-                read[capture.pk] = None
-        return read[capture.pk]
+                read[fetch.url] = None
+        return read[fetch.url]
 
     return find
 

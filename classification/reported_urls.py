@@ -15,6 +15,7 @@ from scans.limits import cutoffs
 from scans.models import Capture, Observation, Screenshot, may_mention
 from scans.probes.render.facts import RenderFacts, original_url
 from scans.probes.web.facts import ContentFacts, Route, WebFacts
+from scans.revisits import Fetch, fetches
 from scans.scan_types import scan_types
 
 REASONS = ("abuse.phishing_reasons", "abuse.compromised_reasons", "abuse.scam_reasons")  # may name a reported page
@@ -26,9 +27,18 @@ def hidden_from(request: HttpRequest) -> bool:
     return not request.user.has_perm("abuse.view_report")
 
 
-def stored_content(domain_id: int, *, hide_reported: bool) -> QuerySet[Capture]:
-    """Gives a domain's pages and assets that have not expired."""
-    stored = Capture.objects.filter(domain=domain_id, collected_at__gte=cutoffs()["content"])
+def stored_content(
+    domain_id: int, *, hide_reported: bool, capture_id: int | None = None, latest: int | None = None
+) -> list[Fetch]:
+    """Lists a domain's pages and assets that have not expired, or only one capture's. The latest is first."""
+    captures = _shown_captures(domain_id, hide_reported)
+    if capture_id is not None:
+        captures = captures.filter(pk=capture_id)
+    return fetches(domain_id, cutoffs()["content"], among=captures, latest=latest)[::-1]
+
+
+def _shown_captures(domain_id: int, hide_reported: bool) -> QuerySet[Capture]:
+    stored = Capture.objects.filter(domain=domain_id)
     if not hide_reported:
         return stored
     # What a browser made bears its screenshot's time. The facts name only a scan's last rendering of each page.

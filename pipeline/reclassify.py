@@ -27,7 +27,7 @@ from scans.observations import StoredObservation, decode_facts, read_observation
 from scans.probes.contract import Document
 from scans.probes.web.facts import WebFacts
 from scans.renderings import read_rendered
-from scans.warc import read_capture
+from scans.revisits import fetches
 
 
 class Reclassified(NamedTuple):
@@ -118,11 +118,11 @@ def _stored_pages(domain: Domain, web: WebFacts, since: datetime) -> list[Docume
     if web.main_route.end == "sampled":  # a sample is not stored
         return None
     urls = {route.urls[-1] for route in (web.main_route, *web.reported) if route.end == "reply"}
-    captures = Capture.objects.filter(domain=domain, url__in=urls, crawl=None, collected_at__range=(since, horizon()))
-    found = {capture.url: capture for capture in captures.order_by("pk")}
+    captures = Capture.objects.filter(url__in=urls, crawl=None)
+    found = {fetch.url: fetch for fetch in fetches(domain.pk, since, horizon(), among=captures)}
     with suppress(FileNotFoundError):
         if found.keys() == urls:
-            return [read_capture(capture) for capture in found.values()]
+            return [fetch.read() for fetch in found.values()]
     return None
 
 

@@ -16,7 +16,7 @@ from pipeline.job_parts import hold_pages, save_parts
 from pipeline.leases import MAX_COUNTDOWN, MAX_CRASHES
 from pipeline.merging import absorb_smaller_batches
 from pipeline.stage_jobs import EVIDENCE, StageJob, read_jobs, read_states, save_jobs, targets_for
-from scans import observations, probe_setup, warc
+from scans import observations, probe_setup, revisits, warc
 from scans.observations import NewObservation
 from scans.probes.connector import Outage
 from scans.probes.contract import Done, Failed, Interim, Outcome, ProbeContext, Waiting
@@ -171,13 +171,13 @@ def _store(lease: BatchLease, stage: str, jobs: list[StageJob], results: RoundRe
     if results.documents:
         kept = set(lease.jobs.values_list("domain_id", flat=True))  # a domain may have been erased meanwhile
         results.documents = [each for each in results.documents if each.domain_id in kept]
-    index_entries = warc.write_file(results.documents)
+    index_entries = revisits.write(results.documents)
     observations.prepare_partitions([observation for _, observation in results.observations])
     observations.store_certificates(results.certificates)
     with lease.writing() as alive:
         domains = {job.domain_id for job in jobs if job.id in alive}
         observations.store_observations([each for job_id, each in results.observations if job_id in alive])
-        warc.index([each for each in index_entries if each.domain in domains])
+        revisits.index([each for each in index_entries if each.domain in domains], results.documents)
         save_jobs([job for job in jobs if job.changed])
         save_parts({job.id: job.parts for job in jobs if job.id in alive})
         bulk.update(Job, ["pages"], results.pages)

@@ -17,12 +17,13 @@ from retention import decisions
 from retention.failures import Failures
 from retention.holder_mentions import remove_from_searches
 from retention.holding import Holding, Subject
+from retention.holdings.pages import copies_elsewhere
 from retention.mentions import remove_from_audit_trail
 from retention.models import Erasure
 from retention.registry import holdings
 from retention.scrub import scrub
 from scans import revision
-from scans.models import Capture, Domain, Registration, Zone
+from scans.models import Domain, Registration, Zone
 from scans.probes.names import is_public_suffix
 
 ALARM = "erasure unfinished"
@@ -38,9 +39,8 @@ def find_domain(name: str) -> Domain | None:
     if is_public_suffix(name) or Zone.objects.filter(name=name).exists():  # what lies under it is not one holder's
         return None
     subject = Subject(Domain(name=name))
-    pages = (each.filter(url__contains=name) for each in (Capture.objects, EvidencePage.objects))
-    urls = (url for rows in pages for url in rows.values_list("url", flat=True).iterator())
-    if subject.scanned_under or any(map(subject.owns_url, urls)):
+    evidence = EvidencePage.objects.filter(url__contains=name).values_list("url", flat=True)
+    if subject.scanned_under or copies_elsewhere(subject) or any(map(subject.owns_url, evidence)):
         return subject.domain
     return None
 

@@ -1,10 +1,10 @@
 """What purge, erasure, download and proof ask of each place where collected data lies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -58,14 +58,21 @@ class Subject:
         return {self.domain.name, *self.scanned_under.values()}
 
     @cached_property
-    def _registered_under(self) -> set[str]:
-        under = Domain.objects.filter(name__endswith=f".{self.domain.name}", zone__isnull=False)
-        return set(under.values_list("name", flat=True))
+    def above(self) -> list[int]:
+        """Finds the ids of the domains that it lies under."""
+        labels = self.domain.name.split(".")
+        names = [".".join(labels[start:]) for start in range(1, len(labels))]
+        return list(Domain.objects.filter(name__in=names).values_list("pk", flat=True))
+
+    @cached_property
+    def _is_registered(self) -> Callable[[str], bool]:
+        registered = Domain.objects.filter(zone__isnull=False)
+        return cache(lambda name: name.isprintable() and registered.filter(name=name).exists())
 
     def owns_host(self, host: str) -> bool:
         """Is the host the domain or under it, and not part of a registration of its own?"""
         host = host.lower().removesuffix(".")
-        while host.endswith(f".{self.domain.name}") and host not in self._registered_under:
+        while host.endswith(f".{self.domain.name}") and not self._is_registered(host):
             host = parent_of(host)
         return host == self.domain.name
 

@@ -10,7 +10,7 @@ from abuse.models import EvidencePage
 from classification.models import Profile
 from retention.holding import Due
 from retention.models import Purge
-from scans.models import Capture
+from scans.models import Capture, RevisitList
 
 DATA_CLASS = "content"
 
@@ -25,6 +25,7 @@ def first_seen(previous: Purge | None, now: datetime) -> datetime | None:
     start = _start_of_future(now)
     found = (
         Capture.objects.filter(collected_at__gte=start),
+        RevisitList.objects.filter(collected_at__gte=start),
         EvidencePage.objects.filter(collected_at__gte=start),
         Profile.objects.filter(quoted_at__gte=start),
     )

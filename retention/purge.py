@@ -9,7 +9,7 @@ from django.utils import timezone
 from core.audit import audit
 from core.clock import check_clock, horizon
 from core.locks import exclusively
-from retention import erasure, misdated, proof, replay
+from retention import erasure, misdated, proof, replay, warc_files
 from retention.failures import Failures
 from retention.margins import due_for
 from retention.models import Purge
@@ -51,6 +51,8 @@ def purge(actor: str, *, wait: bool = True, compact: bool = False) -> Purge:
         since = misdated.first_seen(previous, timezone.now())
         record = Purge.objects.create(actor=actor[:200], misdated_since=since)
         failures = Failures()
+        with failures.catching("listing the WARC files"):
+            warc_files.take_inventory()  # first, since erasures rely on it
         with failures.catching("replaying the journal"):
             replay.replay(actor)
         with failures.catching("finishing erasures"):

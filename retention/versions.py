@@ -8,7 +8,7 @@ from typing import Any
 from core import bulk
 from retention.holding import Absent
 from scans.importers.uploads import PREFIX as UPLOADS
-from scans.warc import PREFIX as WARC
+from scans.warc_names import PREFIX as WARC
 
 CONTENT_FOLDERS = (WARC, UPLOADS)
 _KEYS_PER_REQUEST = 1000

@@ -8,6 +8,7 @@ from functools import cached_property
 from scans.models import Capture
 from scans.probes.contract import Document
 from scans.probes.render.facts import RenderFacts
+from scans.revisits import Fetch, fetches
 from scans.warc import read_capture
 
 RenderedDocuments = dict[str, list[Document]]  # by the URL of the source: the rendered page, and then its frames
@@ -17,23 +18,25 @@ class StoredContent(Mapping[str, Document]):
     """What a scan has stored of a domain so far, by URL. A document is read when it is asked for."""
 
     def __init__(self, domain_id: int, since: datetime) -> None:
-        self._rows = Capture.objects.filter(domain=domain_id, collected_at__gte=since, crawl=None).order_by("pk")
+        self._domain_id = domain_id
+        self._since = since
 
     @cached_property
-    def _captures(self) -> dict[str, Capture]:
-        return {capture.url: capture for capture in self._rows}
+    def _fetches(self) -> dict[str, Fetch]:
+        stored = fetches(self._domain_id, self._since, among=Capture.objects.filter(crawl=None))
+        return {fetch.url: fetch for fetch in stored}
 
     def __getitem__(self, url: str) -> Document:
         try:
-            return read_capture(self._captures[url])
+            return self._fetches[url].read()
         except FileNotFoundError:
             raise KeyError(url) from None
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._captures)
+        return iter(self._fetches)
 
     def __len__(self) -> int:
-        return len(self._captures)
+        return len(self._fetches)
 
 
 def read_rendered(domain_id: int, facts: RenderFacts | None) -> RenderedDocuments:

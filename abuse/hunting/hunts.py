@@ -21,6 +21,7 @@ from abuse.hunting.yara_search import YaraProcess
 from abuse.models import Hunt, HuntMatch
 from core import bulk
 from core.audit import audit
+from scans import revisit_lists
 from scans.limits import cutoffs
 from scans.models import Capture, Domain
 
@@ -143,15 +144,16 @@ def _search_domains(hunt: Hunt, conditions: Conditions) -> Piece:
 
 def _search_pages(hunt: Hunt, conditions: Conditions) -> Piece:
     piece = Piece(hunt.position)
-    captures = stored_pages.captures(cutoffs()["content"], conditions.assets)
+    cutoff = cutoffs()["content"]
+    captures = stored_pages.captures(conditions.assets)
     if conditions.indicators or conditions.labels or conditions.registry:
         captures = captures.filter(Exists(conditions.narrow(Domain.objects.filter(pk=OuterRef("domain_id")))))
-    locations = captures.order_by("-pk").values_list("pk", "file", "offset", "length")
     with YaraProcess() as yara:
         matcher = conditions.matcher(yara)
         while piece.position >= hunt.first_id:
             low = piece.position - _IDS_AT_ONCE
-            pages = stored_pages.read(locations.filter(pk__gt=low, pk__lte=piece.position))
+            locations = stored_pages.unexpired(captures.filter(pk__gt=low, pk__lte=piece.position), cutoff)
+            pages = stored_pages.read(locations)
             for group in _groups(pages, piece):
                 _search_group(matcher, group, piece)
                 if piece.is_full:
@@ -192,8 +194,10 @@ def _match_rows(conditions: Conditions, piece: Piece) -> list[tuple[Any, ...]]:
         return [(domain_id, "", "", None, now) for domain_id in sorted(piece.matches, reverse=True)]
     # A page that has been erased since it was read is no longer there.
     captures = Capture.objects.filter(pk__in=piece.matches).order_by("-pk")
-    rows = captures.values_list("pk", "domain_id", "url", "collected_at")
-    return [(domain_id, slot_of(url), url, piece.matches[pk], at) for pk, domain_id, url, at in rows]
+    rows = list(captures.values_list("pk", "domain_id", "url", "collected_at"))
+    revisits = revisit_lists.find({row[1] for row in rows}, captures=piece.matches)
+    last_seen = {each.capture: each.collected_at for each in revisits}
+    return [(domain_id, slot_of(url), url, piece.matches[pk], last_seen.get(pk, at)) for pk, domain_id, url, at in rows]
 
 
 @transaction.atomic

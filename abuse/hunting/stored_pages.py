@@ -9,8 +9,9 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from django.core.files.storage import default_storage
-from django.db.models import Q, QuerySet
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
 
+from scans import revisit_lists
 from scans.models import Capture
 
 _GZIP = 16 + zlib.MAX_WBITS
@@ -34,10 +35,17 @@ class StoredPage(NamedTuple):
         return found[1].decode("latin-1") if found else ""
 
 
-def captures(cutoff: datetime, with_assets: bool) -> QuerySet[Capture]:
-    # As `exclude`, so that no database takes the index on the time for a range of ids.
-    stored = Capture.objects.exclude(collected_at__lt=cutoff)
-    return stored if with_assets else stored.exclude(_IS_ASSET)
+def captures(with_assets: bool) -> QuerySet[Capture]:
+    return Capture.objects.all() if with_assets else Capture.objects.exclude(_IS_ASSET)
+
+
+def unexpired(captures: QuerySet[Capture], cutoff: datetime) -> list[Location]:
+    """Locates those that were collected or revisited from `cutoff` on, the last id first."""
+    has_expired = ExpressionWrapper(Q(collected_at__lt=cutoff), BooleanField())
+    rows = list(captures.order_by("-pk").values_list("pk", "file", "offset", "length", "domain", has_expired))
+    expired = {pk: domain_id for pk, _, _, _, domain_id, is_expired in rows if is_expired}
+    revisited = {each.capture for each in revisit_lists.find(expired.values(), cutoff, expired)}
+    return [row[:4] for row in rows if row[0] not in expired or row[0] in revisited]
 
 
 def _unpack(capture_id: int, packed: bytes) -> StoredPage | None:

@@ -72,7 +72,7 @@ def context(domain: Domain, *, hide_reported: bool, with_restricted: bool = Fals
         "undecided": {
             name: note for name, note in record["classifiers"].items() if note["status"] in ("skipped", "failed")
         },
-        "captures": stored_content(domain.pk, hide_reported=hide_reported).order_by("-pk")[:60],
+        "fetches": stored_content(domain.pk, hide_reported=hide_reported, latest=60),
         "recent_scans": recent_scans(domain, limits["web"]),
     }
 

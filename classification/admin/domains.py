@@ -9,7 +9,7 @@ from django.contrib.admin.views.main import PAGE_VAR, SEARCH_VAR, ChangeList
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.utils.html import format_html_join
@@ -36,7 +36,6 @@ from core.csv_export import CsvExportMixin
 from scans.admin import panels
 from scans.events import registry_data_changed
 from scans.models import Domain
-from scans.warc import read_capture
 
 _COUNT_AHEAD = 1000  # rows of a large zone's list, from the page that is shown
 _FILTERS = ("label", "label_value", "finding", "version", "version_range", "registrar", "zone")
@@ -247,9 +246,12 @@ class DomainAdmin(CsvExportMixin):
     def content_view(self, request: HttpRequest, domain_id: int, capture_id: int) -> HttpResponse:
         """Serves a stored body as a download that no browser will render. A program or archive is only described."""
         domain = self._viewed(request, domain_id)
-        stored = reported_urls.stored_content(domain.pk, hide_reported=reported_urls.hidden_from(request))
+        hidden = reported_urls.hidden_from(request)
+        stored = reported_urls.stored_content(domain.pk, hide_reported=hidden, capture_id=capture_id, latest=1)
+        if not stored:
+            raise Http404
         try:
-            document = read_capture(get_object_or_404(stored, pk=capture_id))
+            document = stored[0].read()
         except FileNotFoundError:
             raise Http404 from None
         if download := downloads.describe(document):

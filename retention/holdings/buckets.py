@@ -13,9 +13,9 @@ from core.journal import Journal
 from reports.export.tables import PARTITION
 from reports.models import ExportTarget
 from retention.holdings import Absent, Attachment, Due, Holding, Subject, register
-from retention.holdings.pages import hour_of
 from retention.versions import BucketFolder, folder_of
 from scans.buckets import parse_bucket
+from scans.warc_names import hour_of
 
 _EXPORTED = re.compile(rf"_drafts/.+|[^/]+/{PARTITION}=[\d-]+/part-\d\d\.parquet")
 

@@ -1,81 +1,71 @@
 """Stored pages: the WARC files, in a folder per hour of collection, and their index."""
 
-import re
 import time
-from collections.abc import Callable, Iterator
-from datetime import UTC, datetime, timedelta
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import datetime, timedelta
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.core.files.storage import default_storage
+from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from core import bulk
 from core.locks import exclusively
 from retention import files
+from retention.carrying import carry_forward, last_revisits
 from retention.holding import SLICE
-from retention.holdings import Attachment, Due, Holding, Rows, Subject, register
+from retention.holdings import Attachment, Due, Holding, Rows, Subject, exempt, register
+from retention.models import Inventory
 from retention.warc_editing import Record, records, without
-from scans.models import Capture
+from retention.warc_files import HOUR, indexed_offsets, note_unindexed, stored_files, unindexed_files
+from scans import revisit_lists
+from scans.host_keys import at_or_under
+from scans.models import Capture, RevisitList, UnindexedFile
 from scans.probes.render.facts import stored_url
-from scans.warc import PREFIX, read_capture
+from scans.revisit_lists import Revisit
+from scans.revisits import with_revisits
+from scans.warc_names import PREFIX, hour_of, start_of_hour
 
-_HOUR = timedelta(hours=1)
 _FILES_PER_SLICE = 200
+_LISTS_PER_SLICE = 500
 _WRITER_PAUSE = 0.5  # seconds in which a file that is still being written would grow
 
-
-def hour_of(path: str) -> datetime | None:
-    found = re.match(rf"{PREFIX}/(\d{{4}}-\d\d-\d\d/\d\d)(/|$)", path)
-    try:
-        return datetime.strptime(found[1], "%Y-%m-%d/%H").replace(tzinfo=UTC) if found else None
-    except ValueError:
-        return None
+Unwanted = Callable[[Record], bool]
 
 
-class _FileGroup(NamedTuple):
-    hour: datetime
-    names: Iterator[str]
-
-
-def _stored_files(before: datetime | None = None) -> Iterator[_FileGroup]:
-    """Yields the files of each hour's folder, oldest first. A file elsewhere has the age of its last change."""
-    days, strays = files.listing(default_storage, PREFIX)
-    for day in days:
-        midnight = hour_of(f"{day}/00")
-        if before and midnight and midnight >= before:
-            continue
-        hours, loose = files.listing(default_storage, day)
-        strays += loose
-        for folder in hours:
-            if hour := hour_of(folder):
-                yield _FileGroup(hour, files.walk(default_storage, folder))
-            else:
-                strays += files.walk(default_storage, folder)
-    for name in strays:
-        yield _FileGroup(default_storage.get_modified_time(name), iter([name]))
-
-
-def _index_of(hour: datetime) -> QuerySet[Capture]:
-    return Capture.objects.filter(collected_at__gte=hour, collected_at__lt=hour + _HOUR)
+def copies_elsewhere(subject: Subject) -> list[Capture]:
+    """Lists its pages and assets that were stored for other domains, which lead to it or lie above it."""
+    foreign = Capture.objects.filter(at_or_under("foreign_host", subject.domain.name))
+    above = Capture.objects.filter(domain__in=subject.above)
+    candidates = (each for rows in (foreign, above) for each in rows.only("domain", "url", "collected_at").iterator())
+    return [each for each in candidates if each.domain_id not in subject.ids and subject.owns_url(each.url)]
 
 
 def renderings_that_frame(subject: Subject) -> Q:
     """Selects, by domain and time, what was made of other domains' pages that showed it in a frame."""
-    frames = Capture.objects.filter(url__startswith="urn:frame-", url__contains=subject.domain.name)
-    others = frames.exclude(domain__in=subject.ids).values_list("url", "domain", "collected_at")
-    found = [(domain, at) for url, domain, at in others if subject.owns_url(url)]
-    return Q(domain__in={domain for domain, _ in found}, collected_at__in={at for _, at in found})
+    frames = [each for each in copies_elsewhere(subject) if each.url.startswith("urn:frame-")]
+    return Q(domain__in={each.domain_id for each in frames}, collected_at__in={each.collected_at for each in frames})
 
 
-def _captures_about(subject: Subject) -> Q:
-    """Selects its captures, and the copies of its pages and assets that were stored for domains that lead to it."""
-    elsewhere = Capture.objects.filter(url__contains=subject.domain.name).exclude(domain__in=subject.ids)
-    urls = {url for url in elsewhere.values_list("url", flat=True).distinct().iterator() if subject.owns_url(url)}
+def _captures_about(subject: Subject) -> dict[int, int]:
+    """Finds its captures, the copies elsewhere, and pictures that show it. Gives their domains' ids, by capture id."""
     is_picture = Q(url__startswith=stored_url("screenshot", "")) | Q(url__startswith=stored_url("thumbnail", ""))
-    return Q(domain__in=subject.ids) | Q(url__in=urls) | (is_picture & renderings_that_frame(subject))
+    found = {each.pk: each.domain_id for each in copies_elsewhere(subject)}
+    found.update(Capture.objects.filter(domain__in=subject.ids).values_list("pk", "domain"))
+    found.update(Capture.objects.filter(is_picture, renderings_that_frame(subject)).values_list("pk", "domain"))
+    return found
+
+
+def _load(ids: Collection[int]) -> list[Capture]:
+    return [each for chunk in bulk.chunks(ids, SLICE) for each in Capture.objects.filter(pk__in=chunk)]
+
+
+def _revisits_of(captures: dict[int, int]) -> list[Revisit]:
+    return revisit_lists.find(captures.values(), captures=captures)
 
 
 def _read(name: str) -> bytes:
@@ -87,17 +77,15 @@ def _read(name: str) -> bytes:
     return content
 
 
-def _remove_records(name: str, unwanted: Callable[[Record], bool]) -> int:
+def _remove_records(name: str, unwanted: Unwanted) -> int:
     """Removes the unwanted records from a WARC file, and gives their number."""
-    hour = hour_of(name)
     with exclusively("warc"):
         content = _read(name)
         found = list(records(content))
         if any(record.torn for record in found):
             time.sleep(_WRITER_PAUSE)
             content = _read(name)
-            index = (_index_of(hour) if hour else Capture.objects).filter(file=name)
-            found = list(records(content, set(index.values_list("offset", flat=True))))
+            found = list(records(content, indexed_offsets(name)))
         to_remove = [record for record in found if not record.is_filler and unwanted(record)]
         if to_remove and len(to_remove) == sum(not record.is_filler for record in found):
             default_storage.delete(name)
@@ -111,51 +99,113 @@ def _is_about(subject: Subject, record: Record) -> bool:
     return record.domain in subject.names or subject.owns_url(record.url)
 
 
-def _orphans() -> Iterator[str]:
-    for hour, names in _stored_files():
-        indexed = set(_index_of(hour).values_list("file", flat=True).distinct())
-        yield from (name for name in names if name not in indexed)
+def _lock(ids: Collection[int]) -> dict[int, int]:
+    """Locks captures in the order in which a scan that revisits them does. Gives their domains' ids, by capture id."""
+    return dict(Capture.objects.filter(pk__in=ids).order_by("pk").select_for_update().values_list("pk", "domain"))
+
+
+def _refuse_revisits(ids: Collection[int]) -> None:
+    for chunk in bulk.chunks(sorted(ids), SLICE):
+        with transaction.atomic():
+            Capture.objects.filter(pk__in=_lock(chunk)).update(fingerprint=None)
+
+
+def _clean_file(name: str, places: Sequence[Capture | Revisit], also: Unwanted | None) -> None:
+    offsets = {each.offset for each in places}
+    _remove_records(name, lambda record: record.offset in offsets or bool(also and also(record)))
+
+
+def _remove_captures(captures: dict[int, int], also: Unwanted | None = None) -> Iterator[int]:
+    """Removes captures and their revisits from files and index. `also` picks further records in the same files."""
+    _refuse_revisits(captures)
+    # A file is cleaned before its rows go, and revisits before their capture: that is how another attempt finds them.
+    revisits: dict[str, list[Revisit]] = defaultdict(list)
+    for revisit in _revisits_of(captures):
+        revisits[revisit.file].append(revisit)
+    for name, in_file in revisits.items():
+        _clean_file(name, in_file, None)
+        revisit_lists.remove(in_file)
+        yield len(in_file)
+    whole: dict[str, list[Capture]] = defaultdict(list)
+    for capture in _load(captures):
+        whole[capture.file].append(capture)
+    for name, rows in whole.items():
+        _clean_file(name, rows, also)
+        ids = (each.pk for each in rows)
+        yield sum(Capture.objects.filter(pk__in=chunk).delete()[0] for chunk in bulk.chunks(ids, SLICE))
+
+
+def _by_the_hour(due: Due) -> Due:
+    """Files go by the hour, and no row may be left that points at one."""
+    hour = start_of_hour(due.before)
+    return due._replace(before=hour if hour == due.before else hour + HOUR)
 
 
 class Index(Rows):
     def expired(self, due: Due) -> QuerySet[Any]:
-        # Files go by the hour, and no row may be left that points at one.
-        hour = due.before.replace(minute=0, second=0, microsecond=0)
-        return super().expired(due._replace(before=hour if hour == due.before else hour + _HOUR))
+        return super().expired(_by_the_hour(due))
+
+    def purge(self, due: Due) -> int:
+        """Removes a slice of captures. Those that a later scan has revisited are carried forward instead."""
+        if not (picked := list(self.expired(due).values_list("pk", flat=True)[:SLICE])):
+            return 0
+        with exclusively("erasure"):  # or a body could be copied just as it is erased
+            with transaction.atomic():
+                captures = _lock(picked)
+                note_unindexed(Capture.objects.filter(pk__in=picked).values_list("file", flat=True).distinct())
+                revisited = last_revisits(captures, _by_the_hour(due))
+                Capture.objects.filter(pk__in=captures.keys() - revisited.keys()).delete()
+            unreadable = carry_forward(revisited)
+            sum(_remove_captures({pk: captures[pk] for pk in unreadable}))
+        return len(picked)
 
     def erase(self, subject: Subject) -> Iterator[int]:
-        return self._erase(
-            self.about(subject), lambda offsets, each: each.offset in offsets or _is_about(subject, each)
-        )
+        return _remove_captures(_captures_about(subject), partial(_is_about, subject))
 
     def erase_late_arrivals(self, subject: Subject, start: datetime, end: datetime) -> int:
-        late = self.about(subject).filter(collected_at__lt=start)
-        return sum(self._erase(late, lambda offsets, each: each.offset in offsets))
-
-    def _erase(self, captures: QuerySet[Capture], unwanted: Callable[[set[int], Record], bool]) -> Iterator[int]:
-        # A file is cleaned before its rows go: they are how the next attempt would find it.
-        by_file: dict[str, dict[int, int]] = {}
-        for name, pk, offset in captures.values_list("file", "pk", "offset").iterator():
-            by_file.setdefault(name, {})[pk] = offset
-        for name, rows in by_file.items():
-            _remove_records(name, partial(unwanted, set(rows.values())))
-            yield sum(Capture.objects.filter(pk__in=chunk).delete()[0] for chunk in bulk.chunks(rows, SLICE))
+        captures = _load(_captures_about(subject))
+        # The erasure may have emptied a record that was indexed only afterwards.
+        _refuse_revisits([each.pk for each in captures if each.collected_at <= end])
+        return sum(_remove_captures({each.pk: each.domain_id for each in captures if each.collected_at < start}))
 
     def download(self, subject: Subject, cutoff: datetime) -> Iterator[dict[str, Any] | Attachment]:
-        seen = set()
-        for capture in self.about(subject).filter(collected_at__gte=cutoff).order_by("collected_at").iterator():
-            if (capture.url, capture.collected_at) in seen:  # one fetch, stored for several domains
+        captures = _captures_about(subject)
+        own = [each for each in _load(captures) if each.collected_at >= cutoff]
+        revisits = revisit_lists.find(captures.values(), cutoff, captures)
+        seen, attached = set(), set()
+        for fetch in with_revisits(own, revisits, Capture.objects.all()):
+            if (fetch.url, fetch.collected_at) in seen:  # one fetch, stored for several domains
                 continue
-            seen.add((capture.url, capture.collected_at))
-            row = {name: getattr(capture, name) for name in ("collected_at", "url", "status", "content_type")}
+            seen.add((fetch.url, fetch.collected_at))
+            capture = fetch.capture
+            row = {
+                "collected_at": fetch.collected_at,
+                "url": capture.url,
+                "status": capture.status,
+                "content_type": capture.content_type,
+            }
             try:
-                document = read_capture(capture)
+                document = fetch.read()
             except FileNotFoundError:
                 yield row | {"file": None}
                 continue
             # Without an extension, so that a hostile page is not opened in a browser by a double click.
             yield row | {"file": f"pages/{capture.pk}", "headers": document.headers}
-            yield Attachment(f"pages/{capture.pk}", document.body)
+            if capture.pk not in attached:
+                attached.add(capture.pk)
+                yield Attachment(f"pages/{capture.pk}", document.body)
+
+
+class RevisitLists(Rows):
+    """Revisits are erased and downloaded with their captures."""
+
+    def remove_slice(self, rows: QuerySet[Any]) -> int:
+        picked = list(rows[:_LISTS_PER_SLICE])
+        note_unindexed({each.file for row in picked for each in revisit_lists.unpack(row)})
+        for hour in {row.collected_at for row in picked}:
+            domains = [row.domain_id for row in picked if row.collected_at == hour]
+            RevisitList.objects.filter(collected_at=hour, domain__in=domains).delete()
+        return len(picked)
 
 
 class WarcFiles(Holding):
@@ -166,13 +216,13 @@ class WarcFiles(Holding):
     position = 60
 
     def _expired(self, due: Due) -> Iterator[str]:
-        for hour, names in _stored_files(None if due.future else due.before):
+        for hour, names, _ in stored_files(None if due.future else due.before):
             if hour < due.before or (due.future and hour >= due.future):
                 yield from names
 
     def oldest(self) -> datetime | None:
         oldest = None
-        for hour, names in _stored_files():
+        for hour, names, _ in stored_files():
             if (oldest is None or hour < oldest) and any(names):
                 oldest = hour
         return oldest
@@ -185,7 +235,9 @@ class WarcFiles(Holding):
             names = list(islice(self._expired(due), _FILES_PER_SLICE))
             for name in names:
                 default_storage.delete(name)
+            UnindexedFile.objects.filter(name__in=names).delete()
             if not names:
+                UnindexedFile.objects.filter(collected_at__lt=due.before).delete()  # never written, or erased
                 self._remove_empty_folders(due)
         return len(names)
 
@@ -197,24 +249,32 @@ class WarcFiles(Holding):
                 files.remove_empty(default_storage, day)
 
     def erase(self, subject: Subject) -> Iterator[int]:
-        for name in _orphans():
+        for name in unindexed_files():
             yield min(1, _remove_records(name, partial(_is_about, subject)))
 
     def erase_late_arrivals(self, subject: Subject, start: datetime, end: datetime) -> int:
         """Removes unindexed records: a task writes its file before it learns that a job has been erased."""
-        indexed = set(Capture.objects.filter(_captures_about(subject)).values_list("file", "offset"))
+        captures = _captures_about(subject)
+        places: list[Capture | Revisit] = [*_load(captures), *_revisits_of(captures)]
+        indexed = {(each.file, each.offset) for each in places}
         latest = f"{end:%Y-%m-%dT%H:%M:%SZ}"
 
         def is_late(name: str, record: Record) -> bool:
             stray = (name, record.offset) not in indexed and record.fields.get("WARC-Date", "") <= latest
             return stray and _is_about(subject, record)
 
-        recent = (name for hour, names in _stored_files() if start - 2 * _HOUR < hour <= end for name in names)
-        return sum(min(1, _remove_records(name, partial(is_late, name))) for name in recent)
+        return sum(min(1, _remove_records(name, partial(is_late, name))) for name in unindexed_files())
 
     def download(self, subject: Subject, cutoff: datetime) -> list[Attachment]:
         return []  # the index hands out the pages
 
 
-register(Index(Capture, "content", domain=_captures_about, name="stored pages and assets"))
+register(Index(Capture, "content", name="stored pages and assets"))
+# Before the captures, through which an erasure finds revisits.
+register(RevisitLists(RevisitList, "content", domain=None, name="lists of unchanged pages and assets", position=49))
 register(WarcFiles())
+exempt(
+    "Which WARC files the index does not cover. They name no domain.",
+    Inventory,
+    UnindexedFile,
+)

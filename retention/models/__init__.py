@@ -1,3 +1,3 @@
-from retention.models.records import Decision, Erasure, OldCopy, Policy, Proof, Purge
+from retention.models.records import Decision, Erasure, Inventory, OldCopy, Policy, Proof, Purge
 
-__all__ = ["Decision", "Erasure", "OldCopy", "Policy", "Proof", "Purge"]
+__all__ = ["Decision", "Erasure", "Inventory", "OldCopy", "Policy", "Proof", "Purge"]

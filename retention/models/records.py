@@ -130,3 +130,15 @@ class OldCopy(models.Model):
 
     def __str__(self) -> str:
         return f"{self.database} on {self.host}"
+
+
+class Inventory(models.Model):
+    """When the WARC files were last compared with their index. There is at most one row."""
+
+    taken_at = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"inventory of {self.taken_at:%Y-%m-%d %H:%M}"

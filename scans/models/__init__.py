@@ -1,7 +1,8 @@
+from scans.models.captures import Capture, RevisitList, UnindexedFile
 from scans.models.domains import Domain, Registration, Zone
 from scans.models.imports import BadRow, Coverage, Import, Source
 from scans.models.limits import Limit
-from scans.models.measurements import Baseline, Capture, Certificate, Observation, SharedMeasurement, may_mention
+from scans.models.measurements import Baseline, Certificate, Observation, SharedMeasurement, may_mention
 from scans.models.revision import Revision
 from scans.models.screenshots import Screenshot
 from scans.models.traffic import QueryWeek, TrafficSource
@@ -19,10 +20,12 @@ __all__ = [
     "QueryWeek",
     "Registration",
     "Revision",
+    "RevisitList",
     "Screenshot",
     "SharedMeasurement",
     "Source",
     "TrafficSource",
+    "UnindexedFile",
     "Zone",
     "may_mention",
 ]

@@ -101,26 +101,6 @@ class Certificate(models.Model):
         return self.sha256
 
 
-class Capture(models.Model):
-    """Where a stored page or asset lies in the WARC files."""
-
-    domain = domain_key()
-    collected_at = models.DateTimeField(db_index=True)
-    url = models.TextField()
-    status = models.PositiveSmallIntegerField()
-    content_type = models.CharField(max_length=100)
-    crawl = models.BigIntegerField(null=True, blank=True)  # the whole-site crawl that fetched it, if any
-    file = models.CharField(max_length=100)
-    offset = models.BigIntegerField()
-    length = models.IntegerField()
-
-    class Meta:
-        indexes = [models.Index(fields=["domain", "collected_at"], name="capture_domain")]
-
-    def __str__(self) -> str:
-        return self.url
-
-
 class SharedMeasurement(models.Model):
     """Something that many domains have in common, kept for less than a day. It may hold a page."""
 

@@ -51,10 +51,10 @@ def test_a_scan_in_flight_does_not_write_the_data_back(scanner, practice, conten
     practice.add(marked("kept.test", "zebra-77"), marked("gone.test", "walrus-88"))
     write_file, receipts = warc.write_file, []
 
-    def erase_at_the_worst_moment(fetched):
+    def erase_at_the_worst_moment(fetched, **options):
         if any(each.domain == "gone.test" for each in fetched):
             receipts.append(erase(Domain.objects.get(name="gone.test"), "test"))
-        return write_file(fetched)
+        return write_file(fetched, **options)
 
     monkeypatch.setattr(warc, "write_file", erase_at_the_worst_moment)
     found = scanner.scan("kept.test", "gone.test")

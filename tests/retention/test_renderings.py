@@ -40,4 +40,4 @@ def test_a_reported_pages_rendering_is_hidden_when_the_facts_no_longer_name_it()
     shop = store("shop.test", "https://landing.test/first-visit", 8, main=False)
     shown = {each.url.split(":", 2)[2] for each in stored_content(shop.pk, hide_reported=True)}
     assert shown == {"https://shop.test/"}
-    assert stored_content(shop.pk, hide_reported=False).count() == 6
+    assert len(stored_content(shop.pk, hide_reported=False)) == 6

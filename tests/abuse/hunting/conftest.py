@@ -1,7 +1,7 @@
 import pytest
 from django.utils import timezone
 
-from scans import warc
+from scans import revisits, warc
 from scans.probes.contract import Document
 from tests.retention.store import domain
 from tests.support.inline_worker import discard_messages
@@ -17,7 +17,8 @@ def store_page(db, content_store):
         fetched_at = (at or timezone.now()).timestamp()
         headers = (("Content-Type", content_type),)
         document = Document(url or f"https://{name}/", 200, headers, body.encode(), "", fetched_at)
-        warc.index(warc.write_file([warc.DomainDocument(owner.pk, name, document)]))
+        fetched = [warc.DomainDocument(owner.pk, name, document)]
+        revisits.index(revisits.write(fetched), fetched)
         return owner
 
     return store

@@ -52,6 +52,14 @@ def test_the_command_prints_each_domain_once(store_page, tmp_path, small_pieces)
     assert AuditEntry.objects.filter(action="hunt started", detail__contains="Text: stolen cards").count() == 2
 
 
+def test_an_unchanged_page_is_found_for_as_long_as_its_last_scan_is_kept(store_page):
+    last = ago(days=2)
+    for name, at in [("a.test", ago(days=31)), ("a.test", last), ("b.test", ago(days=32)), ("b.test", ago(days=31))]:
+        store_page(name, "<p>Stolen cards</p>", at=at)
+    assert command("stolen cards") == ["a.test"]
+    assert (Capture.objects.count(), HuntMatch.objects.get().collected_at) == (2, last)
+
+
 @pytest.mark.parametrize(
     ("conditions", "message"),
     [
