@@ -18,6 +18,7 @@ from classification.results import SEVERITIES, Severity
 from classification.runner import Result, Runner
 from core import bulk
 from core.clock import horizon, is_ahead, is_later
+from scans.host_keys import foreign_host_keys
 from scans.limits import cutoffs as current_cutoffs
 from scans.observations import class_of
 from scans.scan_types import scan_types
@@ -226,6 +227,8 @@ def split_labels(labels: Mapping[str, Any], owners: Mapping[str, LabelOwner]) ->
 
 def save(profiles: Mapping[int, Current]) -> None:
     owners = label_owners()
+    final_urls = [(domain_id, each.labels.get("web.final_url") or "") for domain_id, each in profiles.items()]
+    hosts = dict(zip(profiles, foreign_host_keys(final_urls), strict=True))
     rows = []
     for domain_id, current in sorted(profiles.items()):
         plain, quotes = split_labels(current.labels, owners)
@@ -237,6 +240,6 @@ def save(profiles: Mapping[int, Current]) -> None:
         quoted_at = None if quoted is None else datetime.fromtimestamp(quoted, UTC)
         values = plain, quotes, current.findings, codes, bulk.to_json(current.sources), current.unconfirmed
         outdated_names = "".join(f" {name} " for name in sorted(outdated(current)))
-        rows.append((domain_id, current.scanned_at, *values, oldest_at, quoted_at, outdated_names))
+        rows.append((domain_id, current.scanned_at, *values, oldest_at, quoted_at, outdated_names, hosts[domain_id]))
     names = ["scanned_at", "labels", "quotes", "findings", "codes", "sources", "unconfirmed", "oldest_at", "quoted_at"]
-    bulk.upsert(Profile, ["domain"], [*names, "outdated"], rows)
+    bulk.upsert(Profile, ["domain"], [*names, "outdated", "foreign_host"], rows)

@@ -8,8 +8,9 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from django.db.models import Model
+from django.db.models import Model, Q
 
+from scans.host_keys import at_or_under
 from scans.models import Domain
 from scans.probes.names import parent_of
 from scans.probes.render.facts import original_url
@@ -58,7 +59,12 @@ class Subject:
         return {self.domain.name, *self.scanned_under.values()}
 
     @cached_property
-    def above(self) -> list[int]:
+    def maybe_elsewhere(self) -> Q:
+        """Selects, in a table with a `foreign_host`, the rows of other domains that may be about its pages."""
+        return at_or_under("foreign_host", self.domain.name) | Q(domain__in=self._above)
+
+    @cached_property
+    def _above(self) -> list[int]:
         """Finds the ids of the domains that it lies under."""
         labels = self.domain.name.split(".")
         names = [".".join(labels[start:]) for start in range(1, len(labels))]

@@ -10,7 +10,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from core import bulk
-from scans.models import Baseline, Certificate, Observation, SharedMeasurement
+from scans.host_keys import certificate_keys, host_key
+from scans.models import Baseline, Certificate, CertificateName, Observation, SharedMeasurement
 from scans.models.measurements import ObservationQuerySet
 from scans.packing import baselines
 from scans.packing.baselines import Key, Packed
@@ -91,12 +92,14 @@ def store_certificates(certificates: Mapping[str, bytes]) -> None:
     for chunk in bulk.chunks(sorted(certificates), 5000):
         fresh = Certificate.objects.filter(sha256__in=chunk, collected_at__gt=now - timedelta(hours=12))
         missing = sorted(set(chunk) - set(fresh.values_list("sha256", flat=True)))
-        bulk.insert(
-            Certificate,
-            ["sha256", "der", "collected_at"],
-            [(sha256, certificates[sha256], now) for sha256 in missing],
-            "(sha256) DO UPDATE SET collected_at = excluded.collected_at",
-        )
+        if not missing:
+            continue
+        rows = [(sha256, certificates[sha256], now) for sha256 in missing]
+        names = [(sha256, key) for sha256 in missing for key in sorted(certificate_keys(certificates[sha256]))]
+        with transaction.atomic():
+            seen_again = "(sha256) DO UPDATE SET collected_at = excluded.collected_at"
+            bulk.insert(Certificate, ["sha256", "der", "collected_at"], rows, seen_again)
+            bulk.insert(CertificateName, ["certificate", "host_key"], names, "DO NOTHING")
 
 
 class SharedStore:
@@ -120,8 +123,8 @@ class SharedStore:
         bulk.upsert(
             SharedMeasurement,
             ["host", "scan_type", "key"],
-            ["name", "value", "collected_at"],
-            [(host, self.scan_type, key, *entry, now) for (host, key), entry in sorted(latest.items())],
+            ["name", "value", "collected_at", "host_key"],
+            [(host, self.scan_type, key, *entry, now, host_key(host)) for (host, key), entry in sorted(latest.items())],
         )
 
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from django.db.models import QuerySet
 
 from core import bulk
+from scans.host_keys import foreign_host_keys
 from scans.limits import cutoffs
 from scans.models import Capture, Screenshot
 from scans.probes.render.facts import RenderFacts, stored_url
@@ -37,8 +38,9 @@ def index(renders: Mapping[int, RenderFacts]) -> None:
             earlier = Screenshot.objects.filter(domain=domain_id, url=page.url, collected_at__lt=at)
             earlier.exclude(band0=None).update(**dict.fromkeys(Screenshot.BANDS))
             bands = band_keys(page.image_hash) if page.image_hash else [None] * len(Screenshot.BANDS)
-            rows.append((domain_id, at, page.url, page.final_url, page.main, page.image_hash, *bands))
-    columns = ["url", "final_url", "main", "image_hash", *Screenshot.BANDS]
+            [key] = foreign_host_keys([(domain_id, page.final_url)])
+            rows.append((domain_id, at, page.url, page.final_url, key, page.main, page.image_hash, *bands))
+    columns = ["url", "final_url", "foreign_host", "main", "image_hash", *Screenshot.BANDS]
     bulk.upsert(Screenshot, ["domain", "collected_at"], columns, rows)
 
 

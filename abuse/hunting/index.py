@@ -15,6 +15,7 @@ from abuse.models import IndexedPage, PageIndicator, PageTraits
 from classification import profiles
 from core import bulk
 from core.clock import is_later
+from scans.host_keys import foreign_host_keys
 from scans.limits import cutoffs
 from scans.probes.render.facts import original_url
 
@@ -51,6 +52,8 @@ def store(entries: Mapping[int, Sequence[PageEntry]]) -> None:
     pages = {(domain_id, each.slot): each for domain_id, some in entries.items() for each in some}
     rows = IndexedPage.objects.filter(domain__in=entries, slot__in={slot for _, slot in pages})
     known = {(row.domain_id, row.slot): row for row in rows.defer("url")}
+    urls = [(domain_id, page.url) for (domain_id, _), page in pages.items()]
+    hosts = dict(zip(pages, foreign_host_keys(urls), strict=True))
     outdated, confirmed, new = [], [], []
     for key, page in sorted(pages.items()):
         digest = _digest(repr(page.indicators))
@@ -58,16 +61,16 @@ def store(entries: Mapping[int, Sequence[PageEntry]]) -> None:
         if before and is_later(before.collected_at, page.collected_at):
             continue
         if before and before.digest == digest:
-            confirmed.append((before.pk, page.url, page.collected_at))
+            confirmed.append((before.pk, page.url, hosts[key], page.collected_at))
             continue
         if before:
             outdated.append(before.pk)
         if page.indicators:
-            new.append((*key, page.url, digest, page.collected_at))
-    bulk.update(IndexedPage, ["url", "collected_at"], confirmed)
+            new.append((*key, page.url, hosts[key], digest, page.collected_at))
+    bulk.update(IndexedPage, ["url", "foreign_host", "collected_at"], confirmed)
     if outdated:
         IndexedPage.objects.filter(pk__in=outdated).only("pk").delete()
-    columns = ["domain", "slot", "url", "digest", "collected_at"]
+    columns = ["domain", "slot", "url", "foreign_host", "digest", "collected_at"]
     added = bulk.insert(IndexedPage, columns, new, "DO NOTHING", returning="id, domain_id, slot")
     found = [(pk, domain_id, *each) for pk, domain_id, slot in added for each in pages[domain_id, slot].indicators]
     bulk.insert(PageIndicator, ["page", "domain", "kind", "value"], found)

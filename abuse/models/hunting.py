@@ -4,7 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from abuse.models.cases import Abuse
-from scans.models.measurements import domain_key
+from scans.models.measurements import domain_key, host_key_index
 
 
 class IndexedPage(models.Model):
@@ -15,11 +15,13 @@ class IndexedPage(models.Model):
     domain = domain_key()
     slot = models.CharField(max_length=32, blank=True)  # MAIN, or a hash of the URL
     url = models.TextField()
+    foreign_host = models.BinaryField(null=True)  # of the URL: see scans.host_keys
     digest = models.CharField(max_length=32)  # of its indicators
     collected_at = models.DateTimeField(db_index=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["domain", "slot"], name="one_indexed_page")]
+        indexes = [host_key_index("foreign_host", "indexed_page_foreign_host")]
         default_permissions = ()
 
     def __str__(self) -> str:

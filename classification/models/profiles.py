@@ -4,6 +4,7 @@ from typing import Any
 from django.db import connection, models
 
 from scans.models import Domain
+from scans.models.measurements import host_key_index
 
 
 def has_label(name: str, value: Any, prefix: str = "", *, many: bool = False) -> models.Q:
@@ -42,6 +43,10 @@ class Profile(models.Model):
     # The ages that the purge looks at.
     oldest_at = models.DateTimeField(db_index=True)
     quoted_at = models.DateTimeField(null=True, db_index=True)
+    foreign_host = models.BinaryField(null=True)  # of the label web.final_url: see scans.host_keys
+
+    class Meta:
+        indexes = [host_key_index("foreign_host", "profile_foreign_host")]
 
     def __str__(self) -> str:
         return f"profile of domain {self.pk}"

@@ -16,6 +16,7 @@ from core.clock import is_later
 from reports.map.extraction import DOMAIN, HOSTS, MapUpdate, NodeKey, SeenNode
 from reports.map.locks import writing_map
 from reports.models import MapObject, Relation
+from scans.host_keys import host_key
 from scans.limits import cutoffs
 from scans.models import Domain
 from scans.probes.names import parent_of
@@ -97,13 +98,14 @@ def write(update: MapUpdate) -> None:
                 changed[key] = before.last_seen
             elif key.kind != DOMAIN and seen.last - before.last_seen < _PRECISION:
                 continue
-            objects.append((*key, seen.first, seen.last, digests[key]))
+            host = host_key(key.name) if key.kind in HOSTS else None
+            objects.append((*key, seen.first, seen.last, digests[key], host))
         _correct_future_times(misdated, update)
         relations += _reconcile(changed, update)
         bulk.insert(Relation, _RELATION, relations)
         bulk.insert(
             MapObject,
-            ["name", "kind", "data_class", "first_seen", "last_seen", "digest"],
+            ["name", "kind", "data_class", "first_seen", "last_seen", "digest", "host_key"],
             objects,
             "(name, kind, data_class) DO UPDATE SET last_seen = excluded.last_seen, digest = excluded.digest",
         )

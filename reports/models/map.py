@@ -2,6 +2,8 @@
 
 from django.db import models
 
+from scans.models.measurements import host_key_index
+
 
 class NodeKind(models.TextChoices):
     DOMAIN = "domain", "domain"
@@ -23,11 +25,13 @@ class MapObject(models.Model):
     first_seen = models.DateTimeField(null=True)  # null: longer ago than its class may be kept
     last_seen = models.DateTimeField()
     digest = models.BigIntegerField()  # of its relations as they were last seen
+    host_key = models.BinaryField(null=True)  # if it is a host: see scans.host_keys
 
     class Meta:
         indexes = [
             models.Index(fields=["data_class", "first_seen"], name="object_first_seen"),
             models.Index(fields=["data_class", "last_seen"], name="object_last_seen"),
+            host_key_index("host_key", "object_host_key"),
         ]
 
     def __str__(self) -> str:

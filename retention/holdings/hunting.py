@@ -15,7 +15,7 @@ from retention.holdings import Attachment, Rows, Subject, exempt, housekeeping, 
 from retention.mentions import mentions
 
 
-def _pages_about(model: type[HuntMatch | IndexedPage | RuleMatch]) -> Callable[[Subject], Q]:
+def _pages_about(model: type[HuntMatch | RuleMatch]) -> Callable[[Subject], Q]:
     """Selects a domain's rows, and those of its pages that were read for domains that lead to it."""
 
     def about(subject: Subject) -> Q:
@@ -23,6 +23,11 @@ def _pages_about(model: type[HuntMatch | IndexedPage | RuleMatch]) -> Callable[[
         return Q(domain__in=subject.ids) | Q(url__in={url for url in elsewhere.iterator() if subject.owns_url(url)})
 
     return about
+
+
+def _indexed_pages_about(subject: Subject) -> Q:
+    elsewhere = IndexedPage.objects.filter(subject.maybe_elsewhere).values_list("pk", "url")
+    return Q(domain__in=subject.ids) | Q(pk__in=[pk for pk, url in elsewhere if subject.owns_url(url)])
 
 
 def _hunts_naming(subject: Subject) -> Q:
@@ -44,7 +49,7 @@ class Hunts(Rows):
         return []  # a search is about other domains too
 
 
-_pages = IndexedPages(IndexedPage, "content", domain=_pages_about(IndexedPage), name="indicators of pages")
+_pages = IndexedPages(IndexedPage, "content", domain=_indexed_pages_about, name="indicators of pages")
 _pages.models = (IndexedPage, PageIndicator)
 register(_pages)
 # After the stored pages, since a running hunt saves a match only while its page is there.

@@ -11,14 +11,22 @@ from reports.models import Hub, MapObject, Relation
 from reports.models.map import NodeKind
 from retention.holdings import Due, Holding, Rows, Subject, register
 from retention.rows import delete_slice
+from scans.host_keys import at_or_under
 
 _SLICE = 500
 _HOSTS = (NodeKind.NAME_SERVER, NodeKind.MAIL_SERVER, NodeKind.REDIRECT_TARGET)
 
 
-def _own_hosts(subject: Subject, rows: QuerySet[Any]) -> Q:
-    name = subject.domain.name
-    under = rows.filter(Q(name=name) | Q(name__endswith=f".{name}"), kind__in=_HOSTS).values_list("name", flat=True)
+def _own_objects(subject: Subject, data_class: str) -> list[MapObject]:
+    # The class is no part of the queries, or SQLite would go through all objects of that class.
+    named = MapObject.objects.filter(name__in=subject.names, kind=NodeKind.DOMAIN)
+    under = MapObject.objects.filter(at_or_under("host_key", subject.domain.name))
+    hosts = (each for each in under if subject.owns_host(each.name))
+    return [each for each in (*named, *hosts) if each.data_class == data_class]
+
+
+def _own_hubs(subject: Subject) -> Q:
+    under = Hub.objects.filter(name__endswith=subject.domain.name).values_list("name", flat=True)
     hosts = set(filter(subject.owns_host, under))
     return Q(kind=NodeKind.DOMAIN, name__in=subject.names) | Q(kind__in=_HOSTS, name__in=hosts)
 
@@ -75,7 +83,7 @@ class Map(Holding):
 
     def erase(self, subject: Subject) -> Iterator[int]:
         """Removes the domain, its hosts, and whatever only they led to. Other domains' relations to them stay."""
-        pending = set(self.objects.filter(_own_hosts(subject, self.objects)).values_list("kind", "name"))
+        pending = {(each.kind, each.name) for each in _own_objects(subject, self.data_class)}
         removed = 0
         with writing_map():
             while pending:
@@ -90,7 +98,9 @@ class Map(Holding):
         yield removed
 
     def download(self, subject: Subject, cutoff: datetime) -> Iterable[dict[str, Any]]:
-        for each in self.objects.filter(_own_hosts(subject, self.objects), last_seen__gte=cutoff):
+        for each in _own_objects(subject, self.data_class):
+            if each.last_seen < cutoff:
+                continue
             own = self.relations.filter(source_kind=each.kind, source=each.name).exclude(last_seen__lt=cutoff)
             for row in own.values("source_kind", "source", "target_kind", "target", "first_seen", "last_seen"):
                 first = row["first_seen"] if row["first_seen"] and row["first_seen"] >= cutoff else None
@@ -103,7 +113,7 @@ for _class in ("dns", "smtp", "web"):
         Rows(
             Hub,
             _class,
-            domain=lambda subject: _own_hosts(subject, Hub.objects.all()),
+            domain=_own_hubs,
             where=Q(data_class=_class),
             name="most depended-on servers",
         )

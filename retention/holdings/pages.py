@@ -23,7 +23,6 @@ from retention.models import Inventory
 from retention.warc_editing import Record, records, without
 from retention.warc_files import HOUR, indexed_offsets, note_unindexed, stored_files, unindexed_files
 from scans import revisit_lists
-from scans.host_keys import at_or_under
 from scans.models import Capture, RevisitList, UnindexedFile
 from scans.probes.render.facts import stored_url
 from scans.revisit_lists import Revisit
@@ -39,9 +38,7 @@ Unwanted = Callable[[Record], bool]
 
 def copies_elsewhere(subject: Subject) -> list[Capture]:
     """Lists its pages and assets that were stored for other domains, which lead to it or lie above it."""
-    foreign = Capture.objects.filter(at_or_under("foreign_host", subject.domain.name))
-    above = Capture.objects.filter(domain__in=subject.above)
-    candidates = (each for rows in (foreign, above) for each in rows.only("domain", "url", "collected_at").iterator())
+    candidates = Capture.objects.filter(subject.maybe_elsewhere).only("domain", "url", "collected_at").iterator()
     return [each for each in candidates if each.domain_id not in subject.ids and subject.owns_url(each.url)]
 
 

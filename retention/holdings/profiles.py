@@ -6,8 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models import Q, QuerySet
 
 from classification import profiles
 from classification.models import Profile
@@ -84,8 +83,8 @@ class Quotes(Results):
 
     def _unquote(self, subject: Subject, rows: QuerySet[Profile]) -> Iterator[int]:
         """Drops the quotes of domains that redirect to the erased one, and so have its title as their own."""
-        quoting = rows.alias(text=Cast("labels", TextField()))
-        final_urls = quoting.filter(text__contains=subject.domain.name).values_list("pk", "labels__web.final_url")
+        candidates = Profile.objects.filter(subject.maybe_elsewhere | Q(pk__in=subject.ids))
+        final_urls = rows.filter(pk__in=candidates).values_list("pk", "labels__web.final_url")
         for chunk in bulk.chunks([pk for pk, url in final_urls if url and subject.owns_url(url)], _SLICE):
             with transaction.atomic():
                 count = _drop_quotes(_lock(Profile.objects.filter(pk__in=chunk)))

@@ -9,7 +9,7 @@ from scans.models import Screenshot
 
 def _screenshots_about(subject: Subject) -> Q:
     """Selects its own, and those of domains that lead to it or frame it."""
-    elsewhere = Screenshot.objects.filter(final_url__contains=subject.domain.name).values_list("pk", "final_url")
+    elsewhere = Screenshot.objects.filter(subject.maybe_elsewhere).values_list("pk", "final_url")
     leading = [pk for pk, url in elsewhere if subject.owns_url(url)]
     return Q(domain__in=subject.ids) | Q(pk__in=leading) | renderings_that_frame(subject)
 

@@ -9,7 +9,8 @@ from django.db.models import Q
 
 from retention.holdings import Attachment, Rows, Subject, register
 from retention.rows import holds_bytes
-from scans.models import Certificate, Observation, SharedMeasurement
+from scans.host_keys import UNREADABLE, at_or_under, host_key, keys_above
+from scans.models import Certificate, CertificateName, Observation, SharedMeasurement
 
 
 def _is_for(subject: Subject, der: bytes) -> bool:
@@ -25,7 +26,10 @@ def _is_for(subject: Subject, der: bytes) -> bool:
 
 
 def _certificates_for(subject: Subject) -> Q:
-    candidates = Certificate.objects.filter(holds_bytes("der", subject.domain.name)).values_list("pk", "der")
+    name = subject.domain.name
+    is_near = at_or_under("host_key", name) | Q(host_key__in=[UNREADABLE, *keys_above(host_key(name))])
+    named = Certificate.objects.filter(pk__in=CertificateName.objects.filter(is_near).values("certificate"))
+    candidates = named.filter(holds_bytes("der", name)).values_list("pk", "der")
     return Q(pk__in=[sha256 for sha256, der in candidates.iterator() if _is_for(subject, bytes(der))])
 
 
@@ -42,8 +46,7 @@ class Certificates(Rows):
 
 def _measurements_of(subject: Subject) -> Q:
     # Whoever else needs one of these measures it again.
-    name = subject.domain.name
-    return Q(host=name) | Q(host__endswith=f".{name}")
+    return at_or_under("host_key", subject.domain.name)
 
 
 class SharedMeasurements(Rows):
@@ -54,7 +57,9 @@ class SharedMeasurements(Rows):
         return sum(self.erase(subject))
 
 
-register(Certificates(Certificate, "web", domain=_certificates_for))
+_certificates = Certificates(Certificate, "web", domain=_certificates_for)
+_certificates.models = (Certificate, CertificateName)
+register(_certificates)
 # The purge is hourly, so none of them gets a day old.
 register(
     SharedMeasurements(SharedMeasurement, "content", domain=_measurements_of, keep=timedelta(hours=22), position=20)

@@ -20,7 +20,7 @@ def foreign_host_key(domain: str, url: str) -> bytes | None:
     return None if key.startswith(host_key(domain)) else key
 
 
-def note_foreign_hosts(apps: Any, editor: Any) -> None:
+def fill(apps: Any, editor: Any) -> None:
     captures = apps.get_model("scans", "Capture").objects.using(editor.connection.alias)
     candidates = captures.order_by("pk")
     for start in ("http://", "https://", "http://www.", "https://www."):  # which leaves few rows to look at
@@ -40,7 +40,7 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField("capture", "fingerprint", models.BinaryField(null=True)),
         migrations.AddField("capture", "foreign_host", models.BinaryField(null=True)),
-        migrations.RunPython(note_foreign_hosts, migrations.RunPython.noop),
+        migrations.RunPython(fill, migrations.RunPython.noop),
         migrations.AddIndex(
             "capture",
             models.Index(

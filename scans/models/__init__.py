@@ -2,7 +2,14 @@ from scans.models.captures import Capture, RevisitList, UnindexedFile
 from scans.models.domains import Domain, Registration, Zone
 from scans.models.imports import BadRow, Coverage, Import, Source
 from scans.models.limits import Limit
-from scans.models.measurements import Baseline, Certificate, Observation, SharedMeasurement, may_mention
+from scans.models.measurements import (
+    Baseline,
+    Certificate,
+    CertificateName,
+    Observation,
+    SharedMeasurement,
+    may_mention,
+)
 from scans.models.revision import Revision
 from scans.models.screenshots import Screenshot
 from scans.models.traffic import QueryWeek, TrafficSource
@@ -12,6 +19,7 @@ __all__ = [
     "Baseline",
     "Capture",
     "Certificate",
+    "CertificateName",
     "Coverage",
     "Domain",
     "Import",

@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from scans.models.measurements import domain_key
+from scans.models.measurements import domain_key, host_key_index
 
 
 class Capture(models.Model):
@@ -25,9 +25,7 @@ class Capture(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["domain", "collected_at"], name="capture_domain"),
-            models.Index(
-                fields=["foreign_host"], name="capture_foreign_host", condition=models.Q(foreign_host__isnull=False)
-            ),
+            host_key_index("foreign_host", "capture_foreign_host"),
         ]
 
     def __str__(self) -> str:

@@ -43,6 +43,11 @@ def may_mention(text: str) -> models.Q:
     return models.Q(data__contains=text) | models.Q(baseline__text__contains=text)
 
 
+def host_key_index(field: str, name: str) -> models.Index:
+    """Indexes a column of scans.host_keys, which most rows leave empty."""
+    return models.Index(fields=[field], name=name, condition=models.Q(**{f"{field}__isnull": False}))
+
+
 class ObservationQuerySet(models.QuerySet["Observation"]):
     def unexpired(self, cutoffs: dict[str, datetime]) -> "ObservationQuerySet":
         condition = models.Q()
@@ -101,6 +106,20 @@ class Certificate(models.Model):
         return self.sha256
 
 
+class CertificateName(models.Model):
+    """A name that a certificate is for, so that an erasure need not read them all. See scans.host_keys."""
+
+    certificate = models.ForeignKey(Certificate, models.CASCADE, db_constraint=False, db_index=False, related_name="+")
+    host_key = models.BinaryField(db_index=True)
+    pk = models.CompositePrimaryKey("certificate_id", "host_key")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"a name in certificate {self.certificate_id}"
+
+
 class SharedMeasurement(models.Model):
     """Something that many domains have in common, kept for less than a day. It may hold a page."""
 
@@ -108,6 +127,7 @@ class SharedMeasurement(models.Model):
     host = models.CharField(max_length=300)
     scan_type = models.CharField(max_length=30)
     key = models.CharField(max_length=32)  # a hash of `name`, which may be too long for an index
+    host_key = models.BinaryField(null=True, db_index=True)  # see scans.host_keys
     name = models.TextField()
     value = models.BinaryField()
     collected_at = models.DateTimeField(db_index=True)

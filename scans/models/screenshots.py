@@ -1,6 +1,6 @@
 from django.db import models
 
-from scans.models.measurements import domain_key
+from scans.models.measurements import domain_key, host_key_index
 
 
 class Screenshot(models.Model):
@@ -12,6 +12,7 @@ class Screenshot(models.Model):
     collected_at = models.DateTimeField(db_index=True)
     url = models.TextField()  # of the page that the web scan fetched
     final_url = models.TextField()  # of the page in the picture
+    foreign_host = models.BinaryField(null=True)  # of `final_url`: see scans.host_keys
     main = models.BooleanField()  # else a reported URL led to it
     image_hash = models.CharField(max_length=64, blank=True)
     # Parts of the hash, of which pictures that look alike nearly always share one. Only a page's latest has them.
@@ -30,7 +31,7 @@ class Screenshot(models.Model):
                 name=f"screenshot_band{n}",
             )
             for n in range(4)
-        ]
+        ] + [host_key_index("foreign_host", "screenshot_foreign_host")]
 
     def __str__(self) -> str:
         return f"screenshot of {self.final_url}"
