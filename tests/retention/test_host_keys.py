@@ -42,7 +42,7 @@ def keep_page_of(host, owner):
 
 
 def counts():
-    models = (Capture, IndexedPage, Certificate, SharedMeasurement, MapObject)
+    models = (Capture, IndexedPage, Certificate, MapObject)
     return {Profile.objects.filter(quoted_at__isnull=False).count(), *(model.objects.count() for model in models)}
 
 
@@ -71,6 +71,7 @@ def test_copies_are_found_for_domains_that_lead_to_it_or_lie_above_it(upgraded):
     assert erasure.erase(gone, "test").finished_at
     assert counts() == {3} and not Capture.objects.exclude(domain__name__startswith="other").exists()
     assert CertificateName.objects.count() == 6
+    assert {each.host for each in SharedMeasurement.objects.all()} == {"gone-too.shop.test", "gone.shop.test.example"}
 
 
 def test_a_certificate_that_cannot_be_parsed_goes_if_the_name_is_in_it():
