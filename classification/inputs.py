@@ -96,10 +96,14 @@ class Page:
         return markup.decode(self.document.body, self.document.header("content-type"))
 
     @cached_property
+    def _parsed(self) -> markup.ParsedHtml:
+        source = self.source[:MAX_READ] if self.is_html else ""
+        return markup.parse(source, self.document.header("content-type"))
+
+    @property
     def tree(self) -> etree._Element:
         """The tree that the outline was read from, for what that lacks. All classifiers share it: do not change it."""
-        source = self.source[:MAX_READ] if self.is_html else ""
-        return markup.parse(source, self.document.header("content-type")).root
+        return self._parsed.root
 
     @property
     def title(self) -> str | None:
@@ -118,7 +122,7 @@ class Page:
     def _outline(self, without_padding: bool) -> Outline:
         source = self.source[:MAX_READ]
         if self.is_html:
-            return Outline(source, self.document.header("content-type"), without_padding=without_padding)
+            return Outline(source, self._parsed, without_padding=without_padding)
         return Outline("", plain_text=source if self._is_plain_text else "")
 
     @property

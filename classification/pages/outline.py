@@ -38,9 +38,14 @@ class Outline(PageContents):
     """A page's contents, and the texts and sets of words that are made from them on first use."""
 
     def __init__(
-        self, source: str, content_type: str = "", *, plain_text: str = "", without_padding: bool = False
+        self,
+        source: str,
+        parsed: markup.ParsedHtml | None = None,
+        *,
+        plain_text: str = "",
+        without_padding: bool = False,
     ) -> None:
-        parsed = markup.parse(source, content_type)
+        parsed = parsed or markup.parse(source)
         super().__init__(parsed.root, skip_hidden=without_padding)
         # Stored fingerprints were made from the tags as written, without those that the parser adds.
         implied = {tag for tag, pattern in _OPTIONAL_TAGS.items() if not pattern.search(source)}

@@ -106,9 +106,13 @@ class Stream(io.RawIOBase):
     def local_address(self) -> str:
         return str(self._socket.getsockname()[0])
 
-    def start_tls(self, context: SSL.Context, server_name: str | None) -> SSL.Connection:
+    def start_tls(
+        self, context: SSL.Context, server_name: str | None, session: SSL.Session | None = None
+    ) -> SSL.Connection:
         connection = SSL.Connection(context, self._socket)
         connection.set_connect_state()
+        if session:
+            connection.set_session(session)
         if server_name:
             connection.set_tlsext_host_name(server_name.encode())
         try:
@@ -117,6 +121,13 @@ class Stream(io.RawIOBase):
             raise _tls_error(error) from None
         self._channel = connection
         return connection
+
+    def save_session(self) -> SSL.Session | None:
+        """Gives the TLS session, for a later connection to resume. Call it last before `close`."""
+        if not isinstance(self._channel, SSL.Connection):
+            return None
+        self._channel.set_shutdown(SSL.SENT_SHUTDOWN)  # or OpenSSL would spoil the session as the connection is freed
+        return self._channel.get_session()
 
     def renew(self, seconds: float) -> None:
         """Sets a new deadline, for another exchange on the same connection."""

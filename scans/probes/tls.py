@@ -81,9 +81,11 @@ def client_context(newest: int) -> SSL.Context:
     return context
 
 
-def shake_hands(stream: Stream, host: str, newest: int = SSL.TLS1_3_VERSION) -> Handshake:
-    """Starts TLS on a stream, and gives what the server showed. Raises OSError."""
-    connection = stream.start_tls(client_context(newest), None if is_address(host) else host)
+def shake_hands(
+    stream: Stream, host: str, newest: int = SSL.TLS1_3_VERSION, session: SSL.Session | None = None
+) -> Handshake:
+    """Starts TLS on a stream, and gives what the server showed, now or when `session` began. Raises OSError."""
+    connection = stream.start_tls(client_context(newest), None if is_address(host) else host, session)
     chain = connection.get_peer_cert_chain()
     if not chain:
         raise TlsError("TLS: the server sent no certificate")

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from OpenSSL import SSL
+
 from scans.probes.connector import Connector
 from scans.probes.tls import Handshake, shake_hands
 from scans.probes.web import codings, wire
@@ -22,9 +24,12 @@ class HttpConnection:
         self._timeout = connector.timeout
         self._stream = connector.open(PROTOCOL, url.host, address, url.port, max_bytes=0)
 
-    def start_tls(self) -> Handshake:
-        self.handshake = shake_hands(self._stream, self.url.host)
+    def start_tls(self, session: SSL.Session | None = None) -> Handshake:
+        self.handshake = shake_hands(self._stream, self.url.host, session=session)
         return self.handshake
+
+    def save_session(self) -> SSL.Session | None:
+        return self._stream.save_session()
 
     def reuse(self) -> bool:
         """Starts the deadline of another exchange. Gives False if the server has hung up meanwhile."""

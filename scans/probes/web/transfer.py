@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
+from OpenSSL import SSL
+
 from scans.probes.contract import Document, ProbeContext
 from scans.probes.stream import TlsError, describe, kind_of
 from scans.probes.text import from_wire
@@ -14,6 +16,7 @@ from scans.probes.web import cookies, refresh, robots, wire
 from scans.probes.web.connection import HttpConnection
 from scans.probes.web.facts import Exchange
 from scans.probes.web.journal import Attempt, Priority, Request, Response
+from scans.probes.web.resumption import SessionKey, sessions
 from scans.probes.web.urls import ROBOTS_PATH, BadUrl, Url, normalise, split
 
 MAX_BODY = 4 * 1024 * 1024
@@ -116,14 +119,21 @@ def _failed_exchange(url: str, address: str, at: float, started: float, error: O
     )
 
 
-def _connect(context: ProbeContext, transfer: Transfer, url: Url) -> HttpConnection:
+def _session_key(request: Request, tls: TlsSession | None) -> SessionKey | None:
+    """Only the requests for assets resume sessions. All that labels rest on comes from full handshakes."""
+    if not tls or request.priority != Priority.ASSET:
+        return None
+    return SessionKey(split(request.url).origin, request.address, tls.chain)
+
+
+def _connect(context: ProbeContext, transfer: Transfer, url: Url, session: SSL.Session | None) -> HttpConnection:
     """Opens a connection unless the transfer has one, and judges its certificates. Raises OSError."""
     if not transfer.connection:
         transfer.connecting_since = time.monotonic()
         transfer.connection = HttpConnection(context.connector, url, transfer.request.address)
         transfer.connecting_since = None
     if url.scheme == "https":
-        handshake = transfer.connection.handshake or transfer.connection.start_tls()
+        handshake = transfer.connection.handshake or transfer.connection.start_tls(session)
         transfer.certificates = handshake.certificates()
         known = transfer.known_tls
         seen = (handshake.version, handshake.cipher, tuple(transfer.certificates))
@@ -133,7 +143,7 @@ def _connect(context: ProbeContext, transfer: Transfer, url: Url) -> HttpConnect
 
 
 def perform(context: ProbeContext, transfer: Transfer) -> Response | None:
-    """Makes the request. Gives None if a kept-open connection proved closed, so that it is still to be made."""
+    """Makes the request. Gives None if it is still to be made, since a kept connection or session was of no use."""
     request = transfer.request
     url = split(request.url)
     max_body = robots.MAX_BYTES if url.target == ROBOTS_PATH else MAX_BODY
@@ -142,21 +152,26 @@ def perform(context: ProbeContext, transfer: Transfer) -> Response | None:
     if transfer.connection and not transfer.connection.reuse():
         transfer.disconnect()
     reused = transfer.connection is not None
+    key = None if reused else _session_key(request, transfer.known_tls)
+    session = sessions.take(key) if key else None
     sent = False
     try:
-        connection = _connect(context, transfer, url)
+        connection = _connect(context, transfer, url, session)
         sent = True
         message = connection.get(url, context.user_agent, max_body, transfer.keep_alive, request.cookie)
     except OSError as error:
         connected = transfer.connection is not None
         transfer.disconnect()
         transfer.ended_at = time.monotonic() if connected else None
-        if reused and isinstance(error, wire.Silence | ConnectionError | TlsError):
+        failed_to_resume = session and connected and not sent
+        if failed_to_resume or (reused and isinstance(error, wire.Silence | ConnectionError | TlsError)):
             return None
         exchange = _failed_exchange(request.url, request.address, at, started, error)
         exchange = replace(exchange, connected=connected, tls=transfer.tls)
         return Response(Attempt(exchange, sent=sent, cookie=request.cookie), b"", transfer.certificates)
     if not (transfer.keep_alive and message.reusable):
+        if (key := _session_key(request, transfer.tls)) and (session := connection.save_session()):
+            sessions.put(key, session)
         transfer.disconnect()
     transfer.ended_at = time.monotonic()
     return _response(transfer, at, round(transfer.ended_at - started, 3), message)
