@@ -91,7 +91,7 @@ def _table_sizes(url: str) -> dict[str, int]:
     return dict(
         _query(
             url,
-            "SELECT CASE WHEN relname LIKE 'scans_observation%' THEN 'history' "
+            "SELECT CASE WHEN relname LIKE 'scans_observation%' OR relname = 'scans_baseline' THEN 'history' "
             "WHEN relname LIKE 'schedules_job%' OR relname = 'schedules_groupresult' THEN 'scratch' "
             "ELSE 'other tables' END, "
             "sum(pg_total_relation_size(relid))::bigint FROM pg_stat_user_tables GROUP BY 1 ORDER BY 1",

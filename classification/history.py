@@ -9,7 +9,8 @@ from classification.runner import Result
 
 def history_entry(results: Mapping[str, Result], owners: Mapping[str, LabelOwner]) -> dict[str, Any]:
     """Builds the data of an observation of the kind "labels"."""
-    determined = {name: result for name, result in results.items() if result.determined}
+    # In a fixed order, the entry differs little from the last one, and so takes little room.
+    determined = {name: results[name] for name in sorted(results) if results[name].determined}
     labels = (label for result in determined.values() for label in result.labels.items())
     return {
         "labels": {name: value for name, value in labels if name in owners and not owners[name].quotes_page},

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from core import bulk
 from scans.host_keys import certificate_keys, host_key
-from scans.models import Baseline, Certificate, CertificateName, Observation, SharedMeasurement
+from scans.models import Certificate, CertificateName, Observation, SharedMeasurement
 from scans.models.measurements import ObservationQuerySet
 from scans.packing import baselines
 from scans.packing.baselines import Key, Packed
@@ -32,6 +32,11 @@ class StoredObservation(NamedTuple):
     failure: str
 
 
+class _Row(NamedTuple):
+    packed: Packed
+    failure: str
+
+
 def class_of(kind: str) -> str:
     return "web" if kind == Observation.LABELS else scan_types()[kind].data_class.name
 
@@ -48,13 +53,12 @@ def store_observations(collected: Sequence[NewObservation]) -> None:
     by_key = {Key(each.domain_id, each.collected_at, each.kind, class_of(each.kind)): each for each in collected}
     with transaction.atomic(savepoint=False):
         packed = baselines.pack({key: bulk.to_json(each.data) for key, each in by_key.items()})
-        replaced = _stored_before(by_key)
-        rows = [(*key, *packed[key], each.failure[:200]) for key, each in by_key.items()]
-        bulk.upsert(Observation, Key._fields, [*Packed._fields, "failure"], rows)
-        # What was taken out of an observation must not stay behind in its baseline.
-        pairs = [(packed[key], old) for key, old in replaced.items()]
-        if narrowed := [old.baseline_id for new, old in pairs if old.baseline_id and baselines.is_narrower(new, old)]:
-            baselines.trim(Baseline.objects.filter(pk__in=narrowed).order_by("pk").select_for_update())
+        new = {key: _Row(packed[key], each.failure[:200]) for key, each in by_key.items()}
+        old = _stored_before(by_key)
+        # A scan's final result often repeats its interim one.
+        changed = [(*key, *row.packed, row.failure) for key, row in new.items() if row != old.get(key)]
+        bulk.upsert(Observation, Key._fields, [*Packed._fields, "failure"], changed)
+        baselines.trim_replaced([(row.packed, packed[key]) for key, row in old.items()])
 
 
 def _among(keys: Collection[Key]) -> ObservationQuerySet:
@@ -65,9 +69,13 @@ def _among(keys: Collection[Key]) -> ObservationQuerySet:
     )
 
 
-def _stored_before(keys: Collection[Key]) -> dict[Key, Packed]:
-    rows = _among(keys).values_list(*Key._fields, *Packed._fields)
-    return {key: Packed(*row[len(key) :]) for row in rows if (key := Key(*row[: len(Key._fields)])) in keys}
+def _stored_before(keys: Collection[Key]) -> dict[Key, _Row]:
+    rows = _among(keys).values_list(*Key._fields, *Packed._fields, "failure")
+    found = {}
+    for *fields, data, timings, baseline_id, failure in rows:
+        if (key := Key(*fields)) in keys:
+            found[key] = _Row(Packed(data, timings, baseline_id), failure)
+    return found
 
 
 def read_observations(wanted: Collection[tuple[int, datetime, str]]) -> dict[int, dict[str, StoredObservation]]:

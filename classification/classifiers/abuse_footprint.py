@@ -68,4 +68,4 @@ def classify(subject: Subject, dns: DnsFacts, previous: Previous | None) -> Foot
         networks = sorted({network_of(address, dns) for host in hosts for address in host.addresses})[:16]
         platforms = {platform for host in hosts if (platform := platform_of(host.a))}
         servers["web"] = sorted({*networks, *platforms})
-    return Footprint(servers)
+    return Footprint(dict(sorted(servers.items())))

@@ -94,9 +94,15 @@ def _start_baselines(split: Mapping[Key, tuple[str, str]]) -> dict[Key, Packed]:
     }
 
 
-def is_narrower(new: Packed, old: Packed) -> bool:
-    """Does an observation that is stored again give up a piece of its baseline?"""
-    return new.baseline_id != old.baseline_id or not deltas.copied(new.data) >= deltas.copied(old.data)
+def trim_replaced(replacements: Collection[tuple[Packed, Packed]]) -> None:
+    """Takes out of baselines what has been taken out of observations. Each pair is the old form and the new."""
+    narrowed = [
+        old.baseline_id
+        for old, new in replacements
+        if old.baseline_id and (new.baseline_id != old.baseline_id or deltas.copied(old.data) - deltas.copied(new.data))
+    ]
+    if narrowed:
+        trim(Baseline.objects.filter(pk__in=narrowed).order_by("pk").select_for_update())
 
 
 def trim(locked: QuerySet[Baseline]) -> int:

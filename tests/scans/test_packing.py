@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -133,6 +134,15 @@ def test_a_lasting_change_gets_a_baseline_and_a_cookie_does_not():
         keep(owner, store.START + timedelta(weeks=week), site_facts() | {"policy": "p" * 700})
     assert Baseline.objects.count() == 2
     assert Observation.objects.filter(data__contains="p" * 700).count() == 3
+
+
+@pytest.mark.django_db
+def test_an_observation_that_is_stored_again_unchanged_is_not_written():
+    owner = store.domain("a.test")
+    keep(owner, store.START, site_facts())
+    with CaptureQueriesContext(connection) as queries:
+        keep(owner, store.START, site_facts())
+    assert {each["sql"].split()[0] for each in queries} == {"SELECT"}
 
 
 @pytest.mark.django_db
