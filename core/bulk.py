@@ -111,7 +111,7 @@ def _copy_text(value: Any) -> str:
 
 
 def copy(model: type[models.Model], names: Sequence[str], rows: Rows) -> None:
-    """Inserts very many rows of text, numbers and times. On PostgreSQL it takes half the CPU of `insert`."""
+    """Inserts very many rows of text, numbers and times. On PostgreSQL it is much quicker than `insert`."""
     if connection.vendor != "postgresql":
         insert(model, names, rows)
         return

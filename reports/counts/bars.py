@@ -7,6 +7,7 @@ from operator import attrgetter, getitem
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Raw
 from numpy.typing import NDArray
 
 from classification.versions import pair_versions
@@ -17,8 +18,7 @@ from reports.models import Tally
 from reports.models.counts import TallyState
 
 Numbers = NDArray[np.int64]
-NO_BAR = 0
-_ABSENT = TallyState.ABSENT
+NO_BAR = 0  # is added up like a bar, and then left out
 _STATES = list(TallyState)
 _HAS_RESULT = _STATES.index(TallyState.ABSENT)  # as in `gap`: a label that is missing is then absent
 _time_of = attrgetter("at")
@@ -84,19 +84,24 @@ class BarNumbers:
 
 
 class BarFinder:
+    """Follows the same rules as members.BarFilter, for all bars at once."""
+
     def __init__(self, reader: ZoneReader) -> None:
         self.reader = reader
         self.numbers = BarNumbers()
         self.scopes: dict[tuple[int, str], int] = defaultdict(count().__next__)  # by zone and registrar
-        self.singles = [measure for measure in reader.measures.values() if not measure.many]
-        self.lists = [measure for measure in reader.measures.values() if measure.many]
-        self.measures = self.singles + self.lists
+
+        singles = [measure for measure in reader.measures.values() if not measure.many]
+        lists = [measure for measure in reader.measures.values() if measure.many]
+        self.measures = singles + lists
         self.statuses = status_measures()
         scan_types = {measure.classifier: measure.scan_type for measure in self.measures}
         self.scan_types = list(scan_types.values())
         classifiers = list(scan_types)
-        scalars = [each.name for each in self.singles] + [each.versions for each in self.singles if each.versions]
-        others = [each.name for each in self.lists] + [each.versions for each in self.lists if each.versions]
+
+        # Where each label and classifier is in a row.
+        scalars = [each.name for each in singles] + [each.versions for each in singles if each.versions]
+        others = [each.name for each in lists] + [each.versions for each in lists if each.versions]
         self.decoder = RowDecoder(reader, scalars, others, classifiers)
         places = {name: place for place, name in enumerate(scalars + others)}
         self.stamp_places = [classifiers.index(each.classifier) for each in self.measures]
@@ -106,8 +111,10 @@ class BarFinder:
             for each in self.measures
             if each.versions or each.many
         ]
-        self.value_numbers = [self.numbers.of_value[each.name] for each in self.singles]
-        self.absent_lists = {places[each.name]: self.numbers.of_state[each.name, _ABSENT] for each in self.lists}
+
+        # The numbers that every domain needs, in the order of the measures.
+        self.value_numbers = [self.numbers.of_value[each.name] for each in singles]
+        self.absent_lists = {places[each.name]: self.numbers.of_state[each.name, TallyState.ABSENT] for each in lists}
         self.gap_bars = np.array([[self.numbers.of_state[each.name, s] for s in _STATES] for each in self.measures])
         self.coverage_bars: dict[tuple[Any, ...], list[int]] = {}
 
@@ -119,8 +126,10 @@ class BarFinder:
         scopes: list[int] = []
         one_per_measure: list[int] = []
         stamp_times: list[int] = []
-        further: list[int] = []  # scope, bar and time, in turns
-        rows = []
+        further: list[int] = []  # for findings, lists and versions: scope, bar and time, in turns
+        has_findings = []
+        notes = []
+        opted_out = []
         findings = self.numbers.of_value[Tally.FINDINGS]
         for row in self.decoder.rows(domains):
             scope = self.scope(row.domain)
@@ -132,21 +141,26 @@ class BarFinder:
             self._add_products(row, scope, further)
             for code in row.codes:
                 further += scope, findings[code], 0
-            rows.append((row.domain.name, row.notes, bool(row.codes)))
+            has_findings.append(bool(row.codes))
+            notes.append(row.notes)
+            opted_out.append(self.reader.opted_out(row.domain.name))
 
-        times = _array(stamp_times).reshape(len(rows), -1)
-        gaps = self._gaps(times, rows)
-        for scope, (_, _, has_findings), status_gaps in zip(
-            scopes, rows, gaps[:, self.status_places].tolist(), strict=True
-        ):
-            for bar in self._coverage_bars(has_findings, status_gaps):
+        # These have a row for each domain, and a column for each classifier.
+        times = _array(stamp_times).reshape(len(scopes), -1)
+        gaps = self._gaps(times, notes, opted_out)
+        status_gaps = gaps[:, self.status_places].tolist()
+        for number, scope in enumerate(scopes):
+            for bar in self._coverage_bars(has_findings[number], status_gaps[number]):
                 further += scope, bar, 0
 
-        # Where a classifier has no result, the reason for that takes the place of each of its labels.
-        bars = _array(one_per_measure).reshape(len(rows), -1)
+        # From here on, they have a column for each measure.
         times = times[:, self.stamp_places]
-        row_numbers, columns = np.nonzero(times == 0)
-        bars[row_numbers, columns] = self.gap_bars[columns, gaps[:, self.stamp_places][row_numbers, columns]]
+        gaps = gaps[:, self.stamp_places]
+        bars = _array(one_per_measure).reshape(times.shape)
+        # Where a classifier has no result, the reason for that takes the place of each of its labels.
+        rows, columns = np.nonzero(times == 0)
+        bars[rows, columns] = self.gap_bars[columns, gaps[rows, columns]]
+
         further_scopes, further_bars, further_times = _array(further).reshape(-1, 3).T
         return Placings(
             np.concatenate([np.repeat(scopes, len(self.measures)), further_scopes]),
@@ -172,16 +186,15 @@ class BarFinder:
                 if measure.versions:
                     further += scope, version_numbers[product, its_version or None], at
 
-    def _gaps(self, times: Numbers, rows: list[tuple[str, Any, bool]]) -> Numbers:
+    def _gaps(self, times: Numbers, notes: Sequence[Sequence[Raw]], opted_out: list[frozenset[str]]) -> Numbers:
         """Gives what `gap` would for each domain and classifier, as an index of _STATES."""
-        opted_out = [self.reader.opted_out(name) for name, _, _ in rows]
-        row_numbers, places = np.nonzero(times == 0)
+        rows, places = np.nonzero(times == 0)
         states = [
-            why_no_result(decode_note(rows[number][1][place]), self.scan_types[place] in opted_out[number])
-            for number, place in zip(row_numbers.tolist(), places.tolist(), strict=True)
+            why_no_result(decode_note(notes[row][place]), self.scan_types[place] in opted_out[row])
+            for row, place in zip(rows.tolist(), places.tolist(), strict=True)
         ]
         gaps = np.full_like(times, _HAS_RESULT)
-        gaps[row_numbers, places] = list(map(_STATES.index, states))
+        gaps[rows, places] = list(map(_STATES.index, states))
         return gaps
 
     def _coverage_bars(self, has_findings: bool, status_gaps: list[int]) -> list[int]:

@@ -101,6 +101,7 @@ class Tallies:
         return {key: datetime.fromtimestamp(at, UTC) for key, at in newest.items() if _holds_foreign_text(key)}
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
+        """Gives each tally's zone, registrar, key, time of collection and count."""
         if not self.domains:
             return
         self._add_pending()
@@ -109,6 +110,7 @@ class Tallies:
         collected = self._collected_at(keys)
         key_numbers = {key: number for number, key in enumerate(sorted(set(keys.values())))}
         tallies = [(*key, collected.get(key)) for key in key_numbers]
+
         bars = self.pairs & _LOW_BITS
         key_of_bar = np.full(bars.max() + 1, -1)
         key_of_bar[list(keys)] = [key_numbers[key] for key in keys.values()]

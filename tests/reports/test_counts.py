@@ -147,6 +147,13 @@ def test_every_bar_of_a_varied_zone_counts_the_domains_that_it_lists(labelled, m
         assert measure.many or sum(counted(name).values()) == len(domains)
 
 
+def test_a_zone_that_is_empty_or_was_never_scanned_is_counted(labelled):
+    assert (take_snapshot().domains, Tally.objects.count()) == (0, 0)
+    labelled(3)
+    take_snapshot()
+    assert [counted(name) for name in ("domains", "findings", "content.plugins")] == [{"<not_scanned>": 3}] * 3
+
+
 def test_odd_values_are_counted_as_they_are(labelled):
     odd = ["a\tb", "a\nb\r", "\\N", "a\\", "é", "failed"]
     for value in odd:
