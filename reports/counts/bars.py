@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import count
 from operator import attrgetter, getitem
 from typing import Any, NamedTuple
@@ -52,6 +53,10 @@ class _Product(NamedTuple):
 
 def _array(numbers: list[int]) -> Numbers:
     return np.fromiter(numbers, np.int64, len(numbers))
+
+
+def _gap_number(note: bytes, has_opted_out: bool) -> int:
+    return _STATES.index(why_no_result(decode_note(note), has_opted_out))
 
 
 class BarNumbers:
@@ -188,13 +193,13 @@ class BarFinder:
 
     def _gaps(self, times: Numbers, notes: Sequence[Sequence[Raw]], opted_out: list[frozenset[str]]) -> Numbers:
         """Gives what `gap` would for each domain and classifier, as an index of _STATES."""
+        gap_number = cache(_gap_number)  # most notes are the same
         rows, places = np.nonzero(times == 0)
-        states = [
-            why_no_result(decode_note(notes[row][place]), self.scan_types[place] in opted_out[row])
+        gaps = np.full_like(times, _HAS_RESULT)
+        gaps[rows, places] = [
+            gap_number(bytes(notes[row][place]), self.scan_types[place] in opted_out[row])
             for row, place in zip(rows.tolist(), places.tolist(), strict=True)
         ]
-        gaps = np.full_like(times, _HAS_RESULT)
-        gaps[rows, places] = list(map(_STATES.index, states))
         return gaps
 
     def _coverage_bars(self, has_findings: bool, status_gaps: list[int]) -> list[int]:

@@ -33,7 +33,7 @@ class ProfileRow(NamedTuple):
     codes: list[str]
 
 
-def decode_note(note: msgspec.Raw) -> tuple[str, str] | None:
+def decode_note(note: bytes) -> tuple[str, str] | None:
     decoded: tuple[str, str] | None = _note.decode(note)
     return decoded
 

@@ -99,7 +99,7 @@ class ZoneReader:
 
     def opted_out(self, name: str) -> frozenset[str]:
         """Names the scan types that a domain has opted out of."""
-        host = name
+        host = name if self.opt_outs.domains else ""
         while host and host not in self.opt_outs.domains:
             host = parent_of(host)
         if not host:
