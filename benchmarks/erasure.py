@@ -184,7 +184,7 @@ def compare(database: str, size: int) -> bool:
         (work, cpu), (more_work, more_cpu) = small[part], large[part]
         print(f"  {part:<18} {work:,.0f} and {more_work:,.0f} {unit}, {cpu:.2f} and {more_cpu:.2f} s of CPU")
     ratios = [sum(each[n] for each in large.values()) / sum(each[n] for each in small.values()) for n in (0, 1)]
-    met = max(ratios) <= 2
+    met: bool = max(ratios) <= 2
     print(f"  {'met' if met else 'MISSED':<7}{ratios[0]:.1f} times the {unit}, {ratios[1]:.1f} times the CPU")
     return met
 

@@ -12,8 +12,9 @@ from core import bulk
 from scans.models import RevisitList
 from scans.warc_names import FILE_ID_BYTES, file_id, file_name, start_of_hour
 
-# The capture's id, microseconds into the hour, the file's id, offset and length.
-_ENTRY = struct.Struct(f"<QI{FILE_ID_BYTES}sII")
+_ID_BYTES = 6
+# The capture's id, microseconds into the hour, the file's id, and the offset.
+_ENTRY = struct.Struct(f"<{_ID_BYTES}sI{FILE_ID_BYTES}sI")
 _MICROSECOND = timedelta(microseconds=1)
 _EVER = datetime.min.replace(tzinfo=UTC)
 
@@ -26,20 +27,20 @@ class Revisit(NamedTuple):
     collected_at: datetime
     file: str
     offset: int
-    length: int
 
 
 def _pack(revisit: Revisit) -> bytes:
     into_hour = (revisit.collected_at - start_of_hour(revisit.collected_at)) // _MICROSECOND
-    return _ENTRY.pack(revisit.capture, into_hour, file_id(revisit.file), revisit.offset, revisit.length)
+    return _ENTRY.pack(revisit.capture.to_bytes(_ID_BYTES), into_hour, file_id(revisit.file), revisit.offset)
 
 
 def unpack(row: RevisitList, captures: Collection[int] | None = None) -> Iterator[Revisit]:
     """Yields the row's revisits, or only those of these captures."""
-    for capture, into_hour, file, offset, length in _ENTRY.iter_unpack(row.entries):
+    for capture_id, into_hour, file, offset in _ENTRY.iter_unpack(row.entries):
+        capture = int.from_bytes(capture_id)
         if captures is None or capture in captures:
             at = row.collected_at + into_hour * _MICROSECOND
-            yield Revisit(row.domain_id, capture, at, file_name(row.collected_at, file), offset, length)
+            yield Revisit(row.domain_id, capture, at, file_name(row.collected_at, file), offset)
 
 
 def add(revisits: Iterable[Revisit]) -> None:

@@ -94,13 +94,13 @@ def _originals(fetched: Sequence[DomainDocument]) -> Originals:
     for chunk in bulk.chunks(fetched, _AT_ONCE):
         domains, urls = {each.domain_id for each in chunk}, {each.document.url for each in chunk}
         rows = Capture.objects.filter(domain__in=domains, url__in=urls).order_by("pk")
-        for domain_id, url, *row in rows.values_list("domain", "url", "pk", "fingerprint", "collected_at", "file"):
-            latest[domain_id, url] = row
+        for row in rows.values_list("domain_id", "url", "pk", "fingerprint", "collected_at", "file", named=True):
+            latest[row.domain_id, row.url] = row
     exists = _file_check()
     return {
-        key: Original(pk, bytes(fingerprint), at)
-        for key, (pk, fingerprint, at, file) in latest.items()
-        if fingerprint and exists(file)
+        key: Original(row.pk, bytes(row.fingerprint), row.collected_at)
+        for key, row in latest.items()
+        if row.fingerprint and exists(row.file)
     }
 
 

@@ -190,7 +190,7 @@ def _write_hour(
 def index(entries: Sequence[IndexEntry]) -> None:
     bulk.insert(Capture, _COLUMNS, [each[: len(_COLUMNS)] for each in entries if not each.revisits])
     revisit_lists.add(
-        Revisit(each.domain, each.revisits, each.collected_at, each.file, each.offset, each.length)
+        Revisit(each.domain, each.revisits, each.collected_at, each.file, each.offset)
         for each in entries
         if each.revisits
     )
@@ -207,14 +207,15 @@ def mark_indexed(entries: Sequence[IndexEntry]) -> None:
 def _read_record(capture: Capture, place: Capture | Revisit) -> Document:
     with default_storage.open(place.file) as file:
         file.seek(place.offset)
-        record = next(ArchiveIterator(io.BytesIO(file.read(place.length))))
+        record = next(ArchiveIterator(file))
+        body = record.raw_stream.read()
     sent = record.http_headers.headers[:-1] if record.http_headers else [("Content-Type", record.content_type)]
     headers = tuple((name.removeprefix(_SET_ASIDE), value) for name, value in sent)
     return Document(
         capture.url,
         capture.status,
         headers,
-        record.raw_stream.read(),
+        body,
         record.rec_headers.get_header("WARC-IP-Address", ""),
         place.collected_at.timestamp(),
         record.rec_headers.get_header("WARC-Truncated") is not None,

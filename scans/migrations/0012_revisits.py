@@ -14,6 +14,12 @@ def fill(apps: Any, editor: Any) -> None:
     fill_foreign_hosts(editor, captures, "url")
 
 
+def leave_room(apps: Any, editor: Any) -> None:
+    """Each round of a scan adds to its row. Without room for the new version, the row would move to a new page."""
+    if editor.connection.vendor == "postgresql":
+        editor.execute("ALTER TABLE scans_revisitlist SET (fillfactor = 45)")
+
+
 class Migration(migrations.Migration):
     dependencies = [("scans", "0011_baselines")]
 
@@ -42,6 +48,7 @@ class Migration(migrations.Migration):
             ],
             options={"default_permissions": ()},
         ),
+        migrations.RunPython(leave_room, migrations.RunPython.noop),
         migrations.CreateModel(
             "UnindexedFile",
             [
