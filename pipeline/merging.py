@@ -13,6 +13,7 @@ from scans.scan_types import scan_types
 from schedules.models import Batch, Job, Run
 
 _CANDIDATES = 20  # batches that one round looks at
+_NEARLY = 2  # seconds; a batch that is due so little later counts as due with this one
 
 
 def absorb_smaller_batches(batch: Batch, jobs: Sequence[StageJob], wait: float) -> None:
@@ -27,9 +28,9 @@ def absorb_smaller_batches(batch: Batch, jobs: Sequence[StageJob], wait: float) 
     if any(job.crashes or batch.stage not in job.done for job in jobs):
         return
     resting = Batch.objects.filter(run=batch.run_id, stage=batch.stage, busy=0, parked=False)
-    due_sooner = resting.filter(wake_at__lte=timezone.now() + timedelta(seconds=wait)).exclude(pk=batch.pk)
+    due = resting.filter(wake_at__lte=timezone.now() + timedelta(seconds=wait + _NEARLY)).exclude(pk=batch.pk)
     chosen = []
-    for batch_id, size in _sizes(list(due_sooner.order_by("-pk").values_list("pk", flat=True)[:_CANDIDATES])):
+    for batch_id, size in _sizes(list(due.order_by("-pk").values_list("pk", flat=True)[:_CANDIDATES])):
         if size <= min(len(jobs), room):
             chosen.append(batch_id)
             room -= size
