@@ -71,7 +71,7 @@ def test_real_beat_and_worker_follow_a_schedule_edit(cluster, practising, practi
     site = Site(cluster)
     processes = [cluster.start("beat"), cluster.start("worker", "--concurrency", "2")]
     site.log_in()
-    edit(smtp="never", web="never", content="never")
+    edit(smtp="never", web="never", content="never", standards="never")
     cluster.run("import", "-", input="a.test\nb.test\n")
     operator = {"name": "Registry", "email": "c@registry.test", "url": PUBLIC, "approved_by": "CISO"}
     assert site.submit("/admin/schedules/operator/add/", operator).status_code == 302
