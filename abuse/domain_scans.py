@@ -15,7 +15,7 @@ from scans.limits import cutoffs
 from scans.models import Capture, Domain
 from scans.observations import decode_facts, read_observations
 from scans.probes.contract import Document
-from scans.revisits import fetches
+from scans.revisits import latest_by_url
 
 log = logging.getLogger(__name__)
 
@@ -64,9 +64,9 @@ def _read_main_page(domain: Domain, facts: Mapping[str, Any], since: datetime) -
     web = facts.get("web")
     if not web or not web.final:
         return []
-    stored = fetches(domain.pk, since, horizon(), among=Capture.objects.filter(url=web.final.url), latest=1)
+    stored = latest_by_url(domain.pk, since, horizon(), among=Capture.objects.filter(url=web.final.url))
     try:
-        return [fetch.read() for fetch in stored]
+        return [fetch.read() for fetch in stored.values()]
     except OSError:
         log.warning("a stored page could not be read")
         return []

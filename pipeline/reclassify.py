@@ -27,7 +27,7 @@ from scans.observations import StoredObservation, decode_facts, read_observation
 from scans.probes.contract import Document
 from scans.probes.web.facts import WebFacts
 from scans.renderings import read_rendered
-from scans.revisits import fetches
+from scans.revisits import latest_by_url
 
 
 class Reclassified(NamedTuple):
@@ -119,7 +119,7 @@ def _stored_pages(domain: Domain, web: WebFacts, since: datetime) -> list[Docume
         return None
     urls = {route.urls[-1] for route in (web.main_route, *web.reported) if route.end == "reply"}
     captures = Capture.objects.filter(url__in=urls, crawl=None)
-    found = {fetch.url: fetch for fetch in fetches(domain.pk, since, horizon(), among=captures)}
+    found = latest_by_url(domain.pk, since, horizon(), among=captures)
     with suppress(FileNotFoundError):
         if found.keys() == urls:
             return [fetch.read() for fetch in found.values()]

@@ -8,7 +8,7 @@ from functools import cached_property
 from scans.models import Capture
 from scans.probes.contract import Document
 from scans.probes.render.facts import RenderFacts
-from scans.revisits import Fetch, fetches
+from scans.revisits import Fetch, latest_by_url
 from scans.warc import read_capture
 
 RenderedDocuments = dict[str, list[Document]]  # by the URL of the source: the rendered page, and then its frames
@@ -23,8 +23,7 @@ class StoredContent(Mapping[str, Document]):
 
     @cached_property
     def _fetches(self) -> dict[str, Fetch]:
-        stored = fetches(self._domain_id, self._since, among=Capture.objects.filter(crawl=None))
-        return {fetch.url: fetch for fetch in stored}
+        return latest_by_url(self._domain_id, self._since, among=Capture.objects.filter(crawl=None))
 
     def __getitem__(self, url: str) -> Document:
         try:

@@ -71,6 +71,14 @@ def fetches(
     return found[-latest:] if latest else found
 
 
+def latest_by_url(
+    domain_id: int, since: datetime, until: datetime | None = None, *, among: QuerySet[Capture] | None = None
+) -> dict[str, Fetch]:
+    """Gives what was stored last of each URL. Ids decide before times, which a wrong clock may have given."""
+    found = fetches(domain_id, since, until, among=among)
+    return {fetch.url: fetch for fetch in sorted(found, key=lambda each: (each.capture.pk, each.collected_at))}
+
+
 def _file_check() -> Callable[[str], bool]:
     """Makes a function that says whether a file is there, which it is not after a restore without the content."""
     known: dict[str, bool] = {}

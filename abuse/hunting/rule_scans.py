@@ -19,7 +19,7 @@ from core.clock import is_later
 from scans.limits import cutoffs
 from scans.models import Capture, Domain
 from scans.probes.contract import Document
-from scans.revisits import fetches
+from scans.revisits import latest_by_url
 
 _LABEL = "abuse.rule_labels"
 _STORED = ["is_complete", "slot", "url", "excerpt", "collected_at"]
@@ -94,10 +94,10 @@ def _page_at(scan: Judged, url: str) -> Document | None:
     """Gives the scan's page. By the time that its assets have come, only the content store has it."""
     if page := next((each for each in scan.pages() if each.url == url), None):
         return page
-    stored = fetches(scan.domain.pk, cutoffs()["content"], among=Capture.objects.filter(url=url), latest=1)
+    stored = latest_by_url(scan.domain.pk, cutoffs()["content"], among=Capture.objects.filter(url=url))
     with suppress(FileNotFoundError):
         if stored:
-            return stored[0].read()
+            return stored[url].read()
     return None
 
 

@@ -146,14 +146,16 @@ class Index(Rows):
         """Removes a slice of captures. Those that a later scan has revisited are carried forward instead."""
         if not (picked := list(self.expired(due).values_list("pk", flat=True)[:SLICE])):
             return 0
-        with exclusively("erasure"):  # or a body could be copied just as it is erased
-            with transaction.atomic():
-                captures = _lock(picked)
-                note_unindexed(Capture.objects.filter(pk__in=picked).values_list("file", flat=True).distinct())
-                revisited = last_revisits(captures, _by_the_hour(due))
-                Capture.objects.filter(pk__in=captures.keys() - revisited.keys()).delete()
-            unreadable = carry_forward(revisited)
-            sum(_remove_captures({pk: captures[pk] for pk in unreadable}))
+        due = _by_the_hour(due)
+        with transaction.atomic():
+            captures = _lock(picked)
+            note_unindexed(Capture.objects.filter(pk__in=picked).values_list("file", flat=True).distinct())
+            revisited = {pk: captures[pk] for pk in last_revisits(captures, due)}
+            Capture.objects.filter(pk__in=captures.keys() - revisited.keys()).delete()
+        if revisited:
+            with exclusively("erasure"):  # or a body could be copied just as it is erased
+                unreadable = carry_forward(last_revisits(revisited, due))
+                sum(_remove_captures({pk: captures[pk] for pk in unreadable}))
         return len(picked)
 
     def erase(self, subject: Subject) -> Iterator[int]:
