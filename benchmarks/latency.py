@@ -73,7 +73,7 @@ def _sample(installation: Installation, since: float) -> Sample:
         cursor.execute("SELECT stage, sum(busy), count(*) FROM schedules_batch GROUP BY stage")
         stages = cursor.fetchall()
         cursor.execute("SELECT coalesce(sum(finished), 0) FROM schedules_run")
-        finished = cursor.fetchone()[0]
+        finished = int(cursor.fetchone()[0])
     slots = Counter({stage: busy for stage, busy, _ in stages})
     now = time.monotonic()
     return Sample(now, now - since, slots, sum(count for _, _, count in stages), finished)
