@@ -15,22 +15,28 @@ from django.conf import settings
 from crawlerproject.celery import app
 from crawlerproject.runtime.workers import EXPRESS_QUEUES, EXPRESS_SLOTS, WORKER_OPTIONS, heartbeat, tune_for_scanning
 from pipeline import batches, rendering, shutdown
+from pipeline.batch_lease import CLASSIFY
 from pipeline.tasks.graph import servable_queues
 
 log = logging.getLogger(__name__)
 
 EMBEDDED_SLOTS = 5
+_OWN_SLOTS = {
+    **dict.fromkeys(EXPRESS_QUEUES, EXPRESS_SLOTS),
+    rendering.RENDER: rendering.EMBEDDED_SLOTS,
+    "dns": 3,  # new batches wait for their turns at the parent's servers, which must not keep the web servers idle
+    CLASSIFY: 2,  # it needs only the processor, so more threads would add nothing but their pages in memory
+}
 
 
 class _EmbeddedPool(TaskPool):
-    """Each express queue has threads of its own, and so has rendering."""
+    """Some queues have threads of their own, and the rest share EMBEDDED_SLOTS."""
 
     executor: ThreadPoolExecutor
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self.by_queue = {queue: ThreadPoolExecutor(EXPRESS_SLOTS, queue) for queue in EXPRESS_QUEUES}
-        self.by_queue[rendering.RENDER] = ThreadPoolExecutor(rendering.EMBEDDED_SLOTS, rendering.RENDER)
+        self.by_queue = {queue: ThreadPoolExecutor(slots, queue) for queue, slots in _OWN_SLOTS.items()}
 
     def close_all(self) -> None:
         """Waits for the running tasks, which store what they have."""
