@@ -157,13 +157,14 @@ def print_costs(cost: Cost, samples: list[Sample], connections: dict[str, list[f
         slot_seconds.update({stage: round(1000 * slots * sample.seconds) for stage, slots in sample.slots.items()})
     by_stage = ", ".join(f"{stage} {total / count:.0f}" for stage, total in slot_seconds.items())
     print(f"{count} domains in {cost.seconds:.0f} s: {count / cost.seconds:.1f} a second, from first to last")
-    times = sorted(at for each in connections.values() for at in each)
-    middle = times[3 * len(times) // 4] - times[len(times) // 4]
-    print(f"{count / 2 / middle:.1f} domains' worth of connections a second, while the middle half of them were made")
+    busiest = max(connections.values(), key=len)
+    middle_half = busiest[3 * len(busiest) // 4] - busiest[len(busiest) // 4]  # seconds, without the start and the tail
+    pace = len(busiest) / 2 / middle_half
+    print(f"{count / 2 / middle_half:.1f} a second in full flow, with {pace:.1f} connections to the busiest address")
     print(f"at most {cost.megabytes:.0f} MB a worker. For each domain:")
     print(f"  {1000 * cost.cpu_seconds / count:.0f} ms of CPU")
     print(f"  {slot_seconds.total() / count:.0f} ms in a slot ({by_stage})")
-    print(f"  {max(map(len, connections.values())) / count:.2f} connections to the busiest address")
+    print(f"  {len(busiest) / count:.2f} connections to the busiest address")
 
 
 def measure_rate(net: Testnet, options: argparse.Namespace, arguments: list[str]) -> None:
