@@ -17,7 +17,7 @@ from scans.renderings import read_rendered
 from schedules.models import GroupResult, Run
 from schedules.planning import History
 
-_PAGES_AT_ONCE = 50  # bounds the pages in memory
+_PAGES_AT_ONCE = 10  # bounds the pages in memory
 
 
 def _awaiting_retry(scan: MeasuredScan, run: Run) -> set[str]:

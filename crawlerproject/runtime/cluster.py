@@ -1,5 +1,6 @@
 """Runs a cluster's worker."""
 
+import gc
 import logging
 import multiprocessing.connection
 import os
@@ -34,7 +35,9 @@ def run_worker(queues: Sequence[str], concurrency: int, pool: str) -> None:
     """Runs a cluster's worker until it is stopped. Its express queues get a second worker, if it has others too."""
     from pipeline.warmup import load_everything
 
-    load_everything()  # before the fork, so that the processes share it
+    # Before the fork, so that the processes share it.
+    load_everything()
+    app.loader.import_default_modules()
     tune_for_scanning()
     warnings.filterwarnings("ignore", "You're running the worker with superuser")  # it names a flag that we lack
     express = [queue for queue in queues if queue in EXPRESS_QUEUES]
@@ -96,6 +99,7 @@ def _consume(queues: Sequence[str], concurrency: int, pool: str) -> None:
 
     with heartbeat(queues, concurrency, follow):
         connection.close()
+        gc.freeze()  # a collection writes to each object that it visits, which would give each slot its own copy
         worker.start()
     if worker.exitcode and not stopped.is_set():
         sys.exit(1)

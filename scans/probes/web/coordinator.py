@@ -19,7 +19,7 @@ from scans.probes.web.scheduler import MAX_BOOKING_WAIT, RequestScheduler, Selec
 from scans.probes.web.sites import SiteSlots
 
 CALL_SECONDS = 15.0  # nothing new starts after this long
-CALL_BYTES = 64 * 1024 * 1024  # nor after this much has come in
+CALL_BYTES = 24 * 1024 * 1024  # nor after this much has come in
 OUTAGE_SECONDS = 30.0  # before the jobs are tried again
 
 _HOLD_MARGIN = 30  # seconds
