@@ -44,7 +44,9 @@ def _load_identifier() -> Any:
     kept = [place for place, code in enumerate(codes) if len(_SAME_AS.get(code, code)) == 2]
     weights, priors = model.pop("ptc").take(kept, axis=1), model["pc"][kept]
     moves, rows, features = (_as_array(model.pop(name)) for name in ("nextmove", "nextmove_row", "out_feat"))
-    return LanguageIdentifier(weights, priors, [codes[place] for place in kept], moves, features, tk_row=rows)
+    identifier = LanguageIdentifier(weights, priors, [codes[place] for place in kept], moves, features, tk_row=rows)
+    identifier._rowbase = array("I", identifier._rowbase)  # a list of 4 MB, which each forked worker would copy
+    return identifier
 
 
 def _read_model() -> dict[str, Any]:

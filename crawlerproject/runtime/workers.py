@@ -3,12 +3,13 @@
 import ctypes
 import gc
 import logging
+import mmap
 import os
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from celery import signals
@@ -17,7 +18,7 @@ from django.db import connection
 
 from core.clock import watch_clock
 from pipeline.batch_lease import CLASSIFY
-from pipeline.tasks.graph import CONTROL, URGENT, classify, finalise, probe
+from pipeline.tasks.graph import CONTROL, URGENT
 from schedules.operations import controls, hosts
 
 log = logging.getLogger(__name__)
@@ -26,8 +27,8 @@ log = logging.getLogger(__name__)
 EXPRESS_QUEUES = (CONTROL, URGENT)
 EXPRESS_SLOTS = 3
 _M_ARENA_MAX = -8
-_TRIM_EVERY = 10  # seconds
-_trimmed_at = 0.0
+_TRIM_AFTER = 6 << 20  # bytes of growth
+_trimmed_size = 0
 libc = ctypes.CDLL(None)
 # Gossip and mingle make a worker crash when Redis restarts.
 WORKER_OPTIONS: dict[str, Any] = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
@@ -69,14 +70,19 @@ def heartbeat(queues: Sequence[str], slots: int, follow: Callable[[set[str]], No
             hosts.sign_off()
 
 
-def _give_back_memory(sender: Any, **_: Any) -> None:
-    """Trims the heap after each batch, and now and then after a round. The next round has to fault it all in again."""
-    global _trimmed_at
-    is_due = sender.name in (probe.name, classify.name) and time.monotonic() - _trimmed_at > _TRIM_EVERY
-    if is_due or sender.name == finalise.name:
-        _trimmed_at = time.monotonic()
-        with suppress(AttributeError):
+def _resident_bytes() -> int:
+    return int(Path("/proc/self/statm").read_bytes().split()[1]) * mmap.PAGESIZE
+
+
+def _give_back_memory(**_: Any) -> None:
+    """Trims the heap if it has grown. Doing so after every round would have the next one fault it all in again."""
+    global _trimmed_size
+    with suppress(AttributeError, OSError):  # without glibc or /proc
+        if _resident_bytes() > _trimmed_size + _TRIM_AFTER:
             libc.malloc_trim(0)
+            _trimmed_size = _resident_bytes()
+        else:
+            _trimmed_size = min(_trimmed_size, _resident_bytes())
 
 
 def tune_for_scanning() -> None:
@@ -88,4 +94,5 @@ def tune_for_scanning() -> None:
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     with suppress(AttributeError):  # glibc gives each thread a heap of its own, and keeps what is freed
         libc.mallopt(_M_ARENA_MAX, 2)
+    _give_back_memory()
     signals.task_postrun.connect(_give_back_memory)
