@@ -76,7 +76,7 @@ def read_pages(job_ids: list[int]) -> dict[int, list[Document]]:
     held = {job_id: _held_pages.decode(pages) for job_id, pages in rows if pages}
     digests = {page.digest for pages in held.values() for page in pages}
     stored = JobPart.objects.filter(job__in=held, key__in=digests).values_list("key", "data")
-    bodies = {digest: unpack(data) for digest, data in dict(stored).items()}
+    bodies = {digest: unpack(bytes(data)) for digest, data in dict(stored).items()}
     found = defaultdict(list)
     for job_id, pages in held.items():
         for page in pages:
