@@ -7,6 +7,7 @@ from enum import Enum, auto
 from typing import Any
 
 import msgspec
+from django.conf import settings
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
@@ -161,10 +162,21 @@ def _collect(job: StageJob, kinds: set[str], result: Done | Failed, results: Rou
     job.crashes = 0
 
 
-def _countdown(waits: list[float]) -> float:
-    """Gives a wait that ends a little past the first job's turn, so that one round serves many."""
+def _countdown(waits: list[float], patience: float = 0) -> float:
+    """Gives a wait that ends a little past the first job's turn, so that one round serves many.
+
+    `patience` is how many seconds past it are acceptable even if that turn is now.
+    """
     first = max(0, min(waits))
-    return max(first, *(wait for wait in waits if wait <= first + min(2 * _SLACK, first / 4)))
+    latest = first + min(2 * _SLACK, max(first / 4, patience))
+    return max([first, *(wait for wait in waits if wait <= latest)])
+
+
+def _patience(run: Run, stage: str, unfinished: list[StageJob]) -> float:
+    """Gives a site's delay if only assets are left. Otherwise their turns drift apart, and each costs a round."""
+    if run.kind == Run.Kind.URGENT or any(stage not in job.done for job in unfinished):
+        return 0
+    return float(settings.ZONEWATCH_DELAY if run.delay is None else run.delay)
 
 
 def _store(lease: BatchLease, stage: str, jobs: list[StageJob], results: RoundResults) -> RoundEnd:
@@ -191,7 +203,8 @@ def _move_on(lease: BatchLease, stage: str, jobs: list[StageJob]) -> RoundEnd:
     unfinished = [job for job in jobs if job.needs(stage)]
     if unfinished:
         now = timezone.now()
-        wait = _countdown([(job.wake_at - now).total_seconds() for job in unfinished])
+        waits = [(job.wake_at - now).total_seconds() for job in unfinished]
+        wait = _countdown(waits, _patience(lease.batch.run, stage, unfinished))
         none_finished = len(unfinished) == len(jobs)
         is_urgent = lease.batch.run.kind == Run.Kind.URGENT  # then a finished job waits for nobody
         stays = none_finished if is_urgent else 2 * len(unfinished) > len(jobs)

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import pytest
+import time_machine
 from django.utils import timezone
 
 from demo.practice import PracticeDomain, html
@@ -87,3 +88,12 @@ def test_no_batch_grows_beyond_its_size(resting, settings):
     settings.ZONEWATCH_BATCH_SIZE = 2
     take_round(resting[0])
     assert sizes() == [1, 2]
+
+
+@pytest.mark.parametrize(("done", "seconds"), [("dns smtp web", 3.5), ("dns smtp", 2)])
+def test_only_assets_wait_for_each_other_to_share_a_round(resting, done, seconds):
+    batch = resting[0]
+    with time_machine.travel(timezone.now(), tick=False):
+        for job, due_in in zip(Job.objects.filter(batch=batch), (2, 3.5), strict=True):
+            Job.objects.filter(pk=job.pk).update(done=done, wake_at=timezone.now() + timedelta(seconds=due_in))
+        assert run_stage(batch.pk, batch.token, "web").wait == seconds
