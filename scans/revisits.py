@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.db.models import QuerySet
@@ -98,17 +98,17 @@ def _file_check() -> Callable[[str], bool]:
 
 def _originals(fetched: Sequence[DomainDocument]) -> Originals:
     """Finds each URL's latest capture. Only that is revisited, so a URL's captures stay in the order of their ids."""
-    latest = {}
+    latest: dict[tuple[int, str], Any] = {}
     for chunk in bulk.chunks(fetched, _AT_ONCE):
         domains, urls = {each.domain_id for each in chunk}, {each.document.url for each in chunk}
-        rows = Capture.objects.filter(domain__in=domains, url__in=urls).order_by("pk")
-        for row in rows.values_list("domain_id", "url", "pk", "fingerprint", "collected_at", "file", named=True):
-            latest[row.domain_id, row.url] = row
+        captures = Capture.objects.filter(domain__in=domains, url__in=urls).order_by("pk")
+        rows = captures.values_list("domain_id", "url", "pk", "fingerprint", "collected_at", "file", named=True)
+        latest |= {(row.domain_id, row.url): row for row in rows}
     exists = _file_check()
     return {
-        key: Original(row.pk, bytes(row.fingerprint), row.collected_at)
-        for key, row in latest.items()
-        if row.fingerprint and exists(row.file)
+        key: Original(each.pk, bytes(each.fingerprint), each.collected_at)
+        for key, each in latest.items()
+        if each.fingerprint and exists(each.file)
     }
 
 
