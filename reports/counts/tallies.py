@@ -108,7 +108,9 @@ class Tallies:
         self._add_domains_without_profile()
         keys = self._keys()
         collected = self._collected_at(keys)
-        key_numbers = {key: number for number, key in enumerate(sorted(set(keys.values())))}
+        as_found = dict.fromkeys(keys.values())  # values with equal counts are listed in this order
+        in_order = sorted(as_found, key=lambda key: key.measure)
+        key_numbers = {key: number for number, key in enumerate(in_order)}
         tallies = [(*key, collected.get(key)) for key in key_numbers]
 
         bars = self.pairs & _LOW_BITS
