@@ -73,6 +73,11 @@ def _is_current() -> bool:
     return Inventory.objects.filter(taken_at__range=(now - _TRUSTED_FOR, now)).exists()
 
 
+def distrust_inventory() -> None:
+    """Has the next inventory go through all hours, and has it taken before an erasure relies on it."""
+    Inventory.objects.all().delete()
+
+
 def take_inventory() -> None:
     """Notes the files that this database has never heard of, such as those written after its backup was taken."""
     now = timezone.now()

@@ -21,8 +21,16 @@ from retention.holding import SLICE
 from retention.holdings import Attachment, Due, Holding, Rows, Subject, exempt, register
 from retention.models import Inventory
 from retention.warc_editing import Record, records, without
-from retention.warc_files import HOUR, indexed_offsets, note_unindexed, stored_files, unindexed_files
+from retention.warc_files import (
+    HOUR,
+    distrust_inventory,
+    indexed_offsets,
+    note_unindexed,
+    stored_files,
+    unindexed_files,
+)
 from scans import revisit_lists
+from scans.limits import cutoffs
 from scans.models import Capture, RevisitList, UnindexedFile
 from scans.probes.render.facts import stored_url
 from scans.revisit_lists import Revisit
@@ -127,6 +135,8 @@ def _remove_captures(captures: dict[int, int], also: Unwanted | None = None) -> 
     for capture in _load(captures):
         whole[capture.file].append(capture)
     for name, rows in whole.items():
+        if not default_storage.exists(name):  # after a restore, its bodies may have been carried to any hour
+            distrust_inventory()
         _clean_file(name, rows, also)
         ids = (each.pk for each in rows)
         yield sum(Capture.objects.filter(pk__in=chunk).delete()[0] for chunk in bulk.chunks(ids, SLICE))
@@ -136,6 +146,16 @@ def _by_the_hour(due: Due) -> Due:
     """Files go by the hour, and no row may be left that points at one."""
     hour = start_of_hour(due.before)
     return due._replace(before=hour if hour == due.before else hour + HOUR)
+
+
+def _sparing_captures(due: Due) -> Due:
+    """Keeps the files of captures that a purge failed to carry forward, for as long as their limit allows."""
+    oldest = Capture.objects.order_by("collected_at").values_list("collected_at", flat=True).first()
+    if not oldest:
+        return due
+    cannot_wait = cutoffs()["content"] + 2 * HOUR  # the purge is hourly
+    spared_from = max(start_of_hour(oldest), cannot_wait)
+    return due._replace(before=min(due.before, spared_from))
 
 
 class Index(Rows):
@@ -230,6 +250,7 @@ class WarcFiles(Holding):
         return sum(1 for _ in self._expired(due))
 
     def purge(self, due: Due) -> int:
+        due = _sparing_captures(due)
         with exclusively("warc"):
             names = list(islice(self._expired(due), _FILES_PER_SLICE))
             for name in names:

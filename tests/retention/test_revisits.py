@@ -21,6 +21,7 @@ from retention.purge import purge
 from scans import revisits, warc
 from scans.limits import cutoffs
 from scans.models import Capture, RevisitList, UnindexedFile
+from scans.probes.connector import Outage
 from scans.probes.contract import Document
 from scans.renderings import StoredContent
 from tests.retention import store
@@ -183,3 +184,47 @@ def test_the_download_has_each_scans_headers_and_each_body_once():
         assert [dict(line["headers"])["Set-Cookie"] for line in lines] == [cookie(shop, at) for at in times[1:]]
         assert {archive.read(line["file"]).decode() for line in lines} == {store.marker(shop)}
         assert sum(name.startswith("pages/") for name in archive.namelist()) == 1
+
+
+def break_carrying(patch):
+    def refuse(*_):
+        raise Outage("the content store cannot be written")
+
+    patch.setattr(warc, "write_file", refuse)
+
+
+def test_a_body_that_could_not_be_carried_forward_waits_for_the_next_purge(monkeypatch):
+    shop = store.domain("shop.test")
+    scan(shop, ago(days=29, hours=12))
+    recent = scan(shop, ago(days=1))
+    with monkeypatch.context() as patch:
+        break_carrying(patch)
+        assert purge("test").error
+    assert not purge("test").error
+    assert stored(shop) == recent
+
+
+def test_a_body_that_cannot_be_carried_forward_still_goes_by_its_limit(content_store, monkeypatch):
+    shop, first = store.domain("shop.test"), ago(days=29, hours=23)
+    scan(shop, first)
+    scan(shop, ago(days=1))
+    break_carrying(monkeypatch)
+    assert purge("test").error
+    assert files_holding(cookie(shop, first), content_store) == []
+
+
+@pytest.mark.parametrize("purge_first", [False, True])
+def test_erasure_finds_a_body_that_was_carried_forward_after_a_recent_backup(content_store, clock, purge_first):
+    gone = store.domain("gone.test")
+    scan(gone, ago(days=29, hours=11))
+    scan(gone, ago(days=3))
+    purge("test")
+    clock.shift(timedelta(hours=1))
+    with transaction.atomic():
+        purge("test")
+        assert Capture.objects.earliest("collected_at").collected_at > ago(days=4)
+        transaction.set_rollback(True)  # as a restore does
+    if purge_first:
+        purge("test")
+    erase(gone, "test")
+    assert files_holding(store.marker(gone), content_store) == []
