@@ -31,14 +31,15 @@ def is_shared_service(indicator: Indicator) -> bool:
     return bool(names & _services()["for_everybody"] or (not path and names & _services()["customer_in_path"]))
 
 
-def _most_carriers(kind: str) -> int:
-    zone_size = max(Domain.objects.order_by("-pk").values_list("pk", flat=True)[:1], default=0)
-    least = _LEAST_IF_SHAREABLE if kind in _SHAREABLE else _LEAST
-    return max(least, min(zone_size // _ZONE_SHARE, _MOST))
+def _zone_has_at_least(size: int) -> bool:
+    # Ids have gaps, so the highest one says little. This reads no more rows than it must.
+    return Domain.objects.order_by()[size - 1 :].exists()
 
 
 def is_common(indicator: Indicator) -> bool:
     if is_shared_service(indicator):
         return True
-    most = _most_carriers(indicator.kind)
-    return index.rows_with(indicator).order_by().values("domain_id").distinct()[: most + 1].count() > most
+    carriers = index.rows_with(indicator).order_by().values("domain_id").distinct()[: _MOST + 1].count()
+    if carriers <= (_LEAST_IF_SHAREABLE if indicator.kind in _SHAREABLE else _LEAST):
+        return False
+    return carriers > _MOST or not _zone_has_at_least(carriers * _ZONE_SHARE)
