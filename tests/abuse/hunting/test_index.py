@@ -76,7 +76,7 @@ def test_what_everybody_has_relates_nobody(scan_site, monkeypatch):
 
     assert relatives() == {"page": 0, "favicon": 2, "analytics": 1, "script_host": 2, "form_target": 0}
     monkeypatch.setattr(commonness, "_LEAST_IF_SHAREABLE", 1)
-    Domain.objects.create(pk=10_000_000, name="after-a-gap-in-the-ids.test")
+    Domain.objects.create(pk=Domain.objects.latest("pk").pk + 1000, name="after-a-gap-in-the-ids.test")
     assert relatives() == {"page": 0, "analytics": 1, "form_target": 0}
     Domain.objects.bulk_create(Domain(name=f"other-{n}.test") for n in range(146))
     assert {"favicon", "script_host"} <= relatives().keys()  # three of 150 are a fiftieth, and no more
