@@ -83,7 +83,8 @@ def profiled_after(domain_id: int) -> Q:
 
 
 def is_small() -> bool:
-    return max(Domain.objects.order_by("-pk").values_list("pk", flat=True)[:1], default=0) <= _SMALL
+    highest_id = max(Domain.objects.order_by("-pk").values_list("pk", flat=True)[:1], default=0)
+    return highest_id <= _SMALL or not Domain.objects.order_by()[_SMALL:].exists()  # ids have gaps
 
 
 def by_name(domains: QuerySet[Domain], text: str) -> QuerySet[Domain]:

@@ -86,3 +86,12 @@ def test_a_reader_sees_no_contact(client, django_user_model, scanned):
 def test_an_admin_corrects_a_contact(admin_client, scanned):
     admin_client.post(f"{LIST}{scanned.pk}/edit/", {"contact": "new@shop.test"})
     assert Domain.objects.get(pk=scanned.pk).contact == "new@shop.test"
+
+
+def test_a_gap_in_the_ids_does_not_make_a_zone_large(db, monkeypatch):
+    monkeypatch.setattr(search, "_SMALL", 2)
+    first = Domain.objects.create(name="first-shop.test")
+    Domain.objects.create(pk=first.pk + 100, name="second-shop.test")
+    assert search.by_name(Domain.objects.all(), "shop").count() == 2
+    Domain.objects.create(name="third-shop.test")
+    assert not search.by_name(Domain.objects.all(), "shop").exists()
