@@ -13,7 +13,7 @@ from classification.models.profiles import has_finding, has_label, is_up_to_date
 from classification.profiles import label_owners
 from classification.registry import finding_kinds, finding_owners, label_specs
 from classification.version_query import version_condition
-from scans import holder_search
+from scans import holder_search, zone_size
 from scans.limits import cutoffs
 from scans.models import Domain
 from scans.probes.names import BadName, normalise
@@ -83,8 +83,7 @@ def profiled_after(domain_id: int) -> Q:
 
 
 def is_small() -> bool:
-    highest_id = max(Domain.objects.order_by("-pk").values_list("pk", flat=True)[:1], default=0)
-    return highest_id <= _SMALL or not Domain.objects.order_by()[_SMALL:].exists()  # ids have gaps
+    return zone_size.has_at_most(_SMALL)
 
 
 def by_name(domains: QuerySet[Domain], text: str) -> QuerySet[Domain]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from abuse.hunting import index
 from abuse.hunting.indicators import FAVICON, FORM_TARGET, SCRIPT_HOST, Indicator
-from scans.models import Domain
+from scans import zone_size
 from scans.probes.names import owner_of
 
 # An indicator is common if more than a fiftieth of the zone has it, within these bounds.
@@ -31,15 +31,10 @@ def is_shared_service(indicator: Indicator) -> bool:
     return bool(names & _services()["for_everybody"] or (not path and names & _services()["customer_in_path"]))
 
 
-def _zone_has_at_least(size: int) -> bool:
-    # Ids have gaps, so the highest one says little. This reads no more rows than it must.
-    return Domain.objects.order_by()[size - 1 :].exists()
-
-
 def is_common(indicator: Indicator) -> bool:
     if is_shared_service(indicator):
         return True
     carriers = index.rows_with(indicator).order_by().values("domain_id").distinct()[: _MOST + 1].count()
     if carriers <= (_LEAST_IF_SHAREABLE if indicator.kind in _SHAREABLE else _LEAST):
         return False
-    return carriers > _MOST or not _zone_has_at_least(carriers * _ZONE_SHARE)
+    return carriers > _MOST or zone_size.has_at_most(carriers * _ZONE_SHARE - 1)
