@@ -18,7 +18,7 @@ State = Campaign.State
 
 COUNT_EVERY = timedelta(hours=1)
 _STALLED_AFTER = timedelta(minutes=2)
-_IDS_AT_ONCE = 5000
+_READ_AT_ONCE = 5000  # domains
 
 
 def unexpired() -> QuerySet[Campaign]:
@@ -99,8 +99,14 @@ def needing_work() -> list[int]:
     return list(unexpired().exclude(position=None).exclude(is_recent).values_list("pk", flat=True))
 
 
+def _end_of_piece(campaign: Campaign, after: int) -> int:
+    """Finds the id at which the next piece ends. It goes by rows, because ids can have wide gaps."""
+    following = Domain.objects.filter(pk__gt=after, pk__lte=campaign.last_id).order_by("pk")
+    return following.values_list("pk", flat=True)[_READ_AT_ONCE - 1 :].first() or campaign.last_id
+
+
 def _collect(campaign: Campaign, after: int) -> int:
-    end = min(after + _IDS_AT_ONCE, campaign.last_id)
+    end = _end_of_piece(campaign, after)
     selection = Selection.decode(campaign.selection)
     listed = selection.domains(campaign.search).filter(pk__gt=after, pk__lte=end)
     if selection.has_conditions:  # PostgreSQL would read all earlier profiles without these bounds

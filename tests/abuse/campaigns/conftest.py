@@ -19,7 +19,7 @@ def finish(campaign):
 def holders(labelled, monkeypatch):
     """Six affected domains, which take several pieces: three of Ann, one of Bob, and two that nobody can be told of."""
     monkeypatch.setattr("abuse.campaigns.members.AT_ONCE", 2)
-    monkeypatch.setattr("abuse.campaigns.lifecycle._IDS_AT_ONCE", 3)
+    monkeypatch.setattr("abuse.campaigns.lifecycle._READ_AT_ONCE", 3)
     Registrar.objects.create(name="One", address="abuse@one.test", language="nl")
     ann = labelled(2, OLD, contact="ann@mail.test", registrar="One")
     bob = labelled(1, OLD, contact="bob@mail.test", registrar="One")

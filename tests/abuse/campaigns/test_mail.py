@@ -145,6 +145,14 @@ def test_it_has_the_domains_of_the_list(holders, start, analyst, query):
     assert campaign.search == ""
 
 
+def test_a_gap_in_the_ids_adds_no_pieces(holders, analyst):
+    Domain.objects.create(pk=Domain.objects.latest("pk").pk + 1000, name="late.test")
+    analyst.post(f"{ADMIN}add/?version=wordpress<6.4.3", {"title": "T", "advice": "A", "tell_holders": "on"})
+    campaign = Campaign.objects.get()
+    assert not all(lifecycle.work(campaign.pk) for _ in range(6))
+    assert campaign.members.count() == 6
+
+
 @pytest.mark.same_on_postgresql
 def test_who_may_start_and_send(holders, start, client_of, analyst):
     for query in ("version=wordpress", "name__startswith=d", "zone=x", "active__exact=0", "label=x"):
