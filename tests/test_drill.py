@@ -46,6 +46,13 @@ def kill(process):
     process.wait()
 
 
+def last_words(process):
+    """Its log from the error that ended it, if it named one."""
+    log = process.err.read_text()
+    start = log.rfind("Unrecoverable error")
+    return log[start : start + 6000] if start >= 0 else log[-6000:]
+
+
 @pytest.fixture
 def postgres():
     with Postgres() as server:
@@ -162,7 +169,8 @@ def test_no_fault_loses_doubles_or_spoils_a_scan(postgres, redis, practising, pr
     wait_until(lambda: observed("smtp") >= len(domains) and not sql("SELECT 1 FROM schedules_job"), "all scans", 300)
     wait_until(lambda: len(mail_server.received) >= 6, "the notices")
     wait_until(lambda: not sql("SELECT 1 FROM abuse_notice WHERE state <> 'sent'"), "the last notice")
-    assert [process.poll() for process in (*workers, beat)] == [None] * 3
+    for process in (*workers, beat):
+        assert process.poll() is None, last_words(process)
     results = sql("SELECT name, kind, failure, data FROM scans_observation JOIN scans_domain ON id = domain_id")
     kinds = ("dns", "smtp", "web", "content", "standards")
     counts = Counter(row[:2] for row in results)
