@@ -16,6 +16,7 @@ from celery import signals
 from django.db import connection
 
 from crawlerproject.celery import app
+from crawlerproject.runtime.consumer import Consumer
 from crawlerproject.runtime.workers import (
     EXPRESS_QUEUES,
     EXPRESS_SLOTS,
@@ -81,21 +82,16 @@ def _express_worker(queues: Sequence[str], pool: str) -> Iterator[None]:
 
 def _consume(queues: Sequence[str], concurrency: int, pool: str) -> None:
     name = hosts.worker_name()
-    worker: Any = app.Worker(
-        hostname=name, pool=pool, concurrency=concurrency, queues=queues, quiet=True, **WORKER_OPTIONS
-    )
-    ready, listening = threading.Event(), set(queues)
-    stopped = threading.Event()
+    options = {"pool": pool, "concurrency": concurrency, "queues": queues, "consumer_cls": Consumer, **WORKER_OPTIONS}
+    worker: Any = app.Worker(hostname=name, quiet=True, **options)
+    ready, stopped = threading.Event(), threading.Event()
     signals.worker_shutting_down.connect(lambda **_: stopped.set(), weak=False)
     signals.worker_ready.connect(lambda **_: ready.set(), weak=False)
 
     def follow(allowed: set[str]) -> None:
         """Leaves the queues that this host may not serve to the others."""
         if ready.is_set():
-            consumer = worker.consumer
-            for queue in allowed ^ listening:
-                consumer.call_soon(consumer.add_task_queue if queue in allowed else consumer.cancel_task_queue, queue)
-            listening.symmetric_difference_update(allowed ^ listening)
+            worker.consumer.call_soon(worker.consumer.listen_only_to, allowed, queues)
 
     with heartbeat(queues, concurrency, follow):
         connection.close()

@@ -1,11 +1,14 @@
-"""Redis with TLS, and a Redis that hangs."""
+"""Redis with TLS, a Redis that hangs, and a worker whose client for it fails."""
 
 import ipaddress
+import json
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
+import psycopg2
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
@@ -17,7 +20,7 @@ from kombu.exceptions import OperationalError
 from core import broker
 from crawlerproject import redis_url
 from demo.practice import PracticeDomain
-from tests.support.servers import Redis
+from tests.support.servers import Redis, wait_until
 from tests.support.site import Site
 
 
@@ -93,6 +96,31 @@ def test_the_site_answers_while_redis_hangs(cluster, redis):
         assert {probe.result().json()["broker"] for probe in probes} == {"failed"}
         assert "the broker does not answer" in counting.result().text
     assert site.get("/readyz").status_code == 200
+
+
+@pytest.mark.full
+def test_a_worker_outlives_odd_errors_and_takes_its_queues_back(cluster, practising, practice):
+    def sql(statement):
+        with closing(psycopg2.connect(cluster.env["ZONEWATCH_DATABASE_URL"])) as database, database:
+            database.cursor().execute(statement)
+
+    def has_failed(method):
+        return f"{method.rpartition('.')[2]} fails once" in worker.err.read_text()
+
+    leaving = "kombu.messaging.Consumer.cancel_by_queue"
+    faults = [leaving, "celery.worker.consumer.Consumer.add_task_queue", "kombu.message.Message.ack"]
+    practice.add(PracticeDomain("a.test"))
+    cluster.env["ZONEWATCH_LEASE"] = "8"
+    cluster.run("operator", "--name=R", "--email=r@registry.test", "--url=https://registry.test", "--approved-by=C")
+    sql("UPDATE schedules_host SET state = 'paused'")
+    worker = cluster.start(
+        "worker", "--concurrency=1", "--queues=dns,smtp,web,classify", env={"TEST_FAIL_ONCE": " ".join(faults)}
+    )
+    wait_until(lambda: has_failed(leaving), "the worker to leave a queue")
+    sql("UPDATE schedules_host SET state = 'admitted'")
+    record = cluster.run("scan", "a.test", "--types=dns", "--json", timeout=120).stdout
+    assert json.loads(record)["labels"]["dns.status"] == "ok"
+    assert all(map(has_failed, faults)) and worker.poll() is None
 
 
 def test_only_one_thread_waits_for_a_stuck_broker(monkeypatch):

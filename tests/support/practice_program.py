@@ -5,6 +5,8 @@ import pickle
 import signal
 from pathlib import Path
 
+from django.utils.module_loading import import_string
+
 from crawlerproject import settings
 from crawlerproject.cli import main
 from tests.support.clock import follow_test_clock
@@ -49,6 +51,19 @@ def kill_worker_at(task_name):
     BasePool.apply_async = deadly
 
 
+def fail_once(path):
+    """In each process, the first call of this method, such as `kombu.message.Message.ack`, raises an odd error."""
+    owner_path, _, name = path.rpartition(".")
+    owner = import_string(owner_path)
+    working = getattr(owner, name)
+
+    def failing(*_, **__):
+        setattr(owner, name, working)
+        raise AttributeError(f"{name} fails once")
+
+    setattr(owner, name, failing)
+
+
 def reject_port_25_while(flag):
     """As a firewall does, while that file exists."""
     from demo.practice.addresses import CLOSED
@@ -72,4 +87,6 @@ if "TEST_DEADLY_DOMAIN" in os.environ:
     die_on(os.environ["TEST_DEADLY_DOMAIN"])
 if "TEST_DEADLY_TASK" in os.environ:
     kill_worker_at(os.environ["TEST_DEADLY_TASK"])
+for method in os.environ.get("TEST_FAIL_ONCE", "").split():
+    fail_once(method)
 main()
