@@ -72,6 +72,15 @@ class ConfirmedAbuse:
     is_up: bool  # a page that an analyst has confirmed is still there
 
 
+class PageNotes(NamedTuple):
+    """What every look at a page asks of it. Finding that out takes parsing the page."""
+
+    url: str
+    fetched_at: float
+    kind: str | None
+    may_leave: bool
+
+
 @dataclass(frozen=True)
 class Page:
     """The main page, whatever its status. A saved file has an empty URL and no headers.
@@ -86,6 +95,14 @@ class Page:
     source_url: str = ""  # of the fetched page, in another view than the source
     unseen: str = ""  # why the browser did not get to see all of it
     window_title: str = ""  # of the page that frames this one
+
+    def notes(self) -> PageNotes:
+        return PageNotes(self.document.url, self.document.fetched_at, self.kind, self.may_leave)
+
+    def recall(self, notes: PageNotes) -> None:
+        """Takes the notes in place of parsing, if they were made of this very reply."""
+        if (notes.url, notes.fetched_at) == (self.document.url, self.document.fetched_at):
+            vars(self).update(kind=notes.kind, may_leave=notes.may_leave)  # where cached_property looks
 
     @cached_property
     def is_html(self) -> bool:

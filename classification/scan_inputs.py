@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from classification.inputs import Page, ReportedPages, Sample, Subject
+from classification.inputs import Page, PageNotes, ReportedPages, Sample, Source, Subject
 from classification.profiles import Current
 from classification.registry import Classifier, classifiers
 from classification.rendered_inputs import rendered_inputs
@@ -40,10 +40,12 @@ def scan_inputs(
     *,
     rendered: RenderedDocuments | None = None,
     earlier: Current | None = None,
+    notes: PageNotes | None = None,
 ) -> dict[type, Any]:
     """Builds the classifiers' inputs. Facts of `doubtful` scan types are withheld, so that their labels stay.
 
-    `earlier` is the domain's profile, whose labels from a rendering stand if this scan has none.
+    `earlier` is the domain's profile, whose labels from a rendering stand if this scan has none. `notes` are from
+    an earlier look at the main page.
     """
     inputs: dict[type, Any] = {Subject: Subject(domain.name, at, domain.registered_at, domain.cancelled_at)}
     for name, scan_type in scan_types().items():
@@ -51,6 +53,8 @@ def scan_inputs(
         inputs[scan_type.facts] = DOUBTFUL if name in doubtful else facts.get(name, missing)
     if web := facts.get("web"):
         by_url = {document.url: Page(document) for document in pages}
+        if notes and notes.url in by_url:
+            by_url[notes.url].recall(notes)
         has_failed = web.final is None or web.final.status >= 400
         inputs[Page] = DOUBTFUL if "web" in doubtful and has_failed else _main_page(web, by_url)
         if web.main_route.end == "sampled" and (sample := by_url.get(web.main_route.urls[-1])):
@@ -61,6 +65,12 @@ def scan_inputs(
     else:
         inputs[Page] = inputs[WebFacts]
     return inputs
+
+
+def page_notes(inputs: Mapping[type, Any]) -> PageNotes | None:
+    """Gives the notes on the main page, as it was fetched."""
+    source = inputs.get(Source)
+    return source.page.notes() if source else None
 
 
 def _main_page(web: WebFacts, by_url: Mapping[str, Page]) -> Page | Missing:

@@ -2,6 +2,8 @@
 
 import json
 import threading
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from django.core.management import call_command
@@ -10,11 +12,14 @@ from abuse import case_details, verdicts
 from abuse.models import Case
 from abuse.suspicious.reporting import report_text
 from classification.inputs import Previous, Standing
+from classification.models import Profile
 from classification.runner import Runner
+from classification.signals import DEFAULT_POLICY
 from demo.practice import PracticeDomain, PracticeMail, html, redirect, showcase_pages
-from pipeline import dispatch
+from pipeline import dispatch, early_verdicts
 from pipeline.cancelling import wind_up
 from scans.models import Capture, Observation
+from scans.probes.web import markup
 from schedules import runs
 from schedules.models import Job, Run
 from schedules.operations import hosts
@@ -71,6 +76,50 @@ def test_both_verdicts_compare_with_the_scan_before(scanner, practice, shop, mon
     monkeypatch.setattr(Runner, "run", watch)
     assert scanner.scan("shop.test")["shop.test"]["labels"]["web.title"] == "Roses"
     assert seen == ["Gallery"] * 4
+
+
+@pytest.fixture
+def parsed(monkeypatch):
+    """The sources that the classifiers have had parsed."""
+    sources = []
+
+    def parse(source, content_type):
+        sources.append(source)
+        return markup.parse(source, content_type)
+
+    monkeypatch.setattr("classification.inputs.markup", SimpleNamespace(**vars(markup) | {"parse": parse}))
+    return sources
+
+
+def test_the_page_is_judged_once_with_the_same_result(scanner, practice, shop, parsed, monkeypatch):
+    once = scanner.scan("shop.test")["shop.test"]
+    ((history,),) = Observation.objects.filter(kind="labels").with_json()
+    assert parsed == [GALLERY]
+    assert {"web.status", "content.type", "content.favicon"} <= json.loads(history)["labels"].keys()
+
+    monkeypatch.setattr(early_verdicts, "load", lambda job_ids: {})
+    Profile.objects.all().delete()
+    twice = scanner.scan("shop.test")["shop.test"]
+    assert parsed == [GALLERY] * 3
+    assert (once["labels"], once["findings"]) == (twice["labels"], twice["findings"])
+
+
+def test_a_threshold_that_changes_during_the_assets_counts(scanner, practice, shop, monkeypatch):
+    practice.add(PracticeDomain("shop.test", pages=PAGES | {"/": PAGES["/login"] + '<img src="/a.png">'}))
+    monkeypatch.setattr("pipeline.classify.current_policy", lambda: replace(DEFAULT_POLICY, thresholds={"phishing": 2}))
+    to_next_verdict()
+    assert scanner.record("shop.test")["labels"]["abuse.phishing"] is False
+    monkeypatch.setattr("pipeline.classify.current_policy", lambda: DEFAULT_POLICY)
+    scanner.tick()
+    assert scanner.record("shop.test")["labels"]["abuse.phishing"] is True
+
+
+def test_the_icon_of_a_bot_wall_is_not_the_sites(scanner, practice, shop):
+    wall = html("Just a moment...", '<link rel="icon" href="/icon.png"><p>Checking your browser before accessing.</p>')
+    practice.add(PracticeDomain("shop.test", pages=PAGES | {"/": wall}))
+    labels = scanner.scan("shop.test")["shop.test"]["labels"]
+    assert "/icon.png" in paths(practice)
+    assert (labels["content.type"], labels.get("content.favicon")) == ("challenge", None)
 
 
 def test_a_cancel_during_the_assets_keeps_the_labels(scanner, shop):
