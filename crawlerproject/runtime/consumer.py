@@ -6,6 +6,8 @@ from typing import Any
 from celery import bootsteps
 from celery.worker import consumer
 
+_RUNNING = bootsteps.RUN  # type: ignore[attr-defined]
+
 
 class Consumer(consumer.Consumer):
     """Connects again after any error. Celery's own ends the worker, unless it knows the error as a lost connection.
@@ -33,7 +35,7 @@ class Consumer(consumer.Consumer):
 
     def listen_only_to(self, allowed: Collection[str], queues: Collection[str]) -> None:
         """Takes or leaves each of the queues. Call it on the consumer's thread, and again: a call can be lost."""
-        if self.blueprint.state != bootsteps.RUN:  # it has left them all, to shut down
+        if self.blueprint.state != _RUNNING:  # it has left them all, to shut down
             return
         for queue in queues:
             is_listening = self.task_consumer.consuming_from(queue)
