@@ -23,7 +23,8 @@ CALL_BYTES = 24 * 1024 * 1024  # nor after this much has come in
 OUTAGE_SECONDS = 30.0  # before the jobs are tried again
 
 _HOLD_MARGIN = 30  # seconds
-_TICK = 0.05  # responses are gathered for this long, so that each call of the gate serves many
+# Responses are gathered for a tenth of the delay, within these bounds, so that each call of the gate serves many.
+_SHORTEST_TICK, _LONGEST_TICK = 0.05, 0.25  # seconds
 _CHECKPOINT_INTERVAL = 1.0
 _RELEASE_INTERVAL = 0.5
 
@@ -34,6 +35,7 @@ class Coordinator:
         cache = ResponseCache(context.shared)
         samples = Samples(context.shared)
         self._context = context
+        self._tick = min(max(context.delay / 10, _SHORTEST_TICK), _LONGEST_TICK)
         self._sites = SiteSlots(context, cache, longest_hold)
         self._jobs = ActiveJobs(jobs, self._sites, samples)
         self._scheduler = RequestScheduler(context, self._jobs, self._sites, cache, samples)
@@ -95,7 +97,7 @@ class Coordinator:
     def _wait(self, pass_started: float, selection: Selection) -> None:
         """Runs the pool's callbacks, or sleeps, until another pass is worth while."""
         if self._pool.running:
-            end_of_tick = pass_started + _TICK
+            end_of_tick = pass_started + self._tick
             if not self._jobs.changed:
                 wake_at = min(pass_started + _RELEASE_INTERVAL, selection.site_free_at)
                 if selection.address_opens_at:

@@ -13,8 +13,9 @@ MAX_SECONDS = 5  # a page that stays longer is there to be read
 _DECLARATION = re.compile(
     r"\s*(?=[0-9.])([0-9]*)[0-9.]*(?:(?=[\s;,])\s*[;,]?\s*(?:url\s*=\s*)?(.*))?", re.I | re.S | re.A
 )
-# Spares most pages the parsing. The value may be spelt with character references.
-_MAY_HAVE_TAG = re.compile(r"""http-equiv\s*=\s*["']?(?:refresh|[a-z]{0,6}&)""", re.I)
+# Spares most pages the parsing. The value may be spelt with character references. A pattern that starts with a letter
+# of either case is tried at every position, and takes several times as long.
+_MAY_HAVE_TAG = re.compile(r"""-equiv\s*=\s*["']?(?:refresh|[a-z]{0,6}&)""", re.I)
 _INERT = ("noscript", "template")  # a visitor's browser runs scripts
 
 
