@@ -19,7 +19,7 @@ PROGRAMS = ("release", "checkout")
 def scan_repeatedly(net: Testnet, source: Path, mode: str, options: argparse.Namespace) -> list[Cost]:
     arguments = [str(net.folder / "domains.txt"), "--delay", str(options.delay), "--types", TYPES]
     output = net.folder / "records.jsonl"
-    with net.running(0, "registry.py"), Installation(net, WORKERS[mode], source) as installation:
+    with net.running(0, "registry.py"), Installation(net, WORKERS[mode], source, options.pool) as installation:
         costs = [installation.scan(arguments, output) for _ in range(options.scans)]
         print(f"  check: {net.last_lines('check', output)}")
         print(f"  audit: {net.last_lines('audit', '--delay', options.delay)}", flush=True)
@@ -59,6 +59,7 @@ def main() -> None:
     parser.add_argument("--delay", type=float, default=2)
     parser.add_argument("--scans", type=int, default=2, help="the first, and then those that find nothing changed")
     parser.add_argument("--modes", nargs="+", choices=WORKERS, default=list(WORKERS))
+    parser.add_argument("--pool", default="prefork", help="of a cluster's workers")
     parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=PROGRAMS)
     parser.add_argument("--folder", type=Path, help="where the network is built, or was")
     options = parser.parse_args()

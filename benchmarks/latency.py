@@ -119,11 +119,15 @@ def read_results(path: Path) -> dict[str, dict[str, Any]]:
     return results
 
 
+def _installation(net: Testnet, options: argparse.Namespace) -> Installation:
+    return Installation(net, WORKERS[options.mode], pool=options.pool)
+
+
 def compare_results(net: Testnet, options: argparse.Namespace, arguments: list[str]) -> None:
     near, far = net.folder / "near.jsonl", net.folder / "far.jsonl"
-    with net.running(options.domains, *options.cases), Installation(net, WORKERS[options.mode]) as installation:
+    with net.running(options.domains, *options.cases), _installation(net, options) as installation:
         installation.scan(arguments, near)
-    with net.running(options.domains, *options.cases), Installation(net, WORKERS[options.mode]) as installation:
+    with net.running(options.domains, *options.cases), _installation(net, options) as installation:
         with slow_link(net, options.round_trip, options.loss) as traffic:
             installation.scan(arguments, far)
         print_verdicts(net, far, arguments)
@@ -169,7 +173,7 @@ def print_costs(cost: Cost, samples: list[Sample], connections: dict[str, list[f
 
 def measure_rate(net: Testnet, options: argparse.Namespace, arguments: list[str]) -> None:
     output = net.folder / "far.jsonl"
-    with net.running(options.domains, *options.cases), Installation(net, WORKERS[options.mode]) as installation:
+    with net.running(options.domains, *options.cases), _installation(net, options) as installation:
         with slow_link(net, options.round_trip, options.loss) as traffic, sampling(installation) as samples:
             cost = installation.scan(arguments, output)
         print_verdicts(net, output, arguments)
@@ -184,6 +188,7 @@ def main() -> None:
     parser.add_argument("--cases", nargs="+", default=["registry.py"], help="the network's files of special domains")
     parser.add_argument("--domains", type=int, default=200, help="those of registry.py, or else ordinary ones")
     parser.add_argument("--mode", choices=WORKERS, default="embedded")
+    parser.add_argument("--pool", default="prefork", help="of a cluster's worker")
     parser.add_argument("--round-trip", type=float, default=0.1, help="in seconds")
     parser.add_argument("--loss", type=float, default=0.01)
     parser.add_argument("--folder", type=Path, help="where the network is built, or was")

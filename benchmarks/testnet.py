@@ -114,6 +114,7 @@ class Installation:
     net: Testnet
     workers: int
     source: Path = ROOT  # where Python finds the program
+    pool: str = "prefork"  # of the workers
 
     def __enter__(self) -> "Installation":
         self.servers: Any = import_module("tests.support.servers")  # by name, since the tests carry no types
@@ -161,7 +162,7 @@ class Installation:
 
         with ExitStack() as stack:
             started = time.monotonic()
-            crew = [start("worker") for _ in range(self.workers)]
+            crew = [start("worker", "--pool", self.pool) for _ in range(self.workers)]
             for worker in crew:
                 stack.callback(worker.wait)
                 stack.callback(worker.send_signal, signal.SIGTERM)
