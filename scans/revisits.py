@@ -1,10 +1,11 @@
 """Stores a body once for all the scans that find it unchanged, and gives each scan's own reply back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
+from functools import cache
 from typing import Any, NamedTuple
 
-from django.core.files.storage import FileSystemStorage, default_storage
+from django.core.files.storage import default_storage
 from django.db.models import QuerySet
 
 from core import bulk
@@ -79,21 +80,12 @@ def latest_by_url(
     return {fetch.url: fetch for fetch in sorted(found, key=lambda each: (each.capture.pk, each.collected_at))}
 
 
-def _file_check() -> Callable[[str], bool]:
-    """Makes a function that says whether a file is there, which it is not after a restore without the content."""
-    known: dict[str, bool] = {}
-
-    def exists(name: str) -> bool:
-        # Each question to a bucket is a request, so there one file speaks for its day.
-        key = name if isinstance(default_storage, FileSystemStorage) else name.rsplit("/", 2)[0]
-        if key not in known:
-            try:
-                known[key] = default_storage.exists(name)
-            except Exception as error:  # each storage backend has exceptions of its own
-                raise Outage(f"the content store cannot be read: {error}") from error
-        return known[key]
-
-    return exists
+def _exists(name: str) -> bool:
+    """Says whether a file is there, which it may not be after a restore."""
+    try:
+        return default_storage.exists(name)
+    except Exception as error:  # each storage backend has exceptions of its own
+        raise Outage(f"the content store cannot be read: {error}") from error
 
 
 def _originals(fetched: Sequence[DomainDocument]) -> Originals:
@@ -104,7 +96,7 @@ def _originals(fetched: Sequence[DomainDocument]) -> Originals:
         captures = Capture.objects.filter(domain__in=domains, url__in=urls).order_by("pk")
         rows = captures.values_list("domain_id", "url", "pk", "fingerprint", "collected_at", "file", named=True)
         latest |= {(row.domain_id, row.url): row for row in rows}
-    exists = _file_check()
+    exists = cache(_exists)
     return {
         key: Original(each.pk, bytes(each.fingerprint), each.collected_at)
         for key, each in latest.items()

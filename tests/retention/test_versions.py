@@ -4,6 +4,7 @@ import gzip
 import uuid
 
 import pytest
+from django.core.files.storage import default_storage
 
 from core.journal import Journal
 from crawlerproject import environment
@@ -11,6 +12,8 @@ from retention import proof
 from retention.erasure import erase
 from retention.models import Erasure
 from retention.purge import purge
+from scans import revisits
+from scans.models import Capture
 from tests.reports.export.exported import export, observe
 from tests.retention import store
 from tests.retention.store import ago, marker
@@ -82,3 +85,13 @@ def test_a_version_under_a_lock_leaves_the_erasure_unfinished(s3, client):
     assert purge("test").error and not proof.proof().ok
     client.put_object_legal_hold(**locked, LegalHold={"Status": "OFF"})
     assert purge("test").error == "" and Erasure.objects.get().finished_at and pages_in_any_version(s3) == ""
+
+
+def test_a_lost_file_is_not_revisited_though_others_of_its_day_are_there(s3, client):
+    kept, lost = (store.domain(f"{name}.test") for name in ("kept", "lost"))
+    at = ago(days=2)
+    for owner in (kept, lost):
+        revisits.index(revisits.write([store.page(owner, at)]), [])
+    default_storage.delete(Capture.objects.get(domain=lost).file)
+    entries = revisits.write([store.page(owner, ago(days=1)) for owner in (kept, lost)])
+    assert [bool(entry.revisits) for entry in entries] == [True, False]
