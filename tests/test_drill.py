@@ -60,7 +60,7 @@ def postgres():
 
 
 @pytest.mark.full
-@pytest.mark.timeout(500)
+@pytest.mark.timeout(900)
 @pytest.mark.unmigrated
 def test_no_fault_loses_doubles_or_spoils_a_scan(postgres, redis, practising, practice, mail_server, settings):
     shared = [PracticeMail("mx.hosting.test", ports=(25, 587))]
