@@ -53,7 +53,7 @@ def test_a_cluster_scans_through_a_plain_rediss_url(practising, practice, tmp_pa
         assert verdict(practising, f"{url}?ssl_ca_certs={tmp_path}/redis.pem").startswith("ok")
         practising.env["SSL_CERT_FILE"] = str(tmp_path / "redis.pem")  # now the system trusts it
         practising.env["ZONEWATCH_BROKER_URL"] = url
-        practising.start("worker", "--concurrency", "1")
+        practising.start("worker", "--pool", "threads")
         assert '"web.status":"ok"' in practising.run("scan", "a.test", "--json", timeout=120).stdout.replace(" ", "")
 
 
