@@ -55,7 +55,8 @@ def basis_of(inputs: Mapping[type, Any], awaited: Collection[str]) -> bytes:
     late = _facts_of(awaited)
     versions = {name: each.version for name, each in classifiers().items()}
     values = [_encodable(value) for kind, value in inputs.items() if kind not in late]
-    return hashlib.sha256(msgspec.msgpack.encode([versions, values], order="deterministic")).digest()
+    # As plain JSON, which any facts can be stored as. A set in another order only costs a second judgement.
+    return hashlib.sha256(msgspec.json.encode([versions, values])).digest()
 
 
 def load(job_ids: Collection[int]) -> dict[int, EarlyVerdict]:

@@ -114,6 +114,11 @@ def test_a_threshold_that_changes_during_the_assets_counts(scanner, practice, sh
     assert scanner.record("shop.test")["labels"]["abuse.phishing"] is True
 
 
+def test_any_facts_that_can_be_stored_can_be_compared():
+    first, second = ({dict: {25: number, 587: {None, "a"}}} for number in (10**30, 10**30 + 1))
+    assert early_verdicts.basis_of(first, ()) != early_verdicts.basis_of(second, ())
+
+
 def test_the_icon_of_a_bot_wall_is_not_the_sites(scanner, practice, shop):
     wall = html("Just a moment...", '<link rel="icon" href="/icon.png"><p>Checking your browser before accessing.</p>')
     practice.add(PracticeDomain("shop.test", pages=PAGES | {"/": wall}))
