@@ -96,9 +96,9 @@ class Client:
         """Gives the answer to each lookup that was made for a domain so far."""
         return [await task for task in list(self._asked_for[domain].values())]
 
-    def try_once(self, name: str, rdtype: int) -> Future[LookupResult]:
-        """Makes a lookup whose failure will not be recorded, and so is not confirmed."""
-        return self.once(self._resolve, name, rdtype, (0.15, 0.05, 0.05, 0.05))
+    def lookup_unconfirmed(self, name: str, rdtype: int) -> Future[LookupResult]:
+        """Makes a lookup whose failure will not be recorded. It waits as long as any, but checks nothing after."""
+        return self.once(self._resolve, name, rdtype, _RESOLVER_WAITS * 2)
 
     async def check_again(self, question: bytes) -> wire.DnsReply | None:
         """Has the resolver validate an answer once more, and gives its reply as it is."""

@@ -29,7 +29,7 @@ async def find_tlsa(client: Client, validator: Validator, domain: str, host: str
         owner = tlsa_owner(base)
         if path_signed is False:
             # No sender asks, and some large hosts' name servers fail the question. So a failure means nothing.
-            found = await client.try_once(owner, wire.TLSA)
+            found = await client.lookup_unconfirmed(owner, wire.TLSA)
             if not found.answer.known:
                 continue
         else:

@@ -1,5 +1,7 @@
 """DANE from end to end: the DNS scan, the mail scan and the classifier."""
 
+from dataclasses import replace
+
 import pytest
 
 from demo.practice import PracticeDomain, PracticeMail, addresses
@@ -58,7 +60,9 @@ def test_records_are_found_and_trusted_as_a_sender_does(practice, practice_conte
         (signed("failing", *own, dns_faults={"_25._tcp.mail TLSA": "servfail"}), "could not tell"),
     ]
     practice.add(*(domain for domain, _ in cases))
-    scanned = scan_mail(practice_context, [domain.name for domain, _ in cases])
+    # One practice resolver signs and validates all these zones at once, which takes long on a busy machine.
+    patient = replace(practice_context, connector=practice.connector(timeout=20))
+    scanned = scan_mail(patient, [domain.name for domain, _ in cases])
     found = {name: outcome(*facts, name=name) for name, facts in scanned.items()}
     assert found == {domain.name: expected for domain, expected in cases}
 
@@ -84,3 +88,17 @@ def test_an_unsigned_host_that_fails_tlsa_queries(scan, practice, fault):
     assert (outcome(facts, None), facts.dnssec.status) == ("absent", "secure")
     assert not scan_types()["dns"].transient(facts)
     assert not any(query.name.startswith("zonewatch-check") for query in practice.queries)
+
+
+def test_records_that_no_sender_would_use_are_found_after_lost_replies(scan, practice, meddle):
+    replies = []
+
+    def lose_the_first_five(reply):
+        if b"\x03_25\x04_tcp" not in reply:
+            return [reply]
+        replies.append(reply)
+        return [reply] if len(replies) > 5 else []
+
+    meddle(practice.resolvers[0][0], lose_the_first_five)
+    records = ["@ MX 1 mail", f"mail A {ADDRESS}", f"_25._tcp.mail {STALE}"]
+    assert outcome(scan(PracticeDomain("unsigned.test", records=records)), None) == "ineffective"
