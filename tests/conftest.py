@@ -1,6 +1,7 @@
 import gc
 import os
 import pkgutil
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -44,6 +45,15 @@ def pytest_collection_modifyitems(config, items):
         (item for item in items if item not in left_out),
         key=lambda item: (item.path.name != "test_drill.py", item.path not in slow),
     )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def load_lazy_modules():
+    """A module that is first imported while a test has patched a name would keep the patch for all later tests."""
+    from retention.registry import holdings
+
+    holdings()
+    import_module("crawlerproject.urls")
 
 
 @pytest.fixture
