@@ -34,12 +34,12 @@ def test_every_asset_exists():
     assert [path for path, pages in assets if path not in pages] == []
 
 
-def test_its_dns_and_mail_show_every_outcome(practice, practice_context):
+def test_its_dns_and_mail_show_every_outcome(practice, patient_context):
     practice.add(*showcase())
     types = frozenset({"dns", "smtp"})
-    found = run_to_end(probe_dns, practice_context, [Target(domain.name, types) for domain in showcase()])
+    found = run_to_end(probe_dns, patient_context, [Target(domain.name, types) for domain in showcase()])
     targets = [Target(name, types, outcomes[-1].facts) for name, outcomes in found.items()]
-    mail = run_to_end(probe_smtp, practice_context, targets)
+    mail = run_to_end(probe_smtp, patient_context, targets)
     wanted = [classifiers()[f"mail_{name}"] for name in ("status", "software", "starttls", "certificate", "mx_hosts")]
     seen = Counter()
     for target in targets:

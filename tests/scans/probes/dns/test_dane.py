@@ -1,7 +1,5 @@
 """DANE from end to end: the DNS scan, the mail scan and the classifier."""
 
-from dataclasses import replace
-
 import pytest
 
 from demo.practice import PracticeDomain, PracticeMail, addresses
@@ -28,12 +26,12 @@ def signed(label, *records, **options):
 
 
 @pytest.mark.parametrize("validating", [True, False])
-def test_records_are_found_and_trusted_as_a_sender_does(practice, practice_context, validating):
+def test_records_are_found_and_trusted_as_a_sender_does(practice, patient_context, validating):
     if not validating:
         practice.stop_validating()
     # The practice server shows its first host's certificate for a name that it does not know.
     practice.add(PracticeDomain("first.test", mail=[PracticeMail(addresses=[ADDRESS])]))
-    _, smtp = scan_mail(practice_context, ["first.test"])["first.test"]
+    _, smtp = scan_mail(patient_context, ["first.test"])["first.test"]
     leaf, issuer = smtp.servers[0].greeted(25).chain_digests
     good = f"TLSA 3 1 1 {leaf.key_sha256}"
     own = "@ MX 1 mail", f"mail A {ADDRESS}"
@@ -60,9 +58,7 @@ def test_records_are_found_and_trusted_as_a_sender_does(practice, practice_conte
         (signed("failing", *own, dns_faults={"_25._tcp.mail TLSA": "servfail"}), "could not tell"),
     ]
     practice.add(*(domain for domain, _ in cases))
-    # One practice resolver signs and validates all these zones at once, which takes long on a busy machine.
-    patient = replace(practice_context, connector=practice.connector(timeout=20))
-    scanned = scan_mail(patient, [domain.name for domain, _ in cases])
+    scanned = scan_mail(patient_context, [domain.name for domain, _ in cases])
     found = {name: outcome(*facts, name=name) for name, facts in scanned.items()}
     assert found == {domain.name: expected for domain, expected in cases}
 

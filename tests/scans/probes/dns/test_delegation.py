@@ -15,7 +15,7 @@ from scans.probes.contract import Done, Waiting
 from scans.probes.dns.probe import probe_dns
 from tests.scans.probes.dns.conftest import targets
 from tests.support.dns_facts import codes, judge
-from tests.support.probes import MemoryGate, probe_context
+from tests.support.probes import MemoryGate
 
 FIRST, SECOND, THIRD = addresses.NAME_SERVERS[:3]
 
@@ -72,14 +72,9 @@ def test_a_name_under_a_dead_zone_is_no_outage(scan):
     assert scan(PracticeDomain("shop.test", delegation="lame"), name="a.shop.test").status == "unreachable"
 
 
-def test_shared_things_are_asked_once(scan, practice):
-    scan(*(PracticeDomain(f"shop{n}.test") for n in range(4)), context=patient(practice))
+def test_shared_things_are_asked_once(scan, practice, patient_context):
+    scan(*(PracticeDomain(f"shop{n}.test") for n in range(4)), context=patient_context)
     assert max(Counter((query.address, query.name, query.type) for query in practice.queries).values()) == 1
-
-
-def patient(practice):
-    """So that a busy machine causes no second tries."""
-    return probe_context(practice.connector(timeout=20), practice.resolvers)
 
 
 def test_the_version_is_remembered_for_the_cycle(scan, practice):
@@ -138,10 +133,10 @@ class RecordingGate(MemoryGate):
         return times
 
 
-def test_every_direct_query_waits_for_its_own_turn(scan, practice, practice_context):
+def test_every_direct_query_waits_for_its_own_turn(scan, practice, patient_context):
     gate, offset = RecordingGate(10), time.time() - time.monotonic()
     domains = [PracticeDomain(f"shop{n}.test", name_servers={"ns.hosting.test": [FIRST]}) for n in range(12)]
-    scan(*domains, context=replace(practice_context, gate=gate))
+    scan(*domains, context=replace(patient_context, gate=gate))
     sent = sorted((query.address, query.at) for query in practice.queries if query.address != addresses.RESOLVER)
     assert len(sent) == len(gate.given) >= 37
     for (address, at), (reserved_for, turn) in zip(sent, sorted(gate.given), strict=True):

@@ -69,12 +69,11 @@ def any_resolver(request, practice):
 
 
 @pytest.fixture
-def scan_all(practice, practice_context):
+def scan_all(practice, patient_context):
     def run(domains, **changes):
         practice.add(*NEIGHBOURS, *(replace(domain, **changes) for domain in domains))
         names = [domain.name for domain in domains]
-        context = replace(practice_context, connector=practice.connector(timeout=20))
-        outcomes = probe_dns(context, targets(*names))
+        outcomes = probe_dns(patient_context, targets(*names))
         return {name: outcome.facts["dns"] for name, outcome in zip(names, outcomes, strict=True)}
 
     return run
