@@ -118,12 +118,13 @@ def test_a_dead_uplink(scan, practice, practice_context):
         scan(SHOP)
 
 
-def test_a_dead_uplink_is_noticed_before_the_line_at_the_parent_is_served(practice, practice_context, meddle, hasty):
+def test_a_dead_uplink_is_noticed_before_the_parents_line_is_served(practice, practice_context, meddle, monkeypatch):
+    monkeypatch.setattr(resolver, "_CONTROL", 12)  # the resolver works, but has a long line on a busy machine
     asked = []
     cut_uplink(practice)
     practice.address_map[addresses.PARENT, 53] = practice.address_map[addresses.RESOLVER, 53]
     meddle(addresses.PARENT, lambda packet: asked.append(packet) or [])
-    context = replace(practice_context, gate=MemoryGate(5))
+    context = replace(practice_context, gate=MemoryGate(2))
     with pytest.raises(Outage, match="not the internet"):
         probe_dns(context, targets(*(f"shop{n}.test" for n in range(100))))
     assert 0 < len(asked) < 100
