@@ -78,7 +78,7 @@ def grow(numbers: range, scanned: float, classifiers: Collection[str]) -> None:
     maker = ProfileMaker(classifiers, now)
     maker.random.seed(numbers.start)
     for chunk in bulk.chunks(numbers, 500):
-        names = {number: f"{maker.random.getrandbits(48):x}.test" for number in chunk}
+        names = {number: f"{maker.random.getrandbits(24):x}-{number}.test" for number in chunk}
         rows = [(number, name, 1, now, f"Registrar {maker.rank(_REGISTRARS)}") for number, name in names.items()]
         bulk.insert(Domain, ["id", "name", "zone", "added_at", "registrar"], rows)
         profiles.save({pk: maker.profile(name) for pk, name in names.items() if maker.random.random() < scanned})
