@@ -70,6 +70,8 @@ def wait(time_machine, scanner):
 @pytest.fixture
 def sign_in(page, live_server):
     def sign_in(name, section=""):
+        # A frame that loads without cookies is sent to the login page, and would replace the form's CSRF cookie.
+        page.goto("about:blank")
         page.context.clear_cookies()
         page.goto(f"{live_server.url}/admin/")
         page.fill("#id_username", name)
